@@ -1,0 +1,1 @@
+"""Speed and score measurements. Not installed."""

@@ -1,0 +1,1 @@
+"""Unity's wire protocol, the direct driver and the commands."""

@@ -1,0 +1,38 @@
+"""The `mlagents-dojo` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from dojo_sims.game import GameError
+from dojo_trainers.errors import DojoError
+
+COMMANDS = {
+    "train": "Train through the direct bridge, with the YAML and flags of mlagents-learn.",
+    "eval": "Score an exported model.",
+    "check": "Say what Unity's Inspector would say about a model.",
+    "export": "Make the .onnx of a checkpoint.",
+    "report": "Write one HTML page about runs or a sweep.",
+    "pretrain": "Teach an encoder to read features from a picture.",
+    "sweep": "Search settings and seeds on Ray.",
+    "configs": "Copy the example configs into a folder.",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(prog="mlagents-dojo", description="Train and judge Unity ML-Agents.")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        if argv and argv[0] == name:  # importing only the chosen command keeps --help quick
+            command = import_module(f"dojo_bridge.commands.{name}")
+            command.add_arguments(subparser)
+            subparser.set_defaults(run=command.run)
+    arguments = parser.parse_args(argv)
+    try:
+        return arguments.run(arguments) or 0
+    except (DojoError, GameError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1

@@ -1,0 +1,1 @@
+"""Games that step all their agents at once, as twins of the Unity scenes."""

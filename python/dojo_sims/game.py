@@ -1,0 +1,104 @@
+"""What every game is: a batch of agents that sense, act and are rewarded as in a Unity scene."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+
+class GameError(Exception):
+    """A game cannot be made or played as asked. The message is shown without a traceback."""
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """A picture is observed as uint8 [channels, height, width], any other sensor as float32."""
+
+    name: str
+    shape: tuple[int, ...]
+    picture: bool = False
+    entities: bool = False  # a buffer sensor: rows in any order, the unused ones all zero
+    goal: bool = False
+
+
+@dataclass(frozen=True)
+class GameSpec:
+    behavior: str
+    sensors: tuple[Sensor, ...]  # sorted by name, as Unity sends them
+    continuous_size: int = 0
+    branches: tuple[int, ...] = ()
+
+
+class Actions(NamedTuple):
+    """One row for each deciding agent, in the order in which they asked."""
+
+    continuous: np.ndarray  # float32 [agents, continuous_size]
+    discrete: np.ndarray  # integers [agents, branches]
+
+
+class Decisions(NamedTuple):
+    """The agents that ask for an action."""
+
+    agents: np.ndarray  # integer ids, kept across episodes
+    observations: list[np.ndarray]  # one [agents, *shape] for each sensor
+    rewards: np.ndarray  # float32, gathered since each agent's last report
+    masks: np.ndarray | None = None  # bool [agents, sum of branches], true where allowed; None allows all
+    group_rewards: np.ndarray | None = None
+
+
+class Endings(NamedTuple):
+    """The agents whose episode ended, with its last observation and reward."""
+
+    agents: np.ndarray
+    observations: list[np.ndarray]
+    rewards: np.ndarray
+    interrupted: np.ndarray  # bool: cut off by a time limit rather than ended for good
+    group_rewards: np.ndarray | None = None
+
+
+class Tick(NamedTuple):
+    """One report to the trainer. An agent in both parts ended first, then began anew.
+
+    The receiver keeps the arrays, so the sender never writes to them again.
+    """
+
+    deciding: Decisions  # may hold no agents
+    ended: Endings | None = None
+
+
+class Game(ABC):
+    """Subclasses set `spec`, and are made with the number of agents and a seed."""
+
+    spec: GameSpec
+
+    def __init__(self, agents: int, seed: int) -> None:
+        self.agents = np.arange(agents)
+        self.teams = np.zeros(agents, dtype=int)  # by agent id
+        self.random = np.random.default_rng(seed)
+        # Environment parameters by name. Each draws that many values, as a sampler in Unity does.
+        self.parameters: dict[str, Callable[[int], np.ndarray]] = {}
+        # Statistics to average. Whoever runs the game empties the list.
+        self.stats: list[tuple[str, float]] = []
+
+    @abstractmethod
+    def reset(self) -> Tick:
+        """Starts a new episode for every agent, reporting no endings."""
+
+    @abstractmethod
+    def step(self, actions: Actions) -> Tick:
+        """Answers the last tick's decisions, and plays on to the next ones."""
+
+    def parameter(self, name: str, default: float, count: int) -> np.ndarray:
+        """Draws an environment parameter for `count` agents that begin an episode."""
+        sampler = self.parameters.get(name)
+        return np.full(count, default) if sampler is None else sampler(count)
+
+    def scripted_actions(self) -> Actions:
+        """What the game's built-in player would do now."""
+        raise GameError(f"{self.spec.behavior} has no scripted player.")
+
+    def render(self, agent: int) -> np.ndarray:
+        """A uint8 [height, width, 3] picture of one agent's game, for people to watch."""
+        raise GameError(f"{self.spec.behavior} cannot be drawn.")

@@ -1,0 +1,1 @@
+"""Learners for Unity ML-Agents, independent of the driver that feeds them."""

@@ -1,0 +1,18 @@
+"""Faults that the user can mend. Their message is shown without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class DojoError(Exception):
+    """Names the cause and, where there is one, the way out."""
+
+
+class DivergedError(DojoError):
+    """Learning produced numbers that must not be saved."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence to append that suggests the nearest known name, or nothing."""
+    near = get_close_matches(name, list(known), n=1)
+    return f" Did you mean '{near[0]}'?" if near else ""

@@ -1,0 +1,1 @@
+"""The ONNX graph, and Unity's contract for it."""

@@ -1,0 +1,1 @@
+"""Returns, targets, losses and schedules, as pure functions."""

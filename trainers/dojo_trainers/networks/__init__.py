@@ -1,0 +1,1 @@
+"""Sensor encoders, bodies and action heads."""

@@ -1,0 +1,1 @@
+"""What every run does, whichever algorithm learns and whichever driver feeds it."""
