@@ -45,7 +45,7 @@ class Arcade(Game):
         return Tick(Decisions(self.agents, [self._stacks], rewards), endings)
 
     def scripted_actions(self) -> Actions:
-        """Moves the paddle's middle towards the ball's, unless a move would overshoot by more than it gains."""
+        """Moves the paddle's middle towards the ball's, whenever that brings it closer."""
         cabinets = self.cabinets
         ball = cabinets.ball_x + rules.BALL * UNIT // 2
         gap = ball - (cabinets.paddle_x + rules.PADDLE_WIDTH * UNIT // 2)
@@ -57,7 +57,7 @@ class Arcade(Game):
         return screen.in_colour(self.cabinets.frame(np.array([agent])))[0]
 
     def _end_episodes(self, rewards: np.ndarray, lost_life: np.ndarray) -> Endings | None:
-        """Moves the rewards of the agents that are done into their endings, and begins their next episodes."""
+        """Moves the rewards of agents that are done into their endings, and begins their next episodes."""
         over, out_of_time = self.cabinets.over(), self.cabinets.frames >= rules.TIME_LIMIT_FRAMES
         terminal = over | (lost_life & self._life_ends_episode)
         ended = (terminal | out_of_time).nonzero()[0]
