@@ -1,0 +1,79 @@
+using System;
+using System.IO;
+using System.Linq;
+using System.Text.Json;
+using Unity.MLAgents;
+using UnityEngine;
+
+/// <summary>
+/// Plays the engine's part: loads --scene, then sends Unity's messages until the trainer quits.
+/// With --keys it needs no trainer: it holds each key for a tick, and prints where everything then lies.
+/// </summary>
+static class Host
+{
+    static string Option(string name) => Environment.GetCommandLineArgs().SkipWhile(argument => argument != name).ElementAtOrDefault(1);
+
+    static void Main()
+    {
+        if (Option("-logFile") is { } log) Debug.Output = new StreamWriter(log) { AutoFlush = true };
+        Application.dataPath = Directory.CreateTempSubdirectory().FullName; // ML-Agents saves its timers there
+        try
+        {
+            new SceneLoader().Load(Option("--scene"));
+            if (Environment.GetCommandLineArgs().Contains("--shared-random")) ShareRandomness();
+            foreach (var component in GameObject.AllComponents.ToArray())
+            {
+                Handler(component, "Awake")?.Invoke();
+                Handler(component, "OnEnable")?.Invoke();
+            }
+            Message("Start")();
+            if (Option("--keys") is { } keys) PlayKeys(keys.Split(','));
+            else ServeTrainer();
+            Application.Shutdown();
+        }
+        catch (Exception error)
+        {
+            Debug.LogError(error);
+            Environment.ExitCode = 1;
+        }
+        finally
+        {
+            Directory.Delete(Application.dataPath, recursive: true);
+        }
+    }
+
+    static void ShareRandomness()
+    {
+        var stream = 0;
+        foreach (var agent in GameObject.AllComponents.OfType<Agent>())
+            agent.GetType().GetProperty("Dice").SetValue(agent, new SharedRandom(stream++));
+    }
+
+    static void ServeTrainer()
+    {
+        if (!Academy.Instance.IsCommunicatorOn) throw new InvalidOperationException("No trainer answered.");
+        var tick = Message("FixedUpdate");
+        for (; !Application.QuitRequested && Academy.Instance.IsCommunicatorOn; Time.frameCount++) tick();
+    }
+
+    static void PlayKeys(string[] keys)
+    {
+        var frame = Message("FixedUpdate") + Message("Update") + Message("LateUpdate");
+        foreach (var key in keys)
+        {
+            Input.Held.Clear();
+            if (key != "") Input.Held.Add(Enum.Parse<KeyCode>(key));
+            frame();
+        }
+        var poses = GameObject.AllComponents.OfType<Transform>().DistinctBy(transform => transform.name)
+            .ToDictionary(transform => transform.name, transform => new { position = transform.localPosition, rotation = transform.localRotation });
+        Console.WriteLine(JsonSerializer.Serialize(poses, new JsonSerializerOptions { IncludeFields = true }));
+    }
+
+    static Action Message(string name) =>
+        GameObject.AllComponents.Aggregate(() => { }, (Action all, Component component) => all + Handler(component, name));
+
+    static Action Handler(Component component, string name) => SceneLoader.Lineage(component.GetType())
+        .Select(type => type.GetMethod(name, SceneLoader.OwnMembers, Type.EmptyTypes))
+        .FirstOrDefault(method => method != null)?.CreateDelegate<Action>(component);
+}

@@ -1,0 +1,211 @@
+// The engine's core is native code. This stands in at run time for the little of it that ML-Agents and our
+// scripts call. Scripts are never compiled against it.
+using System;
+using System.Collections.Generic;
+using System.IO;
+using System.Linq;
+
+namespace UnityEngine
+{
+    public enum HideFlags { None }
+
+    public enum KeyCode { Space = 32, A = 97, D = 100, S = 115, W = 119, UpArrow = 273, DownArrow, RightArrow, LeftArrow }
+
+    public interface ISerializationCallbackReceiver
+    {
+        void OnBeforeSerialize();
+        void OnAfterDeserialize();
+    }
+
+    public class Object
+    {
+        static int count;
+        readonly int id = ++count;
+
+        public string name { get; set; } = "";
+        public HideFlags hideFlags { get; set; }
+        public int GetInstanceID() => id;
+        public override int GetHashCode() => id;
+        public override bool Equals(object other) => ReferenceEquals(this, other);
+        public static bool operator ==(Object a, Object b) => ReferenceEquals(a, b);
+        public static bool operator !=(Object a, Object b) => !ReferenceEquals(a, b);
+        public static implicit operator bool(Object value) => value is not null;
+        public static void Destroy(Object value) { }
+        public static void DestroyImmediate(Object value) { }
+        public static void DontDestroyOnLoad(Object value) { }
+    }
+
+    public class ScriptableObject : Object
+    {
+        public static T CreateInstance<T>() where T : ScriptableObject => Activator.CreateInstance<T>();
+    }
+
+    public class GameObject : Object
+    {
+        public static readonly List<Component> AllComponents = new();
+        internal readonly List<Component> components = new();
+
+        public GameObject(string name)
+        {
+            this.name = name;
+            transform = AddComponent<Transform>();
+        }
+
+        public Transform transform { get; }
+        public T GetComponent<T>() => components.OfType<T>().FirstOrDefault();
+        public T AddComponent<T>() where T : Component => (T)AddComponent(typeof(T));
+
+        public Component AddComponent(Type type)
+        {
+            var component = (Component)Activator.CreateInstance(type, nonPublic: true);
+            (component.gameObject, component.name) = (this, name);
+            components.Add(component);
+            AllComponents.Add(component);
+            return component;
+        }
+    }
+
+    public class Component : Object
+    {
+        public GameObject gameObject { get; internal set; }
+        public Transform transform => gameObject.transform;
+        public T GetComponent<T>() => gameObject.GetComponent<T>();
+        public T[] GetComponents<T>() => gameObject.components.OfType<T>().ToArray();
+        public T[] GetComponentsInChildren<T>() => [.. GetComponents<T>(), .. transform.m_Children.SelectMany(child => child.GetComponentsInChildren<T>())];
+    }
+
+    public class Transform : Component
+    {
+        // Named as in scene files, from which they are filled.
+        internal Transform[] m_Children = [];
+        Vector3 m_LocalPosition, m_LocalScale;
+        Quaternion m_LocalRotation;
+
+        public Vector3 localPosition { get => m_LocalPosition; set => m_LocalPosition = value; }
+        public Vector3 localScale { get => m_LocalScale; set => m_LocalScale = value; }
+        public Quaternion localRotation { get => m_LocalRotation; set => m_LocalRotation = value; }
+    }
+
+    public class Behaviour : Component
+    {
+        public bool enabled { get; set; } = true;
+    }
+
+    public class MonoBehaviour : Behaviour { }
+
+    public static class Resources
+    {
+        public static T[] FindObjectsOfTypeAll<T>() where T : Object => [];
+    }
+
+    public static class Application
+    {
+        public static event Action quitting;
+        public static bool QuitRequested { get; private set; }
+        public static bool isEditor => false;
+        public static string unityVersion => "stand-in";
+        public static string dataPath { get; set; }
+        public static int targetFrameRate { get; set; }
+        public static void Quit() => QuitRequested = true;
+        public static void Quit(int code) => (Environment.ExitCode, QuitRequested) = (code, true);
+        public static void Shutdown() => quitting?.Invoke();
+    }
+
+    public static class Debug
+    {
+        public static TextWriter Output = Console.Error;
+
+        public static void Log(object message) => Output.WriteLine(message);
+        public static void LogWarning(object message) => Log($"WARNING {message}");
+        public static void LogWarningFormat(string format, params object[] values) => LogWarning(string.Format(format, values));
+        public static void LogError(object message) => Log($"ERROR {message}");
+        public static void Assert(bool condition) => Assert(condition, "assertion failed");
+        public static void AssertFormat(bool condition, string format, params object[] values) => Assert(condition, string.Format(format, values));
+
+        public static void Assert(bool condition, string message)
+        {
+            if (!condition) LogError(message);
+        }
+    }
+
+    public static class Random
+    {
+        static System.Random state = new(0);
+
+        public static void InitState(int seed) => state = new(seed);
+        public static int Range(int low, int high) => state.Next(low, high);
+    }
+
+    public static class Screen
+    {
+        public static void SetResolution(int width, int height, bool fullscreen) { }
+    }
+
+    public static class QualitySettings
+    {
+        public static void SetQualityLevel(int level, bool applyExpensiveChanges) { }
+    }
+
+    public static class Time
+    {
+        public static float timeScale { get; set; }
+        public static int captureFramerate { get; set; }
+        public static int frameCount { get; set; }
+    }
+
+    public struct Mathf
+    {
+        public static int Max(int a, int b) => Math.Max(a, b);
+        public static float Max(float a, float b) => Math.Max(a, b);
+        public static int Min(int a, int b) => Math.Min(a, b);
+        public static float Min(float a, float b) => Math.Min(a, b);
+        public static int Clamp(int value, int low, int high) => Math.Clamp(value, low, high);
+        public static float Clamp(float value, float low, float high) => Math.Clamp(value, low, high);
+        public static float Abs(float value) => Math.Abs(value);
+    }
+
+    public struct Vector3(float x, float y, float z)
+    {
+        public float x = x, y = y, z = z;
+
+        public static Vector3 zero => default;
+        public static Vector3 one => new(1, 1, 1);
+        public static Vector3 right => new(1, 0, 0);
+        public static Vector3 operator +(Vector3 a, Vector3 b) => new(a.x + b.x, a.y + b.y, a.z + b.z);
+        public static Vector3 operator *(Vector3 a, float scale) => new(a.x * scale, a.y * scale, a.z * scale);
+    }
+
+    public struct Quaternion(float x, float y, float z, float w)
+    {
+        public float x = x, y = y, z = z, w = w;
+    }
+}
+
+namespace UnityEngine.Profiling
+{
+    public static class Profiler
+    {
+        public static void BeginSample(string name) { }
+        public static void EndSample() { }
+    }
+
+    public class CustomSampler
+    {
+        public static CustomSampler Create(string name, bool collectGpuData) => new();
+        public void Begin() { }
+        public void End() { }
+    }
+}
+
+namespace UnityEngine.SceneManagement
+{
+    public struct Scene
+    {
+        public string name => "Scene";
+    }
+
+    public static class SceneManager
+    {
+        public static Scene GetActiveScene() => default;
+    }
+}

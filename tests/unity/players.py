@@ -1,0 +1,104 @@
+"""Headless players for `--env`, built around Unity's own, unmodified ML-Agents assembly."""
+
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+from tests.unity import dotnet
+
+SOURCES = Path(__file__).parent / "player"
+CORE = "UnityEngine.CoreModule"
+UNITY_ASSEMBLIES = (
+    "Unity.ML-Agents",
+    "Unity.ML-Agents.CommunicatorObjects",
+    "Unity.InferenceEngine",
+    "Google.Protobuf_Packed",
+    "System.IO.Abstractions",
+)
+# By behavior: observations, action spec and decision period. ProbeAgents.cs gives their rules.
+PROBES = {
+    "Line": (2, {"m_NumContinuousActions": "1", "BranchSizes": ""}, 5),
+    "Choice": (4, {"m_NumContinuousActions": "0", "BranchSizes": "04000000"}, 1),
+}
+
+
+def probe_player(*behaviors, agents=8):
+    """A player with that many agents of each behavior, "Line" or "Choice"."""
+    objects = [_probe(behavior, index) for index in range(agents) for behavior in behaviors]
+    return build_player(objects, compile_scripts("Probes", [SOURCES / "ProbeAgents.cs"]))
+
+
+def complaints(folder):
+    """The warnings and errors in the logs that players wrote under a folder, such as a run's results."""
+    logs = list(Path(folder).rglob("Player-*.log"))
+    assert logs, f"No player wrote a log under {folder}."
+    lines = [line for log in logs for line in log.read_text().splitlines()]
+    return [line for line in lines if line.startswith(("WARNING", "ERROR"))]
+
+
+def compile_scripts(name, sources):
+    """Compiles scripts against Unity's real assemblies, and returns the library."""
+    references = dotnet.unity_references()
+
+    def build(folder):
+        dotnet.compile_as_unity(folder / f"{name}.dll", sources, references)
+
+    return dotnet.cached(name, [*sources, *references], build) / f"{name}.dll"
+
+
+def build_player(objects, scripts):
+    """Returns an executable that plays these objects, given in the form that SceneLoader.cs reads."""
+    scene = json.dumps({"scripts": str(scripts), "objects": objects})
+    settings = [f"{name}={value}" for name, value in dotnet.ENVIRONMENT.items()]
+    start = shlex.join(["env", *settings, *dotnet.command(_host())])
+    launcher = f'#!/bin/sh\nexec {start} --scene "$(dirname "$0")/scene.json" "$@"\n'
+
+    def build(folder):
+        (folder / "scene.json").write_text(scene)
+        (folder / "player.x86_64").write_text(launcher)
+        (folder / "player.x86_64").chmod(0o755)
+
+    return dotnet.cached("player", [scene, launcher], build) / "player.x86_64"
+
+
+def _host():
+    assemblies = [dotnet.unity_assembly(name) for name in UNITY_ASSEMBLIES]
+    stand_ins = sorted((SOURCES / "stand_ins").glob("*.cs"), key=lambda path: (path.stem != CORE, path))
+    sources = [SOURCES / name for name in ("Host.cs", "SceneLoader.cs", "SharedRandom.cs")]
+
+    def build(folder):
+        built = []
+        for stand_in in stand_ins:  # each is named after the assembly that it replaces
+            dotnet.compile_for_dotnet(folder / f"{stand_in.stem}.dll", [stand_in], built)
+            built.append(folder / f"{stand_in.stem}.dll")
+        for assembly in assemblies:
+            shutil.copy(assembly, folder)
+        references = [*built, folder / "Unity.ML-Agents.dll"]
+        dotnet.compile_for_dotnet(folder / "Host.dll", sources, references, program=True)
+
+    return dotnet.cached("host", [*assemblies, *stand_ins, *sources], build) / "Host.dll"
+
+
+def _probe(behavior, index):
+    observations, actions, period = PROBES[behavior]
+    brain = {
+        "VectorObservationSize": str(observations),
+        "m_ActionSpec": actions,
+        "hasUpgradedBrainParametersWithActionSpec": "1",
+    }
+    components = {
+        "Unity.MLAgents.Policies.BehaviorParameters": {
+            "m_BehaviorName": behavior,
+            "m_BrainParameters": brain,
+        },
+        f"{behavior}Agent": {"MaxStep": "200"},
+        "Unity.MLAgents.DecisionRequester": {"DecisionPeriod": str(period)},
+    }
+    return {
+        "name": behavior,
+        "components": [
+            {"id": f"{behavior}/{index}/{name}", "class": name, "fields": fields}
+            for name, fields in components.items()
+        ],
+    }
