@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dojo_sims.race.circuits import CURVATURES, HALF_WIDTH, centreline, sample_at
+from dojo_sims.race.circuits import HALF_WIDTH, bend_at, centre_at
 
 TICK = 0.02
 GRIP = 12.0  # the most that the tyres can accelerate the car, in all directions together
@@ -27,19 +27,19 @@ class Pose(NamedTuple):
     circuit: np.ndarray
     distance: np.ndarray
     offset: np.ndarray
-    angle: np.ndarray
+    angle: np.ndarray  # against the centreline
     position: np.ndarray  # complex
     facing: np.ndarray  # complex, of length 1
 
 
 class Cars:
-    """Cars that never meet. Their state is kept against the centreline, which saves searching for it."""
+    """Cars that never meet. Their places are kept against the centreline, which saves searching for it."""
 
     def __init__(self, count: int) -> None:
         self.circuit = np.zeros(count, dtype=int)
         self.distance = np.zeros(count)  # along the centreline, growing from lap to lap
         self.offset = np.zeros(count)  # to the left of it
-        self.angle = np.zeros(count)  # against it
+        self.heading = np.zeros(count)  # in the world
         self.velocity = np.zeros(count, dtype=complex)  # forward + i leftward
         self.acceleration = np.zeros(count, dtype=complex)  # likewise, from the tyres and the air
         self.yaw_rate = np.zeros(count)
@@ -55,15 +55,17 @@ class Cars:
     ) -> None:
         self.circuit[cars], self.distance[cars], self.offset[cars] = circuit, distance, offset
         self.velocity[cars] = speed
-        for state in (self.angle, self.acceleration, self.yaw_rate, self.steering, self.touched_wall):
+        self.heading[cars], _ = bend_at(self.circuit[cars], self.distance[cars])
+        for state in (self.acceleration, self.yaw_rate, self.steering, self.touched_wall):
             state[cars] = 0
 
     def pose(self) -> Pose:
-        centre, heading = centreline(self.circuit, self.distance)
-        position = centre + 1j * self.offset * np.exp(1j * heading)
-        against_track = (self.circuit, self.distance, self.offset, self.angle)
-        circuit, distance, offset, angle = (state.copy() for state in against_track)
-        return Pose(circuit, distance, offset, angle, position, np.exp(1j * (heading + angle)))
+        circuit, distance, offset = self.circuit.copy(), self.distance.copy(), self.offset.copy()
+        track_heading, _ = bend_at(circuit, distance)
+        position = centre_at(circuit, distance) + 1j * offset * np.exp(1j * track_heading)
+        return Pose(
+            circuit, distance, offset, self.heading - track_heading, position, np.exp(1j * self.heading)
+        )
 
     def drive(self, steering: np.ndarray, pedal: np.ndarray) -> None:
         """One tick, with both controls in -1 to 1."""
@@ -78,28 +80,27 @@ class Cars:
         self.acceleration = tyres - DRAG * self.speed * self.velocity
         self.velocity = self.velocity + TICK * self.acceleration
 
-        along_track = self.velocity * np.exp(1j * self.angle)
-        curvature = CURVATURES[self.circuit, sample_at(self.circuit, self.distance)]
-        progress = TICK * along_track.real / (1 - curvature * self.offset)
-        self.distance += progress
+        track_heading, curvature = bend_at(self.circuit, self.distance)
+        along_track = self.velocity * np.exp(1j * (self.heading - track_heading))
+        self.distance += TICK * along_track.real / (1 - curvature * self.offset)
         self.offset += TICK * along_track.imag
         turn = TICK * self.yaw_rate
-        self.angle += turn - curvature * progress
+        self.heading += turn
         self.velocity *= np.exp(-1j * turn)  # the body turns, and the motion does not
 
         touching = (np.abs(self.offset) > OFFSET_LIMIT).nonzero()[0]
         if touching.size:
-            self._meet_wall(touching)
+            self._meet_wall(touching, track_heading[touching])
 
-    def _meet_wall(self, cars: np.ndarray) -> None:
-        side, angle = np.sign(self.offset[cars]), self.angle[cars]
+    def _meet_wall(self, cars: np.ndarray, track_heading: np.ndarray) -> None:
+        side, angle = np.sign(self.offset[cars]), self.heading[cars] - track_heading
         velocity = self.velocity[cars] * np.exp(1j * angle)
         impact = np.maximum(side * velocity.imag, 0)
         along = np.maximum((1 - WALL_SCRAPE) * np.abs(velocity.real) - WALL_FRICTION * impact, 0)
         velocity = np.copysign(along, velocity.real) + 1j * (velocity.imag - side * impact)
         # There is no reverse gear, so the wall must free a car that drives into it.
         angle = angle - WALL_TURN * side * np.maximum(side * np.sin(angle), 0)
-        self.offset[cars], self.angle[cars] = side * OFFSET_LIMIT, angle
+        self.offset[cars], self.heading[cars] = side * OFFSET_LIMIT, track_heading + angle
         self.velocity[cars] = velocity * np.exp(-1j * angle)
         self.touched_wall[cars] = True
 

@@ -80,13 +80,20 @@ def sample_at(circuits: np.ndarray, distances: np.ndarray) -> np.ndarray:
     return np.floor(distances / SPACINGS[circuits]).astype(int) % SAMPLES
 
 
-def centreline(circuits: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The point and the heading at each distance from the line."""
-    samples = sample_at(circuits, distances)
-    share = distances / SPACINGS[circuits] % 1
+def bend_at(circuits: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centreline's heading and curvature at each distance from the line."""
+    samples, rest = _split(circuits, distances)
+    curvatures = CURVATURES[circuits, samples]
+    return _HEADINGS[circuits, samples] + curvatures * rest, curvatures
 
-    def between_samples(table: np.ndarray) -> np.ndarray:
-        before = table[circuits, samples]
-        return before + share * (table[circuits, samples + 1] - before)
 
-    return between_samples(_CENTRES), between_samples(_HEADINGS)
+def centre_at(circuits: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    samples, rest = _split(circuits, distances)
+    before, after = _CENTRES[circuits, samples], _CENTRES[circuits, samples + 1]
+    return before + (after - before) * (rest / SPACINGS[circuits])
+
+
+def _split(circuits: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The last sample before each distance, and the metres past it."""
+    whole, rest = np.divmod(distances, SPACINGS[circuits])
+    return whole.astype(int) % SAMPLES, rest
