@@ -1,0 +1,185 @@
+"""Turns the infos of one behavior and team into a tick."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+from mlagents_envs.communicator_objects.agent_info_pb2 import AgentInfoProto
+from mlagents_envs.communicator_objects.observation_pb2 import NONE, ObservationProto
+from mlagents_envs.communicator_objects.unity_rl_output_pb2 import UnityRLOutputProto
+
+from dojo_bridge.ticks import select
+from dojo_bridge.wire import info_layout as layout
+from dojo_bridge.wire import messages
+from dojo_bridge.wire.png import read_picture
+from dojo_bridge.wire.protobuf import BLOCK, block_head, read_varint, tag
+from dojo_bridge.wire.specs import observation_bytes
+from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
+from dojo_trainers.errors import DojoError
+
+_TAGGED_FLOAT = np.dtype([("tag", "u1"), ("value", "<f4")])
+
+
+class Infos(NamedTuple):
+    """One row for each info, in the order of the message."""
+
+    agents: np.ndarray
+    observations: list[np.ndarray]
+    rewards: np.ndarray
+    group_rewards: np.ndarray | None
+    masks: np.ndarray | None
+    ended: np.ndarray | None  # None when every agent decides
+    interrupted: np.ndarray | None
+
+
+def parse_infos(data: bytes | memoryview) -> Sequence[AgentInfoProto]:
+    infos = UnityRLOutputProto.ListAgentInfoProto.FromString(bytes(data)).value
+    if not infos:
+        raise DojoError("a list of agents holds something else")
+    return infos
+
+
+class InfoReader:
+    """Made from a behavior's first observations, whose descriptions every later info must repeat."""
+
+    def __init__(self, spec: GameSpec, observations: Sequence[ObservationProto]) -> None:
+        self.spec = spec
+        self._mask_size = sum(spec.branches)
+        self._check_size(1)
+        has_pictures = any(sensor.picture for sensor in spec.sensors)
+        self._pattern = None if has_pictures else _info_pattern(observations, self._mask_size)
+
+    def read(self, data: bytes | memoryview) -> Tick:
+        return _to_tick(self.read_in_bulk(data) or self.read_one_by_one(data))
+
+    def read_in_bulk(self, data: bytes | memoryview) -> Infos | None:
+        """Cuts all infos into columns in one pass. Gives None unless each has the usual layout."""
+        if self._pattern is None:
+            return None
+        pieces, stride = self._pattern.split(data), self._pattern.groups + 1
+        gaps, heads, rewards, status, ids, masks, *sensors, group_rewards, rest = [
+            pieces[column::stride] for column in range(stride)
+        ]
+        if rest[-1] or any(gaps) or sum(map(_info_size, heads)) != len(data):
+            return None
+        count = len(heads)
+        status_sizes = np.fromiter(map(len, status), np.intp, count) if any(status) else None
+        return Infos(
+            agents=np.fromiter(map(_agent_id, ids), np.int64, count),
+            observations=[
+                np.frombuffer(bytearray().join(column), "<f4").reshape(count, *sensor.shape)
+                for column, sensor in zip(sensors, self.spec.sensors, strict=True)
+            ],
+            rewards=_floats(rewards),
+            group_rewards=_floats(group_rewards) if any(group_rewards) else None,
+            masks=_allowed(masks, self._mask_size) if any(masks) else None,
+            ended=None if status_sizes is None else status_sizes > 0,
+            interrupted=None if status_sizes is None else status_sizes == len(layout.INTERRUPTED),
+        )
+
+    def read_one_by_one(self, data: bytes | memoryview) -> Infos:
+        """Reads pictures and any other valid encoding, and says what is wrong with an invalid one."""
+        infos, sensors = parse_infos(data), self.spec.sensors
+        self._check_size(len(infos))
+        observations = [
+            np.empty((len(infos), *sensor.shape), np.uint8 if sensor.picture else np.float32)
+            for sensor in sensors
+        ]
+        masks = None
+        for row, info in enumerate(infos):
+            agent = f"agent {info.id} of {self.spec.behavior}"
+            if len(info.observations) != len(sensors):
+                raise DojoError(f"{agent} has {len(info.observations)} sensors, not {len(sensors)}")
+            for sensor, observation, batch in zip(sensors, info.observations, observations, strict=True):
+                try:
+                    _read_observation(sensor, observation, batch[row])
+                except DojoError as error:
+                    raise DojoError(f"sensor '{sensor.name}' of {agent}: {error}") from error
+            if info.action_mask:
+                if len(info.action_mask) != self._mask_size:
+                    raise DojoError(f"{agent} masks {len(info.action_mask)} actions, not {self._mask_size}")
+                if masks is None:
+                    masks = np.ones((len(infos), self._mask_size), bool)
+                masks[row] = np.logical_not(info.action_mask[:])
+        group_rewards = np.array([info.group_reward for info in infos], np.float32)
+        ended = np.array([info.done for info in infos])
+        return Infos(
+            agents=np.array([info.id for info in infos], np.int64),
+            observations=observations,
+            rewards=np.array([info.reward for info in infos], np.float32),
+            group_rewards=group_rewards if group_rewards.any() else None,
+            masks=masks,
+            ended=ended if ended.any() else None,
+            interrupted=np.array([info.max_step_reached for info in infos]),
+        )
+
+    def _check_size(self, count: int) -> None:
+        size = count * (observation_bytes(self.spec) + self._mask_size)
+        if size > messages.MESSAGE_LIMIT_BYTES:
+            raise DojoError(
+                f"the observations of {self.spec.behavior} would unpack to {size / 2**20:,.0f} MiB, "
+                f"and the limit is {messages.MESSAGE_LIMIT_BYTES / 2**20:,.0f} MiB"
+            )
+
+
+def _info_pattern(observations: Sequence[ObservationProto], mask_size: int) -> re.Pattern[bytes]:
+    """Matches one info. A field that is left out gives an empty group; the last group takes any misfit."""
+    number = rb"[\x80-\xff]{0,3}[\x00-\x7f]"
+    mask_head = block_head(layout.MASK, mask_size)
+    parts = [
+        b"(%s%s)" % (re.escape(tag(layout.INFO, BLOCK)), number),
+        b"(%s.{4}|)" % re.escape(layout.REWARD_TAG),
+        b"(%s|%s|)" % (re.escape(layout.INTERRUPTED), re.escape(layout.ENDED)),
+        b"(%s%s|)" % (re.escape(layout.ID_TAG), number),
+        rb"(%s[\x00\x01]{%d}|)" % (re.escape(mask_head), mask_size) if mask_size else b"()",
+    ]
+    for observation in observations:
+        before, size, after = layout.float_frame(observation)
+        parts.append(b"%s(.{%d})%s" % (re.escape(before), size, re.escape(after)))
+    parts.append(b"(?:%s%s|)" % (re.escape(layout.GROUP_ID_TAG), number))
+    parts.append(b"(%s.{4}|)" % re.escape(layout.GROUP_REWARD_TAG))
+    return re.compile(b"".join(parts) + b"|(.+)", re.DOTALL)
+
+
+@lru_cache(maxsize=4096)
+def _info_size(head: bytes) -> int:
+    return len(head) + read_varint(head, 1)[0]
+
+
+@lru_cache(maxsize=2**16)
+def _agent_id(field: bytes) -> int:
+    return read_varint(field, 1)[0] if field else 0
+
+
+def _allowed(fields: list[bytes], size: int) -> np.ndarray:
+    width = len(block_head(layout.MASK, size)) + size
+    return np.array(fields, f"S{width}").view(np.uint8).reshape(-1, width)[:, -size:] == 0
+
+
+def _floats(fields: list[bytes]) -> np.ndarray:
+    """NumPy pads short strings with zeros, which is just what a field that was left out means."""
+    return np.array(fields, "S5").view(_TAGGED_FLOAT)["value"].copy()
+
+
+def _read_observation(sensor: Sensor, observation: ObservationProto, values: np.ndarray) -> None:
+    if tuple(observation.shape) != sensor.shape:
+        raise DojoError(f"its shape changed from {sensor.shape} to {tuple(observation.shape)}")
+    if (observation.compression_type != NONE) != sensor.picture:
+        raise DojoError("its compression changed")
+    if sensor.picture:
+        read_picture(observation.compressed_data, observation.compressed_channel_mapping[:], values)
+    elif len(floats := observation.float_data.data) == prod(sensor.shape):
+        values.flat = floats[:]
+    else:
+        raise DojoError(f"it holds {len(floats)} values, but its shape is {sensor.shape}")
+
+
+def _to_tick(infos: Infos) -> Tick:
+    deciding = Decisions(infos.agents, infos.observations, infos.rewards, infos.masks, infos.group_rewards)
+    if infos.ended is None or infos.interrupted is None:
+        return Tick(deciding)
+    ended = Endings(infos.agents, infos.observations, infos.rewards, infos.interrupted, infos.group_rewards)
+    return Tick(select(deciding, (~infos.ended).nonzero()[0]), select(ended, infos.ended.nonzero()[0]))

@@ -1,0 +1,138 @@
+"""The envelopes of the one gRPC method: the handshake, a player's reports and a trainer's replies."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from mlagents_envs.communicator_objects.brain_parameters_pb2 import BrainParametersProto
+from mlagents_envs.communicator_objects.capabilities_pb2 import UnityRLCapabilitiesProto
+from mlagents_envs.communicator_objects.command_pb2 import QUIT, RESET
+from mlagents_envs.communicator_objects.header_pb2 import HeaderProto
+from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessageProto
+from mlagents_envs.communicator_objects.unity_rl_initialization_output_pb2 import (
+    UnityRLInitializationOutputProto as Introduction,
+)
+
+from dojo_bridge.wire.protobuf import VARINT, block, read_fields, read_varint, tag, varint
+
+API_VERSION = "1.5.0"
+SERVICE, METHOD = "communicator_objects.UnityToExternalProto", "Exchange"
+EDITOR_PORT = 5004
+MESSAGE_LIMIT_BYTES = 2**30
+OK, CLOSING = 200, 400
+
+# Field numbers, one line for each message of Unity's .proto files.
+_HEADER, _OUTPUT, _INPUT = 1, 2, 3
+_STEP, _INTRODUCTION = 1, 2
+_INFOS, _REPORT_SIDE_CHANNEL = 2, 3
+_ACTIONS, _COMMAND, _REPLY_SIDE_CHANNEL = 1, 4, 5
+_KEY, _VALUE = 1, 2
+
+_NOTHING = memoryview(b"")
+_CAPABILITIES = {field.name: True for field in UnityRLCapabilitiesProto.DESCRIPTOR.fields}
+EMPTY = UnityMessageProto(header={"status": OK}).SerializeToString()
+
+
+class Report(NamedTuple):
+    """From a player. The infos are still encoded, under keys such as `Name?team=0`."""
+
+    header: HeaderProto
+    introduction: Introduction | None
+    infos: dict[str, memoryview]
+    side_channel: bytes
+
+
+class Reply(NamedTuple):
+    """From a trainer. The actions are still encoded, under the keys of the infos."""
+
+    closing: bool
+    reset: bool
+    actions: dict[str, memoryview]
+    side_channel: bytes
+
+
+def write_greeting(package_version: str) -> bytes:
+    introduction = Introduction(
+        name="AcademySingleton",
+        communication_version=API_VERSION,
+        package_version=package_version,
+        capabilities=_CAPABILITIES,
+    )
+    return EMPTY + block(_OUTPUT, block(_INTRODUCTION, introduction.SerializeToString()))
+
+
+def write_welcome(package_version: str, seed: int, areas: int) -> bytes:
+    welcome = {
+        "seed": seed,
+        "num_areas": areas,
+        "communication_version": API_VERSION,
+        "package_version": package_version,
+        "capabilities": _CAPABILITIES,
+    }
+    return EMPTY + UnityMessageProto(unity_input={"rl_initialization_input": welcome}).SerializeToString()
+
+
+def write_farewell(fault: str = "") -> bytes:
+    return UnityMessageProto(header={"status": CLOSING, "message": fault}).SerializeToString()
+
+
+def write_report(
+    infos: Mapping[str, bytes], side_channel: bytes, new_brains: list[BrainParametersProto]
+) -> bytes:
+    step = _write_map(_INFOS, infos)
+    if side_channel:
+        step += block(_REPORT_SIDE_CHANNEL, side_channel)
+    output = block(_STEP, step)
+    if new_brains:
+        output += block(_INTRODUCTION, Introduction(brain_parameters=new_brains).SerializeToString())
+    return EMPTY + block(_OUTPUT, output)
+
+
+def read_report(data: bytes) -> Report:
+    header, output = _open(data, _OUTPUT)
+    step = read_fields(output.get(_STEP, _NOTHING))
+    introduction = Introduction.FromString(bytes(output[_INTRODUCTION])) if _INTRODUCTION in output else None
+    side_channel = bytes(dict(step).get(_REPORT_SIDE_CHANNEL, b""))
+    return Report(header, introduction, _read_map(_INFOS, step), side_channel)
+
+
+def write_reply(actions: Mapping[str, bytes], side_channel: bytes = b"", reset: bool = False) -> bytes:
+    step = _write_map(_ACTIONS, actions)
+    if reset:
+        step += tag(_COMMAND, VARINT) + varint(RESET)
+    if side_channel:
+        step += block(_REPLY_SIDE_CHANNEL, side_channel)
+    return EMPTY + block(_INPUT, block(_STEP, step))
+
+
+def read_reply(data: bytes) -> Reply:
+    header, body = _open(data, _INPUT)
+    step = read_fields(body.get(_STEP, _NOTHING))
+    single = dict(step)
+    command = read_varint(single[_COMMAND], 0)[0] if _COMMAND in single else None
+    return Reply(
+        closing=header.status != OK or command == QUIT,
+        reset=command == RESET,
+        actions=_read_map(_ACTIONS, step),
+        side_channel=bytes(single.get(_REPLY_SIDE_CHANNEL, b"")),
+    )
+
+
+def _open(data: bytes, body: int) -> tuple[HeaderProto, dict[int, memoryview]]:
+    message = dict(read_fields(memoryview(data)))
+    header = HeaderProto.FromString(bytes(message.get(_HEADER, b"")))
+    return header, dict(read_fields(message.get(body, _NOTHING)))
+
+
+def _write_map(number: int, entries: Mapping[str, bytes]) -> bytes:
+    return b"".join(
+        [block(number, block(_KEY, key.encode()) + block(_VALUE, value)) for key, value in entries.items()]
+    )
+
+
+def _read_map(number: int, fields: Iterable[tuple[int, memoryview]]) -> dict[str, memoryview]:
+    """Leaves out empty entries, which Unity sends for every behavior that has nothing to say."""
+    entries = {}
+    for found, payload in fields:
+        if found == number and (entry := dict(read_fields(payload))).get(_VALUE):
+            entries[str(entry.get(_KEY, b""), "utf-8")] = entry[_VALUE]
+    return entries
