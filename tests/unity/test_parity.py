@@ -1,0 +1,89 @@
+"""The C# games, played through their real scenes over gRPC, against the NumPy games."""
+
+import math
+
+import numpy as np
+import pytest
+
+from dojo_bridge.judging.model import Model
+from dojo_sims.game import Actions
+from tests.unity.parity import PythonSide, assert_close, assert_same_tick, twins
+from tests.unity.scenes import each_scene
+
+RANDOM_ACTIONS = 10_000
+STEERED_AGENTS = 2
+
+
+def mixed_actions(python, random, decision):
+    """Random, past the limits and through the masks too. Two agents seek out the time limit instead."""
+    spec, agents = python.spec, len(python.games)
+    continuous = random.uniform(-1.2, 1.2, (agents, spec.continuous_size)).astype(np.float32)
+    discrete = random.integers(spec.branches or 1, size=(agents, len(spec.branches)))
+    continuous[0], discrete[0] = 0, 0
+    if decision > 40:  # after a first episode, so that the limit may fall between two decisions
+        continuous[1:2], discrete[1:2] = python.games[1].scripted_actions()
+    return Actions(continuous, discrete)
+
+
+def play_in_step(scene, unity, python, decisions):
+    """Returns, for each ending, whether it was an interruption."""
+    random, interruptions = np.random.default_rng(0), []
+    assert_same_tick(unity.reset(), python.reset(), scene.tolerance)
+    for decision in range(decisions):
+        actions = mixed_actions(python, random, decision)
+        tick = python.step(actions)
+        assert_same_tick(unity.step(actions), tick, scene.tolerance)
+        interruptions += tick.ended.interrupted.tolist() if tick.ended else []
+
+    reported, expected = unity.stats(), python.stats()
+    assert reported.keys() == expected.keys()
+    for name, values in expected.items():
+        assert_close(np.sort(reported[name]), np.sort(np.float32(values)), scene.tolerance)
+    return interruptions
+
+
+@each_scene
+def test_the_twins_agree_on_ten_thousand_random_actions(scene, tmp_path):
+    with twins(scene, {}, tmp_path) as (unity, python):
+        assert unity.behavior == f"{python.spec.behavior}?team=0"
+        sensors = [(sensor.name, sensor.shape) for sensor in python.spec.sensors]
+        assert [(sensor.name, sensor.shape) for sensor in unity.spec.observation_specs] == sensors
+        assert tuple(unity.spec.action_spec) == (python.spec.continuous_size, python.spec.branches)
+
+        decisions = max(1100, math.ceil(RANDOM_ACTIONS / (len(python.games) - STEERED_AGENTS)))
+        assert set(play_in_step(scene, unity, python, decisions)) == scene.interruptions
+
+
+@each_scene
+def test_the_twins_agree_under_other_environment_parameters(scene, tmp_path):
+    with twins(scene, scene.parameters, tmp_path) as (unity, python):
+        play_in_step(scene, unity, python, 100)
+
+
+@each_scene
+def test_the_comparison_notices_parameters_that_only_one_side_has(scene, tmp_path):
+    with twins(scene, scene.parameters, tmp_path) as (unity, python), pytest.raises(AssertionError):
+        play_in_step(scene, unity, PythonSide(scene.sim, len(python.games), {}), 100)
+
+
+def episode_rewards(side, model, decisions):
+    tick = side.reset()
+    totals, finished = np.zeros(len(tick.deciding.agents)), []
+    for _ in range(decisions):
+        choice = model.act(tick.deciding.observations, tick.deciding.masks, deterministic=True)
+        tick = side.step(Actions(choice.continuous, choice.discrete))
+        totals += tick.deciding.rewards
+        if tick.ended:
+            done = tick.ended.agents
+            finished += (totals[done] - tick.deciding.rewards[done] + tick.ended.rewards).tolist()
+            totals[done] = 0
+    return finished
+
+
+@each_scene
+def test_the_shipped_model_scores_the_same_in_both(scene, tmp_path):
+    model = Model(scene.model)
+    with twins(scene, {}, tmp_path) as sides:
+        in_unity, in_python = (episode_rewards(side, model, scene.model_decisions) for side in sides)
+    assert in_unity == pytest.approx(in_python, rel=1e-3)
+    assert np.mean(in_unity) >= scene.model_score
