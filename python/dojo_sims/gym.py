@@ -183,11 +183,11 @@ def _actuator(space: spaces.Space) -> tuple[int, tuple[int, ...], Callable[[Acti
     if isinstance(space, spaces.MultiDiscrete):
         branches = tuple(space.nvec.ravel().tolist())
         return 0, branches, lambda actions: actions.discrete.reshape(-1, *space.nvec.shape) + space.start
-    if isinstance(space, spaces.Box) and space.is_bounded():
+    if isinstance(space, spaces.Box) and space.is_bounded() and np.issubdtype(space.dtype, np.floating):
         middle, reach = (space.high + space.low) / 2, (space.high - space.low) / 2
 
         def rescale(actions: Actions) -> np.ndarray:
             return middle + reach * actions.continuous.clip(-1, 1).reshape(-1, *space.shape)
 
         return middle.size, (), rescale
-    raise GameError(f"Actions must be Discrete, MultiDiscrete or a bounded Box, not {space}.")
+    raise GameError(f"Actions must be Discrete, MultiDiscrete or a bounded Box of floats, not {space}.")

@@ -1,0 +1,61 @@
+import sys
+
+import pytest
+
+from dojo_sims.catalog import GAMES, make_game
+from dojo_sims.game import GameError
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_every_built_in_game_reports_what_its_spec_says(name):
+    game = make_game(name, 3)
+    game.reset()
+    observations = game.step(game.scripted_actions()).deciding.observations
+    expected = [
+        ((3, *sensor.shape), "uint8" if sensor.picture else "float32") for sensor in game.spec.sensors
+    ]
+    assert [(observation.shape, observation.dtype) for observation in observations] == expected
+
+
+def test_ball_has_the_twelve_agents_of_unitys_scene():
+    assert len(make_game("ball").agents) == 12
+
+
+def test_a_game_in_the_current_directory_is_found(tmp_path, monkeypatch):
+    (tmp_path / "own_game.py").write_text("from dojo_sims.maze import Maze\nclass Mine(Maze): pass")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
+    assert type(make_game("own_game:Mine")).__name__ == "Mine"
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("mase", "Did you mean 'maze'"),
+        ("3DBall", "Did you mean 'ball'"),
+        ("no_such_module:Game", "No module named 'no_such_module'"),
+        ("dojo_sims.maze:Labyrinth", "no subclass of dojo_sims.game.Game named 'Labyrinth'"),
+        ("pathlib:Path", "no subclass"),
+        ("./game.py:Game", "not of the form package.module:Class"),
+    ],
+)
+def test_a_wrong_name_is_explained(name, message):
+    with pytest.raises(GameError, match=message):
+        make_game(name)
+
+
+def test_no_agents_is_refused():
+    with pytest.raises(GameError, match="at least one agent"):
+        make_game("maze", 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "extra"),
+    [("gym:CartPole-v1", "gymnasium", "gym"), ("gym:ALE/Pong-v5", "ale_py", "atari")],
+)
+def test_a_missing_package_names_its_extra(monkeypatch, name, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    if extra == "gym":
+        monkeypatch.delitem(sys.modules, "dojo_sims.gym", raising=False)
+    with pytest.raises(GameError, match=rf"mlagents-dojo\[{extra}\]"):
+        make_game(name)
