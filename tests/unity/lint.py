@@ -57,16 +57,17 @@ class Linter:
         self.objects = cache(read_objects)
 
     def faults(self):
-        files = [
-            path for folder in ("Assets", "ProjectSettings") for path in (self.project / folder).rglob("*")
-        ]
-        faults = [*self._metas(), *self._build_list()]
-        for path in (path for path in files if path.suffix in YAML_SUFFIXES):
-            found = [*self._headers(path), *self._objects(path)]
-            faults += [f"{path.name}: {fault}" for fault in found or self._hierarchy(self.objects(path))]
-        yield from faults
-        if not faults:  # only whole scenes can be read further
-            for scene in SCENES:
+        yield from self._metas()
+        yield from self._build_list()
+        damaged_folders = set()
+        for path in (*self.project.glob("Assets/**/*"), *self.project.glob("ProjectSettings/*")):
+            if path.suffix in YAML_SUFFIXES:
+                found = [*self._headers(path), *self._objects(path)]
+                for fault in found or self._hierarchy(self.objects(path)):
+                    damaged_folders.add(path.parent.name)
+                    yield f"{path.name}: {fault}"
+        for scene in SCENES:
+            if scene.path.parent.name not in damaged_folders:  # only a whole scene can be read further
                 yield from (f"{scene.path.name}: {fault}" for fault in self._playable(scene))
 
     def _metas(self):

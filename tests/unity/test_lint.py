@@ -1,11 +1,13 @@
 """The project passes the lint, and the lint catches faults planted in a copy."""
 
+import itertools
 import re
 import shutil
 
 import pytest
 
 from dojo_bridge.judging.unity_files import read_objects
+from dojo_sims import maze
 from tests.unity.lint import lint
 from tests.unity.project import DOJO, PROJECT
 from tests.unity.scenes import SCENES
@@ -81,3 +83,14 @@ def test_a_lost_or_swapped_file_is_caught(project, file, replacement, complaint)
     if replacement:
         shutil.copy(DOJO / replacement, path)
     assert complaint in "\n".join(lint(project))
+
+
+def test_the_maze_is_drawn_with_the_walls_of_its_rules():
+    transforms = [item.fields for item in read_objects(DOJO / MAZE).values() if item.kind == "Transform"]
+    drawn = {
+        (float(item["m_LocalPosition"]["x"]), float(item["m_LocalPosition"]["z"])) for item in transforms
+    }
+    for row, column in itertools.product(range(maze.SIDE), repeat=2):
+        _, right, down, _ = maze.OPEN[row * maze.SIDE + column]
+        assert ((column - 1, 1.5 - row) in drawn) == (column < maze.SIDE - 1 and not right)
+        assert ((column - 1.5, 1 - row) in drawn) == (row < maze.SIDE - 1 and not down)
