@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from google.protobuf.message import DecodeError
 from mlagents_envs.communicator_objects.brain_parameters_pb2 import BrainParametersProto
 from mlagents_envs.communicator_objects.capabilities_pb2 import UnityRLCapabilitiesProto
 from mlagents_envs.communicator_objects.command_pb2 import QUIT, RESET
@@ -13,10 +14,11 @@ from mlagents_envs.communicator_objects.unity_rl_initialization_output_pb2 impor
 )
 
 from dojo_bridge.wire.protobuf import VARINT, block, read_fields, read_varint, tag, varint
+from dojo_trainers.errors import DojoError
 
 API_VERSION = "1.5.0"
 SERVICE, METHOD = "communicator_objects.UnityToExternalProto", "Exchange"
-EDITOR_PORT = 5004
+EDITOR_PORT, FIRST_PLAYER_PORT = 5004, 5005
 MESSAGE_LIMIT_BYTES = 2**30
 OK, CLOSING = 200, 400
 
@@ -88,6 +90,11 @@ def write_report(
 
 
 def read_report(data: bytes) -> Report:
+    if len(data) > MESSAGE_LIMIT_BYTES:
+        raise DojoError(
+            f"it has {len(data) / 2**20:,.0f} MiB, and the limit is {MESSAGE_LIMIT_BYTES / 2**20:,.0f} MiB. "
+            "Spread the agents over more players with --num-envs"
+        )
     header, output = _open(data, _OUTPUT)
     step = read_fields(output.get(_STEP, _NOTHING))
     introduction = Introduction.FromString(bytes(output[_INTRODUCTION])) if _INTRODUCTION in output else None
@@ -120,6 +127,8 @@ def read_reply(data: bytes) -> Reply:
 def _open(data: bytes, body: int) -> tuple[HeaderProto, dict[int, memoryview]]:
     message = dict(read_fields(memoryview(data)))
     header = HeaderProto.FromString(bytes(message.get(_HEADER, b"")))
+    if not header.status:
+        raise DecodeError("it has no header")
     return header, dict(read_fields(message.get(body, _NOTHING)))
 
 

@@ -1,6 +1,6 @@
 """Environment parameters and statistics, on the halves of the side channels that mlagents lacks."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 from uuid import UUID
 
@@ -25,12 +25,11 @@ def write_queued(channel: SideChannel) -> bytes:
     return bytes(SideChannelManager([channel]).generate_side_channel_messages())
 
 
-def write_parameters(samplers: "Mapping[str, ParameterRandomizationSettings]") -> bytes:
+def write_parameter(name: str, sampler: "ParameterRandomizationSettings") -> bytes:
+    if not name.isascii():
+        raise DojoError(f"Unity reads only ASCII names, so rename the environment parameter '{name}'.")
     channel = EnvironmentParametersChannel()
-    for name, sampler in samplers.items():
-        if not name.isascii():
-            raise DojoError(f"Unity reads only ASCII names, so rename the environment parameter '{name}'.")
-        sampler.apply(name, channel)
+    sampler.apply(name, channel)
     return write_queued(channel)
 
 

@@ -1,0 +1,63 @@
+"""Built-in games played in the trainer's own process, with no wire."""
+
+import time
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from mlagents_envs.side_channel.stats_side_channel import EnvironmentStats, StatsAggregationMethod
+
+from dojo_bridge.scene import Brain, Message
+from dojo_bridge.scenes.orders import Orders
+from dojo_bridge.scenes.signals import stop_on_signals
+from dojo_bridge.stage import Stage
+from dojo_bridge.ticks import check_finite
+from dojo_sims.game import Actions, Game
+from dojo_trainers.errors import DojoError
+
+if TYPE_CHECKING:
+    from mlagents.trainers.settings import ParameterRandomizationSettings
+
+
+class InProcessScene:
+    def __init__(self, games: list[Game], patience_seconds: float) -> None:
+        self.games = games
+        self._patience_seconds = patience_seconds
+        self._orders = Orders()
+        self._stopping = False
+
+    def set_parameters(self, samplers: "Mapping[str, ParameterRandomizationSettings]", reset: bool) -> None:
+        self._orders = self._orders.updated(samplers, reset)
+
+    def play(self, brain: Brain) -> None:
+        self._stopping = False
+        with stop_on_signals(self._stop):
+            self._play(brain)
+
+    def _stop(self) -> None:
+        self._stopping = True
+
+    def _play(self, brain: Brain) -> None:
+        stage, obeyed = Stage(self.games), None
+        actions: list[Actions] = []
+        deadline: float | None = time.monotonic() + self._patience_seconds  # for the first decision
+        while not (self._stopping or brain.finished):
+            parameters, reset = self._orders.since(obeyed)
+            obeyed = self._orders
+            if parameters:
+                stage.receive(parameters)
+            ticks = stage.reset() if reset else stage.step(actions)
+            for spec, _, tick in ticks:
+                check_finite(spec, tick)
+            if deadline is not None:
+                if any(len(tick.deciding.agents) for _, _, tick in ticks):
+                    deadline = None
+                elif time.monotonic() > deadline:
+                    raise DojoError(f"No agent asked for a decision in {self._patience_seconds:g} seconds.")
+            [actions] = brain.answer([Message(0, reset, ticks, _averaged(stage.take_stats()))])
+
+
+def _averaged(stats: list[tuple[str, float]]) -> EnvironmentStats:
+    by_name: dict[str, list[tuple[float, StatsAggregationMethod]]] = {}
+    for name, value in stats:
+        by_name.setdefault(name, []).append((value, StatsAggregationMethod.AVERAGE))
+    return by_name

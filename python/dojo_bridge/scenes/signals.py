@@ -1,0 +1,33 @@
+"""Turns Ctrl+C and SIGTERM into a request to stop, so that no answer is cut in half."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+# Wrappers such as uv and timeout pass a signal on, so one key press can arrive twice.
+_ECHO_SECONDS = 1.0
+
+
+@contextmanager
+def stop_on_signals(stop: Callable[[], None]) -> Iterator[None]:
+    """`stop` must take no lock. A later second signal interrupts whatever is stuck."""
+    first: float | None = None
+
+    def handle(*_: object) -> None:
+        nonlocal first
+        if first is None:
+            first = time.monotonic()
+            stop()
+        elif time.monotonic() - first > _ECHO_SECONDS:
+            raise KeyboardInterrupt
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    previous = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
