@@ -1,9 +1,11 @@
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from dojo_sims.catalog import GAMES, make_game
-from dojo_sims.game import GameError
+from dojo_sims.game import Actions, GameError
 
 
 @pytest.mark.parametrize("name", GAMES)
@@ -21,11 +23,15 @@ def test_ball_has_the_twelve_agents_of_unitys_scene():
     assert len(make_game("ball").agents) == 12
 
 
-def test_a_game_in_the_current_directory_is_found(tmp_path, monkeypatch):
-    (tmp_path / "own_game.py").write_text("from dojo_sims.maze import Maze\nclass Mine(Maze): pass")
+def test_the_manuals_own_game_is_found_in_the_current_directory_and_plays(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/games.md").read_text(encoding="utf-8")
+    (tmp_path / "guess.py").write_text(manual.split("```python")[1].split("```")[0])
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
-    assert type(make_game("own_game:Mine")).__name__ == "Mine"
+    game = make_game("guess:Guess", 2)
+    right, wrong = game.reset().deciding.observations[0].argmax(axis=1)
+    tick = game.step(Actions(np.zeros((2, 0)), np.array([[right], [(wrong + 1) % 4]])))
+    assert tick.ended.rewards.tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(
