@@ -101,7 +101,7 @@ class Ball(Game):
 
     def scripted_actions(self) -> Actions:
         """Tilts against the ball's offset and speed."""
-        wanted = (0.15 * self.position + 0.25 * self.velocity) * np.float32([[1], [-1]])
+        wanted = (0.15 * self.position + 0.25 * self.velocity) * np.array([[1], [-1]], dtype=np.float32)
         turn = (wanted - self.tilt) / (TILT_PER_TICK * DECISION_PERIOD)
         return Actions(turn.T.clip(-1, 1), np.zeros((len(self.agents), 0), dtype=int))
 
