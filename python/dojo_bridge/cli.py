@@ -25,11 +25,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="mlagents-dojo", description="Train and judge Unity ML-Agents.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        subparser = subparsers.add_parser(name, help=summary, description=summary)
-        if argv and argv[0] == name:  # importing only the chosen command keeps --help quick
-            command = import_module(f"dojo_bridge.commands.{name}")
-            command.add_arguments(subparser)
-            subparser.set_defaults(run=command.run)
+        if not argv or argv[0] != name:  # importing only the chosen command keeps --help quick
+            subparsers.add_parser(name, help=summary)
+            continue
+        command = import_module(f"dojo_bridge.commands.{name}")
+        parents = getattr(command, "PARENTS", [])  # parsers whose arguments it takes too, --help among them
+        subparser = subparsers.add_parser(name, description=summary, parents=parents, add_help=not parents)
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
     arguments = parser.parse_args(argv)
     try:
         return arguments.run(arguments) or 0

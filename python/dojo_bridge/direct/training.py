@@ -1,0 +1,97 @@
+"""A whole run of the direct driver, with the results folder of `mlagents-learn`."""
+
+import json
+import random
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import yaml
+from mlagents import torch_utils
+from mlagents.plugins.stats_writer import register_stats_writer_plugins
+from mlagents.trainers.directory_utils import setup_init_path, validate_existing_directories
+from mlagents.trainers.exception import TrainerError, UnityTrainerException
+from mlagents.trainers.learn import write_timing_tree
+from mlagents.trainers.settings import RunOptions
+from mlagents.trainers.stats import StatsReporter
+from mlagents.trainers.training_status import GlobalTrainingStatus
+from mlagents_envs import logging_util
+
+from dojo_bridge.direct.driver import Driver
+from dojo_bridge.direct.progress import showing_progress
+from dojo_bridge.scenes import open_scene
+from dojo_trainers.errors import DojoError
+from dojo_trainers.files import write_whole
+from dojo_trainers.plugin.ledger import write_training_status
+from dojo_trainers.run.start import Launch, check_device
+
+logger = logging_util.get_logger(__name__)
+
+
+def train(
+    options: RunOptions,
+    config: Mapping[str, Any],
+    sims: Sequence[str] = (),
+    agents: int | None = None,
+    listen: str = "localhost",
+) -> None:
+    """Once in a process: mlagents keeps its statistics and lessons in globals."""
+    checkpoints, environment = options.checkpoint_settings, options.env_settings
+    logging_util.set_log_level(logging_util.DEBUG if options.debug else logging_util.INFO)
+    if options.torch_settings.device is not None:
+        check_device(options.torch_settings.device)
+    torch_utils.set_torch_config(options.torch_settings)
+    seed = random.randrange(10_000) if environment.seed == -1 else environment.seed
+    torch.manual_seed(seed)
+    launch = Launch(seed, checkpoints.resume, not checkpoints.inference, str(torch_utils.default_device()))
+
+    folder, logs = Path(checkpoints.write_path), Path(checkpoints.run_logs_dir)
+    _read_earlier_runs(options)
+    scene = open_scene(
+        environment,
+        options.engine_settings,
+        seed=seed,
+        log_folder=logs.absolute(),
+        sims=sims,
+        agents=agents,
+        listen=listen,
+    )
+    _write_configuration(options)
+    for writer in register_stats_writer_plugins(options):
+        StatsReporter.add_writer(writer)
+
+    driver = Driver(scene, options, config, launch)
+    try:
+        with showing_progress(driver) as pace:
+            scene.play(driver)
+    finally:
+        driver.close()
+    if pace.steps:
+        logger.info("Made %s steps at %s.", f"{pace.steps:,}", pace)
+    _write_configuration(options)  # again, with the behaviors that default_settings made
+    write_training_status(folder)
+    write_timing_tree(str(logs))
+
+
+def _read_earlier_runs(options: RunOptions) -> None:
+    checkpoints = options.checkpoint_settings
+    status = Path(checkpoints.run_logs_dir) / "training_status.json"
+    try:
+        validate_existing_directories(
+            checkpoints.write_path, checkpoints.resume, checkpoints.force, checkpoints.maybe_init_path
+        )
+        if checkpoints.resume:
+            GlobalTrainingStatus.load_state(str(status))
+        elif checkpoints.maybe_init_path is not None:
+            setup_init_path(options.behaviors, checkpoints.maybe_init_path)
+    except (TrainerError, UnityTrainerException) as error:
+        raise DojoError(str(error)) from None
+    except json.JSONDecodeError:
+        raise DojoError(f"{status} is damaged. Remove it to resume from the first lesson.") from None
+
+
+def _write_configuration(options: RunOptions) -> None:
+    folder = Path(options.checkpoint_settings.write_path)
+    write_whole(folder / "configuration.yaml", yaml.dump(options.as_dict(), sort_keys=False).encode())
+    Path(options.checkpoint_settings.run_logs_dir).mkdir(exist_ok=True)

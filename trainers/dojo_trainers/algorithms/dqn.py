@@ -1,0 +1,131 @@
+"""Deep Q-learning (Mnih et al. 2015), with Double, dueling, n-step and prioritised replay as settings."""
+
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dojo_trainers.algorithms.learner import Statistics, Task
+from dojo_trainers.algorithms.off_policy import OffPolicyLearner
+from dojo_trainers.algorithms.optimiser import Optimiser, Target, trainable
+from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
+from dojo_trainers.errors import DojoError
+from dojo_trainers.experience import Experience
+from dojo_trainers.maths.losses import td_loss
+from dojo_trainers.maths.schedules import Schedule, scheduled
+from dojo_trainers.storage.sampler import Batch
+from dojo_trainers.storage.transfer import to_device
+from dojo_trainers.validation import Count, Fraction, Positive, PositiveCount, PositiveFraction
+
+DEFAULT_TAU = 0.02
+DEFAULT_EXPLORATION_SHARE = 0.2  # of max_steps
+
+
+class DqnSettings(OffPolicyHyperparameters):
+    STRUCTURAL = ("dueling", "optimizer")
+
+    buffer_size: PositiveCount = 100_000
+    buffer_init_steps: Count = 1000
+    steps_per_update: Positive = 4.0
+    learning_rate: Positive = 1e-3
+    learning_rate_schedule: Schedule = "linear"
+    max_grad_norm: Positive | None = 10.0
+    n_step: PositiveCount = 3
+
+    tau: PositiveFraction | None = None
+    target_update_interval: PositiveCount | None = None
+    exploration_schedule: Schedule = "linear"
+    exploration_initial_eps: Fraction = 1.0
+    exploration_final_eps: Fraction = 0.05
+    exploration_steps: PositiveCount | None = None
+    export_epsilon: Fraction = 0.0
+    double: bool = True
+    dueling: bool = False
+    prioritized_replay: bool = False
+    priority_exponent: Fraction = 0.6
+    importance_exponent: Fraction = 0.4
+    error_clip: Positive | None = 1.0
+    optimizer: Literal["adam", "rmsprop"] = "adam"
+    rmsprop_decay: Fraction = 0.95
+    rmsprop_epsilon: Positive = 0.01
+
+    def idle_keys(self) -> dict[str, str]:
+        idle = {}
+        if not self.prioritized_replay:
+            idle |= dict.fromkeys(["priority_exponent", "importance_exponent"], "prioritized_replay is off")
+        if self.optimizer != "rmsprop":
+            idle |= dict.fromkeys(["rmsprop_decay", "rmsprop_epsilon"], "the optimizer is adam")
+        if self.exploration_schedule == "constant":
+            idle |= dict.fromkeys(["exploration_final_eps", "exploration_steps"], "exploration is constant")
+        return idle
+
+
+class Dqn(OffPolicyLearner):
+    Settings = DqnSettings
+    settings: DqnSettings
+
+    def __init__(self, settings: DqnSettings, task: Task) -> None:
+        if task.spec.continuous_size:
+            raise DojoError(
+                f"dqn takes only discrete actions, and this behavior has {task.spec.continuous_size} continuous. "
+                "Use trainer_type: fast_sac or fast_ppo."
+            )
+        head: Literal["q", "dueling_q"] = "dueling_q" if settings.dueling else "q"
+        super().__init__(settings, task, head, settings.export_epsilon, settings.prioritized_replay)
+        self._place()
+        self.target = Target(self.actor.network)
+        # The paper sums its gradient over the batch, and ours is the mean.
+        rmsprop = settings.rmsprop_decay, settings.rmsprop_epsilon / settings.batch_size**2
+        self.optimiser = Optimiser(
+            trainable(self.actor.network), settings.optimizer, settings.max_grad_norm, *rmsprop
+        )
+        interval = settings.target_update_interval
+        self._updates_per_target_move = max(round(interval / settings.steps_per_update), 1) if interval else 1
+        self._tau = settings.tau or (1.0 if interval else DEFAULT_TAU)
+
+    def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
+        settings, network = self.settings, self.actor.network
+        with torch.no_grad():
+            later = self.target.network.forward(batch.later)
+            # Double DQN (van Hasselt et al. 2016): the online network picks, and the target scores.
+            picker = network.forward(batch.later) if settings.double else later
+            targets = batch.rewards.addcmul(batch.discounts, later.of(picker.best().discrete))
+
+        values = network.forward(batch.now).of(batch.discrete)
+        losses = td_loss(values, targets, settings.error_clip)
+        if settings.prioritized_replay:
+            losses = losses * self._importance_weights(batch, step)
+            self._prioritise(batch, (values.detach() - targets).abs())
+        loss = losses.mean()
+        self.optimiser.minimise(loss, self.learning_rate(step))
+
+        if self.updates % self._updates_per_target_move == 0:
+            self.target.follow(self.optimiser.weights, self._tau)
+        return {"Losses/Value Loss": loss.detach(), "Policy/Extrinsic Value Estimate": targets.mean()}
+
+    def epsilon(self, step: int) -> float:
+        settings = self.settings
+        if step < settings.buffer_init_steps:
+            return 1.0
+        duration = settings.exploration_steps or DEFAULT_EXPLORATION_SHARE * self.task.max_steps
+        progress = (step - settings.buffer_init_steps) / duration
+        initial, final = settings.exploration_initial_eps, settings.exploration_final_eps
+        return scheduled(settings.exploration_schedule, initial, final, progress)
+
+    def _learn(self, experience: Experience, step: int) -> Statistics:
+        statistics = super()._learn(experience, step)
+        return {**statistics, "Policy/Epsilon": self.epsilon(step)}
+
+    def _importance_weights(self, batch: Batch, step: int) -> Tensor:
+        """Undoes the bias of prioritised draws, fully by the end (Schaul et al. 2016, section 3.4)."""
+        assert self.replay.priorities is not None
+        exponent = scheduled("linear", self.settings.importance_exponent, 1.0, step / self.task.max_steps)
+        priorities = self.replay.priorities.leaves[batch.slots]
+        return to_device(((priorities.min() / priorities) ** exponent).astype(np.float32), self.device)
+
+    def _prioritise(self, batch: Batch, errors: Tensor) -> None:
+        """A sequence takes the priority of its worst step, which sorting makes the last one written."""
+        priorities = np.nan_to_num(errors.cpu().numpy() + 1e-3, nan=1.0) ** self.settings.priority_exponent
+        order = priorities.argsort()
+        self.replay.prioritise(batch.slots[order], priorities[order])

@@ -1,0 +1,129 @@
+"""What a run asks of an algorithm."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dojo_trainers.algorithms.optimiser import Optimiser
+from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.errors import DivergedError
+from dojo_trainers.experience import Experience
+from dojo_trainers.maths.schedules import scheduled
+from dojo_trainers.networks.actor import Actor, Blueprint, HeadKind
+from dojo_trainers.networks.settings import NetworkSettings
+from dojo_trainers.networks.visual import VisualEncoder, has_fast_bfloat16
+from dojo_trainers.spec import BehaviorSpec
+from dojo_trainers.storage.transfer import to_device
+
+Statistics = Mapping[str, Tensor | float]
+
+# Trained networks stay near 1. Adam keeps weights finite at any learning rate, so finite is not enough.
+_LARGEST_WEIGHT_RMS = 100.0
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a learner is told beside its hyperparameters."""
+
+    spec: BehaviorSpec
+    network: NetworkSettings = field(default_factory=NetworkSettings)
+    gamma: float = 0.99
+    reward_strength: float = 1.0
+    max_steps: int = 500_000
+    time_horizon: int = 64
+    threaded: bool = False
+    seed: int = 0
+    device: str = "cpu"
+
+
+class Learner(nn.Module, ABC):
+    """Subclasses build their networks on the CPU, so that a seed means the same on every device."""
+
+    Settings: ClassVar[type[Hyperparameters]]
+
+    settings: Hyperparameters
+    optimiser: Optimiser
+    steps_wanted: int  # in each experience
+    whole_episodes = False  # takes no episode before it has ended
+    converged = False
+
+    def __init__(
+        self, settings: Hyperparameters, task: Task, head: HeadKind, export_epsilon: float = 0.0
+    ) -> None:
+        super().__init__()
+        settings.check()
+        self.settings = settings
+        self.task = task
+        self.device = torch.device(task.device)
+        self.random = np.random.default_rng(task.seed)
+        self.updates = 0
+        blueprint = Blueprint(spec=task.spec, network=task.network, head=head, export_epsilon=export_epsilon)
+        self.actor = Actor(blueprint)
+
+    @abstractmethod
+    def _learn(self, experience: Experience, step: int) -> Statistics: ...
+
+    def learn(self, experience: Experience, step: int) -> dict[str, float]:
+        """Updates from an experience that ends at `step`, and returns statistics by their logged name."""
+        self._update_normaliser(experience)
+        experience.rows.rewards[:] *= self.task.reward_strength
+        # Adam's averages for dead units decay into denormal numbers, which are many times slower.
+        torch.set_flush_denormal(True)
+        try:
+            statistics = self._learn(experience, step)
+        finally:
+            torch.set_flush_denormal(False)
+        if statistics:
+            self.check_weights()
+        return {name: float(value) for name, value in statistics.items()}
+
+    def epsilon(self, step: int) -> float:
+        """The share of agents that act at random."""
+        return 0.0
+
+    def learning_rate(self, step: int) -> float:
+        settings = self.settings
+        return scheduled(
+            settings.learning_rate_schedule, settings.learning_rate, 1e-10, step / self.task.max_steps
+        )
+
+    def check_weights(self) -> None:
+        weights = self.optimiser.weights
+        if not weights.dot(weights) <= _LARGEST_WEIGHT_RMS**2 * len(weights):
+            raise DivergedError(
+                "Training diverged: the weights blew up, and were not saved. "
+                f"Lower learning_rate (now {self.settings.learning_rate:g}), or scale down rewards and observations."
+            )
+
+    def progress(self) -> dict[str, Any]:
+        """What a resume needs beside the tensors of `state_dict`."""
+        return {"updates": self.updates, "random": self.random.bit_generator.state}
+
+    def restore_progress(self, progress: Mapping[str, Any]) -> None:
+        self.updates = progress["updates"]
+        self.random.bit_generator.state = progress["random"]
+
+    def _place(self) -> None:
+        """Moves the networks to the device. Call it once they are all built, before any optimiser."""
+        self.to(self.device).eval()
+        wanted = self.settings.bfloat16
+        for module in self.modules():
+            if isinstance(module, VisualEncoder):
+                module.learn_in_bfloat16 = has_fast_bfloat16(self.device) if wanted is None else wanted
+            elif isinstance(module, nn.LSTM):
+                module.train()  # cuDNN has no backward pass otherwise
+
+    def _update_normaliser(self, experience: Experience) -> None:
+        normaliser = self.actor.normaliser
+        for index, moments in zip(normaliser.indices, normaliser.moments, strict=True):
+            moments.update(to_device(experience.rows.observations[index][experience.step_rows], self.device))
+
+
+def means(samples: list[dict[str, Tensor]]) -> dict[str, Tensor]:
+    """Averages statistics over updates, where they lie: reading each one would stall a GPU."""
+    return {name: torch.stack([sample[name] for sample in samples]).mean() for name in samples[0]}

@@ -1,0 +1,85 @@
+"""Optimisers over one flat tensor, so that a step is a few operations however many layers there are."""
+
+from collections.abc import Iterable
+from copy import deepcopy
+from typing import Generic, Literal, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adam import adam
+
+from dojo_trainers.maths.optimisers import centred_rmsprop_direction
+
+Method = Literal["adam", "sgd", "rmsprop"]
+Module = TypeVar("Module", bound=nn.Module)
+
+
+def flatten(parameters: list[nn.Parameter]) -> Tensor:
+    """Moves parameters into one tensor, of which each becomes a view."""
+    weights = nn.utils.parameters_to_vector(parameters).detach()
+    nn.utils.vector_to_parameters(weights, parameters)
+    return weights
+
+
+def trainable(module: nn.Module) -> list[nn.Parameter]:
+    return [parameter for parameter in module.parameters() if parameter.requires_grad]
+
+
+class Optimiser(nn.Module):
+    """A module only so that its state is saved with the networks."""
+
+    mean: Tensor
+    square: Tensor
+    steps: Tensor
+
+    def __init__(
+        self,
+        parameters: Iterable[nn.Parameter],
+        method: Method = "adam",
+        max_grad_norm: float | None = None,
+        rmsprop_decay: float = 0.95,
+        rmsprop_epsilon: float = 0.01,
+    ) -> None:
+        super().__init__()
+        self.trained = list(parameters)
+        self.weights = flatten(self.trained)
+        self.gradient = torch.zeros_like(self.weights)
+        self.method = method
+        self.max_grad_norm = max_grad_norm
+        self.rmsprop = rmsprop_decay, rmsprop_epsilon
+        self.register_buffer("mean", torch.zeros_like(self.weights))
+        self.register_buffer("square", torch.zeros_like(self.weights))
+        self.register_buffer("steps", self.weights.new_zeros(()))
+
+    def minimise(self, loss: Tensor, learning_rate: float) -> None:
+        weights, gradient = self.weights, self.gradient
+        gradients = torch.autograd.grad(loss, self.trained, materialize_grads=True)
+        torch.cat([part.reshape(-1) for part in gradients], out=gradient)
+        if self.max_grad_norm is not None:
+            gradient.mul_(gradient.dot(gradient).rsqrt_().mul_(self.max_grad_norm).clamp_(max=1))
+
+        if self.method == "sgd":
+            weights.sub_(gradient, alpha=learning_rate)
+        elif self.method == "rmsprop":
+            direction = centred_rmsprop_direction(gradient, self.mean, self.square, *self.rmsprop)
+            weights.sub_(direction, alpha=learning_rate)
+        else:
+            adam(
+                [weights], [gradient], [self.mean], [self.square], [], [self.steps],
+                fused=True, lr=learning_rate, beta1=0.9, beta2=0.999, eps=1e-8,
+                weight_decay=0.0, amsgrad=False, maximize=False,
+            )  # fmt: skip
+
+
+class Target(nn.Module, Generic[Module]):
+    """A slow copy of a network, from which steady targets are computed."""
+
+    def __init__(self, network: Module) -> None:
+        super().__init__()
+        self.network = deepcopy(network)
+        self.weights = flatten(trainable(self.network))
+        self.requires_grad_(False)
+
+    def follow(self, weights: Tensor, tau: float) -> None:
+        """Moves by `tau` towards the flat weights of the original: at 1, all the way."""
+        self.weights.lerp_(weights, tau)

@@ -1,0 +1,124 @@
+"""Proximal policy optimisation (Schulman et al. 2017), with the conventions of stock `ppo`."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from dojo_trainers.algorithms.learner import Learner, Statistics, Task, means
+from dojo_trainers.algorithms.optimiser import Optimiser, trainable
+from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.experience import Experience
+from dojo_trainers.maths.losses import approximate_kl, clipped_surrogate, clipped_value_loss
+from dojo_trainers.maths.returns import explained_variance, generalised_advantages, standardised
+from dojo_trainers.maths.schedules import Schedule, scheduled
+from dojo_trainers.networks.actor import Inputs
+from dojo_trainers.networks.critics import SeparateValue, SharedValue
+from dojo_trainers.storage.rollout import Rollout, require_rollout_memory
+from dojo_trainers.validation import Fraction, NonNegative, Positive, PositiveCount
+
+# Where stock PPO's linear schedules end.
+FINAL_EPSILON = 0.1
+FINAL_BETA = 1e-5
+
+
+class PpoSettings(Hyperparameters):
+    STRUCTURAL = ("shared_critic",)
+
+    num_epoch: PositiveCount = 3
+    beta: NonNegative = 5e-3
+    beta_schedule: Schedule | None = None
+    epsilon: Positive = 0.2
+    epsilon_schedule: Schedule | None = None
+    lambd: Fraction = 0.95
+    shared_critic: bool = False
+    clip_value: bool = True
+    target_kl: Positive | None = None
+
+
+class Ppo(Learner):
+    Settings = PpoSettings
+    settings: PpoSettings
+
+    def __init__(self, settings: PpoSettings, task: Task) -> None:
+        super().__init__(settings, task, "clipped_policy")
+        require_rollout_memory(self.actor, settings.buffer_size, task.threaded)
+        self.steps_wanted = settings.buffer_size
+        self.critic = SharedValue(self.actor) if settings.shared_critic else SeparateValue(self.actor)
+        self._place()
+        self.optimiser = Optimiser(trainable(self), "adam", settings.max_grad_norm)
+
+    def _learn(self, experience: Experience, step: int) -> Statistics:
+        settings, network = self.settings, self.actor.network
+        learning_rate, epsilon, beta = self._scheduled(step)
+        rollout = Rollout(experience, self.actor, self.device)
+
+        old_values, next_values = rollout.evaluate(lambda inputs: self.critic.alone(inputs, network))
+        cut = rollout.last | ((rollout.positions + 1) % self.task.time_horizon == 0)
+        discounts, traces = self.task.gamma * ~rollout.terminal, settings.lambd * ~cut
+        advantages = generalised_advantages(rollout.rewards, old_values, next_values, discounts, traces)
+        returns = old_values + advantages
+        advantages = standardised(advantages).unsqueeze(-1)
+
+        statistics, all_log_ratios = [], []
+        columns = rollout.continuous, rollout.discrete, rollout.log_probs, advantages, old_values, returns
+        for inputs, (continuous, discrete, old_log_probs, advantage, old_value, target) in self._epochs(
+            rollout, columns
+        ):
+            hidden = network.hidden(inputs)
+            policy = network.head.forward(hidden, inputs.masks)
+            # As in stock PPO, each continuous action and each branch has a ratio of its own.
+            log_ratios = policy.log_probs(continuous, discrete) - old_log_probs
+            policy_loss = -clipped_surrogate(log_ratios.exp(), advantage, epsilon).mean()
+            entropy = policy.entropy()
+
+            values = self.critic.forward(inputs, hidden)
+            if settings.clip_value:
+                value_loss = clipped_value_loss(values, old_value, target, epsilon).mean()
+            else:
+                value_loss = (values - target).square().mean()
+
+            all_log_ratios.append(log_ratios.detach())
+            statistics.append(
+                {
+                    "Losses/Policy Loss": policy_loss.detach().abs(),
+                    "Losses/Value Loss": value_loss.detach(),
+                    "Policy/Entropy": entropy.detach(),
+                }
+            )
+            if len(statistics) > 1 and self._moved_too_far(all_log_ratios[-1]):
+                break
+            self.optimiser.minimise(
+                policy_loss.add(value_loss, alpha=0.5).sub(entropy, alpha=beta), learning_rate
+            )
+            self.updates += 1
+
+        log_ratios = torch.cat(all_log_ratios)
+        return {
+            **means(statistics),
+            "Policy/Approximate KL": approximate_kl(log_ratios).sum(-1).mean(),
+            "Policy/Clip Fraction": (log_ratios.expm1().abs() > epsilon).float().mean(),
+            "Policy/Explained Variance": explained_variance(old_values, returns),
+            "Policy/Extrinsic Value Estimate": old_values.mean(),
+            "Policy/Learning Rate": learning_rate,
+            "Policy/Epsilon": epsilon,
+            "Policy/Beta": beta,
+        }
+
+    def _epochs(
+        self, rollout: Rollout, columns: Sequence[Tensor]
+    ) -> Iterator[tuple[Inputs, Sequence[Tensor]]]:
+        for _ in range(self.settings.num_epoch):
+            yield from rollout.minibatches(columns, self.settings.batch_size, self.random)
+
+    def _moved_too_far(self, log_ratios: Tensor) -> bool:
+        limit = self.settings.target_kl
+        return limit is not None and bool(approximate_kl(log_ratios).sum(-1).mean() > limit)
+
+    def _scheduled(self, step: int) -> tuple[float, float, float]:
+        """The learning rate, epsilon and beta. Without a schedule of their own, the last two follow the first."""
+        settings, progress = self.settings, step / self.task.max_steps
+        default = settings.learning_rate_schedule
+        epsilon = scheduled(settings.epsilon_schedule or default, settings.epsilon, FINAL_EPSILON, progress)
+        beta = scheduled(settings.beta_schedule or default, settings.beta, FINAL_BETA, progress)
+        return self.learning_rate(step), epsilon, beta

@@ -1,0 +1,112 @@
+"""REINFORCE (Williams 1992): play whole episodes, and make each action likelier by the return that followed it."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from dojo_trainers.algorithms.learner import Learner, Statistics, Task, means
+from dojo_trainers.algorithms.optimiser import Optimiser, trainable
+from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.errors import DojoError
+from dojo_trainers.experience import Experience
+from dojo_trainers.maths.returns import discounted_sums, standardised
+from dojo_trainers.networks.critics import SeparateValue
+from dojo_trainers.storage.rollout import Rollout, require_rollout_memory
+from dojo_trainers.validation import NonNegative, Positive
+
+
+class ReinforceSettings(Hyperparameters):
+    STRUCTURAL = ("baseline", "optimizer")
+
+    baseline: bool = True
+    normalize_advantages: bool = True
+    beta: NonNegative = 5e-3
+    optimizer: Literal["adam", "sgd"] = "adam"
+    update_every_episode: bool = False
+    stop_policy_change: Positive | None = None
+
+    def idle_keys(self) -> dict[str, str]:
+        unused = ["batch_size", "buffer_size"] if self.update_every_episode else []
+        return dict.fromkeys(unused, "update_every_episode is on")
+
+
+class Reinforce(Learner):
+    Settings = ReinforceSettings
+    settings: ReinforceSettings
+    whole_episodes = True
+
+    def __init__(self, settings: ReinforceSettings, task: Task) -> None:
+        if settings.stop_policy_change and task.spec.continuous_size:
+            raise DojoError("stop_policy_change compares the probabilities of discrete actions. Remove it.")
+        super().__init__(settings, task, "clipped_policy")
+        require_rollout_memory(self.actor, settings.buffer_size, task.threaded)
+        self.steps_wanted = 1 if settings.update_every_episode else settings.buffer_size
+        self.baseline = SeparateValue(self.actor) if settings.baseline else None
+        self._place()
+        self.optimiser = Optimiser(trainable(self), settings.optimizer, settings.max_grad_norm)
+
+    def _learn(self, experience: Experience, step: int) -> Statistics:
+        episodes = Rollout(experience, self.actor, self.device)
+        returns, advantages = self._returns_and_advantages(episodes)
+        if self.settings.stop_policy_change is None:
+            return self._climb(episodes, returns, advantages, step)
+
+        before = self._probabilities(episodes)
+        statistics = self._climb(episodes, returns, advantages, step)
+        change = (self._probabilities(episodes) - before).abs().sum()
+        # Episodes that earned nothing change nothing, and say nothing about having converged.
+        self.converged = bool(advantages.any() and change < self.settings.stop_policy_change)
+        return {**statistics, "Policy/Change": change}
+
+    def _returns_and_advantages(self, episodes: Rollout) -> tuple[Tensor, Tensor]:
+        """A step's return is the discounted sum of the rewards from it to its episode's end."""
+        gamma, baseline = self.task.gamma, self.baseline
+        rewards, expected = episodes.rewards, torch.zeros_like(episodes.rewards)
+        if baseline is not None:
+            expected, expected_next = episodes.evaluate(
+                lambda inputs: baseline.alone(inputs, self.actor.network)
+            )
+            cut_off = episodes.last & ~episodes.terminal
+            rewards = rewards + gamma * cut_off * expected_next  # what the time limit hid
+
+        returns = discounted_sums(rewards, gamma * ~episodes.last)
+        advantages = returns - expected
+        if self.settings.normalize_advantages and episodes.step_count > 1:
+            advantages = standardised(advantages)
+        return returns, advantages
+
+    def _climb(self, episodes: Rollout, returns: Tensor, advantages: Tensor, step: int) -> Statistics:
+        """One pass over the episodes, along the gradient of the sum of advantage x log-probability."""
+        settings, network = self.settings, self.actor.network
+        batch_size = episodes.step_count if settings.update_every_episode else settings.batch_size
+        # The policy gradient is a sum over an episode's steps: a mean over steps, times their number.
+        steps_per_episode = episodes.step_count / episodes.episode_count
+
+        statistics = []
+        columns = episodes.continuous, episodes.discrete, advantages, returns
+        for inputs, (continuous, discrete, advantage, target) in episodes.minibatches(
+            columns, batch_size, self.random
+        ):
+            hidden = network.hidden(inputs)
+            policy = network.head.forward(hidden, inputs.masks)
+            policy_loss = -(advantage * policy.log_probs(continuous, discrete).sum(-1)).mean()
+            entropy = policy.entropy()
+            loss = policy_loss - settings.beta * entropy
+            statistics.append(
+                {"Losses/Policy Loss": policy_loss.detach().abs(), "Policy/Entropy": entropy.detach()}
+            )
+
+            if self.baseline is not None:
+                value_loss = (self.baseline.forward(inputs, hidden) - target).square().mean()
+                loss = loss + 0.5 * value_loss
+                statistics[-1]["Losses/Value Loss"] = value_loss.detach()
+
+            self.optimiser.minimise(steps_per_episode * loss, self.learning_rate(step))
+            self.updates += 1
+        return {**means(statistics), "Policy/Learning Rate": self.learning_rate(step)}
+
+    @torch.no_grad()
+    def _probabilities(self, episodes: Rollout) -> Tensor:
+        """Of every action, in each state that the episodes visited."""
+        return self.actor.network(episodes.distinct_states()).scores.exp()

@@ -1,0 +1,141 @@
+"""Soft actor-critic (Haarnoja et al. 2018), with exact sums over discrete actions (Christodoulou 2019)."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from dojo_trainers.algorithms.learner import Task
+from dojo_trainers.algorithms.off_policy import OffPolicyLearner
+from dojo_trainers.algorithms.optimiser import Optimiser, Target, trainable
+from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
+from dojo_trainers.maths import discrete, gaussian
+from dojo_trainers.networks.actor import Inputs, Network
+from dojo_trainers.networks.critics import TwinQ
+from dojo_trainers.networks.heads import Policy
+from dojo_trainers.storage.sampler import Batch
+from dojo_trainers.validation import Positive, PositiveFraction
+
+DISCRETE_ENTROPY_SHARE = 0.2  # of the most that the allowed actions can have
+
+
+class SacSettings(OffPolicyHyperparameters):
+    tau: PositiveFraction = 0.005
+    init_entcoef: Positive = 1.0
+    tune_entcoef: bool = True
+
+
+class Sac(OffPolicyLearner):
+    """The critics read the actor's senses, and alone train them (Yarats et al. 2019)."""
+
+    Settings = SacSettings
+    settings: SacSettings
+
+    def __init__(self, settings: SacSettings, task: Task) -> None:
+        super().__init__(settings, task, "squashed_policy")
+        self.critics = TwinQ(self.actor)
+        # One coefficient for all continuous actions, then one for each branch.
+        kinds = bool(task.spec.continuous_size) + len(task.spec.branches)
+        self.log_coefficients = nn.Parameter(torch.full([kinds], math.log(settings.init_entcoef)))
+        self._place()
+        followed = nn.ModuleList([self.actor.network, self.critics])
+        self.target = Target(followed)
+        self.optimiser = Optimiser(
+            [*trainable(followed), self.log_coefficients], "adam", settings.max_grad_norm
+        )
+        self._followed_weights = self.optimiser.weights[: len(self.target.weights)]
+        self._critic_weights = trainable(self.critics)
+
+    def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
+        network, branches = self.actor.network, self.task.spec.branches
+        target_network, target_critics = self.target.network
+        coefficients = self.log_coefficients.detach().exp()
+
+        with torch.no_grad():
+            states = _states(target_network, batch.later)
+            later_values, _ = self._soft_values(
+                network.forward(batch.later), target_critics, states, coefficients
+            )
+            targets = batch.rewards.addcmul(batch.discounts, later_values)
+
+        states = _states(network, batch.now)
+        values = self.critics.forward(states, batch.continuous.tanh())
+        values = (discrete.scores_of(values, batch.discrete, branches) if branches else values).mean(-1)
+        critic_losses = 0.5 * (values - targets).square().mean(-1)
+
+        self._train_critics(False)  # the policy climbs the critics without bending them
+        soft_values, entropies = self._soft_values(
+            _policy(network, batch.now, states), self.critics, states.detach(), coefficients
+        )
+        self._train_critics(True)
+        policy_loss = -soft_values.mean()
+
+        loss = critic_losses.sum() + policy_loss
+        entropies = entropies.detach().mean(0)
+        if self.settings.tune_entcoef:
+            loss = loss + self.log_coefficients.dot(entropies - self._target_entropies(batch.now.masks))
+        self.optimiser.minimise(loss, self.learning_rate(step))
+        self.target.follow(self._followed_weights, self.settings.tau)
+
+        first_loss, second_loss = critic_losses.detach()
+        return {
+            "Losses/Policy Loss": policy_loss.detach(),
+            "Losses/Q1 Loss": first_loss,
+            "Losses/Q2 Loss": second_loss,
+            "Policy/Entropy": entropies.sum(),
+            "Policy/Extrinsic Value Estimate": targets.mean(),
+            **(
+                {"Policy/Continuous Entropy Coeff": coefficients[0]} if self.task.spec.continuous_size else {}
+            ),
+            **({"Policy/Discrete Entropy Coeff": coefficients[-len(branches) :].mean()} if branches else {}),
+        }
+
+    def _soft_values(
+        self, policy: Policy, critics: TwinQ, states: Tensor, coefficients: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The lower critic's value of the policy plus its entropy bonus, and the entropies [batch, kinds]."""
+        entropies = []
+        continuous = policy.mean
+        if self.task.spec.continuous_size:
+            noise = torch.randn_like(policy.mean)
+            unsquashed = policy.mean.addcmul(noise, policy.log_std.exp())
+            continuous = unsquashed.tanh()
+            log_probs = gaussian.log_density(noise, policy.log_std) - gaussian.log_tanh_slope(unsquashed)
+            entropies.append(-log_probs.sum(-1, keepdim=True))
+        values = critics.forward(states, continuous)
+        if policy.branches:
+            values = values * policy.scores.exp() / len(policy.branches)
+            entropies.append(discrete.entropies(policy.scores, policy.branches))
+        all_entropies = discrete.join(entropies)
+        return values.sum(-1).amin(0).addmv(all_entropies, coefficients), all_entropies
+
+    def _target_entropies(self, masks: Tensor) -> Tensor:
+        """Counting only allowed actions keeps the target in reach, and so the coefficient bounded."""
+        spec = self.task.spec
+        targets = []
+        if spec.continuous_size:
+            targets.append(self.log_coefficients.new_full([1], -spec.continuous_size))
+        if spec.branches:
+            allowed = discrete.branch_sums(masks.float(), spec.branches).clamp(min=1)
+            targets.append(DISCRETE_ENTROPY_SHARE * allowed.log().mean(0))
+        return discrete.join(targets)
+
+    def _train_critics(self, enabled: bool) -> None:
+        for parameter in self._critic_weights:
+            parameter.requires_grad_(enabled)
+
+
+def _states(network: Network, inputs: Inputs) -> Tensor:
+    """What the critics judge: the output of the senses, then that of the memory."""
+    sensed = network.senses.forward(inputs.observations)
+    if inputs.sequences is None:
+        return sensed
+    return torch.cat([inputs.sequences.pick_rows(sensed), network.think(sensed, inputs.sequences)], dim=-1)
+
+
+def _policy(network: Network, inputs: Inputs, states: Tensor) -> Policy:
+    """The policy at `states`, without running the senses again."""
+    hidden = (
+        network.think(states.detach(), None) if network.memory is None else states[:, network.senses.size :]
+    )
+    return network.head.forward(hidden, inputs.masks)

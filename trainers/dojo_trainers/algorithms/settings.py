@@ -1,0 +1,59 @@
+"""The keys under `hyperparameters` that several algorithms share."""
+
+from typing import ClassVar
+
+from dojo_trainers.errors import DojoError
+from dojo_trainers.maths.schedules import Schedule
+from dojo_trainers.networks.settings import CustomNetworkSettings
+from dojo_trainers.validation import Count, Number, Positive, PositiveCount
+
+
+class Hyperparameters(CustomNetworkSettings):
+    # Keys that decide what a checkpoint holds, and so cannot change at a resume.
+    STRUCTURAL: ClassVar[tuple[str, ...]] = ()
+
+    batch_size: PositiveCount = 1024
+    buffer_size: PositiveCount = 10240
+    learning_rate: Positive = 3e-4
+    learning_rate_schedule: Schedule = "linear"
+    max_grad_norm: Positive | None = None
+    bfloat16: bool | None = False
+
+    judge_episodes: PositiveCount = 50
+    eval_interval: PositiveCount | None = None
+    stop_reward: Number | None = None
+    stop_patience: PositiveCount | None = None
+
+    def check(self) -> None:
+        """Refuses keys that contradict each other."""
+        if self.batch_size > self.buffer_size:
+            raise DojoError(
+                f"batch_size {self.batch_size} is above buffer_size {self.buffer_size}. "
+                "Lower the first or raise the second."
+            )
+
+    def idle_keys(self) -> dict[str, str]:
+        """The keys that other settings leave without effect, each with the reason."""
+        return {}
+
+
+class OffPolicyHyperparameters(Hyperparameters):
+    batch_size: PositiveCount = 128
+    buffer_size: PositiveCount = 50_000
+    learning_rate_schedule: Schedule = "constant"
+    bfloat16: bool | None = None
+
+    buffer_init_steps: Count = 0
+    steps_per_update: Positive = 1.0
+    steps_per_burst: PositiveCount = 32
+    n_step: PositiveCount = 1
+    reward_clip: Positive | None = None
+    save_replay_buffer: bool = False
+
+    def check(self) -> None:
+        super().check()
+        if self.buffer_init_steps > self.buffer_size:
+            raise DojoError(
+                f"buffer_init_steps {self.buffer_init_steps} is above buffer_size {self.buffer_size}. "
+                "Lower the first or raise the second."
+            )

@@ -1,0 +1,80 @@
+"""An actor with the inputs and outputs that Unity expects."""
+
+import torch
+from torch import Tensor, nn
+
+from dojo_trainers.export import contract
+from dojo_trainers.maths.discrete import epsilon_greedy
+from dojo_trainers.networks.actor import Actor
+
+
+class UnityGraph(nn.Module):
+    def __init__(self, actor: Actor) -> None:
+        super().__init__()
+        self.actor = actor
+        spec = actor.spec
+        self.constants = {
+            contract.VERSION_NUMBER: torch.tensor([float(contract.MODEL_VERSION)]),
+            contract.MEMORY_SIZE: torch.tensor([float(actor.memory_size)]),
+        }
+        self.input_shapes = {
+            contract.observation_name(i): sensor.shape for i, sensor in enumerate(spec.sensors)
+        }
+        if spec.continuous_size:
+            self.constants[contract.CONTINUOUS_SHAPE] = torch.tensor([float(spec.continuous_size)])
+        if spec.branches:
+            self.constants[contract.DISCRETE_SHAPE] = torch.tensor([spec.branches], dtype=torch.float32)
+            self.input_shapes[contract.ACTION_MASKS] = (sum(spec.branches),)
+        if actor.memory_size:
+            self.input_shapes[contract.RECURRENT_IN] = (1, actor.memory_size)
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.named_outputs(dict(zip(self.input_shapes, inputs, strict=True))).values())
+
+    def named_outputs(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        actor, spec = self.actor, self.actor.spec
+        observations, masks, memories = self.unpack(inputs)
+        choices, memories = actor(actor.perception(observations), masks, memories)
+        sampled, best = choices.sample(), choices.best()
+
+        outputs = {name: value.clone() for name, value in self.constants.items()}
+        for index, observation in enumerate(observations):
+            if index not in actor.perception.shown_at:
+                # Unity wants an input for every sensor, and PyTorch drops one that nothing reads.
+                outputs[contract.MEMORY_SIZE] = (
+                    outputs[contract.MEMORY_SIZE] + 0 * observation.reshape(-1)[:1]
+                )
+        if spec.continuous_size:
+            outputs[contract.CONTINUOUS_ACTIONS] = actor.network.head.to_game(sampled.continuous)
+            outputs[contract.DETERMINISTIC_CONTINUOUS_ACTIONS] = actor.network.head.to_game(best.continuous)
+        if spec.branches:
+            epsilon, actions = actor.blueprint.export_epsilon, sampled.discrete
+            outputs[contract.DISCRETE_ACTIONS] = (
+                epsilon_greedy(actions, masks, spec.branches, epsilon) if epsilon else actions
+            )
+            outputs[contract.DETERMINISTIC_DISCRETE_ACTIONS] = best.discrete
+        if actor.memory_size:
+            outputs[contract.RECURRENT_OUT] = memories.unsqueeze(1)
+        return outputs
+
+    def unpack(self, inputs: dict[str, Tensor]) -> tuple[list[Tensor], Tensor, Tensor]:
+        """Unity's inputs as the actor's observations, masks and memories."""
+        observations = [
+            inputs[contract.observation_name(index)] for index in range(len(self.actor.spec.sensors))
+        ]
+        masks = inputs[contract.ACTION_MASKS] > 0.5 if self.actor.spec.branches else torch.empty(0)
+        memories = inputs[contract.RECURRENT_IN].squeeze(1) if self.actor.memory_size else torch.empty(0)
+        return observations, masks, memories
+
+    def probe(self, batch: int, generator: torch.Generator) -> dict[str, Tensor]:
+        """Random inputs, with about half of all actions masked and of all entities absent."""
+        inputs = {
+            name: torch.rand(batch, *shape, generator=generator) for name, shape in self.input_shapes.items()
+        }
+        for index, sensor in enumerate(self.actor.spec.sensors):
+            if sensor.entities:
+                rows = inputs[contract.observation_name(index)]
+                rows *= rows[..., :1] > 0.5
+        if contract.ACTION_MASKS in inputs:
+            inputs[contract.ACTION_MASKS].round_()
+        return inputs

@@ -1,0 +1,50 @@
+"""Versioned files of tensors and plain values, which load without running pickled code."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from dojo_trainers.errors import DojoError
+from dojo_trainers.files import write_whole
+
+
+@dataclass(frozen=True)
+class TorchFormat:
+    name: str
+    version: int
+
+    @property
+    def _tag(self) -> str:
+        return f"mlagents-dojo {self.name}"
+
+    def encode(self, content: dict[str, Any]) -> bytes:
+        buffer = io.BytesIO()
+        torch.save({"format": self._tag, "version": self.version, **content}, buffer)
+        return buffer.getvalue()
+
+    def write(self, path: Path, content: dict[str, Any]) -> None:
+        write_whole(path, self.encode(content))
+
+    def read(self, path: Path) -> dict[str, Any]:
+        if not path.is_file():
+            raise DojoError(f"There is no {self.name} at {path}.")
+        try:
+            content = torch.load(path, map_location="cpu", weights_only=True)
+        except Exception as error:  # a damaged file can fail in many ways
+            raise DojoError(f"{path} is cut off, damaged or no {self.name} of ours.") from error
+        keys = content if isinstance(content, dict) else {}
+        if "global_step" in keys and "Policy" in keys:
+            raise DojoError(
+                f"{path} was written by a stock trainer (ppo, sac or poca), and only that reads it."
+            )
+        if keys.pop("format", None) != self._tag:
+            raise DojoError(f"{path} is no {self.name} of mlagents-dojo.")
+        if (version := content.pop("version")) > self.version:
+            raise DojoError(
+                f"{path} has format version {version}, and this release reads up to {self.version}. "
+                "Upgrade mlagents-dojo."
+            )
+        return content

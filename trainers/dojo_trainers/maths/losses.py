@@ -1,0 +1,28 @@
+"""Losses, one value for each sample."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import huber_loss
+
+
+def td_loss(values: Tensor, targets: Tensor, error_clip: float | None) -> Tensor:
+    """Half the squared error, with its gradient clipped to `error_clip` (Mnih et al. 2015)."""
+    if error_clip is None:
+        return 0.5 * (values - targets).square()
+    return huber_loss(values, targets, reduction="none", delta=error_clip)
+
+
+def clipped_surrogate(ratios: Tensor, advantages: Tensor, epsilon: float) -> Tensor:
+    """What PPO maximises (Schulman et al. 2017, equation 7)."""
+    return torch.minimum(ratios * advantages, ratios.clamp(1 - epsilon, 1 + epsilon) * advantages)
+
+
+def clipped_value_loss(values: Tensor, old_values: Tensor, returns: Tensor, epsilon: float) -> Tensor:
+    """The squared error, which stops pulling once a value has improved by `epsilon`."""
+    clipped = values.clamp(old_values - epsilon, old_values + epsilon)
+    return torch.maximum((values - returns).square(), (clipped - returns).square())
+
+
+def approximate_kl(log_ratios: Tensor) -> Tensor:
+    """An unbiased and never negative estimate of KL(old, new), from samples of the old policy."""
+    return log_ratios.expm1() - log_ratios

@@ -1,0 +1,37 @@
+"""Returns and advantages over many stretches of steps laid end to end."""
+
+from torch import Tensor
+
+
+def discounted_sums(values: Tensor, discounts: Tensor) -> Tensor:
+    """Solves `sums[t] = values[t] + discounts[t] * sums[t + 1]`. A discount of 0 ends a stretch.
+
+    Each pass doubles the reach of every sum, so n steps take log2(n) passes.
+    """
+    sums, discounts = values.clone(), discounts.clone()
+    reach = 1
+    while reach < len(sums):
+        sums[:-reach] += discounts[:-reach] * sums[reach:]
+        discounts[:-reach] = discounts[:-reach] * discounts[reach:]
+        reach *= 2
+    return sums
+
+
+def generalised_advantages(
+    rewards: Tensor, values: Tensor, next_values: Tensor, discounts: Tensor, traces: Tensor
+) -> Tensor:
+    """GAE (Schulman et al. 2016), with all arguments of shape [steps].
+
+    `discounts` is gamma, or 0 at a real end. `traces` is lambda, or 0 at a stretch's last step.
+    """
+    errors = rewards + discounts * next_values - values
+    return discounted_sums(errors, discounts * traces)
+
+
+def standardised(values: Tensor) -> Tensor:
+    return (values - values.mean()) / (values.std(correction=0) + 1e-8)
+
+
+def explained_variance(estimates: Tensor, returns: Tensor) -> Tensor:
+    """1 for perfect estimates, 0 for a constant one, and negative for worse."""
+    return 1 - (returns - estimates).var(correction=0) / (returns.var(correction=0) + 1e-8)

@@ -1,0 +1,84 @@
+"""Fully connected layers, alone or as several copies in one batched product."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from dojo_trainers.networks.settings import Activation, NetworkSettings
+
+ACTIVATIONS: dict[Activation, Callable[[], nn.Module]] = {
+    "swish": nn.SiLU,
+    "relu": nn.ReLU,
+    "leaky_relu": nn.LeakyReLU,
+    "tanh": nn.Tanh,
+    "elu": nn.ELU,
+    "gelu": nn.GELU,
+}
+
+
+class Linear(nn.Module):
+    """Maps [batch, inputs], or with `copies`, [copies, batch, inputs] through separate weights."""
+
+    def __init__(
+        self, inputs: int, outputs: int, gain: float = 1.0, copies: int | None = None, bias: bool = True
+    ) -> None:
+        super().__init__()
+        leading = () if copies is None else (copies,)
+        self.weight = nn.Parameter(torch.randn(*leading, inputs, outputs) * (gain / inputs**0.5))
+        self.bias = nn.Parameter(torch.zeros((copies, 1, outputs) if copies else outputs)) if bias else None
+        self._product = torch.addmm if copies is None else torch.baddbmm
+
+    def forward(self, features: Tensor) -> Tensor:
+        bias = self.bias
+        return features @ self.weight if bias is None else self._product(bias, features, self.weight)
+
+
+class HyperLayer(nn.Module):
+    """A layer whose weights a hypernetwork makes from the goal (Ha et al. 2017).
+
+    The weights are a goal-dependent mix of a few matrices. Mixing the products instead of the
+    matrices gives the same result without a weight matrix for each agent.
+    """
+
+    MATRICES = 8
+
+    def __init__(self, inputs: int, outputs: int, goal_size: int, copies: int | None) -> None:
+        super().__init__()
+        self.mix = Linear(goal_size, self.MATRICES, gain=2.0, copies=copies)
+        self.matrices = Linear(inputs * self.MATRICES, outputs, copies=copies)
+
+    def forward(self, features: Tensor, goal: Tensor) -> Tensor:
+        shares = self.mix(goal).tanh()
+        return self.matrices((features.unsqueeze(-1) * shares.unsqueeze(-2)).flatten(-2))
+
+
+class Dense(nn.Module):
+    """The hidden layers. The first `goal_size` inputs may condition the last one."""
+
+    def __init__(
+        self, inputs: int, goal_size: int, settings: NetworkSettings, copies: int | None = None
+    ) -> None:
+        super().__init__()
+        self.goal_size = goal_size
+        self.size = inputs
+        self.layers = nn.ModuleList()
+        hyper = goal_size > 0 and settings.goal_conditioning_type == "hyper"
+        for depth, size in enumerate(settings.dense_sizes, start=1):
+            if hyper and depth == len(settings.dense_sizes):
+                self.layers.append(HyperLayer(self.size, size, goal_size, copies))
+            else:
+                self.layers.append(Linear(self.size, size, copies=copies))
+            if settings.layer_norm:
+                self.layers.append(nn.LayerNorm(size, elementwise_affine=False))
+            self.layers.append(ACTIVATIONS[settings.activation or "swish"]())
+            self.size = size
+
+    def forward(self, features: Tensor) -> Tensor:
+        hidden = features
+        for layer in self.layers:
+            if type(layer) is HyperLayer:
+                hidden = layer.forward(hidden, features[..., : self.goal_size])
+            else:
+                hidden = layer.forward(hidden)  # calling the module would cost as much as a small layer
+        return hidden

@@ -1,0 +1,50 @@
+"""The shape of the networks, as the YAML gives it."""
+
+from typing import Literal
+
+from dojo_trainers.validation import Count, PositiveCount, Settings
+
+Activation = Literal["swish", "relu", "leaky_relu", "tanh", "elu", "gelu"]
+VisualEncoderType = Literal["simple", "nature_cnn", "resnet", "match3", "fully_connected"]
+
+
+class MemorySettings(Settings):
+    sequence_length: PositiveCount = 64
+    memory_size: PositiveCount = 128
+
+
+class StockNetworkSettings(Settings):
+    """The keys under `network_settings`."""
+
+    normalize: bool = False
+    hidden_units: PositiveCount = 128
+    num_layers: Count = 2
+    vis_encode_type: VisualEncoderType = "simple"
+    memory: MemorySettings | None = None
+    goal_conditioning_type: Literal["hyper", "none"] = "hyper"
+    deterministic: bool = False
+
+
+class CustomNetworkSettings(Settings):
+    """Our own keys, which go under `hyperparameters` because mlagents drops them anywhere else."""
+
+    layer_sizes: list[PositiveCount] | None = None
+    activation: Activation | None = None
+    layer_norm: bool = False
+    custom_encoders: dict[str, str] | None = None
+    pretrained_encoders: dict[str, str] | None = None
+    hidden_sensors: list[str] | None = None
+
+
+class NetworkSettings(StockNetworkSettings, CustomNetworkSettings):
+    @property
+    def dense_sizes(self) -> list[int]:
+        return [self.hidden_units] * self.num_layers if self.layer_sizes is None else self.layer_sizes
+
+    @property
+    def memory_size(self) -> int:
+        return self.memory.memory_size if self.memory else 0
+
+    @property
+    def sequence_length(self) -> int:
+        return self.memory.sequence_length if self.memory else 1

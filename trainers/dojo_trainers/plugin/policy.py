@@ -1,0 +1,92 @@
+"""An actor as the policy that `mlagents-learn` asks for actions."""
+
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import numpy as np
+from mlagents.trainers.action_info import ActionInfo
+from mlagents.trainers.behavior_id_utils import get_global_agent_id
+from mlagents.trainers.policy import Policy
+from mlagents.trainers.settings import NetworkSettings
+from mlagents.trainers.torch_entities.action_log_probs import LogProbsTuple
+from mlagents_envs.base_env import ActionTuple, BehaviorSpec, DecisionSteps
+
+from dojo_trainers.errors import DojoError
+from dojo_trainers.plugin.exits import exit_on_error
+from dojo_trainers.run.acting import act, perceive
+from dojo_trainers.run.run import Run
+
+
+class Luggage(NamedTuple):
+    """What must get from a decision to the trainer. Only log-probabilities travel, so it goes as those."""
+
+    log_probs: np.ndarray
+    memories: np.ndarray  # for the next decision
+    embeddings: list[np.ndarray]  # so that a picture is encoded once
+
+    def pack(self) -> LogProbsTuple:
+        return LogProbsTuple(continuous=np.hstack([self.log_probs, self.memories, *self.embeddings]))
+
+    @classmethod
+    def unpack(cls, packed: np.ndarray, run: Run) -> "Luggage":
+        actor = run.learning.actor
+        log_probs, memories, embeddings = np.hsplit(
+            packed, np.cumsum([actor.spec.continuous_size + len(actor.spec.branches), actor.memory_size])
+        )
+        count = len(actor.perception.embedded_at)
+        return cls(log_probs, memories, np.hsplit(embeddings, count) if count else [])
+
+
+class DojoPolicy(Policy):
+    """It starts with weights of its own, as self-play needs, and follows the learner once it is added."""
+
+    def __init__(self, run: Run, behavior_spec: BehaviorSpec, seed: int) -> None:
+        # Told of no memory, mlagents does not copy one for every agent and step. It still clears ours.
+        super().__init__(seed, behavior_spec, NetworkSettings())
+        self.run = run
+        self.actor = deepcopy(run.learning.actor)
+        self.m_size = self.actor.memory_size
+
+    def get_action(self, decision_requests: DecisionSteps, worker_id: int = 0) -> ActionInfo:
+        if not len(decision_requests):
+            return ActionInfo.empty()
+        actor, device = self.actor, self.run.learner.device
+        ids = decision_requests.agent_id.tolist()
+        self._refuse_non_finite(decision_requests)
+        blocked = decision_requests.action_mask
+        masks = np.empty((len(ids), 0), dtype=bool) if blocked is None else ~np.hstack(blocked)
+        agents = [get_global_agent_id(worker_id, agent) for agent in ids] if self.m_size else []
+        memories = self.retrieve_memories(agents) if agents else self.make_empty_memory(len(ids))
+
+        perceived = perceive(actor, decision_requests.obs, device)
+        acted = act(actor, perceived, masks, memories, device, self.run.epsilon)
+        self.memory_dict.update(zip(agents, acted.memories, strict=False))
+
+        perception = actor.perception
+        embeddings = [perceived[perception.shown_at.index(index)] for index in perception.embedded_at]
+        sampled = ActionTuple(acted.sampled, acted.discrete)
+        outputs = {
+            "action": sampled,
+            "log_probs": Luggage(acted.log_probs, acted.memories, embeddings).pack(),
+        }
+        return ActionInfo(sampled, ActionTuple(acted.continuous, acted.discrete), outputs, ids)
+
+    def get_weights(self) -> Any:
+        return deepcopy(self.actor.state_dict())
+
+    def load_weights(self, values: Any) -> None:
+        self.actor.load_state_dict(values)
+
+    def get_current_step(self) -> int:
+        return self.run.step
+
+    def _refuse_non_finite(self, decisions: DecisionSteps) -> None:
+        """mlagents checks every sensor but those of rank 3."""
+        for sensor, values in zip(self.actor.spec.sensors, decisions.obs, strict=True):
+            if sensor.visual and not np.isfinite(values).all():
+                row, *index = np.argwhere(~np.isfinite(values))[0].tolist()
+                with exit_on_error():
+                    raise DojoError(
+                        f"{self.run.name}: agent {decisions.agent_id[row]} observes "
+                        f"{values[row][tuple(index)]} in sensor {sensor} at index {index}."
+                    )

@@ -1,0 +1,125 @@
+"""A run as the trainer that `mlagents-learn` drives."""
+
+import logging
+from pathlib import Path
+
+from mlagents.torch_utils import default_device
+from mlagents.trainers.behavior_id_utils import BehaviorIdentifiers
+from mlagents.trainers.settings import TrainerSettings
+from mlagents.trainers.trainer import Trainer
+from mlagents_envs import base_env
+from mlagents_envs.base_env import DimensionProperty, ObservationType
+
+from dojo_trainers.plugin.exits import exit_on_error
+from dojo_trainers.plugin.ledger import StockLedger
+from dojo_trainers.plugin.policy import DojoPolicy
+from dojo_trainers.plugin.settings import behavior_settings, written_config
+from dojo_trainers.plugin.trajectories import TrajectoryReader
+from dojo_trainers.run.run import Run
+from dojo_trainers.run.start import Launch
+from dojo_trainers.spec import BehaviorSpec, SensorSpec
+
+logger = logging.getLogger(__name__)
+
+
+def _our_spec(spec: base_env.BehaviorSpec) -> BehaviorSpec:
+    sensors = tuple(
+        SensorSpec(
+            sensor.name,
+            tuple(sensor.shape),
+            entities=DimensionProperty.VARIABLE_SIZE in sensor.dimension_property,
+            goal=sensor.observation_type == ObservationType.GOAL_SIGNAL,
+        )
+        for sensor in spec.observation_specs
+    )
+    return BehaviorSpec(sensors, spec.action_spec.continuous_size, tuple(spec.action_spec.discrete_branches))
+
+
+class DojoTrainer(Trainer):
+    """One class for all our trainer types. The teams of a behavior share one run."""
+
+    def __init__(
+        self,
+        behavior_name: str,
+        reward_buff_cap: int,
+        trainer_settings: TrainerSettings,
+        training: bool,
+        load: bool,
+        seed: int,
+        artifact_path: str,
+    ) -> None:
+        super().__init__(behavior_name, trainer_settings, training, load, artifact_path, reward_buff_cap)
+        # The thread of mlagents hangs on an error and is cut short at the last save. The run has its own.
+        self._threaded = False
+        self._launch = Launch(seed, load, training, str(default_device()))
+        self._path = Path(artifact_path)
+        config = written_config()
+        with exit_on_error():
+            settings = behavior_settings(behavior_name, trainer_settings, config)
+        if settings.hyperparameters.eval_interval:
+            logger.warning(
+                "eval_interval needs mlagents-dojo train. Here, training episodes decide what is best."
+            )
+            hyperparameters = settings.hyperparameters.model_copy(update={"eval_interval": None})
+            settings = settings.model_copy(update={"hyperparameters": hyperparameters})
+        self._settings = settings
+        self._ledger = StockLedger(
+            self._path, trainer_settings, settings, config, self.reward_buffer, adds_lengths=False
+        )
+        self._run: Run | None = None
+        self._published_updates = 0
+
+    @property
+    def get_step(self) -> int:
+        return self._run.step if self._run else 0
+
+    @property
+    def should_still_train(self) -> bool:
+        return self.is_training and not (self._run and self._run.finished)
+
+    @property
+    def _next_summary_step(self) -> int:
+        """Read by the ghost trainer."""
+        return self._run.next_summary if self._run else 0
+
+    def create_policy(
+        self, parsed_behavior_id: BehaviorIdentifiers, behavior_spec: base_env.BehaviorSpec
+    ) -> DojoPolicy:
+        with exit_on_error():
+            if self._run is None:
+                self._run = Run(
+                    _our_spec(behavior_spec), self._settings, self._path, self._ledger, self._launch
+                )
+                self._reader = TrajectoryReader(self._run)
+            self._run.require_spec(_our_spec(behavior_spec))
+        return DojoPolicy(self._run, behavior_spec, self._launch.seed)
+
+    def add_policy(self, parsed_behavior_id: BehaviorIdentifiers, policy: DojoPolicy) -> None:
+        policy.actor = policy.run.learning.actor
+        self.policies[parsed_behavior_id.behavior_id] = policy
+
+    def get_policy(self, name_behavior_id: str) -> DojoPolicy:
+        """Any will do: all that were added share the run's actor."""
+        return next(iter(self.policies.values()))
+
+    def advance(self) -> None:
+        run = self._run
+        assert run is not None
+        with exit_on_error():
+            for queue in self.trajectory_queues:
+                for _ in range(queue.qsize()):
+                    self._reader.read(queue.get_nowait())
+            run.advance()
+        if self._settings.self_play is not None and run.learner.updates > self._published_updates:
+            self._published_updates = run.learner.updates
+            for queue in self.policy_queues:
+                queue.put(self.get_policy(queue.behavior_id))
+
+    def end_episode(self) -> None:
+        if self._run is not None:
+            self._reader.forget_episodes()
+
+    def save_model(self) -> None:
+        if self._run is not None:
+            with exit_on_error():
+                self._run.close()

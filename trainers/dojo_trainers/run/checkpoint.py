@@ -1,0 +1,121 @@
+"""All that is needed to go on training, or to rebuild the actor alone."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from dojo_trainers.algorithms.learner import Learner
+from dojo_trainers.errors import DojoError
+from dojo_trainers.formats import TorchFormat
+from dojo_trainers.networks.actor import Actor, Blueprint
+from dojo_trainers.spec import BehaviorSpec
+
+CHECKPOINT_FORMAT = TorchFormat("checkpoint", version=1)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    behavior: str
+    trainer_type: str
+    step: int
+    blueprint: dict[str, Any]
+    structure: dict[str, Any]  # the hyperparameters that decide which tensors there are
+    tensors: dict[str, Tensor]
+    progress: dict[str, Any]
+    score: float | None = None  # of a best model, in these lessons
+    lessons: dict[str, int] | None = None
+
+    @classmethod
+    def of(cls, learner: Learner, behavior: str, trainer_type: str, step: int) -> "Checkpoint":
+        """A copy that later updates leave alone."""
+        tensors = {name: tensor.to("cpu", copy=True) for name, tensor in learner.state_dict().items()}
+        blueprint = learner.actor.blueprint.model_dump(mode="json")
+        return cls(
+            behavior,
+            trainer_type,
+            step,
+            blueprint,
+            _structure(learner),
+            tensors,
+            deepcopy(learner.progress()),
+        )
+
+    @classmethod
+    def read(cls, path: Path) -> "Checkpoint":
+        return cls(**CHECKPOINT_FORMAT.read(path))
+
+    def encode(self) -> bytes:
+        return CHECKPOINT_FORMAT.encode(vars(self))
+
+    def actor(self) -> Actor:
+        """On the CPU."""
+        with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+            actor = Actor(Blueprint.parse(self.blueprint, "checkpoint"))
+        own = {
+            name.removeprefix("actor."): tensor
+            for name, tensor in self.tensors.items()
+            if name.startswith("actor.")
+        }
+        _load_tensors(actor, own)
+        return actor
+
+    def load_into(self, learner: Learner, trainer_type: str, path: Path) -> None:
+        """Loads the tensors, or names how the run differs from the one that saved them."""
+        saved = _traits(self.trainer_type, Blueprint.parse(self.blueprint, "checkpoint"), self.structure)
+        current = _traits(trainer_type, learner.actor.blueprint, _structure(learner))
+        differences = [
+            f"{key} is {saved[key]} there and {current[key]} here"
+            for key in saved
+            if key in current and saved[key] != current[key]
+        ]
+        if differences:
+            raise DojoError(
+                f"{path} does not fit this run: {'; '.join(differences)}. Change that back, or start a new run."
+            )
+        _load_tensors(learner, self.tensors)
+
+
+def load_actor(path: Path) -> Actor:
+    return Checkpoint.read(path).actor()
+
+
+def _load_tensors(module: torch.nn.Module, tensors: Mapping[str, Tensor]) -> None:
+    try:
+        module.load_state_dict(tensors)
+    except RuntimeError as error:  # equal settings, but a custom encoder's code may have changed
+        raise DojoError(
+            f"The saved weights do not fit the network: {str(error).splitlines()[1].strip()}"
+        ) from None
+
+
+def _structure(learner: Learner) -> dict[str, Any]:
+    return {key: getattr(learner.settings, key) for key in learner.settings.STRUCTURAL}
+
+
+def _traits(trainer_type: str, blueprint: Blueprint, structure: Mapping[str, Any]) -> dict[str, Any]:
+    network = blueprint.network
+    free_to_change = {"deterministic", "memory", "pretrained_encoders"}
+    return {
+        "trainer_type": trainer_type,
+        **_spec_traits(blueprint.spec),
+        **network.model_dump(exclude=free_to_change),
+        "memory_size": network.memory_size,
+        "pretrained_encoders": sorted(network.pretrained_encoders or ()),
+        **structure,
+    }
+
+
+def _spec_traits(spec: BehaviorSpec) -> dict[str, Any]:
+    sensors = (
+        f"{sensor}{' as entities' * sensor.entities}{' as a goal' * sensor.goal}" for sensor in spec.sensors
+    )
+    return {
+        "the list of sensors": ", ".join(sensors),
+        "the number of continuous actions": spec.continuous_size,
+        "the list of branch sizes": list(spec.branches),
+    }

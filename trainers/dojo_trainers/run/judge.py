@@ -1,0 +1,41 @@
+"""Which model is the best so far, and whether to stop."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.run.ledger import Ledger
+
+
+def score(rewards: Sequence[float]) -> float:
+    """The mean less its standard error, so that a wild streak of luck counts for less."""
+    return float(np.mean(rewards) - np.std(rewards) / len(rewards) ** 0.5)
+
+
+class Judge:
+    def __init__(self, settings: Hyperparameters, ledger: Ledger, step: int, best: Checkpoint | None) -> None:
+        self.unsaved_best: Checkpoint | None = None
+        self.reason_to_stop: str | None = None
+        self._settings = settings
+        self._ledger = ledger
+        self._best_score = best.score if best else None
+        self._best_lessons = best.lessons if best else None
+        self._improved_at = step
+
+    def judge(self, rewards: Sequence[float], step: int, candidate: Callable[[], Checkpoint]) -> None:
+        """Weighs the model that earned these episode rewards."""
+        settings, lessons, earned = self._settings, self._ledger.lessons(), score(rewards)
+        # Rewards in different lessons do not compare, and the later lesson is the one that matters.
+        if self._best_score is None or earned > self._best_score or lessons != self._best_lessons:
+            self.unsaved_best = replace(candidate(), score=earned, lessons=lessons)
+            self._best_score, self._best_lessons, self._improved_at = earned, lessons, step
+
+        if not self._ledger.in_last_lessons():
+            return
+        if settings.stop_reward is not None and np.mean(rewards) >= settings.stop_reward:
+            self.reason_to_stop = f"the mean reward of {len(rewards)} episodes reached {np.mean(rewards):.3f}"
+        elif settings.stop_patience is not None and step - self._improved_at >= settings.stop_patience:
+            self.reason_to_stop = f"no better model came in {step - self._improved_at:,} steps"

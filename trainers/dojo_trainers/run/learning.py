@@ -1,0 +1,52 @@
+"""Updates, either between two decisions or on a thread of their own."""
+
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from copy import deepcopy
+
+from dojo_trainers.algorithms.learner import Learner
+from dojo_trainers.experience import Experience
+from dojo_trainers.run.ledger import Ledger
+
+
+class Learning:
+    """With a thread, agents act on a copy that is refreshed after each experience is learned.
+
+    One experience is learned while the next is played, so the copy is never further behind than that.
+    """
+
+    def __init__(self, learner: Learner, ledger: Ledger, threaded: bool) -> None:
+        self.actor = deepcopy(learner.actor) if threaded else learner.actor
+        self.seconds = 0.0  # for which the game had to wait
+        self._learner = learner
+        self._ledger = ledger
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="learner") if threaded else None
+        self._pending: Future[dict[str, float]] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._pending is not None and not self._pending.done()
+
+    def start(self, experience: Experience, step: int) -> None:
+        """Call `settle` first."""
+        if self._thread is not None:
+            self._pending = self._thread.submit(self._learner.learn, experience, step)
+            return
+        started = time.perf_counter()
+        self._report(self._learner.learn(experience, step))
+        self.seconds += time.perf_counter() - started
+
+    def settle(self) -> None:
+        """Waits until the learner is idle, and raises what it raised."""
+        if self._pending is None:
+            return
+        started = time.perf_counter()
+        self._pending.exception()  # waits, so that Ctrl+C here leaves the update to be waited for again
+        pending, self._pending = self._pending, None
+        self._report(pending.result())
+        self.actor.load_state_dict(self._learner.actor.state_dict())
+        self.seconds += time.perf_counter() - started
+
+    def _report(self, statistics: dict[str, float]) -> None:
+        for name, value in statistics.items():
+            self._ledger.add(name, value)

@@ -1,0 +1,125 @@
+"""From decisions as they come, in any order of agents, to experience."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+
+from dojo_trainers.errors import DojoError
+from dojo_trainers.experience import Ending, Experience, Rows
+from dojo_trainers.storage.pictures import concatenate
+
+LONGEST_WHOLE_EPISODE = 100_000  # steps; past this an episode is taken never to end
+
+_NO_EPISODE = -1
+
+
+class Roster:
+    """The agents that are in an episode. Each has a slot in the arrays until it ends."""
+
+    def __init__(self, memory_size: int) -> None:
+        self.slots: dict[Hashable, int] = {}
+        self.episodes = np.empty(0, dtype=np.int64)
+        self.decisions = np.empty(0, dtype=np.int64)
+        self.rewards = np.empty(0)
+        self.memories = np.empty((0, memory_size), dtype=np.float32)
+        self.episodes_begun = 0
+        self._free: list[int] = []
+
+    def enter(self, agents: Sequence[Hashable]) -> np.ndarray:
+        """The slots of `agents`. One that has none begins an episode."""
+        slots = self.slots
+        return np.array(
+            [slots[agent] if agent in slots else self._begin(agent) for agent in agents], dtype=np.int64
+        )
+
+    def leave(self, agents: Iterable[Hashable]) -> None:
+        slots = [self.slots.pop(agent) for agent in agents if agent in self.slots]
+        self.episodes[slots] = _NO_EPISODE
+        self.decisions[slots] = self.rewards[slots] = self.memories[slots] = 0
+        self._free += slots
+
+    def _begin(self, agent: Hashable) -> int:
+        if not self._free:
+            size, more = len(self.episodes), len(self.episodes) + 16
+            self.episodes = np.pad(self.episodes, (0, more), constant_values=_NO_EPISODE)
+            self.decisions, self.rewards = np.pad(self.decisions, (0, more)), np.pad(self.rewards, (0, more))
+            self.memories = np.pad(self.memories, [(0, more), (0, 0)])
+            self._free = list(reversed(range(size, size + more)))
+        self.slots[agent] = slot = self._free.pop()
+        self.episodes[slot] = self.episodes_begun
+        self.episodes_begun += 1
+        return slot
+
+
+class Recorder:
+    """Appending is all that happens per decision. Sorting into episodes waits until a learner asks."""
+
+    def __init__(self, roster: Roster, whole_episodes: bool) -> None:
+        self.enabled = True
+        self._roster = roster
+        self._whole_episodes = whole_episodes
+        self._episodes: list[np.ndarray] = []
+        self._rows: list[Rows] = []
+        self._endings: dict[int, Ending] = {}
+        self._row_count = 0
+        self._earlier_episodes = 0  # begun, and gone from the record
+        self._ended_steps = 0
+
+    @property
+    def step_count(self) -> int:
+        """How many steps `take` would give."""
+        if self._whole_episodes:
+            return self._ended_steps
+        return self._row_count - (self._roster.episodes_begun - self._earlier_episodes)
+
+    def add(self, slots: np.ndarray, rows: Rows) -> None:
+        if not self.enabled:
+            return
+        self._episodes.append(self._roster.episodes[slots])
+        self._rows.append(rows)
+        self._row_count += len(slots)
+        if self._whole_episodes and self._roster.decisions.max() > LONGEST_WHOLE_EPISODE:
+            raise DojoError(
+                f"An episode has passed {LONGEST_WHOLE_EPISODE:,} decisions, and this trainer learns only from "
+                "whole ones. Set the agent's Max Step, or use trainer_type: fast_ppo."
+            )
+
+    def add_last(self, slots: np.ndarray, rows: Rows, interrupted: np.ndarray) -> None:
+        """The rows with which episodes end."""
+        if self.enabled:
+            self.add(slots, rows)
+            endings = np.where(interrupted, Ending.TIME_LIMIT, Ending.TERMINAL)
+            self._endings.update(zip(self._roster.episodes[slots].tolist(), endings.tolist(), strict=True))
+            self._ended_steps += int(self._roster.decisions[slots].sum())
+
+    def take(self) -> Experience:
+        """Empties the record, but for what the episodes that go on will need."""
+        episodes = np.concatenate(self._episodes)
+        observations, *columns = zip(*self._rows, strict=True)
+        rows = Rows(
+            [concatenate(sensor) for sensor in zip(*observations, strict=True)], *map(np.concatenate, columns)
+        )
+        self._rows = []
+        del observations  # frees the pieces before the sorted copy is made
+
+        order = np.argsort(episodes, kind="stable")
+        episodes = episodes[order]
+        is_last = np.append(episodes[1:] != episodes[:-1], True)
+        goes_on = np.isin(episodes, self._roster.episodes)
+        kept = goes_on if self._whole_episodes else goes_on & is_last
+        self._episodes, self._rows, self._row_count = (
+            [episodes[kept]],
+            [rows.take(order[kept])],
+            int(kept.sum()),
+        )
+        self._earlier_episodes = self._roster.episodes_begun - len(self._roster.slots)
+
+        ended = np.fromiter(self._endings, dtype=np.int64)
+        if self._whole_episodes:
+            whole = np.isin(episodes, ended)
+            order, episodes, is_last = order[whole], episodes[whole], is_last[whole]
+        last_rows = np.flatnonzero(is_last)
+        endings = np.full(len(last_rows), Ending.OPEN, dtype=np.int8)
+        endings[np.searchsorted(episodes[last_rows], ended)] = list(self._endings.values())
+        self._endings, self._ended_steps = {}, 0
+        return Experience(rows.take(order), np.diff(last_rows, prepend=-1) - 1, endings, episodes[last_rows])

@@ -1,0 +1,219 @@
+"""The training of one behavior: it takes what agents did, and learns, reports and saves in time."""
+
+import logging
+from collections.abc import Hashable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dojo_trainers.algorithms.off_policy import OffPolicyLearner
+from dojo_trainers.errors import DivergedError, DojoError
+from dojo_trainers.experience import Rows
+from dojo_trainers.export.model import export_model
+from dojo_trainers.run.acting import perceive
+from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.run.evaluation import Evaluation
+from dojo_trainers.run.folder import Folder
+from dojo_trainers.run.judge import Judge
+from dojo_trainers.run.learning import Learning
+from dojo_trainers.run.ledger import Ledger
+from dojo_trainers.run.recorder import Recorder, Roster
+from dojo_trainers.run.settings import BehaviorSettings
+from dojo_trainers.run.start import Launch, build_learner, restore
+from dojo_trainers.spec import BehaviorSpec
+from dojo_trainers.storage.replay_file import save_replay
+
+logger = logging.getLogger(__name__)
+
+
+def _next_multiple(step: int, interval: int) -> int:
+    return step + interval - step % interval
+
+
+class Run:
+    """A driver calls `record`, `end` and `abandon` as things happen, then `advance`, and at last `close`."""
+
+    def __init__(
+        self, spec: BehaviorSpec, settings: BehaviorSettings, path: Path, ledger: Ledger, launch: Launch
+    ) -> None:
+        self.name = path.name
+        self.settings = settings
+        self.ledger = ledger
+        self.training = launch.training
+        self.folder = Folder(path)
+        self.learner = build_learner(spec, settings, launch)
+        self.step = restore(self.learner, settings, launch, self.folder)
+        self.learning = Learning(self.learner, ledger, settings.threaded and launch.training)
+        self.roster = Roster(self.learner.actor.memory_size)
+        self.recorder = Recorder(self.roster, self.learner.whole_episodes)
+        self.recorder.enabled = launch.training
+        self.evaluation: Evaluation | None = None
+        self.finished = False
+        self.next_summary = _next_multiple(self.step, settings.summary_freq)
+        self._next_checkpoint = _next_multiple(self.step, settings.checkpoint_interval)
+        self._last_evaluation = self._saved_step = self.step
+        self._unjudged_rewards: list[float] = []
+        self._diverged = self._warned_of_groups = False
+
+        has_best = launch.resume and launch.training and self.folder.best_checkpoint.exists()
+        best = Checkpoint.read(self.folder.best_checkpoint) if has_best else None
+        self._judge = Judge(settings.hyperparameters, ledger, self.step, best)
+        if launch.training:
+            export_model(self.learner.actor)  # a network that cannot be exported is refused now
+            if not launch.resume:
+                self.folder.clear_earlier_run()
+        logger.info("%s: %s on %s.", self.name, settings.trainer_type, self.learner.device)
+
+    @property
+    def epsilon(self) -> float | None:
+        """The share of agents that act at random now, or None if all take their best action."""
+        if self.settings.network_settings.deterministic:
+            return None
+        return (
+            self.learner.epsilon(self.step) if self.training else self.learner.actor.blueprint.export_epsilon
+        )
+
+    @property
+    def agents(self) -> list[Any]:
+        """Those that are in an episode, by the keys that the driver gave them."""
+        return [*self.roster.slots, *(self.evaluation.roster.slots if self.evaluation else ())]
+
+    def record(self, slots: np.ndarray, rows: Rows) -> None:
+        """Decisions of the agents in these slots of the roster, each agent's in order."""
+        roster = self.roster
+        roster.rewards += np.bincount(slots, rows.rewards, len(roster.rewards))
+        roster.decisions += np.bincount(slots, minlength=len(roster.decisions))
+        self.recorder.add(slots, rows)
+        self.step += len(slots)
+
+    def end(
+        self,
+        agents: Sequence[Hashable],
+        observations: Sequence[np.ndarray],
+        rewards: np.ndarray,
+        interrupted: np.ndarray,
+    ) -> None:
+        """Ends episodes with their last raw observation. Agents that never decided in theirs are passed over."""
+        roster, actor = self.roster, self.learning.actor
+        if self.evaluation is not None:
+            self.evaluation.end(agents, rewards)
+        first_places = {
+            agent: place for place, agent in reversed(list(enumerate(agents))) if agent in roster.slots
+        }
+        if not first_places:
+            return
+        places = np.fromiter(first_places.values(), dtype=np.int64)
+        slots = roster.enter(list(first_places))
+        perceived = perceive(
+            actor, [observation[places] for observation in observations], self.learner.device
+        )
+        last_rows = Rows.without_actions(actor.spec, perceived, roster.memories[slots], rewards[places])
+        self.recorder.add_last(slots, last_rows, interrupted[places])
+
+        totals = roster.rewards[slots] + last_rows.rewards
+        self.ledger.add_episodes(totals, roster.decisions[slots])
+        if (
+            self.recorder.enabled
+            and self.settings.self_play is None
+            and not self.settings.hyperparameters.eval_interval
+        ):
+            self._unjudged_rewards += totals.tolist()
+        roster.leave(first_places)
+
+    def abandon(self, agents: Iterable[Hashable]) -> None:
+        """Forgets episodes that a reset or a crash broke off. The steps that they made still count."""
+        agents = list(agents)
+        self.roster.leave(agents)
+        if self.evaluation is not None:
+            self.evaluation.roster.leave(agents)
+
+    def require_spec(self, spec: BehaviorSpec) -> None:
+        """For each further team or player."""
+        if spec != self.learner.actor.spec:
+            raise DojoError(
+                f"The agents of {self.name} differ in sensors or actions. Give each kind its own name."
+            )
+
+    def warn_of_group_rewards(self) -> None:
+        if not self._warned_of_groups:
+            self._warned_of_groups = True
+            logger.warning(
+                "%s receives group rewards, which are added to each agent's own. To credit them within "
+                "the group, use trainer_type: poca under mlagents-learn.",
+                self.name,
+            )
+
+    def advance(self) -> None:
+        if self.recorder.enabled:
+            due = self.recorder.step_count >= self.learner.steps_wanted
+            if due or not self.learning.busy or self.step >= self.settings.max_steps:
+                try:
+                    self._train(due)
+                except DivergedError:
+                    self._diverged = True
+                    raise
+        if self.step >= self.next_summary:
+            self.ledger.summarise(self.step - self.step % self.settings.summary_freq, self.recorder.enabled)
+            self.next_summary = _next_multiple(self.step, self.settings.summary_freq)
+
+    def close(self) -> None:
+        """Saves what is worth saving. A run that made no step leaves its folder as it was."""
+        if not self.training:
+            return
+        try:
+            if not self._diverged and self.step > self._saved_step:
+                self.learning.settle()
+                self._save(final=True)
+        finally:
+            self._save_best()
+
+    def _train(self, experience_due: bool) -> None:
+        """The learner is idle from `settle` to `start`, which is when its state may be read."""
+        self.learning.settle()
+        self._judge_if_due()
+        reason = "the policy no longer changes" if self.learner.converged else self._judge.reason_to_stop
+        if reason is not None:
+            logger.info("%s: stopping at step %d, as %s.", self.name, self.step, reason)
+        elif self.step >= self._next_checkpoint and self.step < self.settings.max_steps:
+            self._save(final=False)
+            self._next_checkpoint = _next_multiple(self.step, self.settings.checkpoint_interval)
+        if experience_due and reason is None:
+            self.learning.start(self.recorder.take(), self.step)
+        if reason is not None or self.step >= self.settings.max_steps:
+            self.learning.settle()
+            self.finished, self.recorder.enabled, self.evaluation = True, False, None
+
+    def _judge_if_due(self) -> None:
+        hyperparameters, evaluation = self.settings.hyperparameters, self.evaluation
+        if evaluation is not None:
+            if evaluation.complete:
+                self.ledger.add("Evaluation/Cumulative Reward", float(np.mean(evaluation.rewards)))
+                self._judge.judge(evaluation.rewards, self.step, lambda: evaluation.candidate)
+                self.evaluation, self._last_evaluation = None, self.step
+        elif hyperparameters.eval_interval:
+            if self.step >= self._last_evaluation + hyperparameters.eval_interval:
+                self.evaluation = Evaluation(
+                    self._checkpoint(), hyperparameters.judge_episodes, self.learner.device
+                )
+        # With many agents the first episodes to end are the short ones, so wait for as many as there are agents.
+        elif len(self._unjudged_rewards) >= max(hyperparameters.judge_episodes, len(self.roster.slots)):
+            self._judge.judge(self._unjudged_rewards, self.step, self._checkpoint)
+            self._unjudged_rewards = []
+
+    def _checkpoint(self) -> Checkpoint:
+        return Checkpoint.of(self.learner, self.name, self.settings.trainer_type, self.step)
+
+    def _save(self, final: bool) -> None:
+        learner = self.learner
+        learner.check_weights()
+        self.folder.save(self._checkpoint(), self.ledger, final)
+        self._saved_step = self.step
+        self._save_best()
+        if isinstance(learner, OffPolicyLearner) and learner.settings.save_replay_buffer:
+            save_replay(learner.replay, self.folder.replay)
+
+    def _save_best(self) -> None:
+        if self._judge.unsaved_best is not None:
+            self.folder.save_best(self._judge.unsaved_best)
+            self._judge.unsaved_best = None

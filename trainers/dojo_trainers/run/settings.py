@@ -1,0 +1,130 @@
+"""Everything that the YAML says about one behavior, checked."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import SerializeAsAny
+
+from dojo_trainers.algorithms import LEARNERS
+from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.errors import DojoError
+from dojo_trainers.networks.settings import CustomNetworkSettings, NetworkSettings, StockNetworkSettings
+from dojo_trainers.validation import Count, Fraction, Number, PositiveCount, Settings
+
+logger = logging.getLogger(__name__)
+
+# What stock `ppo` and `sac` take. A trainer that has no use for one says so and goes on.
+STOCK_KEYS = (
+    *("num_epoch", "beta", "beta_schedule", "epsilon", "epsilon_schedule", "lambd", "shared_critic"),
+    *("buffer_init_steps", "steps_per_update", "save_replay_buffer", "tau", "init_entcoef"),
+    "reward_signal_steps_per_update",
+)
+
+
+class ExtrinsicSettings(Settings):
+    gamma: Fraction = 0.99
+    strength: Number = 1.0
+    network_settings: Any = (
+        None  # mlagents writes it out for every signal, and reads it for none but the others
+    )
+
+
+class RewardSignals(Settings):
+    extrinsic: ExtrinsicSettings = ExtrinsicSettings()
+
+
+class SelfPlaySettings(Settings):
+    """Acted on by the ghost trainer of mlagents, which drops a misspelt key without a word."""
+
+    save_steps: PositiveCount = 20_000
+    team_change: PositiveCount | None = None
+    swap_steps: PositiveCount = 2000
+    window: PositiveCount = 10
+    play_against_latest_model_ratio: Fraction = 0.5
+    initial_elo: Number = 1200.0
+
+
+class BehaviorSettings(Settings):
+    trainer_type: str
+    hyperparameters: SerializeAsAny[Hyperparameters]
+    network_settings: StockNetworkSettings = StockNetworkSettings()
+    reward_signals: RewardSignals = RewardSignals()
+    max_steps: PositiveCount = 500_000
+    time_horizon: PositiveCount = 64
+    summary_freq: PositiveCount = 50_000
+    checkpoint_interval: PositiveCount = 500_000
+    keep_checkpoints: Count = 5
+    even_checkpoints: bool = False
+    init_path: str | None = None
+    threaded: bool = False
+    self_play: SelfPlaySettings | None = None
+    behavioral_cloning: None = None
+
+    @property
+    def network(self) -> NetworkSettings:
+        custom = self.hyperparameters.model_dump(include=set(CustomNetworkSettings.model_fields))
+        return NetworkSettings(**self.network_settings.model_dump(), **custom)
+
+
+def parse_hyperparameters(trainer_type: str, values: Any, where: str) -> Hyperparameters:
+    model = LEARNERS[trainer_type].Settings
+    if isinstance(values, Mapping):
+        values = {
+            key: value for key, value in values.items() if key in model.model_fields or key not in STOCK_KEYS
+        }
+    return model.parse(values, where)
+
+
+def parse_behavior(name: str, values: Mapping[str, Any]) -> BehaviorSettings:
+    """Reads one entry of `behaviors`, and refuses what our trainers would otherwise ignore."""
+    where = f"behaviors.{name}"
+    signals = values.get("reward_signals")
+    unsupported = [
+        key for key in ("curiosity", "gail", "rnd") if isinstance(signals, Mapping) and key in signals
+    ]
+    unsupported += ["behavioral_cloning"] if values.get("behavioral_cloning") else []
+    if unsupported:
+        raise DojoError(
+            f"{where}: {values['trainer_type']} does not support {', '.join(unsupported)}. "
+            "Remove that, or train with stock ppo or sac under mlagents-learn."
+        )
+    given = values.get("hyperparameters", {})
+    hyperparameters = parse_hyperparameters(values["trainer_type"], given, f"{where}.hyperparameters")
+    settings = BehaviorSettings.parse({**values, "hyperparameters": hyperparameters}, where)
+    try:
+        hyperparameters.check()
+        _check_self_play(settings)
+    except DojoError as error:
+        raise DojoError(f"{where}: {error}") from None
+    return settings
+
+
+def _check_self_play(settings: BehaviorSettings) -> None:
+    if settings.self_play is None:
+        return
+    if settings.threaded:
+        raise DojoError("self_play does not work with threaded: true. Set threaded: false.")
+    for key in ("stop_reward", "stop_patience", "eval_interval", "stop_policy_change"):
+        if getattr(settings.hyperparameters, key, None) is not None:
+            raise DojoError(
+                f"self_play always trains to max_steps, and its reward ranks no model. Remove {key}."
+            )
+
+
+def log_idle_keys(name: str, settings: BehaviorSettings, given: Mapping[str, Any]) -> None:
+    """Says which keys of `given`, the entry as the user wrote it, have no effect."""
+    hyperparameters, trainer = settings.hyperparameters, settings.trainer_type
+    fields = type(hyperparameters).model_fields
+    idle = {key: f"{trainer} has no use for it" for key in STOCK_KEYS if key not in fields}
+    idle |= hyperparameters.idle_keys()
+    if "lambd" not in fields:
+        idle["time_horizon"] = f"{trainer} joins the steps of an episode whatever it is"
+    if hyperparameters.layer_sizes is not None:
+        idle["num_layers"] = "layer_sizes is given"
+    written = {**given, **given.get("hyperparameters", {}), **given.get("network_settings", {})}
+    for key, reason in idle.items():
+        if written.get(key) is not None:
+            logger.warning("%s: %s does not change what is learned, as %s.", name, key, reason)
+    if settings.network_settings.deterministic:
+        logger.warning("%s: deterministic is on, so agents never explore.", name)

@@ -1,0 +1,85 @@
+"""Building a learner, and giving it the state that a run starts from."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from dojo_trainers.algorithms import LEARNERS
+from dojo_trainers.algorithms.learner import Learner, Task
+from dojo_trainers.algorithms.off_policy import OffPolicyLearner
+from dojo_trainers.errors import DojoError
+from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.run.folder import Folder
+from dojo_trainers.run.settings import BehaviorSettings
+from dojo_trainers.spec import BehaviorSpec
+from dojo_trainers.storage.replay_file import load_replay
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What the command line says about a run."""
+
+    seed: int = 0
+    resume: bool = False
+    training: bool = True
+    device: str = "cpu"
+
+
+def check_device(name: str) -> None:
+    try:
+        torch.zeros(1, device=name)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise DojoError(
+            f"--torch-device {name} is not available: {str(error).splitlines()[0][:200]}"
+        ) from None
+
+
+def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch) -> Learner:
+    if not (spec.continuous_size or spec.branches):
+        raise DojoError("The behavior has no actions. Set them in Behavior Parameters.")
+    check_device(launch.device)
+    extrinsic = settings.reward_signals.extrinsic
+    task = Task(
+        spec=spec,
+        network=settings.network,
+        gamma=extrinsic.gamma,
+        reward_strength=extrinsic.strength,
+        max_steps=settings.max_steps,
+        time_horizon=settings.time_horizon,
+        threaded=settings.threaded,
+        seed=launch.seed % 2**32,
+        device=launch.device,
+    )
+    # Seeded apart, so that a behavior's first weights do not depend on which other one came first.
+    with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+        torch.default_generator.manual_seed(task.seed)
+        return LEARNERS[settings.trainer_type](settings.hyperparameters, task)  # type: ignore[arg-type]
+
+
+def restore(learner: Learner, settings: BehaviorSettings, launch: Launch, folder: Folder) -> int:
+    """Loads the run's own checkpoint, or else `init_path`, and returns the step to go on from."""
+    if launch.resume:
+        checkpoint = Checkpoint.read(folder.checkpoint)
+        checkpoint.load_into(learner, settings.trainer_type, folder.checkpoint)
+        learner.restore_progress(checkpoint.progress)
+        if launch.training and isinstance(learner, OffPolicyLearner):
+            if learner.settings.save_replay_buffer and folder.replay.exists():
+                load_replay(learner.replay, folder.replay)
+            else:
+                logger.info("No replay was loaded, so updates wait until it has warmed up again.")
+        logger.info("Resuming from step %d of %s.", checkpoint.step, folder.checkpoint)
+        return checkpoint.step
+
+    if settings.init_path is not None:
+        path = Path(settings.init_path)
+        Checkpoint.read(path).load_into(learner, settings.trainer_type, path)
+        logger.info("Starting from the weights of %s.", path)
+    elif launch.training:
+        learner.actor.perception.load_encoders()
+    else:
+        raise DojoError("--inference needs a trained model. Add --resume or --initialize-from.")
+    return 0

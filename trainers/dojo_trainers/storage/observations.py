@@ -1,0 +1,126 @@
+"""Where a replay keeps the observations of one sensor."""
+
+import math
+
+import numpy as np
+
+from dojo_trainers.spec import SensorSpec
+from dojo_trainers.storage.budget import observation_bytes, require_memory
+from dojo_trainers.storage.pictures import expand
+
+_BLACK = np.iinfo(np.int64).max  # a frame number that is never overwritten
+_NO_SLOTS = np.empty(0, dtype=np.int64)
+
+
+def _frame_capacity(sensor: SensorSpec, capacity: int) -> int:
+    """With room to spare for the stacks that share no frame with an earlier one."""
+    return capacity + capacity // 20 + 2 * sensor.stack_depth
+
+
+def _shares_frames(sensor: SensorSpec) -> bool:
+    return sensor.visual and sensor.stack_depth > 1
+
+
+def stored_bytes(sensor: SensorSpec, capacity: int) -> int:
+    if not _shares_frames(sensor):
+        return capacity * observation_bytes([sensor])
+    frame_bytes = math.prod(sensor.shape) // sensor.stack_depth
+    return _frame_capacity(sensor, capacity) * (frame_bytes + 2 * 8 * sensor.stack_depth)
+
+
+def observation_store(sensor: SensorSpec, capacity: int) -> "ObservationStore":
+    if _shares_frames(sensor):
+        return FrameStore(sensor, capacity)
+    return ObservationStore(sensor, capacity, sensor.shape)
+
+
+class ObservationStore:
+    """One whole observation to a slot. A rank-3 sensor is bytes until it shows it is no picture."""
+
+    def __init__(self, sensor: SensorSpec, capacity: int, shape: tuple[int, ...]) -> None:
+        self.sensor = sensor
+        self.values = np.zeros((capacity, *shape), dtype=np.uint8 if sensor.visual else np.float32)
+        self.written = 0
+
+    def write(
+        self, observations: np.ndarray, slots: np.ndarray, new: np.ndarray, follows: np.ndarray
+    ) -> np.ndarray:
+        """Stores the `new` rows in their slots, and returns the slots that lost a part to them.
+
+        `follows` marks the rows that come right after the row before them in one episode.
+        """
+        self._put(slots[new], observations[new])
+        return _NO_SLOTS
+
+    def read(self, slots: np.ndarray) -> np.ndarray:
+        return self.values.take(slots, axis=0)
+
+    def arrays(self, filled: int) -> list[np.ndarray]:
+        """Views of all that is stored, to save or to load into."""
+        return [self.values[: self.written]]
+
+    def widen(self) -> None:
+        """From bytes to floats."""
+        require_memory(4 * self.values.size, f"Replay of sensor {self.sensor}, which is no picture,")
+        floats = np.zeros(self.values.shape, dtype=np.float32)
+        np.divide(self.values[: self.written], np.float32(255), out=floats[: self.written])
+        self.values = floats
+
+    def _put(self, slots: np.ndarray, values: np.ndarray) -> None:
+        if self.values.dtype == np.uint8 and values.dtype != np.uint8:
+            self.widen()
+        self.values[slots] = values if self.values.dtype == np.uint8 else expand(values)
+        self.written += len(slots)
+
+
+class FrameStore(ObservationStore):
+    """Stacked frames, each stored once in a ring of their own.
+
+    Frames are shared only where they are seen to be equal, so no assumption about how a scene
+    stacks, pads or resets can change what is read back.
+    """
+
+    def __init__(self, sensor: SensorSpec, capacity: int) -> None:
+        self.depth = sensor.stack_depth
+        self.frame_capacity = _frame_capacity(sensor, capacity)
+        channels, height, width = sensor.shape
+        # The entry past the ring stays black.
+        super().__init__(sensor, self.frame_capacity + 1, (channels // self.depth, height, width))
+        self.stacks = np.full((capacity, self.depth), _BLACK)  # the frame numbers of each slot
+        self.users = np.zeros((self.frame_capacity, self.depth), dtype=np.int64)  # a slot for each place
+
+    def write(
+        self, observations: np.ndarray, slots: np.ndarray, new: np.ndarray, follows: np.ndarray
+    ) -> np.ndarray:
+        frames = observations.reshape(len(observations), self.depth, -1)
+        shifted = np.flatnonzero(new & follows)
+        shifted = shifted[(frames[shifted, :-1] == frames[shifted - 1, 1:]).all(axis=(1, 2))]
+        unseen = np.repeat(new[:, None], self.depth, axis=1)
+        unseen[shifted, :-1] = False
+        unseen[unseen] = frames[unseen].any(axis=-1)
+
+        numbers = self.written + np.arange(np.count_nonzero(unseen))
+        stacks = np.where(new[:, None], _BLACK, self.stacks[slots])
+        stacks[unseen] = numbers
+        for place in reversed(range(self.depth - 1)):
+            stacks[shifted, place] = stacks[shifted - 1, place + 1]
+
+        kept = slice(-self.frame_capacity, None)
+        ring_slots = numbers[kept] % self.frame_capacity
+        suspects = np.concatenate([self.users[ring_slots].ravel(), slots[new]])
+        self._put(ring_slots, frames[unseen][kept].reshape(-1, *self.values.shape[1:]))
+        self.written += len(numbers) - len(ring_slots)
+        oldest = self.written - self.frame_capacity
+
+        self.stacks[slots[new]] = stacks[new]
+        rows, places = np.nonzero(new[:, None] & (stacks >= oldest) & (stacks != _BLACK))
+        self.users[stacks[rows, places] % self.frame_capacity, places] = slots[rows]
+        return suspects[self.stacks[suspects].min(axis=1) < oldest]
+
+    def read(self, slots: np.ndarray) -> np.ndarray:
+        stacks = self.stacks[slots]
+        ring_slots = np.where(stacks == _BLACK, self.frame_capacity, stacks % self.frame_capacity)
+        return self.values.take(ring_slots, axis=0).reshape(len(slots), *self.sensor.shape)
+
+    def arrays(self, filled: int) -> list[np.ndarray]:
+        return [*super().arrays(filled), self.stacks[:filled], self.users[: self.written]]

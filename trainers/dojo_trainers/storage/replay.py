@@ -1,0 +1,146 @@
+"""Experience replay: a ring of preallocated arrays in which each step points to its successor."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dojo_trainers.experience import Ending, Experience
+from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.storage.budget import require_memory
+from dojo_trainers.storage.observations import observation_store, stored_bytes
+from dojo_trainers.storage.priorities import Priorities
+
+_NONE = -1
+
+
+class Replay:
+    """Each observation is stored once, and serves the step that led to it and the step that left it.
+
+    A successor is always written after its step, so the ring never overwrites it first.
+    """
+
+    def __init__(
+        self,
+        spec: BehaviorSpec,
+        sensors: Sequence[SensorSpec],
+        capacity: int,
+        memory_size: int = 0,
+        sequence_length: int = 1,
+        prioritised: bool = False,
+    ) -> None:
+        slot_bytes = (
+            sum(spec.branches) + 4 * (memory_size + spec.continuous_size) + 8 * len(spec.branches) + 32
+        )
+        require_memory(
+            capacity * slot_bytes + sum(stored_bytes(sensor, capacity) for sensor in sensors),
+            f"A replay of buffer_size {capacity:,}",
+        )
+        self.capacity = capacity
+        self.sequence_length = sequence_length
+        self.stores = [observation_store(sensor, capacity) for sensor in sensors]
+        self.masks = np.zeros((capacity, sum(spec.branches)), dtype=bool)
+        self.memories = np.zeros((capacity, memory_size), dtype=np.float32)
+        self.continuous = np.zeros((capacity, spec.continuous_size), dtype=np.float32)
+        self.discrete = np.zeros((capacity, len(spec.branches)), dtype=np.int64)
+        self.rewards = np.zeros(capacity, dtype=np.float32)
+        self.successors = np.zeros(capacity, dtype=np.int64)
+        self.endings = np.zeros(capacity, dtype=np.int8)
+        self.positions = np.zeros(capacity, dtype=np.int32)  # within the slot's sequence
+        self.intact = np.zeros(capacity, dtype=bool)  # none of its frames was overwritten
+        self.ready = np.zeros(capacity, dtype=bool)  # holds a step that can be learned from
+        self.starts = np.zeros(capacity, dtype=bool)  # ready, and first in its sequence
+        self.priorities = Priorities(capacity) if prioritised else None
+        self.top_priority = 1.0
+        self.written = 0  # slots, ever
+        self.steps_added = 0
+        self.start_count = 0
+        self.masks_seen = False
+        # The open episodes, and the numbers of the rows at which they wait for their next step.
+        self._open_episodes = self._open_rows = np.empty(0, dtype=np.int64)
+
+    @property
+    def filled(self) -> int:
+        return min(self.written, self.capacity)
+
+    def add(self, experience: Experience) -> None:
+        self.steps_added += len(experience.step_rows)
+        experience = experience.tail(self.capacity)
+        rows = experience.rows
+        waiting = self._waiting_rows(experience)
+        numbers = np.full(experience.row_count, _NONE)
+        numbers[experience.first_rows] = waiting
+        new = numbers == _NONE
+        new[experience.last_rows[experience.endings == Ending.TERMINAL]] = False  # it would never be read
+        count = np.count_nonzero(new)
+        numbers[new] = self.written + np.arange(count)
+        slots = numbers % self.capacity
+        offsets = np.where(waiting == _NONE, 0, self.positions[waiting % self.capacity])
+        positions = experience.positions + np.repeat(offsets, experience.lengths + 1)
+
+        fresh = slots[new]
+        self._set_ready(fresh, False)
+        self.written += count
+        self.masks[fresh], self.memories[fresh] = rows.masks[new], rows.memories[new]
+        self.positions[fresh] = positions[new] % self.sequence_length
+        self.intact[fresh] = True
+        for store, observations in zip(self.stores, rows.observations, strict=True):
+            lost = store.write(observations, slots, new, experience.positions > 0)
+            if len(lost):
+                self.intact[lost] = False
+                self._set_ready(np.unique(lost), False)
+
+        steps, endings = experience.step_rows, experience.step_endings
+        at = slots[steps]
+        self.continuous[at], self.discrete[at] = rows.continuous[steps], rows.discrete[steps]
+        self.rewards[at], self.endings[at] = experience.step_rewards, endings
+        self.successors[at] = np.where(endings == Ending.TERMINAL, at, slots[steps + 1])
+        # Unity sends no mask with the last observation, so a target there might use a blocked action.
+        if not self.masks_seen and not rows.masks.all():
+            self.masks_seen = True
+            self._set_ready(np.flatnonzero(self.endings == Ending.TIME_LIMIT), False)
+        self._set_ready(at[self.intact[at] & ~(self.masks_seen & (endings == Ending.TIME_LIMIT))], True)
+
+        is_open = experience.endings == Ending.OPEN
+        self._open_episodes, self._open_rows = (
+            experience.episodes[is_open],
+            numbers[experience.last_rows[is_open]],
+        )
+
+    def draw(self, count: int, random: np.random.Generator) -> np.ndarray:
+        """Slots at which a sequence starts. There must be some: see `start_count`."""
+        if self.priorities is not None:
+            return self.priorities.draw(count, random)
+        drawn = np.empty(0, dtype=np.int64)
+        while len(drawn) < count:
+            tries = random.integers(self.filled, size=(count + 8) * self.filled // self.start_count)
+            drawn = np.concatenate([drawn, tries[self.starts[tries]]])
+        return drawn[:count]
+
+    def prioritise(self, slots: np.ndarray, priorities: np.ndarray) -> None:
+        assert self.priorities is not None
+        self.priorities.set(slots, priorities)
+        self.top_priority = max(self.top_priority, float(priorities.max()))
+
+    def arrays(self) -> list[np.ndarray]:
+        """Views of all that is stored, to save or to load into."""
+        columns = [self.masks, self.memories, self.continuous, self.discrete, self.rewards, self.successors]
+        columns += [self.endings, self.positions, self.intact, self.ready, self.starts]
+        stored = [array for store in self.stores for array in store.arrays(self.filled)]
+        return [column[: self.filled] for column in columns] + stored
+
+    def _waiting_rows(self, experience: Experience) -> np.ndarray:
+        """For each stretch, the stored row that it goes on from, if that will outlast this addition."""
+        if not len(self._open_episodes):
+            return np.full(len(experience.episodes), _NONE)
+        found = np.searchsorted(self._open_episodes, experience.episodes) % len(self._open_episodes)
+        rows = self._open_rows[found]
+        lasts = rows >= self.written + experience.row_count - self.capacity
+        same = self._open_episodes[found] == experience.episodes
+        return np.where(same & lasts & self.intact[rows % self.capacity], rows, _NONE)
+
+    def _set_ready(self, slots: np.ndarray, ready: bool) -> None:
+        starts = ready & (self.positions[slots] == 0)
+        self.start_count += np.count_nonzero(starts) - np.count_nonzero(self.starts[slots])
+        self.ready[slots], self.starts[slots] = ready, starts
+        if self.priorities is not None:
+            self.priorities.set(slots, starts * self.top_priority)
