@@ -137,6 +137,11 @@ class Model:
             memory = outputs[memory_name].reshape(batch, self.memory_size)
         return Choice(continuous, discrete, memory)
 
+    def read(self, output: str, observations: Sequence[np.ndarray], masks: np.ndarray | None) -> np.ndarray:
+        """Any one output, with an empty memory."""
+        memory = np.zeros((len(observations[0]), self.memory_size), np.float32)
+        return self._run([output], self._feed(observations, masks, memory))[output]
+
     def _feed(
         self, observations: Sequence[np.ndarray], masks: np.ndarray | None, memory: np.ndarray
     ) -> dict[str, np.ndarray]:

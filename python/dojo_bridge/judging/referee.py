@@ -18,11 +18,15 @@ MESSAGES_TO_WAIT_FOR_BEHAVIOR = 2000
 
 
 class Moment(NamedTuple):
-    """What one agent sees at one step."""
+    """What one agent sees at one step of an episode that counts."""
 
     spec: GameSpec
+    episode: int  # numbered from 0 as they begin
+    step: int
     agent: int
     observations: list[np.ndarray]
+    masks: np.ndarray | None
+    reward: float  # of the episode so far
     last: bool  # the episode has ended, and the game already shows the next one
 
 
@@ -32,7 +36,7 @@ Watcher = Callable[[Moment], None]
 @dataclass
 class _Episode:
     counts: bool = False
-    watched: bool = False
+    number: int = 0
     cut_off: bool = False
     length: int = 0
     reward: float = 0.0
@@ -55,8 +59,9 @@ class Referee:
         max_steps: int | None = None,
         behavior: str | None = None,
         watchers: Sequence[Watcher] = (),
+        on_episode: Callable[[], None] = lambda: None,
     ) -> None:
-        """`reset` asks the scene to start afresh, and `watchers` see the first episode that counts."""
+        """`reset` asks the scene to start afresh."""
         self.score = Score()
         self.episodes = episodes
         self._player = player
@@ -64,6 +69,7 @@ class Referee:
         self._max_steps = max_steps
         self._behavior = behavior
         self._watchers = watchers
+        self._on_episode = on_episode
         self._running: dict[int, _Episode] = {}
         self._counted: Counter[int] = Counter()  # by agent, running episodes included
         self._behaviors_seen: set[str] = set()
@@ -81,12 +87,12 @@ class Referee:
         if message.fresh:
             self._counted.subtract(agent for agent, episode in self._running.items() if episode.counts)
             self._running.clear()
-        for name, entries in message.stats.items():
-            self.score.stats.setdefault(name, []).extend(float(value) for value, _ in entries)
-
         judged = [(spec, tick) for spec, _, tick in message.ticks if self._judges(spec)]
-        for spec, tick in judged:
-            self._end_episodes(spec, tick.ended)
+        counted = [counts for spec, tick in judged for counts in self._end_episodes(spec, tick.ended)]
+        # A statistic names no agent, but one that comes with an episode's end is most likely about it.
+        if any(counted) or not counted:
+            for name, entries in message.stats.items():
+                self.score.stats.setdefault(name, []).extend(float(value) for value, _ in entries)
         self._begin_episodes([agent for _, tick in judged for agent in tick.deciding.agents.tolist()])
         actions = [self._decide(spec, tick) for spec, _, tick in message.ticks]
 
@@ -110,14 +116,18 @@ class Referee:
                 + did_you_mean(self._behavior, seen)
             )
 
-    def _end_episodes(self, spec: GameSpec, ended: Endings | None) -> None:
+    def _end_episodes(self, spec: GameSpec, ended: Endings | None) -> list[bool]:
+        """Says of each whether it counted."""
         if ended is None:
-            return
+            return []
+        counted = []
         for row, agent in enumerate(ended.agents.tolist()):
-            episode = self._running.pop(agent, None)
-            if episode and episode.counts:
+            episode = self._running.pop(agent, None) or _Episode()
+            counted.append(episode.counts)
+            if episode.counts:
                 self._follow(episode, spec, ended, row)
                 self._record(episode)
+        return counted
 
     def _begin_episodes(self, deciding: list[int]) -> None:
         beginning = [agent for agent in deciding if agent not in self._running]
@@ -130,7 +140,7 @@ class Referee:
             # The shares add up to `episodes`, and round up for the newest agents.
             share = (self.episodes + places[agent]) // len(places)
             if left and self._counted[agent] < share:
-                self._running[agent] = _Episode(counts=True, watched=left == self.episodes)
+                self._running[agent] = _Episode(counts=True, number=self.episodes - left)
                 self._counted[agent] += 1
                 left -= 1
 
@@ -155,10 +165,13 @@ class Referee:
             episode.reward += float(report.rewards[row])
             if report.group_rewards is not None:
                 episode.group_reward += float(report.group_rewards[row])
-        if episode.watched:
-            observations = [sensor[row] for sensor in report.observations]
-            for watcher in self._watchers:
-                watcher(Moment(spec, int(report.agents[row]), observations, isinstance(report, Endings)))
+        for watcher in self._watchers:
+            agent, observations = int(report.agents[row]), [sensor[row] for sensor in report.observations]
+            masks = report.masks[row] if isinstance(report, Decisions) and report.masks is not None else None
+            last = isinstance(report, Endings)
+            watcher(
+                Moment(spec, episode.number, episode.length, agent, observations, masks, episode.reward, last)
+            )
 
     def _record(self, episode: _Episode) -> None:
         episode.counts = False
@@ -170,6 +183,7 @@ class Referee:
         if episode.group_reward or GROUP_REWARD in self.score.stats:
             earlier = [0.0] * (len(self.score.rewards) - 1)
             self.score.stats.setdefault(GROUP_REWARD, earlier).append(episode.group_reward)
+        self._on_episode()
 
     def _stuck(self) -> bool:
         """Nothing that counts is being played, and an agent may never begin another episode."""

@@ -35,6 +35,13 @@ def play_sim(
     return play_game(player, game, episodes=episodes, parameters=parameters, max_steps=max_steps)
 
 
+def open_game(sim: str, agents: int | None, seed: int, behavior: str | None) -> Game:
+    game = make_game(sim, agents, seed)
+    if behavior not in (None, game.spec.behavior):
+        raise DojoError(f"The behavior of {sim} is '{game.spec.behavior}', not '{behavior}'.")
+    return game
+
+
 def play_game(
     player: Player,
     game: Game,
@@ -43,7 +50,7 @@ def play_game(
     parameters: Mapping[str, float] | None = None,
     max_steps: int | None = None,
     watchers: Sequence[Watcher] = (),
-    on_step: Callable[[Score], None] = lambda score: None,
+    on_episode: Callable[[], None] = lambda: None,
 ) -> Score:
     fresh = True
     unread = set(parameters or {})
@@ -57,7 +64,9 @@ def play_game(
         return np.full(count, value)
 
     game.parameters.update({name: partial(draw, name, value) for name, value in (parameters or {}).items()})
-    referee = Referee(player, episodes, reset=reset, max_steps=max_steps, watchers=watchers)
+    referee = Referee(
+        player, episodes, reset=reset, max_steps=max_steps, watchers=watchers, on_episode=on_episode
+    )
     tick = game.reset()
     if unread:
         raise DojoError(f"{game.spec.behavior} has no environment parameter '{min(unread)}'.")
@@ -69,7 +78,6 @@ def play_game(
         message = Message(0, fresh, [TeamTick(game.spec, 0, tick)], stats)
         fresh = False
         [[actions]] = referee.answer([message])
-        on_step(referee.score)
         if referee.finished:
             return referee.score
         tick = game.reset() if fresh else game.step(actions)

@@ -1,0 +1,47 @@
+"""The flags with which `eval` and `check` say where the agents are."""
+
+import argparse
+from collections.abc import Callable
+
+from dojo_trainers.errors import DojoError
+
+_UNITY_FLAGS = ("env_args", "base_port", "timeout_wait", "time_scale", "no_graphics")
+
+
+def between(kind: type, lowest: float, highest: float) -> Callable[[str], float]:
+    """An argparse type for a bounded number."""
+
+    def number(text: str) -> float:
+        if not lowest <= (value := kind(text)) <= highest:
+            raise argparse.ArgumentTypeError(f"must be from {lowest:,} to {highest:,}, not {text}")
+        return value
+
+    return number
+
+
+def add_scene_arguments(parser: argparse.ArgumentParser) -> argparse._MutuallyExclusiveGroup:
+    """Returns the group of flags that choose the scene."""
+    group = parser.add_argument_group("where the agents are")
+    place = group.add_mutually_exclusive_group()
+    place.add_argument("--sim", metavar="NAME", help="a built-in game, gym:ID or package.module:Class")
+    place.add_argument("--env", metavar="PATH", help="a built player")
+    add = group.add_argument
+    add("--behavior", metavar="NAME", help="the model's behavior, where there are several")
+    add("--seed", type=between(int, 0, 2**31 - 1), default=0, help="of the game and the actions (default: 0)")
+    add("--base-port", type=between(int, 1, 65535), metavar="PORT", help="as in mlagents-learn")
+    add("--timeout-wait", type=between(int, 1, 10**6), metavar="SECONDS", help="as in mlagents-learn")
+    add("--time-scale", type=between(float, 0.01, 100), metavar="X", help="default: 20; 1 is real time")
+    add("--no-graphics", action="store_true", default=None, help="start the player without a window")
+    add("--env-args", nargs=argparse.REMAINDER, help="all that follows goes to the player")
+    return place
+
+
+def refuse_idle_flags(arguments: argparse.Namespace, in_unity: bool) -> None:
+    for name in _UNITY_FLAGS:
+        if getattr(arguments, name) is None or arguments.env:
+            continue
+        flag = "--" + name.replace("_", "-")
+        if name in ("env_args", "no_graphics"):
+            raise DojoError(f"{flag} needs --env.")
+        if not in_unity:
+            raise DojoError(f"{flag} needs --env or the Editor.")
