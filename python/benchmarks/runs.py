@@ -1,0 +1,101 @@
+"""Starting the real commands, and reading back what they did."""
+
+import json
+import os
+import resource
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from mlagents.trainers.settings import deep_update_dict
+
+from dojo_bridge.report.runs import Curve, read_curves
+from dojo_bridge.yaml_file import read_yaml
+
+ROOT = Path(__file__).parents[2]
+RESULTS = Path(os.environ.get("BENCHMARK_RESULTS", ROOT / "results" / "benchmarks"))
+SCRIPTS = Path(sys.executable).parent
+
+# mlagents-learn with the headless player; the direct bridge with it; the direct bridge with the game in process.
+Driver = Literal["learn", "direct", "sim"]
+
+
+@dataclass(frozen=True)
+class Result:
+    folder: Path
+    behavior: str
+    seconds: float  # from the start of the command to its exit
+    cpu_seconds: float  # of the command and its players
+
+    @property
+    def model(self) -> Path:
+        return self.folder / f"{self.behavior}.onnx"
+
+    @property
+    def best_model(self) -> Path:
+        return self.folder / f"{self.behavior}-best.onnx"
+
+    def curve(self, tag: str = "Environment/Cumulative Reward") -> Curve:
+        return read_curves(self.folder / self.behavior)[tag]
+
+    def timers(self) -> dict[str, Any]:
+        return json.loads((self.folder / "run_logs" / "timers.json").read_text())
+
+
+def example(name: str, behavior: str, **changes: Any) -> dict[str, Any]:
+    """`config/<name>.yaml` with only this behavior, and `changes` merged into its entry."""
+    config = read_yaml(ROOT / "config" / f"{name}.yaml")
+    entry = deepcopy(config.get("behaviors", {}).get(behavior, {}))
+    deep_update_dict(entry, changes)
+    return {**config, "behaviors": {behavior: entry}}
+
+
+def command(
+    run_id: str,
+    config: Mapping[str, Any],
+    sim: str,
+    *,
+    driver: Driver = "sim",
+    agents: int | None = None,
+    seed: int = 0,
+    flags: Sequence[str] = (),
+) -> list[str]:
+    """Writes the config, and returns the command line that trains on it."""
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    path = RESULTS / f"{run_id}.yaml"
+    path.write_text(yaml.safe_dump(dict(config), sort_keys=False))
+    program = [SCRIPTS / "mlagents-learn"] if driver == "learn" else [SCRIPTS / "mlagents-dojo", "train"]
+    game = ["--sim", sim, *(["--agents", agents] if agents else [])]
+    if driver != "sim":
+        game = ["--base-port", _free_port(), "--env", SCRIPTS / "mlagents-dojo-player", "--env-args", *game]
+    common = ["--run-id", run_id, "--results-dir", RESULTS, "--force", "--seed", seed]
+    return [str(part) for part in [*program, path, *common, *flags, *game]]
+
+
+def train(run_id: str, config: Mapping[str, Any], sim: str, **options: Any) -> Result:
+    """Trains the config's one behavior to the end, with the `options` of `command`. Output goes to a log."""
+    arguments = command(run_id, config, sim, **options)
+    log = RESULTS / f"{run_id}.log"
+    started, used = time.perf_counter(), _cpu_seconds()
+    with log.open("wb") as output:
+        if subprocess.run(arguments, stdout=output, stderr=subprocess.STDOUT, check=False).returncode:
+            raise SystemExit(f"{run_id} failed: see {log}")
+    (behavior,) = config["behaviors"]
+    return Result(RESULTS / run_id, behavior, time.perf_counter() - started, _cpu_seconds() - used)
+
+
+def _cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
