@@ -31,7 +31,7 @@ def worst_clean_laps(candidates: np.ndarray, starts: int, seed: int) -> np.ndarr
 
 def main() -> None:
     random = np.random.default_rng(0)
-    mean, covariance = np.log(FIRST_GUESS), 0.4**2 * np.eye(len(FIRST_GUESS))
+    mean, covariance = np.log(np.array(FIRST_GUESS)), 0.4**2 * np.eye(len(FIRST_GUESS))
     for seed in range(ROUNDS):
         candidates = np.exp(random.multivariate_normal(mean, covariance, CANDIDATES)).round(3)
         seconds = worst_clean_laps(candidates, STARTS, seed)

@@ -143,7 +143,7 @@ def test_the_picture_shows_the_walls_in_perspective():
     pose = on_the_straight(offset=3).cars.pose()
     picture = camera.FRONT_CAMERA.shoot(pose.circuit, pose.position, pose.facing)[0].transpose(1, 2, 0)
     assert tuple(picture[0, 0]) == camera.SKY
-    # A row 15.5 pixels below the middle meets the ground at a depth of 14 / (sin 30° + 15.5 / 36 cos 30°) = 16 m.
+    # Row 39 meets the ground at a depth of 14 / (sin 30° + 15.5 / 36 cos 30°) = 16 m.
     # There the middles of the red walls, 5.75 m left and 11.75 m right, are 13 and 26 pixels off centre.
     red = np.all(picture[39] == (224, 48, 40), axis=1).nonzero()[0]
     assert [red[red < 32].mean(), red[red > 32].mean()] == pytest.approx([31.5 - 12.9, 31.5 + 26.4], abs=1)

@@ -77,7 +77,7 @@ class UnitySide:
         for name, value in parameters.items():
             parameter_channel.set_float_parameter(name, value)
         self.environment = UnityEnvironment(
-            str(scene_player(scene.path)),
+            str(scene_player(scene.path, areas=scene.areas)),
             base_port=free_port(),
             additional_args=["--shared-random"],
             side_channels=[parameter_channel, self._stats],

@@ -50,10 +50,10 @@ def script_class(guid, assets):
     return f"Dojo.{assets[guid].stem}" if guid in assets else PACKAGE_SCRIPTS.get(guid)
 
 
-def scene_player(scene, views=False, heuristic=False):
+def scene_player(scene, views=False, heuristic=False, areas=None):
     """A player for a scene as it is saved. Views need more of the engine, so they only run on request."""
     assets = assets_by_guid()
-    objects = _expand(scene, assets)
+    objects = _expand(scene, assets, areas)
     entries = []
     for owner in (item for item in objects.values() if item.kind == "GameObject"):
         components = []
@@ -61,9 +61,12 @@ def scene_player(scene, views=False, heuristic=False):
             name, fields = objects[file_id].kind, objects[file_id].fields
             if name == "Transform":
                 fields = {key: fields[key] for key in TRANSFORM_FIELDS}
+                fields["m_Children"] = [child for child in fields["m_Children"] if child["fileID"] in objects]
             elif name == "MonoBehaviour":
                 name = script_class(fields["m_Script"]["guid"], assets)
                 fields = {key: value for key, value in fields.items() if key not in ENGINE_FIELDS}
+            elif name in ("MeshFilter", "MeshRenderer"):
+                name, fields = f"UnityEngine.{name}", {}
             else:
                 continue
             if heuristic and "m_BehaviorType" in fields:
@@ -74,8 +77,8 @@ def scene_player(scene, views=False, heuristic=False):
     return build_player(entries, runtime_scripts())
 
 
-def _expand(scene, assets):
-    """A scene's objects by ID, with a copy of the prefab's, linked to each other, for every instance."""
+def _expand(scene, assets, areas):
+    """A scene's objects by ID, with a copy of the prefab's, linked to each other, for each area kept."""
     written = read_objects(scene)
     objects = {str(file_id): item for file_id, item in written.items() if not item.stripped}
     placeholders = defaultdict(dict)
@@ -85,9 +88,8 @@ def _expand(scene, assets):
                 file_id
             )
 
-    for instance_id, instance in written.items():
-        if instance.kind != "PrefabInstance":
-            continue
+    instances = [(file_id, item) for file_id, item in written.items() if item.kind == "PrefabInstance"]
+    for instance_id, instance in instances[:areas]:
         parts = read_objects(assets[instance.fields["m_SourcePrefab"]["guid"]])
         new_ids = {file_id: f"{instance_id}/{file_id}" for file_id in parts} | placeholders[instance_id]
         for file_id, part in parts.items():

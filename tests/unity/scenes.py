@@ -19,7 +19,17 @@ class Scene:
     model_score: float  # the least mean episode reward of the shipped model
     training: dict  # a short run's settings
     interruptions: frozenset = frozenset({False, True})  # the kinds of ending that the parity run must meet
+    # Where test_rules_parity.py plays the ten thousand actions, the twins play fewer areas, and for less long.
+    areas: int | None = None
+    decisions: int | None = None
 
+
+ONE_OR_TWO_UPDATES = {
+    "trainer_type": "ppo",
+    "max_steps": 150,
+    "time_horizon": 8,
+    "hyperparameters": {"batch_size": 32, "buffer_size": 64, "num_epoch": 1},
+}
 
 SCENES = [
     Scene(
@@ -30,11 +40,7 @@ SCENES = [
         parameters={"textbook_reward": 1},
         model_decisions=12,
         model_score=0.939,
-        training={
-            "trainer_type": "ppo",
-            "max_steps": 1000,
-            "hyperparameters": {"batch_size": 64, "buffer_size": 256},
-        },
+        training={"trainer_type": "dqn", "max_steps": 600, "hyperparameters": {"buffer_init_steps": 200}},
     ),
     Scene(
         "ball",
@@ -45,10 +51,48 @@ SCENES = [
         model_decisions=1000,
         model_score=99,
         training={
-            "trainer_type": "ppo",
+            "trainer_type": "fast_ppo",
             "max_steps": 1000,
             "hyperparameters": {"batch_size": 64, "buffer_size": 256},
         },
+    ),
+    Scene(
+        "arcade",
+        DOJO / "Arcade/Arcade.unity",
+        DOJO / "Arcade/Models/Arcade.onnx",
+        tolerance=1e-6,  # far below a byte step, so the screens are equal byte for byte
+        parameters={"life_ends_episode": 1},
+        model_decisions=500,
+        model_score=20,
+        training=ONE_OR_TWO_UPDATES,
+        areas=3,
+        decisions=600,
+    ),
+    Scene(
+        "race",
+        DOJO / "Race/Race.unity",
+        DOJO / "Race/Models/Race.onnx",
+        tolerance=1e-5,
+        parameters={"circuit": 1, "wall_penalty": 0.01},
+        model_decisions=1000,
+        model_score=220,
+        training=ONE_OR_TWO_UPDATES,
+        interruptions=frozenset({True}),
+        areas=3,
+        decisions=1010,
+    ),
+    Scene(
+        "race-vision",
+        DOJO / "Race/RaceVision.unity",
+        DOJO / "Race/Models/RaceVision.onnx",
+        tolerance=1e-5,
+        parameters={"circuit": 1, "wall_penalty": 0.01},
+        model_decisions=1000,
+        model_score=220,
+        training=ONE_OR_TWO_UPDATES,
+        interruptions=frozenset(),  # its episodes are those of the scene above
+        areas=3,
+        decisions=50,
     ),
 ]
 

@@ -43,7 +43,7 @@ def play_in_step(scene, unity, python, decisions):
 
 
 @each_scene
-def test_the_twins_agree_on_ten_thousand_random_actions(scene, tmp_path):
+def test_the_twins_agree_on_random_actions(scene, tmp_path):
     with twins(scene, {}, tmp_path) as (unity, python):
         assert unity.behavior == f"{python.spec.behavior}?team=0"
         sensors = [(sensor.name, sensor.shape) for sensor in python.spec.sensors]
@@ -51,7 +51,7 @@ def test_the_twins_agree_on_ten_thousand_random_actions(scene, tmp_path):
         assert tuple(unity.spec.action_spec) == (python.spec.continuous_size, python.spec.branches)
 
         decisions = max(1100, math.ceil(RANDOM_ACTIONS / (len(python.games) - STEERED_AGENTS)))
-        assert set(play_in_step(scene, unity, python, decisions)) == scene.interruptions
+        assert set(play_in_step(scene, unity, python, scene.decisions or decisions)) == scene.interruptions
 
 
 @each_scene

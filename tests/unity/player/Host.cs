@@ -33,7 +33,9 @@ static class Host
         }
         catch (Exception error)
         {
-            Debug.LogError(error);
+            // error.ToString() would read the attributes of every caller, and the stand-ins have none of Unity's.
+            var callers = new System.Diagnostics.StackTrace(error).GetFrames().Select(frame => frame.GetMethod());
+            Debug.LogError($"{error.GetBaseException().Message}{string.Concat(callers.Select(method => $"\n  at {method.DeclaringType}.{method.Name}"))}");
             Environment.ExitCode = 1;
         }
         finally
@@ -66,7 +68,13 @@ static class Host
             frame();
         }
         var poses = GameObject.AllComponents.OfType<Transform>().DistinctBy(transform => transform.name)
-            .ToDictionary(transform => transform.name, transform => new { position = transform.localPosition, rotation = transform.localRotation });
+            .ToDictionary(transform => transform.name, transform => new
+            {
+                position = transform.localPosition,
+                rotation = transform.localRotation,
+                picture = (transform.GetComponent<MeshRenderer>()?.material.mainTexture as Texture2D)?.EncodeToPNG(),
+                mesh = transform.GetComponent<MeshFilter>()?.sharedMesh,
+            });
         Console.WriteLine(JsonSerializer.Serialize(poses, new JsonSerializerOptions { IncludeFields = true }));
     }
 

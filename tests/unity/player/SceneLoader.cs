@@ -20,7 +20,7 @@ class SceneLoader
     public void Load(string path)
     {
         var scene = JsonNode.Parse(File.ReadAllText(path));
-        Assembly[] assemblies = [Assembly.LoadFrom((string)scene["scripts"]), typeof(Unity.MLAgents.Agent).Assembly];
+        Assembly[] assemblies = [Assembly.LoadFrom((string)scene["scripts"]), typeof(Unity.MLAgents.Agent).Assembly, typeof(Component).Assembly];
         var unfilled = new List<(Component, JsonNode)>();
         foreach (var entry in scene["objects"].AsArray())
         {

@@ -84,6 +84,10 @@ namespace UnityEngine
         public Vector3 localPosition { get => m_LocalPosition; set => m_LocalPosition = value; }
         public Vector3 localScale { get => m_LocalScale; set => m_LocalScale = value; }
         public Quaternion localRotation { get => m_LocalRotation; set => m_LocalRotation = value; }
+
+        // Right only while every parent lies unturned at the origin, as those of cameras and areas do.
+        public Vector3 position { get => localPosition; set => localPosition = value; }
+        public Quaternion rotation { get => localRotation; set => localRotation = value; }
     }
 
     public class Behaviour : Component
@@ -179,6 +183,69 @@ namespace UnityEngine
     {
         public float x = x, y = y, z = z, w = w;
     }
+
+    public struct Vector2(float x, float y)
+    {
+        public float x = x, y = y;
+    }
+
+    public struct Color32(byte r, byte g, byte b, byte a)
+    {
+        public byte r = r, g = g, b = b, a = a;
+    }
+
+    public enum TextureFormat { RGB24 = 3 }
+
+    public enum FilterMode { Point }
+
+    public enum TextureWrapMode { Repeat, Clamp }
+
+    public class Texture : Object
+    {
+        public virtual int width { get; init; }
+        public virtual int height { get; init; }
+        public FilterMode filterMode { get; set; }
+        public TextureWrapMode wrapMode { get; set; }
+    }
+
+    public class Texture2D : Texture
+    {
+        readonly Color32[] pixels;
+
+        public Texture2D(int width, int height, TextureFormat format, bool mipChain) =>
+            (this.width, this.height, pixels) = (width, height, new Color32[width * height]);
+
+        public Color32[] GetPixels32() => (Color32[])pixels.Clone();
+        public void SetPixels32(Color32[] colours) => colours.CopyTo(pixels, 0);
+        public void Apply() { }
+    }
+
+    public class Material : Object
+    {
+        public Texture mainTexture { get; set; }
+    }
+
+    public class Renderer : Component
+    {
+        public Material material { get; } = new();
+    }
+
+    public class MeshRenderer : Renderer { }
+
+    public class Mesh : Object
+    {
+        public Vector3[] vertices { get; private set; }
+        public int[] triangles { get; private set; }
+        public void Clear() => (vertices, triangles) = ([], []);
+        public void SetVertices(List<Vector3> values) => vertices = [.. values];
+        public void SetTriangles(List<int> values, int submesh) => triangles = [.. values];
+        public void RecalculateNormals() { }
+    }
+
+    public class MeshFilter : Component
+    {
+        public Mesh sharedMesh { get; set; }
+    }
 }
 
 namespace UnityEngine.Profiling
@@ -207,5 +274,13 @@ namespace UnityEngine.SceneManagement
     public static class SceneManager
     {
         public static Scene GetActiveScene() => default;
+    }
+}
+
+namespace UnityEngine.Assertions
+{
+    public static class Assert
+    {
+        public static void IsTrue(bool condition, string message) => Debug.Assert(condition, message);
     }
 }
