@@ -19,7 +19,7 @@ class Scene:
     model_score: float  # the least mean episode reward of the shipped model
     training: dict  # a short run's settings
     interruptions: frozenset = frozenset({False, True})  # the kinds of ending that the parity run must meet
-    # Where test_rules_parity.py plays the ten thousand actions, the twins play fewer areas, and for less long.
+    # Where test_rules_parity.py plays the ten thousand actions, the twins play fewer areas and decisions.
     areas: int | None = None
     decisions: int | None = None
 
