@@ -33,17 +33,17 @@ class LiveScene:
         if arguments.env:
             environment.max_lifetime_restarts = 0  # a crash would drop the longest episodes from the score
         engine = EngineSettings(**given("no_graphics", "time_scale"))
-        self._scene: Scene = open_scene(environment, engine, seed=arguments.seed, log_folder=log_folder)
+        self.scene: Scene = open_scene(environment, engine, seed=arguments.seed, log_folder=log_folder)
         self._samplers = {name: ConstantSettings(value=value) for name, value in parameters.items()}
         self._waiting: list[Referee] = []
 
     def reset(self) -> None:
-        self._scene.set_parameters(self._samplers, reset=True)
+        self.scene.set_parameters(self._samplers, reset=True)
 
     def play(self, referees: Sequence[Referee]) -> None:
         self._waiting = list(referees)
-        self._scene.set_parameters(self._samplers, reset=False)
-        self._scene.play(self)
+        self.scene.set_parameters(self._samplers, reset=False)
+        self.scene.play(self)
         if self._waiting:
             referee = self._waiting[0]
             raise DojoError(

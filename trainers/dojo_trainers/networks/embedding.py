@@ -14,13 +14,9 @@ EMBEDDING_SIZE = 64
 ENCODER_FORMAT = TorchFormat("encoder", version=1)
 
 _BLOCK = 4  # space-to-depth folds blocks of this side into channels
+SMALLEST_SIDE = _BLOCK
 _FILTERS = 32
 _LARGEST_MAP = 64  # positions left for the dense layer
-
-
-def _separable(channels: int, filters: int, stride: int) -> list[nn.Module]:
-    depthwise = nn.Conv2d(channels, channels, 3, stride, padding=1, groups=channels)
-    return [depthwise, nn.Conv2d(channels, filters, 1), nn.ReLU()]
 
 
 class EmbeddingEncoder(nn.Module):
@@ -29,18 +25,15 @@ class EmbeddingEncoder(nn.Module):
         self.shape = shape
         channels, height, width = shape
         # A convolution with its kernel as its stride is space-to-depth and a pointwise layer in one.
-        layers = [
-            nn.Conv2d(channels, _FILTERS, _BLOCK, _BLOCK),
-            nn.ReLU(),
-            *_separable(_FILTERS, _FILTERS, 1),
-        ]
-        channels, height, width = _FILTERS, height // _BLOCK, width // _BLOCK
-        while height * width > _LARGEST_MAP:
-            layers += _separable(channels, 2 * _FILTERS, 2)
-            channels, height, width = 2 * _FILTERS, (height + 1) // 2, (width + 1) // 2
+        layers = [nn.Conv2d(channels, _FILTERS, _BLOCK, _BLOCK), nn.ReLU()]
+        height, width = height // _BLOCK, width // _BLOCK
+        while height * width > _LARGEST_MAP:  # each depthwise separable convolution halves both sides
+            depthwise = nn.Conv2d(_FILTERS, _FILTERS, 3, stride=2, padding=1, groups=_FILTERS)
+            layers += [depthwise, nn.Conv2d(_FILTERS, _FILTERS, 1), nn.ReLU()]
+            height, width = (height + 1) // 2, (width + 1) // 2
         self.convolutions = nn.Sequential(*layers)
         self.dense = nn.Sequential(
-            nn.Linear(channels * height * width, 256),
+            nn.Linear(_FILTERS * height * width, 256),
             nn.ReLU(),
             nn.Linear(256, EMBEDDING_SIZE),
             nn.LayerNorm(EMBEDDING_SIZE, elementwise_affine=False),

@@ -7,7 +7,7 @@ from pathlib import Path
 from torch import Tensor, nn
 
 from dojo_trainers.errors import DojoError, did_you_mean
-from dojo_trainers.networks.embedding import EMBEDDING_SIZE, EmbeddingEncoder
+from dojo_trainers.networks.embedding import EMBEDDING_SIZE, SMALLEST_SIDE, EmbeddingEncoder
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.spec import SensorSpec
 
@@ -39,8 +39,11 @@ class Perception(nn.Module):
         if not self.shown_at:
             raise DojoError("The policy would see nothing. Give the agent a sensor that is not hidden.")
         for index in self.embedded_at:
-            if not sensors[index].visual or min(sensors[index].shape[1:]) < 4:
-                raise DojoError(f"pretrained_encoders: sensor {sensors[index]} is no picture of 4x4 or more.")
+            if not sensors[index].visual or min(sensors[index].shape[1:]) < SMALLEST_SIDE:
+                raise DojoError(
+                    f"pretrained_encoders: sensor {sensors[index]} is no picture of "
+                    f"{SMALLEST_SIDE}x{SMALLEST_SIDE} or more."
+                )
         self.encoders = nn.ModuleList(EmbeddingEncoder(sensors[index].shape) for index in self.embedded_at)
         self.requires_grad_(False)
         self.sensors = tuple(

@@ -1,0 +1,1 @@
+"""Gathering labelled pictures, and teaching an encoder from them."""

@@ -1,0 +1,67 @@
+"""Filling `Examples` by playing a game in this process, a built player or the Editor."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+
+from dojo_bridge.judging.model import Model
+from dojo_bridge.judging.players import ModelPlayer, Player, RandomPlayer, ScriptedPlayer
+from dojo_bridge.judging.referee import Moment, Referee
+from dojo_bridge.judging.sim import open_game
+from dojo_bridge.pretraining.disturbance import Disturbed
+from dojo_bridge.pretraining.examples import Examples
+from dojo_bridge.scenes.in_process import InProcessScene
+from dojo_sims.game import Game
+
+DEFAULT_DISTURBANCE = 1.0
+_PATIENCE_SECONDS = 60
+
+
+class Collector(Referee):
+    """A referee for whom every episode counts, and who stops when there are pictures enough."""
+
+    def __init__(
+        self, player: Player, examples: Examples, behavior: str | None, on_picture: Callable[[], None]
+    ) -> None:
+        super().__init__(player, sys.maxsize, reset=lambda: None, behavior=behavior, watchers=[self._keep])
+        self._examples = examples
+        self._on_picture = on_picture
+
+    @property
+    def finished(self) -> bool:
+        return self._examples.full
+
+    def _keep(self, moment: Moment) -> None:
+        self._examples.add(moment.spec, moment.episode, moment.observations)
+        self._on_picture()
+
+
+def collect(arguments: Namespace, examples: Examples, on_picture: Callable[[], None]) -> None:
+    """Stop in the Editor and Ctrl+C end it early, and what was gathered stays."""
+    game = None
+    if arguments.sim:
+        game = open_game(arguments.sim, arguments.agents, arguments.seed, arguments.behavior)
+    player, name = _choose_player(arguments, game)
+    strength = DEFAULT_DISTURBANCE if arguments.disturbance is None else arguments.disturbance
+    print(
+        f"Collecting {examples.capacity:,} pictures from {name}, with disturbance {strength:g}.", flush=True
+    )
+    collector = Collector(
+        Disturbed(player, strength, arguments.seed), examples, arguments.behavior, on_picture
+    )
+    if game is not None:
+        InProcessScene([game], _PATIENCE_SECONDS).play(collector)
+        return
+
+    from dojo_bridge.judging.live import live_scene  # --sim starts sooner without mlagents and gRPC
+
+    with live_scene(arguments, {}) as live:
+        live.scene.play(collector)
+
+
+def _choose_player(arguments: Namespace, game: Game | None) -> tuple[Player, str]:
+    if arguments.model:
+        return ModelPlayer(Model(arguments.model, arguments.seed), seed=arguments.seed), str(arguments.model)
+    if game is not None and type(game).scripted_actions is not Game.scripted_actions:
+        return ScriptedPlayer(game), "the built-in player"
+    return RandomPlayer(arguments.seed), "random play"
