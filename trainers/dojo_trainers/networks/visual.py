@@ -30,8 +30,22 @@ _SMALLEST_SIDE: dict[VisualEncoderType, int] = {
 def as_floats(observation: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """Pictures travel as bytes and become 0..1 only here, a batch at a time."""
     if observation.dtype == torch.uint8:
-        return observation.to(dtype, memory_format=torch.channels_last).div_(255)
+        # Reordering and widening in one call takes twice as long.
+        return observation.contiguous(memory_format=torch.channels_last).to(dtype).div_(255)
     return observation
+
+
+def convolve_tiles(first: nn.Conv2d, pictures: Tensor, dtype: torch.dtype) -> Tensor:
+    """`first(as_floats(pictures))` for 8x8 filters at stride 4, on bytes whose sides are multiples of 4.
+
+    With each 4x4 tile folded into channels the filters are 2x2, and fill the processor's vector lanes.
+    """
+    count, channels, height, width = pictures.shape
+    tile_rows = pictures.contiguous().view(torch.int32)  # moves four pixels at a time
+    tiles = tile_rows.view(count, channels, height // 4, 4, width // 4).permute(0, 2, 4, 1, 3).flatten()
+    folded = tiles.view(torch.uint8).view(count, height // 4, width // 4, -1).permute(0, 3, 1, 2)
+    filters = nn.functional.pixel_unshuffle(first.weight / 255, 4)
+    return nn.functional.conv2d(folded.to(dtype), filters, first.bias)
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
@@ -82,14 +96,23 @@ class VisualEncoder(nn.Module):
         flat_size = self.convolutions(torch.zeros(1, *sensor.shape)).numel()
         self.dense = nn.Sequential(Linear(flat_size, settings.hidden_units, gain=2**0.5), activation())
         self.learn_in_bfloat16 = False
+        self._tiled = kind in ("simple", "nature_cnn") and not any(side % 4 for side in sides)
 
     def forward(self, pictures: Tensor) -> Tensor:
         # Acting stays in float32, so that it picks what the exported model picks.
         if self.learn_in_bfloat16 and not torch.is_inference_mode_enabled():
             with torch.autocast(pictures.device.type, torch.bfloat16):
-                return self._encode(as_floats(pictures, torch.bfloat16)).float()
-        return self._encode(as_floats(pictures))
+                return self._encode(pictures, torch.bfloat16).float()
+        return self._encode(pictures, torch.float32)
 
-    def _encode(self, pictures: Tensor) -> Tensor:
+    def _encode(self, pictures: Tensor, dtype: torch.dtype) -> Tensor:
+        if self._tiled and (pictures.dtype, dtype) == (torch.uint8, torch.bfloat16):  # float32 gains nothing
+            first, *layers = self.convolutions
+            assert isinstance(first, nn.Conv2d)
+            features = convolve_tiles(first, pictures, dtype)
+        else:
+            layers, features = list(self.convolutions), as_floats(pictures, dtype)
+        for layer in layers:
+            features = layer(features)
         # Flattening in channels-last order needs no copy.
-        return self.dense(self.convolutions(pictures).permute(0, 2, 3, 1).flatten(1))
+        return self.dense(features.permute(0, 2, 3, 1).flatten(1))
