@@ -17,7 +17,7 @@ def select(part: Part, rows: np.ndarray) -> Part:
         agents[rows],
         [batch.take(rows, axis=0) for batch in observations],
         rewards[rows],
-        None if flags is None else flags[rows],  # type: ignore[arg-type]
+        None if flags is None else flags[rows],
         None if group_rewards is None else group_rewards[rows],
     )
 
@@ -45,7 +45,7 @@ def _is_finite(values: np.ndarray) -> bool:
 
 def _not_finite(spec: GameSpec, part: Decisions | Endings, values: np.ndarray, source: str) -> DojoError:
     row, *index = np.argwhere(~np.isfinite(values))[0].tolist()
-    value = values[(row, *index)]
+    value = values.item(row, *index)
     place = f"at index {', '.join(map(str, index))} of" if index else "as"
     return DojoError(
         f"Behavior '{spec.behavior}', agent {part.agents[row]}, sent {'NaN' if np.isnan(value) else value} "

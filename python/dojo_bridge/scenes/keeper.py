@@ -21,7 +21,7 @@ def kill_player(pid: int) -> None:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    living = []
+    living: list[str] = []
     for line in sys.stdin:
         living = line.split()
     for pid in living:

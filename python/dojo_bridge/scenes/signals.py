@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 # Wrappers such as uv and timeout pass a signal on, so one key press can arrive twice.
-_ECHO_SECONDS = 1.0
+_ECHO_SECONDS = 0.1
+_IMPATIENCE_SECONDS = 1.0
 
 
 @contextmanager
@@ -20,7 +21,7 @@ def stop_on_signals(stop: Callable[[], None]) -> Iterator[None]:
         if first is None:
             first = time.monotonic()
             stop()
-        elif time.monotonic() - first > _ECHO_SECONDS:
+        elif time.monotonic() - first > _IMPATIENCE_SECONDS:
             raise KeyboardInterrupt
 
     in_main_thread = threading.current_thread() is threading.main_thread()
@@ -29,5 +30,7 @@ def stop_on_signals(stop: Callable[[], None]) -> Iterator[None]:
     try:
         yield
     finally:
+        if first is not None:  # the echo must not hit the saving that follows
+            time.sleep(max(first + _ECHO_SECONDS - time.monotonic(), 0))
         for number, handler in previous.items():
             signal.signal(number, handler)

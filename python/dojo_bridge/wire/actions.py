@@ -18,7 +18,7 @@ class _Records:
 
     def __init__(self, spec: GameSpec, with_deprecated_copy: bool) -> None:
         continuous, discrete = spec.continuous_size, len(spec.branches)
-        lists = [
+        lists: list[tuple[str, int, np.dtype, int]] = [
             ("deprecated", _DEPRECATED, np.dtype("<f4"), (continuous + discrete) * with_deprecated_copy),
             ("continuous", _CONTINUOUS, np.dtype("<f4"), continuous),
             ("discrete", _DISCRETE, np.dtype("i1"), discrete),

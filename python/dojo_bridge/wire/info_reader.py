@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from ctypes import c_int32
 from functools import lru_cache
 from math import prod
 from typing import NamedTuple
@@ -31,7 +32,7 @@ class Infos(NamedTuple):
     rewards: np.ndarray
     group_rewards: np.ndarray | None
     masks: np.ndarray | None
-    ended: np.ndarray | None  # None when every agent decides
+    ended: np.ndarray | None  # this and the next are None when every agent decides
     interrupted: np.ndarray | None
 
 
@@ -113,7 +114,7 @@ class InfoReader:
             group_rewards=group_rewards if group_rewards.any() else None,
             masks=masks,
             ended=ended if ended.any() else None,
-            interrupted=np.array([info.max_step_reached for info in infos]),
+            interrupted=np.array([info.max_step_reached for info in infos]) if ended.any() else None,
         )
 
     def _check_size(self, count: int) -> None:
@@ -127,7 +128,7 @@ class InfoReader:
 
 def _info_pattern(observations: Sequence[ObservationProto], mask_size: int) -> re.Pattern[bytes]:
     """Matches one info. A field that is left out gives an empty group; the last group takes any misfit."""
-    number = rb"[\x80-\xff]{0,3}[\x00-\x7f]"
+    number = rb"[\x80-\xff]{0,4}[\x00-\x7f]"
     mask_head = block_head(layout.MASK, mask_size)
     parts = [
         b"(%s%s)" % (re.escape(tag(layout.INFO, BLOCK)), number),
@@ -151,7 +152,7 @@ def _info_size(head: bytes) -> int:
 
 @lru_cache(maxsize=2**16)
 def _agent_id(field: bytes) -> int:
-    return read_varint(field, 1)[0] if field else 0
+    return c_int32(read_varint(field, 1)[0]).value if field else 0
 
 
 def _allowed(fields: list[bytes], size: int) -> np.ndarray:
@@ -172,7 +173,7 @@ def _read_observation(sensor: Sensor, observation: ObservationProto, values: np.
     if sensor.picture:
         read_picture(observation.compressed_data, observation.compressed_channel_mapping[:], values)
     elif len(floats := observation.float_data.data) == prod(sensor.shape):
-        values.flat = floats[:]
+        values.reshape(-1)[:] = floats[:]
     else:
         raise DojoError(f"it holds {len(floats)} values, but its shape is {sensor.shape}")
 

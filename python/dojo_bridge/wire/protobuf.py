@@ -33,6 +33,8 @@ def block(number: int, payload: bytes) -> bytes:
 
 def read_varint(data: bytes | memoryview, position: int) -> tuple[int, int]:
     """The value at `position`, and the position after it."""
+    if position < len(data) and (value := data[position]) < 128:
+        return value, position + 1
     value = shift = 0
     while position < len(data) and shift < 64:
         byte = data[position]

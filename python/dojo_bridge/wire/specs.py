@@ -14,6 +14,7 @@ _PLAIN, _SPATIAL, _VARIABLE_SIZE = 1, 2, 4  # Unity's DimensionProperty
 _CHANNELS_FIRST = [_PLAIN, _SPATIAL, _SPATIAL]
 _CHANNELS_LAST = [_SPATIAL, _SPATIAL, _PLAIN]
 _ENTITIES = [_VARIABLE_SIZE, _PLAIN]
+_CAMERA_MAPPINGS = ([0, 0, 0], [0, 1, 2])  # grey and colour, which go without saying
 
 
 def write_key(behavior: str, team: int) -> str:
@@ -48,8 +49,8 @@ def describe_sensor(sensor: Sensor) -> ObservationProto:
         description.dimension_properties.extend(_CHANNELS_FIRST if rank == 3 else [_PLAIN] * rank)
     if sensor.picture:
         description.compression_type = PNG
-        if sensor.shape[0] not in (1, 3) or channel_mapping(sensor) == [0, 0, 0, 1, 1, 1, 2, 2, 2]:
-            description.compressed_channel_mapping.extend(channel_mapping(sensor))
+        if (mapping := channel_mapping(sensor)) not in _CAMERA_MAPPINGS:
+            description.compressed_channel_mapping.extend(mapping)
     return description
 
 

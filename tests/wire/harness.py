@@ -1,0 +1,129 @@
+"""A brain that records, scenes on free ports, and a client that sends whatever a test wants."""
+
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import grpc
+import numpy as np
+import psutil
+from mlagents.trainers.settings import EngineSettings, EnvironmentSettings
+from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessageProto
+
+from dojo_bridge.scenes import open_scene
+from dojo_bridge.wire import messages
+from dojo_sims.game import Actions
+from tests.ports import free_port
+
+ROOT = Path(__file__).parents[2]
+PLAYER = str(Path(sys.executable).with_name("mlagents-dojo-player"))
+
+
+def sim(name):
+    return name if name.islower() else f"tests.wire.games:{name}"
+
+
+def actions_by_id(spec, agents):
+    """Actions that differ between agents, so that a mix-up shows."""
+    continuous = (agents[:, None] + np.arange(1, spec.continuous_size + 1) / 4).astype(np.float32)
+    return Actions(continuous, agents[:, None] % np.array(spec.branches, int))
+
+
+class Recorder:
+    """Keeps every message until `enough`, a count or a function of the messages, says to finish."""
+
+    def __init__(self, enough, act=lambda spec, deciding: actions_by_id(spec, deciding.agents)):
+        self.messages, self.batch_sizes = [], []
+        self._enough = enough if callable(enough) else lambda seen: len(seen) >= enough
+        self._act = act
+        self.finished = False
+
+    def answer(self, messages):
+        self.messages += messages
+        self.batch_sizes.append(len(messages))
+        self.finished = bool(self._enough(self.messages))
+        return [[self._act(spec, tick.deciding) for spec, _, tick in message.ticks] for message in messages]
+
+
+def state(message):
+    """Of a Probe game: steps, seed, process and wind, each for all agents."""
+    return message.ticks[0].tick.deciding.observations[0].T
+
+
+def in_process(folder, *games, agents=4, seed=0, **settings):
+    sims = [sim(game) for game in games]
+    environment = EnvironmentSettings(**settings)
+    return open_scene(environment, EngineSettings(), seed=seed, log_folder=folder, sims=sims, agents=agents)
+
+
+def launched(folder, *games, agents=4, seed=0, **settings):
+    arguments = [word for game in games for word in ("--sim", sim(game))] + ["--agents", str(agents)]
+    return built(folder, PLAYER, env_args=arguments, seed=seed, **settings)
+
+
+def built(folder, executable, seed=0, engine=None, **settings):
+    port = free_port(settings.get("num_envs", 1))
+    environment = EnvironmentSettings(env_path=str(executable), base_port=port, **settings)
+    return open_scene(environment, engine or EngineSettings(), seed=seed, log_folder=folder)
+
+
+def editor(port, listen="localhost", engine=None, **settings):
+    environment = EnvironmentSettings(base_port=port, **settings)
+    return open_scene(environment, engine or EngineSettings(), seed=7, log_folder=".", listen=listen)
+
+
+class Client:
+    def __init__(self, channel):
+        self._call = channel.unary_unary(f"/{messages.SERVICE}/{messages.METHOD}")
+
+    def send(self, data, wait=True):
+        return UnityMessageProto.FromString(self._call(data, wait_for_ready=wait, timeout=60))
+
+    def shake_hands(self, package_version="4.0.3"):
+        return self.send(messages.write_greeting(package_version)), self.send(messages.EMPTY)
+
+
+@contextmanager
+def connected(brain=None, host="127.0.0.1", **settings):
+    """Plays an Editor scene in a thread. Leaving presses Stop, and raises whatever `play` raised."""
+    port = free_port()
+    options = [("grpc.enable_http_proxy", 0), ("grpc.initial_reconnect_backoff_ms", 100)]
+    with ThreadPoolExecutor(1) as pool, grpc.insecure_channel(f"{host}:{port}", options) as channel:
+        playing = pool.submit(editor(port, **settings).play, brain or Recorder(10**9))
+        client = Client(channel)
+        client.port = port
+        try:
+            yield client
+        finally:
+            channel.unary_unary(f"/{messages.SERVICE}/{messages.METHOD}").future(
+                messages.write_farewell()
+            ).exception()
+        playing.result()
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+
+
+def assert_same(found, expected):
+    """Compares nested tuples, lists and arrays exactly, with the arrays' shapes and kinds."""
+    if isinstance(expected, np.ndarray):
+        assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+        np.testing.assert_array_equal(found, expected)
+    elif isinstance(expected, tuple | list):
+        for pair in zip(found, expected, strict=True):
+            assert_same(*pair)
+    else:
+        assert found == expected

@@ -1,0 +1,194 @@
+"""Players that the bridge starts: sharing the brain, restarts, and that none is left behind."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+from mlagents.trainers.settings import ConstantSettings, EngineSettings
+
+from dojo_bridge.scene import Message
+from dojo_bridge.scenes.answering import Answering
+from dojo_trainers.errors import DojoError
+from tests.ports import free_port
+from tests.wire.games import Cameras
+from tests.wire.harness import (
+    Recorder,
+    assert_same,
+    built,
+    is_alive,
+    launched,
+    state,
+    wait_until,
+)
+
+
+def script(folder, body):
+    path = folder / "game.x86_64"
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+def of_player(messages, player):
+    return [message for message in messages if message.player == player]
+
+
+def test_a_stuck_player_stalls_nobody_and_is_not_left_behind(tmp_path):
+    since_stuck = []
+
+    def enough(seen):
+        if len(of_player(seen, 0)) == 3:
+            since_stuck.append(seen[-1])
+        return len(since_stuck) > 50
+
+    launched(tmp_path, "Stuck", num_envs=2).play(brain := Recorder(enough))
+    for player in 0, 1:
+        steps, seeds, processes, _ = np.array(
+            [state(message)[:, 0] for message in of_player(brain.messages, player)]
+        ).T
+        assert steps.tolist() == list(range(len(steps)))
+        assert set(seeds) == {player}
+        assert not is_alive(processes[0])
+    assert "closed the connection" in (tmp_path / "Player-1.log").read_text()
+
+
+def test_players_that_wait_are_answered_together():
+    answers, batches = {}, []
+
+    class Brain:
+        finished = False
+
+        def answer(self, messages):
+            wait_until(lambda: batches or len(answering._waiting) + len(messages) == 4)
+            batches.append(len(messages))
+            return [[message.player] for message in messages]
+
+    def ask(player):
+        answers[player] = answering.ask(Message(player, False, [], {}))
+
+    answering = Answering(Brain())
+    threads = [threading.Thread(target=ask, args=[player]) for player in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert batches == [1, 3]
+    assert answers == {player: [player] for player in range(4)}
+
+
+@pytest.mark.parametrize(
+    ("limits", "lives", "words"),
+    [
+        ({}, 2, "--restarts-rate-limit-n allows 1 in 60 seconds"),
+        ({"restarts_rate_limit_n": -1, "max_lifetime_restarts": 2}, 3, "--max-lifetime-restarts is 2"),
+    ],
+)
+def test_a_crashed_player_is_restarted_within_the_limits(tmp_path, limits, lives, words):
+    scene = launched(tmp_path, "Crashing", **limits)
+    scene.set_parameters({"wind": ConstantSettings(value=8)}, reset=False)
+    with pytest.raises(DojoError, match=f"(?s)fell through the floor.*{words}.*Player-0.log"):
+        scene.play(brain := Recorder(100))
+    assert [message.fresh for message in brain.messages] == [True, False, False] * lives
+    assert {state(message)[3, 0] for message in brain.messages} == {8}
+
+
+def test_a_killed_player_is_restarted(tmp_path, caplog):
+    def kill_once(seen):
+        if len(seen) == 2:
+            os.kill(int(state(seen[0])[2, 0]), signal.SIGKILL)
+        return len(seen) == 4
+
+    launched(tmp_path, "Probe").play(brain := Recorder(kill_once))
+    assert [message.fresh for message in brain.messages] == [True, False, True, False]
+    assert "Player 0 was ended by signal 9" in caplog.text
+
+
+def test_a_hung_player_is_replaced_but_a_slow_brain_is_no_hang(tmp_path, caplog):
+    scene = launched(tmp_path, "Stuck")
+
+    def enough(seen):
+        # Starting takes long on a busy machine, so the patience is short only while the first player plays.
+        scene._settings.timeout_wait = 1 if len(seen) == 3 else 60
+        if len(seen) == 3:
+            time.sleep(1.3)
+            assert not caplog.text.count("Restarting")
+            threading.Thread(target=restore_patience).start()
+        return len(seen) == 4
+
+    def restore_patience():
+        wait_until(lambda: "Restarting" in caplog.text)
+        scene._settings.timeout_wait = 60
+
+    scene.play(brain := Recorder(enough))
+    assert [message.fresh for message in brain.messages] == [True, False, False, True]
+    assert "Player 0 has been silent for 1 seconds" in caplog.text
+    assert not is_alive(state(brain.messages[0])[2, 0])
+
+
+def test_a_player_that_cannot_start_is_quoted(tmp_path):
+    with pytest.raises(DojoError, match=r"(?s)Player 0 exited with code 1.*Did you mean 'maze'"):
+        launched(tmp_path, "mase").play(Recorder(1))
+
+
+def test_a_file_that_is_no_program_is_refused(tmp_path):
+    script(tmp_path, "").chmod(0o644)
+    with pytest.raises(DojoError, match="chmod"):
+        built(tmp_path, tmp_path / "game").play(Recorder(1))
+
+
+def test_players_get_the_arguments_of_mlagents_learn(tmp_path):
+    both_started = f'[ "$(cat {tmp_path}/arguments | wc -l)" = 2 ]'
+    game = script(tmp_path, f'echo "$@" >> {tmp_path}/arguments; until {both_started}; do sleep 0.05; done')
+    scene = built(
+        tmp_path, game, engine=EngineSettings(no_graphics_monitor=True), num_envs=2, env_args=["-level", 2]
+    )
+    with pytest.raises(DojoError, match="exited with code 0"):
+        scene.play(Recorder(1))
+    first, second = sorted((tmp_path / "arguments").read_text().splitlines())
+    port = int(first.split()[1])
+    assert first == f"--mlagents-port {port} -logFile {tmp_path}/Player-0.log -level 2"
+    assert (
+        second
+        == f"-nographics -batchmode --mlagents-port {port + 1} -logFile {tmp_path}/Player-1.log -level 2"
+    )
+
+
+def test_a_player_that_never_connects_is_reported(tmp_path):
+    with pytest.raises(DojoError, match=r"Player 0 did not connect.*--no-graphics"):
+        built(tmp_path, script(tmp_path, "sleep 600"), timeout_wait=0.2).play(Recorder(1))
+
+
+def test_no_player_outlives_a_killed_trainer(tmp_path):
+    """This player never dials, so only the keeper can end it, and it hides behind a launch script."""
+    pid_file = tmp_path / "pid"
+    game = script(tmp_path, f"sleep 600 & sleep 0.5; echo $! > {pid_file}; wait")
+    code = f"""
+from pathlib import Path
+from types import SimpleNamespace as Settings
+from dojo_bridge.scenes.launcher import Launcher
+engine = Settings(no_graphics=True)
+launcher = Launcher(Settings(env_path={str(game)!r}, env_args=None), engine, Path({str(tmp_path)!r}))
+launcher.start(0, {free_port()})
+print(flush=True)
+input()
+"""
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as trainer:
+        trainer.stdout.readline()
+        wait_until(lambda: pid_file.exists() and pid_file.read_text())
+        assert is_alive(pid_file.read_text())
+        trainer.kill()
+    wait_until(lambda: not is_alive(pid_file.read_text()))
+
+
+def test_a_message_of_over_4_mib_arrives(tmp_path):
+    launched(tmp_path, "Cameras", agents=220).play(brain := Recorder(1))
+    pictures = brain.messages[0].ticks[0].tick.deciding.observations[0]
+    assert pictures.nbytes > 4 * 2**20
+    assert_same(pictures, Cameras(220, seed=0).reset().deciding.observations[0])

@@ -1,0 +1,134 @@
+"""What the in-process scene and the scene over gRPC have in common, and their options."""
+
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from mlagents.trainers.settings import ConstantSettings, EngineSettings, EnvironmentSettings, UniformSettings
+
+from dojo_bridge.scenes import open_scene
+from dojo_sims.game import GameError
+from dojo_trainers.errors import DojoError
+from tests.wire.harness import PLAYER, Recorder, assert_same, in_process, is_alive, launched, state
+
+both_scenes = pytest.mark.parametrize("make_scene", [in_process, launched])
+
+
+def comparable(team_tick):
+    """Without what must differ: the process id, and the masks of nobody."""
+    spec, team, (deciding, ended) = team_tick
+    if spec.behavior == "Probe":
+        deciding.observations[0][:, 2] = 0
+    return spec, team, deciding if len(deciding.agents) else deciding[:3], ended
+
+
+def test_the_wire_changes_nothing(tmp_path):
+    def record(make_scene):
+        brain, scene = Recorder(80), make_scene(tmp_path, "Medley", "Probe", "ball", "maze", agents=5, seed=4)
+        scene.set_parameters({"wind": UniformSettings(seed=2, min_value=1, max_value=3)}, reset=True)
+        scene.play(brain)
+        return brain.messages
+
+    wired, direct = record(launched), record(in_process)
+    for found, expected in zip(wired, direct, strict=True):
+        assert_same([*map(comparable, found.ticks)], [*map(comparable, expected.ticks)])
+        assert (found.fresh, found.stats) == (expected.fresh, expected.stats)
+    assert [message.fresh for message in wired] == [True] + [False] * 79
+    medley = [
+        (team, tick.deciding)
+        for spec, team, tick in wired[-1].ticks + wired[-2].ticks
+        if spec.behavior == "Medley"
+    ]
+    assert sum(len(deciding.agents) for _, deciding in medley)
+    for team, deciding in medley:  # each agent got its own action
+        assert all(deciding.agents % 2 == team)
+        assert deciding.observations[2].tolist() == [
+            [n, n + 0.25, n + 0.5, n % 3, n % 2] for n in deciding.agents
+        ]
+
+
+@both_scenes
+def test_a_lesson_changes_parameters_and_may_reset(tmp_path, make_scene):
+    scene = make_scene(tmp_path, "Probe", agents=2, num_areas=3)
+
+    def lessons(seen):
+        if len(seen) in (2, 4):
+            scene.set_parameters({"wind": ConstantSettings(value=len(seen))}, reset=len(seen) == 4)
+        return len(seen) == 6
+
+    scene.play(brain := Recorder(lessons))
+    seen = [(message.fresh, state(message)[0, 0], state(message)[3, 0]) for message in brain.messages]
+    assert seen == [(True, 0, -1), (False, 1, -1), (False, 2, 2), (False, 3, 2), (True, 0, 4), (False, 1, 4)]
+    assert len(state(brain.messages[0])[0]) == 6
+
+
+@both_scenes
+def test_a_nan_is_named_and_never_reaches_the_brain(tmp_path, make_scene):
+    with pytest.raises(DojoError, match="Behavior 'Probe', agent 2, sent NaN at index 3 of sensor 'state'"):
+        make_scene(tmp_path, "Poisoned").play(brain := Recorder(10))
+    assert len(brain.messages) == 1
+
+
+@both_scenes
+def test_an_error_of_the_brain_is_raised_as_it_is(tmp_path, make_scene):
+    with pytest.raises(ZeroDivisionError):
+        make_scene(tmp_path, "Probe").play(brain := Recorder(lambda seen: 1 / (3 - len(seen)) < 0))
+    assert len(brain.messages) == 3
+    assert is_alive(state(brain.messages[0])[2, 0]) == (make_scene is in_process)
+
+
+@both_scenes
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_play_after_a_whole_answer(tmp_path, make_scene, number):
+    handler, whole = signal.getsignal(number), []
+
+    def interrupt(seen):
+        if len(seen) == 3:
+            signal.raise_signal(number)
+            signal.raise_signal(number)  # as when a wrapper passes it on
+        whole.append(len(seen))
+
+    make_scene(tmp_path, "Probe").play(brain := Recorder(interrupt))
+    assert whole[-1] == len(brain.messages) >= 3
+    assert signal.getsignal(number) == handler
+
+
+def test_a_game_that_never_decides_is_reported(tmp_path):
+    with pytest.raises(DojoError, match="No agent asked for a decision"):
+        in_process(tmp_path, "Mute", timeout_wait=0.1).play(Recorder(10**9))
+
+
+def test_a_game_that_breaks_its_spec_is_reported(tmp_path):
+    with pytest.raises(GameError, match=r"shapes \[\(4, 4\)\], but declares \[\(4, 5\)\]"):
+        in_process(tmp_path, "Misshapen").play(Recorder(1))
+
+
+def test_a_parameter_name_that_unity_cannot_read_is_refused(tmp_path):
+    with pytest.raises(DojoError, match="größe"):
+        in_process(tmp_path, "Probe").set_parameters({"größe": ConstantSettings(value=1)}, reset=False)
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "words"),
+    [
+        ({"env_path": PLAYER}, {"sims": ["maze"]}, "Choose one"),
+        ({}, {"agents": 3}, "--agents needs --sim"),
+        ({"env_args": ["--fast"]}, {"sims": ["maze"]}, "--env-args needs --env"),
+        ({"env_args": ["--fast"]}, {}, "--env-args needs --env"),
+        ({}, {"sims": ["maze"], "listen": "127.0.0.1"}, "--listen has no use"),
+        ({"env_path": PLAYER, "num_envs": 0}, {}, "--num-envs must be positive"),
+        ({"timeout_wait": 0}, {}, "--timeout-wait must be positive"),
+        ({"env_path": "Builds/Missing"}, {}, "Builds/Missing is not a player"),
+    ],
+)
+def test_contradictory_options_are_refused(settings, options, words):
+    with pytest.raises(DojoError, match=words):
+        open_scene(EnvironmentSettings(**settings), EngineSettings(), seed=0, log_folder=Path(), **options)
+
+
+def test_settings_without_effect_are_logged(caplog):
+    engine = EngineSettings(time_scale=5, no_graphics=True)
+    scene = open_scene(EnvironmentSettings(seed=1), engine, seed=1, log_folder=Path(), sims=["ball"])
+    assert "no effect on a --sim game: no_graphics, time_scale." in caplog.text
+    np.testing.assert_array_equal(scene.games[0].agents, np.arange(12))
