@@ -15,8 +15,8 @@ from dojo_trainers.errors import DivergedError
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.schedules import scheduled
 from dojo_trainers.networks.actor import Actor, Blueprint, HeadKind
+from dojo_trainers.networks.precision import MixedPrecision, has_fast_bfloat16
 from dojo_trainers.networks.settings import NetworkSettings
-from dojo_trainers.networks.visual import VisualEncoder, has_fast_bfloat16
 from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.transfer import to_device
 
@@ -113,7 +113,7 @@ class Learner(nn.Module, ABC):
         self.to(self.device).eval()
         wanted = self.settings.bfloat16
         for module in self.modules():
-            if isinstance(module, VisualEncoder):
+            if isinstance(module, MixedPrecision):
                 module.learn_in_bfloat16 = has_fast_bfloat16(self.device) if wanted is None else wanted
             elif isinstance(module, nn.LSTM):
                 module.train()  # cuDNN has no backward pass otherwise

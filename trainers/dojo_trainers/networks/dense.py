@@ -1,10 +1,13 @@
 """Fully connected layers, alone or as several copies in one batched product."""
 
+import math
 from collections.abc import Callable
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
+from dojo_trainers.networks.precision import MixedPrecision
 from dojo_trainers.networks.settings import Activation, NetworkSettings
 
 ACTIVATIONS: dict[Activation, Callable[[], nn.Module]] = {
@@ -15,6 +18,8 @@ ACTIVATIONS: dict[Activation, Callable[[], nn.Module]] = {
     "elu": nn.ELU,
     "gelu": nn.GELU,
 }
+
+_WORTH_CASTING = 1 << 22  # multiplications in one layer, below which bfloat16 gains nothing
 
 
 class Linear(nn.Module):
@@ -30,8 +35,8 @@ class Linear(nn.Module):
         self._product = torch.addmm if copies is None else torch.baddbmm
 
     def forward(self, features: Tensor) -> Tensor:
-        bias = self.bias
-        return features @ self.weight if bias is None else self._product(bias, features, self.weight)
+        weight, bias = self.weight, self.bias
+        return features @ weight if bias is None else self._product(bias, features, weight)
 
 
 class HyperLayer(nn.Module):
@@ -53,7 +58,7 @@ class HyperLayer(nn.Module):
         return self.matrices((features.unsqueeze(-1) * shares.unsqueeze(-2)).flatten(-2))
 
 
-class Dense(nn.Module):
+class Dense(MixedPrecision):
     """The hidden layers. The first `goal_size` inputs may condition the last one."""
 
     def __init__(
@@ -73,10 +78,20 @@ class Dense(nn.Module):
                 self.layers.append(nn.LayerNorm(size, elementwise_affine=False))
             self.layers.append(ACTIVATIONS[settings.activation or "swish"]())
             self.size = size
+        self._steps = list(self.layers)
+        self._largest = max((a * b for a, b in pairwise(settings.dense_sizes)), default=0)
 
     def forward(self, features: Tensor) -> Tensor:
-        hidden = features
-        for layer in self.layers:
+        if not (self.in_bfloat16 and math.prod(features.shape[:-1]) * self._largest >= _WORTH_CASTING):
+            return self._through(self._steps, features, features)
+        # The first layer keeps the full precision of the observations.
+        first, *others = self._steps
+        hidden = self._through([first], features, features).bfloat16()
+        with torch.autocast(features.device.type, torch.bfloat16):
+            return self._through(others, hidden, features).float()
+
+    def _through(self, layers: list[nn.Module], hidden: Tensor, features: Tensor) -> Tensor:
+        for layer in layers:
             if type(layer) is HyperLayer:
                 hidden = layer.forward(hidden, features[..., : self.goal_size])
             else:

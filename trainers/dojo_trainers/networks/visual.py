@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from dojo_trainers.errors import DojoError
 from dojo_trainers.networks.dense import ACTIVATIONS, Linear
+from dojo_trainers.networks.precision import MixedPrecision
 from dojo_trainers.networks.settings import NetworkSettings, VisualEncoderType
 from dojo_trainers.spec import SensorSpec
 
@@ -29,10 +30,15 @@ _SMALLEST_SIDE: dict[VisualEncoderType, int] = {
 
 def as_floats(observation: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """Pictures travel as bytes and become 0..1 only here, a batch at a time."""
-    if observation.dtype == torch.uint8:
-        # Reordering and widening in one call takes twice as long.
-        return observation.contiguous(memory_format=torch.channels_last).to(dtype).div_(255)
-    return observation
+    if observation.dtype != torch.uint8:
+        return observation
+    floats = torch.empty_like(observation, dtype=dtype, memory_format=torch.channels_last)
+    if observation.is_cpu and observation.shape[1] <= 4:
+        for channel in range(observation.shape[1]):  # one copy has a short inner loop, and is much slower
+            floats[:, channel] = observation[:, channel]
+    else:
+        floats.copy_(observation)
+    return floats.div_(255)
 
 
 def convolve_tiles(first: nn.Conv2d, pictures: Tensor, dtype: torch.dtype) -> Tensor:
@@ -46,12 +52,6 @@ def convolve_tiles(first: nn.Conv2d, pictures: Tensor, dtype: torch.dtype) -> Te
     folded = tiles.view(torch.uint8).view(count, height // 4, width // 4, -1).permute(0, 3, 1, 2)
     filters = nn.functional.pixel_unshuffle(first.weight / 255, 4)
     return nn.functional.conv2d(folded.to(dtype), filters, first.bias)
-
-
-def has_fast_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device) >= (8, 0)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 class Residual(nn.Sequential):
@@ -79,7 +79,7 @@ def _plain(channels: int, kind: VisualEncoderType, activation: Callable[[], nn.M
     return layers
 
 
-class VisualEncoder(nn.Module):
+class VisualEncoder(MixedPrecision):
     def __init__(self, sensor: SensorSpec, settings: NetworkSettings) -> None:
         super().__init__()
         kind = settings.vis_encode_type
@@ -95,12 +95,10 @@ class VisualEncoder(nn.Module):
         self.convolutions = nn.Sequential(*layers)
         flat_size = self.convolutions(torch.zeros(1, *sensor.shape)).numel()
         self.dense = nn.Sequential(Linear(flat_size, settings.hidden_units, gain=2**0.5), activation())
-        self.learn_in_bfloat16 = False
         self._tiled = kind in ("simple", "nature_cnn") and not any(side % 4 for side in sides)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        # Acting stays in float32, so that it picks what the exported model picks.
-        if self.learn_in_bfloat16 and not torch.is_inference_mode_enabled():
+        if self.in_bfloat16:
             with torch.autocast(pictures.device.type, torch.bfloat16):
                 return self._encode(pictures, torch.bfloat16).float()
         return self._encode(pictures, torch.float32)
