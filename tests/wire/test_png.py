@@ -1,9 +1,11 @@
+import zlib
 from io import BytesIO
 
 import numpy as np
 import pytest
 from mlagents_envs.rpc_utils import process_pixels
 from PIL import Image
+from PIL.PngImagePlugin import putchunk
 
 from dojo_bridge.wire.png import read_picture
 from dojo_bridge.wire.specs import describe_sensor
@@ -54,7 +56,7 @@ def test_the_player_maps_channels_as_unity_does(name, channels, mapping):
         (b"", [], "0 PNG channels"),
         (b"not a picture", [], "corrupt"),
         (pngs(1, 50, 70), [], "70x50 pixels, but the sensor is 7x5"),
-        (pngs(1, mode="P"), [], "mode P"),
+        (pngs(1, mode="P"), [], "not plain 8-bit RGB"),
         (pngs(4), [], "more images"),
         (pngs(1), [0, 1], "do not map"),
         (pngs(1), [0, 1, 7], "do not map"),
@@ -64,6 +66,20 @@ def test_the_player_maps_channels_as_unity_does(name, channels, mapping):
 def test_unfit_pictures_are_refused(data, mapping, words):
     with pytest.raises(DojoError, match=words):
         read(data, 3, mapping)
+
+
+def test_an_alpha_channel_is_dropped():
+    np.testing.assert_array_equal(read(pngs(1, mode="RGBA"), 3), read(pngs(1), 3))
+
+
+@pytest.mark.parametrize("pixels", [b"junk", zlib.compress(bytes(30))], ids=["junk", "too few"])
+def test_bad_pixels_under_a_good_checksum_are_refused(pixels):
+    data = BytesIO()
+    data.write(pngs(1)[:33])  # signature and header
+    putchunk(data, b"IDAT", pixels)
+    putchunk(data, b"IEND")
+    with pytest.raises(DojoError, match="corrupt"):
+        read(data.getvalue(), 3)
 
 
 def test_any_flipped_or_missing_byte_is_noticed():

@@ -3,8 +3,8 @@
 import re
 import struct
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from io import BytesIO
 
 import numpy as np
 from PIL import Image
@@ -13,7 +13,11 @@ from dojo_sims.game import Sensor
 from dojo_trainers.errors import DojoError
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_HEADER = struct.Struct(">II5s")  # width, height and encoding
+_RGB, _RGBA = bytes([8, 2, 0, 0, 0]), bytes([8, 6, 0, 0, 0])
+_MODES = {_RGB: "RGB", _RGBA: "RGBA"}
 _DROPPED = -1
+_CORRUPT = "its PNG is corrupt"
 
 
 def channel_mapping(sensor: Sensor) -> list[int]:
@@ -34,13 +38,12 @@ def write_pictures(pictures: np.ndarray, mapping: Sequence[int]) -> list[bytes]:
     Pillow would spend most of a player's time on choosing row filters, so these images have none.
     """
     agents, _, height, width = pictures.shape
-    rows = np.zeros(
-        (agents, len(mapping) // 3, height, 1 + 3 * width), np.uint8
-    )  # each starts with its filter
+    row_size = 1 + 3 * width  # the first byte names the filter
+    rows = np.zeros((agents, len(mapping) // 3, height, row_size), np.uint8)
     for place, channel in enumerate(mapping):
         if channel != _DROPPED:
             rows[:, place // 3, :, 1 + place % 3 :: 3] = pictures[:, channel]
-    head = _SIGNATURE + _chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0))
+    head = _SIGNATURE + _chunk(b"IHDR", _HEADER.pack(width, height, _RGB))
     tail = _chunk(b"IEND", b"")
     return [
         b"".join([head + _chunk(b"IDAT", zlib.compress(image, 1)) + tail for image in images])
@@ -52,10 +55,10 @@ def read_picture(data: bytes, mapping: Sequence[int], picture: np.ndarray) -> No
     """Unpacks into uint8 [channels, height, width]. Channels mapped together give their rounded mean."""
     channels, height, width = picture.shape
     planes: list[np.ndarray] = []
-    for count, image in enumerate(_split(data)):
+    for count, (header, pixels) in enumerate(_split(data)):
         if count == channels:
             raise DojoError(f"it holds more images than its {channels} channels can use")
-        planes.extend(_decode(image, height, width))
+        planes.extend(_decode(header, pixels, height, width))
     if not mapping:
         mapping = [0, 0, 0] if channels == 1 else range(channels)
         planes = planes[: len(mapping)]
@@ -63,42 +66,53 @@ def read_picture(data: bytes, mapping: Sequence[int], picture: np.ndarray) -> No
         raise DojoError(f"its {len(planes)} PNG channels do not map to the sensor's {channels}")
     for channel in range(channels):
         sources = [plane for plane, target in zip(planes, mapping, strict=True) if target == channel]
-        if len(sources) == 1:
-            picture[channel] = sources[0]
-        else:
-            total = np.full((height, width), len(sources) // 2, np.uint32)
-            for source in sources:
-                total += source
-            picture[channel] = total // len(sources)
+        picture[channel] = sources[0] if len(sources) == 1 else _rounded_mean(sources)
+
+
+def _rounded_mean(planes: list[np.ndarray]) -> np.ndarray:
+    total = np.full(planes[0].shape, len(planes) // 2, np.min_scalar_type(256 * len(planes)))
+    for plane in planes:
+        total += plane
+    return total // len(planes)
 
 
 def _chunk(kind: bytes, body: bytes) -> bytes:
     return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(body, zlib.crc32(kind)))
 
 
-def _split(data: bytes) -> Iterator[bytes]:
-    """Yields each image, with its checksums verified: Pillow skips those of the pixels."""
-    start, position = 0, len(_SIGNATURE)
-    while start < len(data):
-        end = position + 8 + int.from_bytes(data[position : position + 4], "big")
-        chunk = data[position + 4 : end]
-        if struct.pack(">I", zlib.crc32(chunk)) != data[end : end + 4]:
-            raise DojoError("its PNG is corrupt")
-        position = end + 4
-        if chunk == b"IEND":
-            yield data[start:position]
-            start, position = position, position + len(_SIGNATURE)
+def _split(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Yields each image's header and compressed pixels, with their checksums verified."""
+    position = 0
+    while position < len(data):
+        if not data.startswith(_SIGNATURE, position):
+            raise DojoError(_CORRUPT)
+        position += len(_SIGNATURE)
+        bodies: dict[bytes, list[bytes]] = defaultdict(list)
+        while b"IEND" not in bodies:
+            end = position + 8 + int.from_bytes(data[position : position + 4], "big")
+            chunk = data[position + 4 : end]
+            if struct.pack(">I", zlib.crc32(chunk)) != data[end : end + 4]:
+                raise DojoError(_CORRUPT)
+            bodies[chunk[:4]].append(chunk[4:])
+            position = end + 4
+        yield b"".join(bodies[b"IHDR"]), b"".join(bodies[b"IDAT"])
 
 
-def _decode(data: bytes, height: int, width: int) -> np.ndarray:
-    """The image as [channels, height, width]. Its size is checked before anything is unpacked."""
-    found_width, found_height = int.from_bytes(data[16:20], "big"), int.from_bytes(data[20:24], "big")
+def _decode(header: bytes, pixels: bytes, height: int, width: int) -> np.ndarray:
+    """The image as [channels, height, width]. Its size is checked before anything is unpacked.
+
+    Pillow's decoder is called directly, as `Image.open` takes longer than a small image does.
+    """
+    if len(header) != _HEADER.size:
+        raise DojoError(_CORRUPT)
+    found_width, found_height, encoding = _HEADER.unpack(header)
     if (found_height, found_width) != (height, width):
         raise DojoError(f"its PNG is {found_width}x{found_height} pixels, but the sensor is {width}x{height}")
+    if (mode := _MODES.get(encoding)) is None:
+        raise DojoError("its PNG is not plain 8-bit RGB")
     try:
-        image = Image.open(BytesIO(data), formats=["PNG"])
-        if image.mode not in ("RGB", "RGBA"):
-            raise DojoError(f"its PNG has mode {image.mode}, not RGB")
-        return np.frombuffer(image.tobytes(), np.uint8).reshape(height, width, -1).transpose(2, 0, 1)
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise DojoError("its PNG is corrupt") from error
+        image = Image.frombytes(mode, (width, height), pixels, "zip", mode)
+    except ValueError as error:
+        raise DojoError(_CORRUPT) from error
+    rows = image.tobytes("raw", f"{mode};L")  # each row holds its channels one after the other
+    return np.frombuffer(rows, np.uint8).reshape(height, -1, width).swapaxes(0, 1)

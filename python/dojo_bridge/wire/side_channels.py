@@ -1,6 +1,8 @@
 """Environment parameters and statistics, on the halves of the side channels that mlagents lacks."""
 
+import struct
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 from uuid import UUID
 
@@ -19,6 +21,7 @@ Sampler = Callable[[int], np.ndarray]
 
 _ENGINE_CHANNEL = UUID("e951342c-4f7e-11ea-b238-784f4387d1f7")
 _ANALYTICS_CHANNEL = UUID("b664a4a9-d86f-5a5f-95cb-e8353a7e8356")
+_STAT_TAIL = struct.Struct("<fi")  # value and aggregation
 
 
 def write_queued(channel: SideChannel) -> bytes:
@@ -41,14 +44,18 @@ def read_parameters(data: bytes) -> dict[str, Sampler]:
 
 
 def write_stats(stats: Iterable[tuple[str, float]]) -> bytes:
-    channel = StatsSideChannel()
-    for name, value in stats:
-        message = OutgoingMessage()
-        message.write_string(name.encode("ascii", "replace").decode())  # as Unity does
-        message.write_float32(value)
-        message.write_int32(StatsAggregationMethod.AVERAGE.value)
-        channel.queue_message_to_send(message)
-    return write_queued(channel)
+    average = StatsAggregationMethod.AVERAGE.value
+    return b"".join([_stat_head(name) + _STAT_TAIL.pack(value, average) for name, value in stats])
+
+
+@lru_cache(maxsize=1024)
+def _stat_head(name: str) -> bytes:
+    """A statistic's frame, up to its value."""
+    channel, message = StatsSideChannel(), OutgoingMessage()
+    message.write_string(name.encode("ascii", "replace").decode())  # as Unity does
+    message.buffer += bytes(_STAT_TAIL.size)
+    channel.queue_message_to_send(message)
+    return write_queued(channel)[: -_STAT_TAIL.size]
 
 
 class _Ignored(SideChannel):
