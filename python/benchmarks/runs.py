@@ -3,6 +3,8 @@
 import json
 import os
 import resource
+import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -45,8 +47,20 @@ class Result:
     def curve(self, tag: str = "Environment/Cumulative Reward") -> Curve:
         return read_curves(self.folder / self.behavior)[tag]
 
-    def timers(self) -> dict[str, Any]:
-        return json.loads((self.folder / "run_logs" / "timers.json").read_text())
+    def trainer_seconds(self) -> float:
+        """All the time that `mlagents-learn` spent in the trainer, by its own timers."""
+        return _seconds_in(
+            "trainer_advance", json.loads((self.folder / "run_logs" / "timers.json").read_text())
+        )
+
+
+def _seconds_in(name: str, timer: Mapping[str, Any]) -> float:
+    children = timer.get("children", {})
+    return (
+        children[name]["total"]
+        if name in children
+        else sum(_seconds_in(name, child) for child in children.values())
+    )
 
 
 def example(name: str, behavior: str, **changes: Any) -> dict[str, Any]:
@@ -69,24 +83,36 @@ def command(
 ) -> list[str]:
     """Writes the config, and returns the command line that trains on it."""
     RESULTS.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(RESULTS / run_id, ignore_errors=True)  # --force would leave its checkpoints
     path = RESULTS / f"{run_id}.yaml"
     path.write_text(yaml.safe_dump(dict(config), sort_keys=False))
     program = [SCRIPTS / "mlagents-learn"] if driver == "learn" else [SCRIPTS / "mlagents-dojo", "train"]
     game = ["--sim", sim, *(["--agents", agents] if agents else [])]
     if driver != "sim":
         game = ["--base-port", _free_port(), "--env", SCRIPTS / "mlagents-dojo-player", "--env-args", *game]
-    common = ["--run-id", run_id, "--results-dir", RESULTS, "--force", "--seed", seed]
+    common = ["--run-id", run_id, "--results-dir", RESULTS, "--seed", seed]
     return [str(part) for part in [*program, path, *common, *flags, *game]]
 
 
-def train(run_id: str, config: Mapping[str, Any], sim: str, **options: Any) -> Result:
-    """Trains the config's one behavior to the end, with the `options` of `command`. Output goes to a log."""
+def train(
+    run_id: str, config: Mapping[str, Any], sim: str, until: str | None = None, **options: Any
+) -> Result:
+    """Trains the config's one behavior, with the `options` of `command`. Output goes to a log.
+
+    The run is stopped, as by Ctrl+C, once it prints the text `until`.
+    """
     arguments = command(run_id, config, sim, **options)
     log = RESULTS / f"{run_id}.log"
     started, used = time.perf_counter(), _cpu_seconds()
-    with log.open("wb") as output:
-        if subprocess.run(arguments, stdout=output, stderr=subprocess.STDOUT, check=False).returncode:
-            raise SystemExit(f"{run_id} failed: see {log}")
+    process = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    with log.open("w", buffering=1) as output, process:
+        for line in process.stdout or ():
+            output.write(line)
+            if until is not None and until in line:
+                process.send_signal(signal.SIGINT)
+                until = None
+    if process.returncode:
+        raise SystemExit(f"{run_id} failed: see {log}")
     (behavior,) = config["behaviors"]
     return Result(RESULTS / run_id, behavior, time.perf_counter() - started, _cpu_seconds() - used)
 

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .uv/bin/uv)
+BIN := .venv/bin
+MODELS := unity_project/Assets/Dojo
+TRAIN := $(BIN)/mlagents-dojo train
+
+.PHONY: setup train test bench scores race models pins
+
+setup: .venv/base
+
+train: .venv/base
+	$(BIN)/mlagents-learn config/dqn.yaml --run-id=maze --force --env=$(BIN)/mlagents-dojo-player --env-args --sim maze
+	$(BIN)/mlagents-dojo eval results/maze/Maze.onnx --sim maze --deterministic
+	@echo "The model for Unity's Model slot: $(CURDIR)/results/maze/Maze.onnx"
+
+test: .venv/dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -n auto --maxprocesses 8
+
+bench: .venv/dev
+	$(BIN)/python -m benchmarks.speed
+
+scores: .venv/dev
+	$(BIN)/python -m benchmarks.scores
+
+# Versions only: a uv.lock would record where they were downloaded from.
+pins: $(filter .uv/%,$(UV))
+	$(UV) pip compile -q pyproject.toml --universal --python-version 3.10.12 --all-extras --no-header --no-annotate -o pins.txt
+
+.venv/base: pyproject.toml pins.txt | $(filter .uv/%,$(UV))
+	$(UV) venv --allow-existing .venv
+	$(UV) pip install --python .venv -c pins.txt -e .
+	touch $@
+
+.venv/dev: .venv/base
+	$(UV) pip install --python .venv -c pins.txt -e '.[dev]'
+	touch $@
+
+# From outside the checkout, where .python-version cannot ask pyenv for a Python that it lacks.
+.uv/bin/uv:
+	cd / && $(PYTHON) -m pip install --quiet --target "$(CURDIR)/.uv" uv

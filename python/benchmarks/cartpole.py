@@ -1,0 +1,86 @@
+"""CartPole-v1 with the settings of rl-baselines3-zoo, against Stable-Baselines3, on one thread each."""
+
+import time
+from functools import partial
+from typing import Any
+
+import torch
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
+
+from benchmarks.runs import train
+from benchmarks.turns import medians
+from dojo_bridge.judging import play_sim
+
+TASK = "CartPole-v1"
+EPISODES = 30
+STEPS = {"PPO": 100_000, "DQN": 50_000}
+AGENTS = {"PPO": 8, "DQN": 1}
+
+OURS: dict[str, dict[str, Any]] = {
+    "PPO": {
+        "trainer_type": "fast_ppo",
+        "hyperparameters": {
+            "buffer_size": 256, "batch_size": 256, "num_epoch": 20, "learning_rate": 1e-3, "lambd": 0.8,
+            "beta": 0, "beta_schedule": "constant", "max_grad_norm": 0.5, "clip_value": False, "activation": "tanh",
+        },
+        "network_settings": {"hidden_units": 64},
+        "reward_signals": {"extrinsic": {"gamma": 0.98}},
+    },
+    "DQN": {
+        "trainer_type": "dqn",
+        "hyperparameters": {
+            "learning_rate": 2.3e-3, "learning_rate_schedule": "constant", "batch_size": 64, "buffer_size": 100_000,
+            "buffer_init_steps": 1000, "steps_per_burst": 256, "steps_per_update": 2, "target_update_interval": 256,
+            "exploration_final_eps": 0.04, "exploration_steps": 8000, "double": False, "n_step": 1, "activation": "relu",
+        },
+        "network_settings": {"hidden_units": 256},
+    },
+}  # fmt: skip
+
+
+def _their_model(algorithm: str, seed: int) -> PPO | DQN:
+    games = make_vec_env(TASK, AGENTS[algorithm], seed)
+    if algorithm == "PPO":
+        return PPO(
+            "MlpPolicy", games, n_steps=32, batch_size=256, n_epochs=20, gamma=0.98, gae_lambda=0.8, ent_coef=0.0,
+            learning_rate=lambda left: 1e-3 * left, clip_range=lambda left: 0.2 * left, seed=seed, device="cpu",
+        )  # fmt: skip
+    return DQN(
+        "MlpPolicy", games, learning_rate=2.3e-3, batch_size=64, buffer_size=100_000, learning_starts=1000,
+        target_update_interval=10, train_freq=256, gradient_steps=128, exploration_fraction=0.16,
+        exploration_final_eps=0.04, policy_kwargs={"net_arch": [256, 256]}, seed=seed, device="cpu",
+    )  # fmt: skip
+
+
+def theirs(algorithm: str, seed: int) -> tuple[float, float]:
+    """Steps a second, and the last model's score with its best actions."""
+    torch.set_num_threads(1)
+    model = _their_model(algorithm, seed)
+    started = time.perf_counter()
+    model.learn(STEPS[algorithm])
+    rate = model.num_timesteps / (time.perf_counter() - started)
+    score, _ = evaluate_policy(model, make_vec_env(TASK, EPISODES, 1000), EPISODES)
+    return rate, float(score)  # type: ignore[arg-type]
+
+
+def ours(algorithm: str, seed: int) -> tuple[float, float]:
+    entry = {**OURS[algorithm], "max_steps": STEPS[algorithm], "summary_freq": STEPS[algorithm] // 10}
+    options = {"agents": AGENTS[algorithm], "seed": seed, "flags": ["--threads", "1"]}
+    result = train(f"zoo-{algorithm}", {"behaviors": {TASK: entry}}, f"gym:{TASK}", **options)
+    steps, seconds, _ = result.curve()
+    score = play_sim(
+        result.model, f"gym:{TASK}", episodes=EPISODES, agents=EPISODES, deterministic=True, seed=1000
+    )
+    return steps[-1] / seconds[-1], score.mean
+
+
+def zoo() -> None:
+    for algorithm in STEPS:
+        figures = medians({"theirs": partial(theirs, algorithm), "ours": partial(ours, algorithm)})
+        (their_rate, their_score), (rate, score) = figures.values()
+        print(
+            f"{TASK} {algorithm}: Stable-Baselines3 {their_rate:,.0f} steps/s, score {their_score:.1f}; "
+            f"ours {rate:,.0f} steps/s, score {score:.1f}; {rate / their_rate:.2f}x"
+        )

@@ -1,0 +1,32 @@
+"""Every speed figure of docs/speed.md: `python -m benchmarks.speed [PART...]`. Needs a quiet machine."""
+
+import sys
+
+from benchmarks import cartpole, scaling, throughput, time_to_score, updates
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        throughput.bridge,
+        throughput.recurrent,
+        time_to_score.ball,
+        cartpole.zoo,
+        updates.against_stock,
+        updates.against_sb3,
+        updates.replay_growth,
+        scaling.growth,
+        scaling.long_run,
+    )
+}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - PARTS.keys():
+        raise SystemExit(f"No part is named {', '.join(sorted(unknown))}. Choose from {', '.join(PARTS)}.")
+    for name in names or PARTS:
+        PARTS[name]()
+        sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

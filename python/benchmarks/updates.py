@@ -1,0 +1,143 @@
+"""The time of one update, sampling included, against peers with the same batch and network size."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from gymnasium.spaces import Box, Discrete
+from stable_baselines3 import DQN, SAC
+
+from benchmarks.runs import train
+from benchmarks.turns import medians
+from dojo_trainers.algorithms.off_policy import OffPolicyLearner
+from dojo_trainers.experience import Experience, Rows
+from dojo_trainers.run.settings import parse_behavior
+from dojo_trainers.run.start import Launch, build_learner
+from dojo_trainers.spec import BehaviorSpec, SensorSpec
+
+VECTOR = BehaviorSpec((SensorSpec("Vector", (8,)),), continuous_size=2)
+CHOICES = BehaviorSpec(VECTOR.sensors, branches=(4,))
+SCREEN = BehaviorSpec((SensorSpec("StackingSensor_size4_Screen", (4, 84, 84)),), branches=(4,))
+NATURE = {"vis_encode_type": "nature_cnn", "hidden_units": 512, "num_layers": 0}
+
+
+def _milliseconds(update: Callable[[int], object], count: int, _seed: int) -> float:
+    torch.set_num_threads(1)
+    update(count // 10)
+    started = time.perf_counter()
+    update(count)
+    return 1e3 * (time.perf_counter() - started) / count
+
+
+def _ours(
+    trainer: str, spec: BehaviorSpec, steps: int, network: dict[str, Any], **given: Any
+) -> Callable[[int], None]:
+    """Updates of a learner whose replay holds `steps` random steps."""
+    given = {"buffer_size": steps + 1, "buffer_init_steps": 0, "activation": "relu", **given}
+    settings = parse_behavior(
+        trainer, {"trainer_type": trainer, "hyperparameters": given, "network_settings": network}
+    )
+    learner = build_learner(spec, settings, Launch())
+    assert isinstance(learner, OffPolicyLearner)
+    random, (sensor,) = np.random.default_rng(0), spec.sensors
+    if sensor.visual:
+        frames = random.integers(256, size=(steps + 4, *sensor.shape[1:]), dtype=np.uint8)
+        observations = np.stack([frames[place : place + steps + 1] for place in range(4)], axis=1)
+    else:
+        observations = random.standard_normal((steps + 1, *sensor.shape), dtype=np.float32)
+    rows = Rows.without_actions(
+        spec, [observations], np.zeros((steps + 1, 0)), random.random(steps + 1, np.float32)
+    )
+    learner.replay.add(Experience(rows, np.array([steps]), np.zeros(1, np.int8), np.zeros(1, np.int64)))
+
+    def update(count: int) -> None:
+        for batch in learner.sampler.batches(count, learner.settings.batch_size):
+            learner.updates += 1
+            learner.update(batch, 0)
+
+    return update
+
+
+class _Noise(gymnasium.Env):
+    def __init__(self, observation_space: gymnasium.Space, action_space: gymnasium.Space) -> None:
+        self.observation_space, self.action_space = observation_space, action_space
+
+    def reset(self, **_: Any) -> tuple[Any, dict[str, Any]]:  # type: ignore[override]
+        return self.observation_space.sample(), {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        return self.observation_space.sample(), self.np_random.random(), False, False, {}
+
+
+def _theirs(model: DQN | SAC) -> Callable[[int], None]:
+    model.learn(model.learning_starts)
+    return lambda count: model.train(count, model.batch_size)
+
+
+def _against_sb3(
+    name: str, theirs: Callable[[int], None], ours: Callable[..., Callable[[int], None]], count: int
+) -> None:
+    rivals = {"Stable-Baselines3": theirs, "ours": ours(), "ours in float32": ours(bfloat16=False)}
+    times = medians({rival: partial(_milliseconds, update, count) for rival, update in rivals.items()})
+    peer = times["Stable-Baselines3"]
+    print(
+        f"{name}: "
+        + "; ".join(f"{rival} {spent:.2f} ms, {peer / spent:.2f}x" for rival, spent in times.items())
+    )
+
+
+def _trainer_milliseconds(trainer: str, sim: str, behavior: str, seed: int) -> float:
+    """All the time that mlagents-learn spends in the trainer, over the updates that were due."""
+    steps, warm_up = 2500, 500
+    hyperparameters = {"batch_size": 128, "buffer_init_steps": warm_up, "steps_per_update": 2}
+    entry = {
+        "trainer_type": trainer,
+        "hyperparameters": hyperparameters,
+        "max_steps": steps,
+        "time_horizon": 4,
+    }
+    result = train(f"update-{trainer}", {"behaviors": {behavior: entry}}, sim, driver="learn", seed=seed)
+    return 1e3 * result.trainer_seconds() / ((steps - warm_up) / 2)
+
+
+def against_stock() -> None:
+    for trainer, sim, behavior in (("dqn", "maze", "Maze"), ("fast_sac", "ball", "3DBall")):
+        times = medians(
+            {name: partial(_trainer_milliseconds, name, sim, behavior) for name in ("sac", trainer)}
+        )
+        print(
+            f"{behavior}, batch 128, 2x128: sac {times['sac']:.2f} ms, {trainer} {times[trainer]:.2f} ms, {times['sac'] / times[trainer]:.2f}x"
+        )
+
+
+def against_sb3() -> None:
+    peer: dict[str, Any] = {"buffer_size": 2000, "learning_starts": 2000, "device": "cpu"}
+    sac = SAC("MlpPolicy", _Noise(Box(-1, 1, (8,)), Box(-1, 1, (2,))), batch_size=256, **peer)
+    ours = partial(_ours, "fast_sac", VECTOR, 2000, {"hidden_units": 256}, batch_size=256)
+    _against_sb3("SAC, batch 256, 2x256", _theirs(sac), ours, 200)
+
+    dqn = DQN("CnnPolicy", _Noise(Box(0, 255, (4, 84, 84), np.uint8), Discrete(4)), batch_size=32, **peer)
+    plain = {"double": False, "n_step": 1, "target_update_interval": 10_000}
+    _against_sb3(
+        "Nature DQN, batch 32",
+        _theirs(dqn),
+        partial(_ours, "dqn", SCREEN, 2000, NATURE, batch_size=32, **plain),
+        60,
+    )
+
+
+def replay_growth() -> None:
+    for prioritised in (False, True):
+        updates = {
+            steps: _ours("dqn", CHOICES, steps, {}, prioritized_replay=prioritised)
+            for steps in (100_000, 1_000_000)
+        }
+        times = medians({steps: partial(_milliseconds, update, 1000) for steps, update in updates.items()})
+        print(
+            f"dqn, prioritised {prioritised}: "
+            + "; ".join(f"{spent:.3f} ms at {steps:,} steps" for steps, spent in times.items())
+        )
