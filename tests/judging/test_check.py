@@ -86,6 +86,13 @@ def test_late_opsets(opset, status, text, tmp_path, capsys):
     assert (found, text in printed) == (status, True)
 
 
+@pytest.mark.parametrize(("opset", "axis", "status"), [(9, 1, 1), (9, 2, 0), (13, 1, 0)])
+def test_an_old_softmax_must_be_over_the_last_axis(opset, axis, status, tmp_path, capsys):
+    graph = models.echo(2, 3)
+    graph.apply("Softmax", "obs_0", axis=axis)
+    assert check(capsys, graph.save(tmp_path / "m.onnx", opset))[0] == status
+
+
 def test_external_weights_are_noted_and_missed(tmp_path, capsys):
     options = {"save_as_external_data": True, "location": "m.onnx.data", "size_threshold": 100}
     path = models.maze_solver().save(tmp_path / "m.onnx", **options)

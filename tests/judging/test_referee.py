@@ -92,6 +92,13 @@ def test_episodes_lost_to_a_restart_are_played_again():
     assert referee_after(1, messages).score.rewards == [3]
 
 
+def test_statistics_of_episodes_that_do_not_count_are_left_out():
+    messages = [message({1: 0, 2: 0}), message({2: 0}, {1: 0}), message({}, {2: 0})]  # only 2 counts
+    for value, each in enumerate(messages):
+        each.stats["Height"] = [(value, None)]
+    assert referee_after(1, messages).score.stats == {"Height": [0, 2]}
+
+
 def test_group_rewards_are_averaged_over_all_episodes():
     messages = [message({1: 0}), message({1: 0}, {1: 0}), message({1: 0}, {1: 0}, group=np.array([3.0]))]
     assert referee_after(2, messages).score.mean_stats == {GROUP_REWARD: 1.5}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from dojo_trainers.errors import DojoError
 
-_UNITY_FLAGS = ("env_args", "base_port", "timeout_wait", "time_scale", "no_graphics")
+_UNITY_FLAGS = ("env_args", "base_port", "listen", "timeout_wait", "time_scale", "no_graphics")
 
 
 def between(kind: type, lowest: float, highest: float) -> Callable[[str], float]:
@@ -29,6 +29,7 @@ def add_scene_arguments(parser: argparse.ArgumentParser) -> argparse._MutuallyEx
     add("--behavior", metavar="NAME", help="the model's behavior, where there are several")
     add("--seed", type=between(int, 0, 2**31 - 1), default=0, help="of the game and the actions (default: 0)")
     add("--base-port", type=between(int, 1, 65535), metavar="PORT", help="as in mlagents-learn")
+    add("--listen", metavar="ADDRESS", help="to meet an Editor on another machine (default: localhost)")
     add("--timeout-wait", type=between(int, 1, 10**6), metavar="SECONDS", help="as in mlagents-learn")
     add("--time-scale", type=between(float, 0.01, 100), metavar="X", help="default: 20; 1 is real time")
     add("--no-graphics", action="store_true", default=None, help="start the player without a window")

@@ -45,7 +45,7 @@ def evaluate(arguments: Namespace) -> Verdict:
     with _progress(arguments.episodes * len(players)) as on_episode:
         rules = {"episodes": arguments.episodes, "max_steps": arguments.max_steps, "on_episode": on_episode}
         if arguments.sim:
-            play = partial(play_game, parameters=dict(arguments.set), **rules)
+            play: Callable[..., Score] = partial(play_game, parameters=dict(arguments.set), **rules)
             scores = {
                 name: play(player, games[name], watchers=watchers.get(name, ()))
                 for name, player in players.items()
@@ -63,7 +63,9 @@ def _play_live(
     from dojo_bridge.judging.live import live_scene  # --sim starts sooner without mlagents and gRPC
 
     with live_scene(arguments, dict(arguments.set)) as scene:
-        referee = partial(Referee, reset=scene.reset, behavior=arguments.behavior, **rules)
+        referee: Callable[..., Referee] = partial(
+            Referee, reset=scene.reset, behavior=arguments.behavior, **rules
+        )
         referees = {
             name: referee(player, watchers=watchers.get(name, ())) for name, player in players.items()
         }

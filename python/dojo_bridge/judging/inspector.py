@@ -33,7 +33,14 @@ class Inspection(NamedTuple):
 
 def inspect_model(path: Path) -> Inspection:
     graph = read_graph(path)
-    findings = [*_opset(graph), *_operators(graph), *_weights(graph, path), *_inputs(graph), *_outputs(graph)]
+    findings = [
+        *_opset(graph),
+        *_operators(graph),
+        *_softmaxes(graph),
+        *_weights(graph, path),
+        *_inputs(graph),
+        *_outputs(graph),
+    ]
     try:
         model = Model(path)
         findings += _interface(model)
@@ -118,6 +125,21 @@ def _operators(graph: onnx.ModelProto) -> Iterator[Finding]:
     forms = {field.name for node in nodes if node.op_type == "Constant" for field in node.attribute}
     if unread := forms - {"value"}:
         yield Finding(f"A Constant is given as '{min(unread)}', and Unity reads only 'value'.")
+
+
+def _softmaxes(graph: onnx.ModelProto) -> Iterator[Finding]:
+    """Before opset 13 a softmax spans its axis and all later ones, but Unity's spans only the one."""
+    if opset_of(graph) >= 13:
+        return
+    inferred = onnx.shape_inference.infer_shapes(graph).graph
+    ranks = {tensor.name: len(dimensions(tensor)) for tensor in (*inferred.input, *inferred.value_info)}
+    for node in graph.graph.node:
+        if node.op_type in ("Softmax", "LogSoftmax") and (rank := ranks.get(node.input[0])):
+            axis = next((field.i for field in node.attribute if field.name == "axis"), 1)
+            if axis % rank != rank - 1:
+                yield Finding(
+                    f"Unity computes a {node.op_type} over axis {axis} of {rank} differently. Use opset 13."
+                )
 
 
 def _weights(graph: onnx.ModelProto, path: Path) -> Iterator[Finding]:

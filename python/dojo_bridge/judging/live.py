@@ -33,7 +33,9 @@ class LiveScene:
         if arguments.env:
             environment.max_lifetime_restarts = 0  # a crash would drop the longest episodes from the score
         engine = EngineSettings(**given("no_graphics", "time_scale"))
-        self.scene: Scene = open_scene(environment, engine, seed=arguments.seed, log_folder=log_folder)
+        self.scene: Scene = open_scene(
+            environment, engine, seed=arguments.seed, log_folder=log_folder, **given("listen")
+        )
         self._samplers = {name: ConstantSettings(value=value) for name, value in parameters.items()}
         self._waiting: list[Referee] = []
 

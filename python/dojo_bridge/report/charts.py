@@ -1,0 +1,65 @@
+"""Matplotlib figures as pictures of a page. Users' names stay out of them, in the HTML around."""
+
+import io
+from base64 import b64encode
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from matplotlib import colormaps, rc_context
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from dojo_bridge.report.page import Picture
+
+INK, FAINT = "#343d52", "#d9dee6"
+MOST_POINTS = 600  # of one line; a longer one is averaged in stretches
+
+
+class Line(NamedTuple):
+    x: np.ndarray
+    y: np.ndarray
+    colour: str
+
+
+def colours(count: int) -> list[str]:
+    if count <= 10:
+        return [to_hex(colormaps["tab10"](index)) for index in range(count)]
+    return [to_hex(colour) for colour in colormaps["turbo"](np.linspace(0, 1, count))]
+
+
+def new_axes(width: float, height: float) -> Axes:
+    """The size is in inches."""
+    return Figure((width, height), layout="constrained").subplots()
+
+
+def picture(axes: Axes, caption: str, note: str = "", kind: Literal["svg", "png"] = "svg") -> Picture:
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    content = io.BytesIO()
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "same page from the same runs"}):
+        figure.savefig(content, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None)
+    media_type = "image/svg+xml" if kind == "svg" else "image/png"
+    return Picture(caption, f"data:{media_type};base64,{b64encode(content.getvalue()).decode()}", note)
+
+
+def line_chart(caption: str, lines: Sequence[Line], x_label: str, large: bool = False) -> Picture:
+    axes = new_axes(*(6, 3.4) if large else (4.2, 2.6))
+    for x, y, colour in lines:
+        if len(x) > MOST_POINTS:
+            x, y = (
+                np.array([part.mean() for part in np.array_split(values, MOST_POINTS)]) for values in (x, y)
+            )
+        axes.plot(x, y, color=colour, linewidth=1.5, marker="o" if len(x) < 15 else None, markersize=3)
+    axes.set_xlabel(x_label)
+    axes.set_xlim(left=0)
+    if axes.get_xlim()[1] >= 1000:
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.locator_params(nbins=6)
+    axes.ticklabel_format(axis="y", useOffset=False)
+    axes.grid(color=FAINT, linewidth=0.6)
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0, labelsize=9)
+    return picture(axes, caption)

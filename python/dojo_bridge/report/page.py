@@ -1,0 +1,41 @@
+"""The parts of a page, and their HTML. Every string in them is shown as text."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import NamedTuple
+
+import jinja2
+
+
+class Picture(NamedTuple):
+    caption: str
+    source: str  # a data URI
+    note: str = ""
+
+
+class Row(NamedTuple):
+    cells: Sequence[str]
+    colour: str | None = None  # a swatch before the first cell, for the row's line in the charts
+
+
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Row]
+    folded: str | None = None  # a title to click on, for a table that starts closed
+
+
+class Gallery(NamedTuple):
+    pictures: Sequence[Picture]
+    large: bool = False
+    folded: str | None = None
+
+
+class Section(NamedTuple):
+    title: str
+    parts: Sequence[str | Table | Gallery]  # a string is a paragraph
+
+
+def render_page(title: str, sections: Sequence[Section]) -> str:
+    source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return template.render(title=title, sections=sections)

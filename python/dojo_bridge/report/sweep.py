@@ -1,0 +1,61 @@
+"""A sweep: its ranking, and how the score depends on each key."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from dojo_bridge.report.charts import FAINT, INK, new_axes, picture
+from dojo_bridge.report.page import Gallery, Picture, Row, Section, Table
+from dojo_bridge.sweep.folder import SweepFolder
+from dojo_bridge.sweep.record import Choice, Sweep
+from dojo_bridge.sweep.summary import failures, introduction, ranking_table, value_text
+
+CHARTS = "A dot is one seed's score, and a ring is a complete candidate's mean. The best candidate is blue."
+BLUE = "#1f66c1"
+
+
+def unfold_sweeps(paths: Sequence[Path]) -> tuple[list[Section], list[Path]]:
+    """A section for each sweep among `paths`, and the runs to show: in a sweep's place, its best candidate's."""
+    sections, runs = [], []
+    for path in paths:
+        folder = SweepFolder(path)
+        if not folder.record.is_file():
+            runs.append(path)
+            continue
+        sweep = folder.read()
+        sections.append(_section(path.resolve().name, sweep))
+        if best := sweep.best:
+            runs += [path / best.run_id(seed) for seed in sweep.plan.seeds]
+    return sections, runs
+
+
+def _section(name: str, sweep: Sweep) -> Section:
+    header, rows = ranking_table(sweep)
+    parts: list[str | Table | Gallery] = [introduction(sweep), Table(header, [Row(row) for row in rows])]
+    if sweep.plan.search and any(candidate.scores for candidate in sweep.candidates):
+        parts += [CHARTS, Gallery([_score_against(key, sweep) for key in sweep.plan.search])]
+    if failed := failures(sweep):
+        parts.append(Table(["Failed trial", "Cause"], [Row(failure) for failure in failed]))
+    return Section(f"{name}: ranking", parts)
+
+
+def _score_against(key: str, sweep: Sweep) -> Picture:
+    dimension, best, axes = sweep.plan.search[key], sweep.best, new_axes(4.2, 2.6)
+    for candidate in sweep.candidates:
+        value, scores = candidate.values[key], list(candidate.scores.values())
+        x = dimension.options.index(value) if isinstance(dimension, Choice) else value
+        colour, layer = (BLUE, 4) if candidate is best else (INK, 3)
+        axes.scatter([x] * len(scores), scores, s=8, color=colour, alpha=0.5, linewidths=0, zorder=layer)
+        if sweep.state(candidate) == "complete":
+            axes.scatter([x], [candidate.mean or 0], s=50, facecolors="none", edgecolors=colour, zorder=layer)
+    if isinstance(dimension, Choice):
+        labels = list(map(value_text, dimension.options))
+        crowded = sum(map(len, labels)) > 36
+        axes.set_xticks(range(len(labels)), labels, parse_math=False, rotation=45 * crowded)
+        axes.set_xlim(-0.5, len(labels) - 0.5)
+    elif dimension.log:
+        axes.set_xscale("log")
+    axes.set_ylabel("score")
+    axes.grid(color=FAINT, linewidth=0.6)
+    axes.spines[:].set_visible(False)
+    axes.tick_params(which="both", length=0, labelsize=9)
+    return picture(axes, key)

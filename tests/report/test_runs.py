@@ -1,0 +1,65 @@
+import pytest
+
+from dojo_bridge.cli import main
+from dojo_bridge.report.runs import read_curves, read_runs
+from dojo_bridge.report.training import settings_section
+from tests.report.results import REWARD, Page, write_events, write_run
+
+
+def test_a_resume_hides_its_pause_and_the_steps_that_it_repeats(tmp_path):
+    write_events(tmp_path, 900, [(100, 10, 1), (200, 20, 2), (300, 30, 3)])
+    write_events(tmp_path, 50_000, [(300, 5, 4), (400, 15, 5)])
+    steps, seconds, values = read_curves(tmp_path)[REWARD]
+    assert (list(steps), list(seconds), list(values)) == (
+        [100, 200, 300, 400],
+        [10, 20, 35, 45],
+        [1, 2, 4, 5],
+    )
+
+
+def test_a_file_that_is_still_being_written_gives_its_whole_points(tmp_path):
+    path = write_events(tmp_path, 900, [(100, 10, 1), (200, 20, 2)])
+    path.write_bytes(path.read_bytes()[:-9])
+    assert list(read_curves(tmp_path)[REWARD].values) == [1]
+
+
+def test_only_real_differences_are_shown_open(tmp_path):
+    first = write_run(tmp_path / "a" / "run", batch_size=64, learning_rate=0.1, beta=0.5)
+    second = write_run(tmp_path / "b" / "run", batch_size=64, learning_rate=0.2)
+    differing, others = settings_section(read_runs([first, second])).parts
+    assert differing.header[1:] == [str(first), str(second)]
+    assert [row.cells for row in differing.rows] == [["hyperparameters.learning_rate", "0.1", "0.2"]]
+    assert ["hyperparameters.beta", "0.5", "-"] in [row.cells for row in others.rows]
+
+
+def test_the_page_stands_alone_and_names_stay_text(tmp_path):
+    name = "<script>_$\\x$ {{ 7 * 7 }} & 迷路"
+    odd = write_run(tmp_path / name, note="<b>bold</b>")
+    write_events(odd / "Walker", 2000, [(400, 2, float("nan"))], tag='Losses/"><u>')
+    plain = write_run(tmp_path / "plain", trainer="sac")
+    page = Page(tmp_path / "page.html", odd, plain)
+
+    assert [name, "ppo", "400", "8.0 seconds", "50", "1.500", "2.000 at step 200"] in page.rows
+    assert ["trainer_type", "ppo", "sac"] in page.rows
+    assert ["hyperparameters.note", "<b>bold</b>", "-"] in page.rows
+    assert {"Reward against steps", "Reward against wall time", 'Losses/"><u>'} <= set(page.texts)
+    assert not page.tags & {"script", "b", "u", "link"}
+    assert {address[:5] for address in page.addresses} == {"data:", "#sect"}
+
+
+def test_a_run_killed_before_its_first_summary(tmp_path):
+    write_events(tmp_path / "run" / "Maze", 900, [])
+    text = " ".join(Page(tmp_path / "page.html", tmp_path / "run").texts)
+    for missing in ("no reward to show", "no model file", "no configuration.yaml"):
+        assert missing in text
+
+
+@pytest.mark.parametrize(
+    ("path", "complaint"),
+    [("nowhere", "There is no folder"), ("results", "Did you mean"), ("results/run/Walker", "Did you mean")],
+)
+def test_a_folder_that_is_no_run_is_refused(tmp_path, capsys, path, complaint):
+    write_run(tmp_path / "results" / "run")
+    assert main(["report", str(tmp_path / path), "-o", str(tmp_path / "page.html")]) == 1
+    assert complaint in capsys.readouterr().err
+    assert not (tmp_path / "page.html").exists()
