@@ -1,8 +1,7 @@
 """Losses, one value for each sample."""
 
-import torch
 from torch import Tensor
-from torch.nn.functional import huber_loss
+from torch.nn.functional import huber_loss, mse_loss
 
 
 def td_loss(values: Tensor, targets: Tensor, error_clip: float | None) -> Tensor:
@@ -14,13 +13,15 @@ def td_loss(values: Tensor, targets: Tensor, error_clip: float | None) -> Tensor
 
 def clipped_surrogate(ratios: Tensor, advantages: Tensor, epsilon: float) -> Tensor:
     """What PPO maximises (Schulman et al. 2017, equation 7)."""
-    return torch.minimum(ratios * advantages, ratios.clamp(1 - epsilon, 1 + epsilon) * advantages)
+    # The clipped term is the lower one only where it is flat, so no gradient need be traced through it.
+    clipped = ratios.detach().clamp(1 - epsilon, 1 + epsilon) * advantages
+    return (ratios * advantages).clamp(max=clipped)
 
 
 def clipped_value_loss(values: Tensor, old_values: Tensor, returns: Tensor, epsilon: float) -> Tensor:
     """The squared error, which stops pulling once a value has improved by `epsilon`."""
-    clipped = values.clamp(old_values - epsilon, old_values + epsilon)
-    return torch.maximum((values - returns).square(), (clipped - returns).square())
+    clipped = values.detach().clamp(old_values - epsilon, old_values + epsilon)
+    return mse_loss(values, returns, reduction="none").clamp(min=mse_loss(clipped, returns, reduction="none"))
 
 
 def approximate_kl(log_ratios: Tensor) -> Tensor:

@@ -30,13 +30,18 @@ class Linear(nn.Module):
     ) -> None:
         super().__init__()
         leading = () if copies is None else (copies,)
-        self.weight = nn.Parameter(torch.randn(*leading, inputs, outputs) * (gain / inputs**0.5))
+        self.weight = nn.Parameter(torch.randn(*leading, outputs, inputs) * (gain / inputs**0.5))
         self.bias = nn.Parameter(torch.zeros((copies, 1, outputs) if copies else outputs)) if bias else None
-        self._product = torch.addmm if copies is None else torch.baddbmm
+        self._copies = copies
+        self._narrow = outputs <= 8
 
     def forward(self, features: Tensor) -> Tensor:
         weight, bias = self.weight, self.bias
-        return features @ weight if bias is None else self._product(bias, features, weight)
+        if self._copies is None or bias is None:
+            return nn.functional.linear(features, weight, bias)
+        if self._narrow:  # the transposed product and its gradient are several times as fast
+            return torch.bmm(weight, features.mT).mT + bias
+        return torch.baddbmm(bias, features, weight.mT)
 
 
 class HyperLayer(nn.Module):
