@@ -1,6 +1,7 @@
 """`mlagents-dojo train`: the direct bridge."""
 
 import argparse
+import gc
 from pathlib import Path
 
 from mlagents.trainers import cli_utils
@@ -43,11 +44,15 @@ def run(arguments: argparse.Namespace) -> int:
         raise DojoError(f"--threads must be at least 1, not {arguments.threads}.")
     config = read_yaml(Path(path))
 
+    # Imports make a great many lasting objects. Searching them for garbage costs a fifth of the start.
+    gc.disable()
     import torch
 
     from dojo_bridge.direct.options import run_options
     from dojo_bridge.direct.training import train
 
+    gc.freeze()
+    gc.enable()
     if arguments.threads is not None:
         torch.set_num_threads(arguments.threads)
     flags = {name: getattr(arguments, name) for name in cli_utils.DetectDefault.non_default_args}

@@ -84,13 +84,16 @@ class Reinforce(Learner):
         steps_per_episode = episodes.step_count / episodes.episode_count
 
         statistics = []
-        columns = episodes.continuous, episodes.discrete, advantages, returns
-        for inputs, (continuous, discrete, advantage, target) in episodes.minibatches(
-            columns, batch_size, self.random
-        ):
+        columns = episodes.continuous, episodes.discrete, episodes.log_probs.sum(-1), advantages, returns
+        batches = episodes.minibatches(columns, batch_size, self.random)
+        for inputs, (continuous, discrete, log_prob_as_played, advantage, target) in batches:
             hidden = network.hidden(inputs)
             policy = network.head.forward(hidden, inputs.masks)
-            policy_loss = -(advantage * policy.log_probs(continuous, discrete).sum(-1)).mean()
+            log_prob = policy.log_probs(continuous, discrete).sum(-1)
+            # 1 for a step of today's policy. With several agents, an episode can span updates, and an
+            # action that has since become unlikely must not be pushed down for ever.
+            relevance = (log_prob.detach() - log_prob_as_played).exp().clamp(max=1)
+            policy_loss = -(relevance * advantage * log_prob).mean()
             entropy = policy.entropy()
             loss = policy_loss - settings.beta * entropy
             statistics.append(
