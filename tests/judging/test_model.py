@@ -42,6 +42,13 @@ def test_a_legacy_model_gets_joined_vectors_and_its_logits_are_sampled(tmp_path)
     assert model.act(logits, branches=(2, 3)).discrete.mean(axis=0) == pytest.approx([0.75, 2], abs=0.03)
 
 
+def test_actions_of_another_size_than_declared_are_refused(tmp_path):
+    graph = models.Graph()
+    graph.continuous(graph.input("obs_0", 2), "obs_0", size=3)
+    with pytest.raises(DojoError, match="wrong shape"):
+        Model(graph.save(tmp_path / "m.onnx")).act([np.ones((1, 2))])
+
+
 @pytest.mark.parametrize("content", [b"", b"behaviors:\n  Maze: {}\n", b"PK\x03\x04" + bytes(range(256))])
 def test_a_file_that_is_no_model_is_refused_in_one_line(tmp_path, content):
     (tmp_path / "m.onnx").write_bytes(content)

@@ -153,6 +153,13 @@ def test_what_only_c_sharp_knows_is_not_passed_off_as_compared(save, tmp_path, c
     assert "FAULT: Deterministic Inference is on" in printed
 
 
+def test_components_from_packages_are_known_by_their_fields(save):
+    body, keys = script(2, 10, sensorName=""), script(3, 10, m_ActionSpec="{m_NumContinuousActions: 2}")
+    [setup] = read_agents(save("Crawler.prefab", game_object(10), behavior(1, 10), body, keys))
+    assert setup.sensor_scripts == ("an unnamed sensor component",)
+    assert setup.actuator_scripts == ("an unnamed actuator component",)
+
+
 @pytest.mark.parametrize(
     ("objects", "complaint"),
     [

@@ -129,6 +129,9 @@ class Model:
 
         continuous = outputs[continuous_name] if continuous_name else np.zeros((batch, 0), np.float32)
         discrete = outputs[discrete_name] if discrete_name else np.zeros((batch, 0), np.int64)
+        width = sum(self.branches) if self.legacy else len(self.branches)
+        if (continuous.shape, discrete.shape) != ((batch, self.continuous_size), (batch, width)):
+            raise DojoError(f"{self.path} gives actions of the wrong shape. See mlagents-dojo check.")
         if discrete_name and self.legacy:
             noisy = discrete + self._random.gumbel(size=discrete.shape)
             parts = np.split(noisy, np.cumsum(branches or self.branches)[:-1], axis=1)

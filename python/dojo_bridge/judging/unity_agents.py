@@ -9,6 +9,8 @@ from dojo_bridge.judging.unity_files import Project, UnityObject, integers, read
 from dojo_sims.game import GameSpec, Sensor
 from dojo_trainers.errors import DojoError
 
+_TELLING_FIELDS = {"Sensor": {"sensorname"}, "Actuator": {"actuatorname", "actionspec"}}
+
 
 class AgentSetup(NamedTuple):
     spec: GameSpec
@@ -135,7 +137,10 @@ def _script_name(script: UnityObject, kind: str, project: Project) -> str | None
     derives = rf"\bclass\s+\w+\s*:\s*[\w.]*{kind}Component".encode()
     if source and re.search(derives, source.read_bytes()):
         return source.stem
-    return _plain(script.fields).get(f"{kind.lower()}name")
+    fields = _plain(script.fields)  # a package's source is not under Assets
+    if fields.keys() & _TELLING_FIELDS[kind]:
+        return fields.get(f"{kind.lower()}name") or f"an unnamed {kind.lower()} component"
+    return None
 
 
 def _unity_order(sensor: Sensor) -> tuple:
