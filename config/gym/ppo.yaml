@@ -19,7 +19,8 @@ behaviors:
       extrinsic: {gamma: 0.98, strength: 0.1}
   Acrobot-v1:
     reward_signals:
-      extrinsic: {gamma: 0.99, strength: 0.1}
+      extrinsic: {gamma: 0.99, strength: 0.05}
+    max_steps: 100000
   Pendulum-v1:
     reward_signals:
       extrinsic: {gamma: 0.95, strength: 0.05}
