@@ -1,8 +1,9 @@
 """Looking inside a run's model: through our checkpoint where there is one, or else through the .onnx."""
 
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import onnx
@@ -10,6 +11,9 @@ import onnx
 from dojo_bridge.judging.model import Model
 from dojo_bridge.report.runs import Run
 from dojo_trainers.errors import DojoError
+
+if TYPE_CHECKING:
+    from dojo_trainers.networks.actor import Actor
 
 STOCK_TRAINERS = ("ppo", "sac", "poca")
 BATCH = 256
@@ -28,11 +32,15 @@ class Policy:
         self.run = run
         self.path = run.model(best)
         self.label = f"{run.name} ({self.path.name})"
-        self._actor = None
-        if run.settings.get("trainer_type", "ppo") not in STOCK_TRAINERS and run.checkpoint(best).is_file():
-            from dojo_trainers.run.checkpoint import load_actor  # PyTorch is slow to import
+        self._checkpoint = run.checkpoint(best)
 
-            self._actor = load_actor(run.checkpoint(best))
+    @cached_property
+    def _actor(self) -> "Actor | None":
+        if self.run.settings.get("trainer_type", "ppo") in STOCK_TRAINERS or not self._checkpoint.is_file():
+            return None
+        from dojo_trainers.run.checkpoint import load_actor  # PyTorch is slow to import
+
+        return load_actor(self._checkpoint)
 
     @property
     def has_q_values(self) -> bool:

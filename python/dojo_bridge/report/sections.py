@@ -79,6 +79,7 @@ def _portraits(
         return
     if isinstance(game, Race):
         yield ("the driven line", race.INTRODUCTION), race.race_pictures(policy, game)
-    if asked or policy.has_q_values or any(sensor.picture for sensor in game.spec.sensors):
+    sees = any(sensor.picture for sensor in game.spec.sensors)
+    if asked or sees or (game.spec.branches and policy.has_q_values):
         crowd = make_game(sim, embedding.EPISODES)
         yield ("the hidden layer", embedding.INTRODUCTION), [embedding.embedding_picture(policy, crowd)]
