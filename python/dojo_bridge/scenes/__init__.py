@@ -16,7 +16,7 @@ from dojo_trainers.errors import DojoError
 if TYPE_CHECKING:
     from mlagents.trainers.settings import EngineSettings, EnvironmentSettings
 
-log = get_logger(__name__)
+log = get_logger(__name__)  # its handler serves the modules of this package too
 
 _RESTART_SETTINGS = {"max_lifetime_restarts", "restarts_rate_limit_n", "restarts_rate_limit_period_s"}
 _LAUNCH_SETTINGS = {"no_graphics", "no_graphics_monitor", *_RESTART_SETTINGS}

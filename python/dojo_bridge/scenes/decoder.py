@@ -1,11 +1,11 @@
 """Learns a scene's behaviors from its reports, and reads those reports into messages."""
 
+import logging
 import struct
 from typing import NamedTuple
 
 from mlagents_envs.communicator_objects.brain_parameters_pb2 import BrainParametersProto
 from mlagents_envs.exception import UnityEnvironmentException
-from mlagents_envs.logging_util import get_logger
 from mlagents_envs.side_channel.side_channel_manager import SideChannelManager
 from mlagents_envs.side_channel.stats_side_channel import EnvironmentStats, StatsSideChannel
 
@@ -17,7 +17,7 @@ from dojo_bridge.wire.specs import read_key, read_spec
 from dojo_sims.game import Actions, GameSpec
 from dojo_trainers.errors import DojoError
 
-log = get_logger(__name__)
+log = logging.getLogger(__name__)
 
 _PACKAGES_THAT_SCRAMBLE_CHANNELS = ("3.0.0", "4.0.0")
 

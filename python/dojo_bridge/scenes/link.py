@@ -1,5 +1,6 @@
 """One player's life on the wire, from its greeting to its farewell."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,7 +13,6 @@ from queue import Empty, SimpleQueue
 import grpc
 import mlagents_envs
 from google.protobuf.message import DecodeError
-from mlagents_envs.logging_util import get_logger
 
 from dojo_bridge.scene import Message
 from dojo_bridge.scenes import addresses
@@ -24,7 +24,7 @@ from dojo_bridge.wire import messages
 from dojo_sims.game import GameSpec
 from dojo_trainers.errors import DojoError
 
-log = get_logger(__name__)
+log = logging.getLogger(__name__)
 
 _LAST_REPLY_SECONDS = 0.5
 _SERVER_OPTIONS = [

@@ -1,11 +1,11 @@
 """The Editor or built players, over gRPC. The calling thread only watches over them."""
 
+import logging
 import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mlagents_envs.logging_util import get_logger
 from mlagents_envs.side_channel.engine_configuration_channel import EngineConfig, EngineConfigurationChannel
 
 from dojo_bridge.scene import Brain
@@ -22,7 +22,7 @@ from dojo_trainers.errors import DojoError
 if TYPE_CHECKING:
     from mlagents.trainers.settings import EngineSettings, EnvironmentSettings, ParameterRandomizationSettings
 
-log = get_logger(__name__)
+log = logging.getLogger(__name__)
 
 _WATCH_SECONDS = 0.1
 _GRACE_SECONDS = 2.0  # for the players to quit by themselves
