@@ -14,7 +14,7 @@ BLUE = "#1f66c1"
 
 
 def unfold_sweeps(paths: Sequence[Path]) -> tuple[list[Section], list[Path]]:
-    """A section for each sweep among `paths`, and the runs to show: in a sweep's place, its best candidate's."""
+    """A section for each sweep, and the runs to show: in a sweep's place, those of its best candidate."""
     sections, runs = [], []
     for path in paths:
         folder = SweepFolder(path)

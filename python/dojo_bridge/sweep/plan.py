@@ -1,0 +1,176 @@
+"""Reading a sweep file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from mlagents.trainers.settings import ConstantSettings, RunOptions
+from pydantic import Field
+
+from dojo_bridge.direct.options import check_trainer, run_options
+from dojo_bridge.sweep.ports import MOST_PLAYERS
+from dojo_bridge.sweep.record import (
+    Choice,
+    EarlyStop,
+    Evaluation,
+    Plan,
+    Scene,
+    Span,
+    combinations,
+    config_with,
+)
+from dojo_bridge.sweep.space import read_space
+from dojo_bridge.yaml_file import read_yaml
+from dojo_sims.catalog import make_game
+from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.plugin.settings import written_behavior
+from dojo_trainers.run.settings import parse_behavior
+from dojo_trainers.validation import Count, PositiveCount, Settings
+
+MOST_TRIALS = 10_000
+
+
+class SweepFile(Settings):
+    config: str
+    behavior: str | None = None
+    search: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
+    candidates: PositiveCount | None = None
+    seeds: Annotated[list[Annotated[Count, Field(lt=2**31)]], Field(min_length=1)]
+    evaluation: Evaluation = Evaluation()
+    stop_early: EarlyStop | None = None
+
+
+def read_plan(path: Path, scene: Scene) -> Plan:
+    """`scene` holds the flags, which win over the base config."""
+    file = SweepFile.parse(read_yaml(path), path.stem)
+    if len(set(file.seeds)) < len(file.seeds):
+        raise DojoError("seeds holds the same seed twice.")
+    config = read_yaml(path.parent / file.config)
+    options = run_options(config, {})
+    for key in ("resume", "load_model", "inference", "initialize_from"):
+        if getattr(options.checkpoint_settings, key):
+            raise DojoError(f"Every trial trains from the start. Remove checkpoint_settings.{key}.")
+
+    scene = _checked_scene(scene, options)
+    behavior = _behavior(file.behavior, scene, options)
+    check_trainer(behavior, written_behavior(config, behavior))
+    space = read_space(file.search, config, behavior)
+    candidates = _candidate_count(file, space)
+    if file.stop_early:
+        _check_early_stop(file.stop_early, candidates, space, config, behavior)
+    parameters = _scoring_parameters(file.evaluation.parameters, options)
+    return Plan(
+        config=config,
+        behavior=behavior,
+        search=space,
+        candidates=candidates,
+        seeds=file.seeds,
+        scene=scene,
+        players=options.env_settings.num_envs,
+        evaluation=file.evaluation.model_copy(update={"parameters": parameters}),
+        stop_early=file.stop_early,
+    )
+
+
+def _checked_scene(flags: Scene, options: RunOptions) -> Scene:
+    written = options.env_settings
+    env, env_args = flags.env or written.env_path, flags.env_args or written.env_args
+    if bool(flags.sim) == bool(env):
+        raise DojoError("Give either --sim or --env (env_path). One Editor cannot serve many trials.")
+    if flags.sim:
+        needs_player = {
+            "--env-args": env_args,
+            "--no-graphics": flags.no_graphics,
+            "num_envs": written.num_envs > 1,
+        }
+        for name, given in needs_player.items():
+            if given:
+                raise DojoError(f"{name} needs --env.")
+        return flags
+    if flags.agents:
+        raise DojoError("--agents needs --sim. A Unity scene holds its own agents.")
+    if not 1 <= written.num_envs <= MOST_PLAYERS:
+        raise DojoError(f"num_envs should be from 1 to {MOST_PLAYERS} in a sweep, not {written.num_envs}.")
+    return Scene(
+        env=str(Path(env).absolute()),
+        env_args=list(map(str, env_args)) if env_args else None,
+        no_graphics=flags.no_graphics or options.engine_settings.no_graphics,
+        timeout_wait=written.timeout_wait,
+        time_scale=options.engine_settings.time_scale,
+    )
+
+
+def _behavior(named: str | None, scene: Scene, options: RunOptions) -> str:
+    """The one whose settings are searched and whose model is scored."""
+    known = list(options.behaviors)
+    if scene.sim:
+        played = make_game(scene.sim, scene.agents).spec.behavior
+        if named not in (None, played):
+            raise DojoError(f"The behavior of {scene.sim} is '{played}', not '{named}'.")
+        named = played
+    if named is None:
+        if len(known) != 1:
+            raise DojoError("Say in the sweep file which behavior to search and score: `behavior: NAME`.")
+        return known[0]
+    if named not in known and options.default_settings is None:
+        raise DojoError(
+            f"The base config has no behavior '{named}', only {', '.join(known)}.{did_you_mean(named, known)}"
+        )
+    return named
+
+
+def _candidate_count(file: SweepFile, space: Mapping[str, Choice | Span]) -> int:
+    if file.candidates is None and any(isinstance(each, Span) for each in space.values()):
+        raise DojoError("search has a range, so say how many values to try: `candidates: N`.")
+    count = file.candidates or int(combinations(space))
+    if count > combinations(space):
+        raise DojoError(
+            f"candidates is {count}, and search holds only {combinations(space):.0f} different ones."
+        )
+    if count * len(file.seeds) > MOST_TRIALS:
+        raise DojoError(
+            f"That makes {count * len(file.seeds):,} trials, and the most is {MOST_TRIALS:,}. "
+            "Set fewer candidates or seeds."
+        )
+    return count
+
+
+def _check_early_stop(
+    rule: EarlyStop,
+    candidates: int,
+    space: Mapping[str, Choice | Span],
+    config: dict[str, Any],
+    behavior: str,
+) -> None:
+    if rule.after_candidates >= candidates:
+        raise DojoError(
+            f"stop_early would stop nothing: it waits for {rule.after_candidates} candidates "
+            f"(after_candidates), and there are {candidates}."
+        )
+    lengths = space.get("max_steps")
+    longest = (
+        {"max_steps": max(lengths.options) if isinstance(lengths, Choice) else lengths.high}
+        if lengths
+        else {}
+    )
+    settings = parse_behavior(behavior, written_behavior(config_with(config, behavior, longest), behavior))
+    for key, steps in ("after_steps", rule.after_steps), ("summary_freq", settings.summary_freq):
+        if steps >= settings.max_steps:
+            raise DojoError(
+                f"stop_early would stop nothing: {key} {steps} is not below max_steps {settings.max_steps}."
+            )
+
+
+def _scoring_parameters(given: Mapping[str, float], options: RunOptions) -> dict[str, float]:
+    """Every model is scored in the same game: that of the base config's last lessons."""
+    parameters = dict(given)
+    for name, entry in (options.environment_parameters or {}).items():
+        sampler = entry.curriculum[-1].value
+        if isinstance(sampler, ConstantSettings):
+            parameters.setdefault(name, float(sampler.value))
+        elif name not in given:
+            raise DojoError(
+                f"The base config draws {name} at random. Give the value at which to score the models "
+                f"as evaluation.parameters.{name}."
+            )
+    return parameters

@@ -1,0 +1,39 @@
+"""Ports for one trial's players, among many trials on a node."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dojo_trainers.errors import DojoError
+
+MOST_PLAYERS = 99
+# Above the ports of Ray's workers, and below those that systems give to outgoing connections.
+_BLOCKS = range(20_000, 32_000, MOST_PLAYERS + 1)
+
+
+@contextmanager
+def claimed_ports(count: int) -> Iterator[int]:
+    """The first of `count` free ports in a row.
+
+    Training binds them only seconds later, so the port before them is held as a sign to other trials.
+    """
+    for sign in _BLOCKS:
+        if (claim := _bind(sign)) is not None:
+            with claim:
+                if all(_is_free(port) for port in range(sign + 1, sign + 1 + count)):
+                    yield sign + 1
+                    return
+    raise DojoError(f"No {count} ports in a row are free from {_BLOCKS.start} to {_BLOCKS.stop}.")
+
+
+def _bind(port: int) -> socket.socket | None:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError:
+        return None
+
+
+def _is_free(port: int) -> bool:
+    if probe := _bind(port):
+        probe.close()
+    return probe is not None

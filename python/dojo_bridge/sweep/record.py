@@ -1,0 +1,140 @@
+"""What a sweep was asked to do and what it has found: the content of sweep.json."""
+
+from collections.abc import Mapping
+from math import prod
+from statistics import fmean, stdev
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from dojo_trainers.validation import Count, Number, PositiveCount, PositiveFraction, Settings
+
+PARAMETERS = "environment_parameters."
+
+
+class Choice(BaseModel):
+    options: list[Any]
+
+
+class Span(BaseModel):
+    low: float
+    high: float
+    log: bool
+    whole: bool
+
+
+class Scene(BaseModel):
+    sim: str | None = None
+    agents: int | None = None
+    env: str | None = None
+    env_args: list[str] | None = None
+    no_graphics: bool = False
+    timeout_wait: int | None = None
+    time_scale: float | None = None
+
+
+class Evaluation(Settings):
+    episodes: PositiveCount = 30
+    deterministic: bool = False
+    max_steps: PositiveCount | None = None
+    parameters: dict[str, Number] = {}  # noqa: RUF012 (pydantic copies it)
+
+
+class EarlyStop(Settings):
+    after_steps: Count
+    after_candidates: PositiveCount = 4
+    keep: PositiveFraction = 0.5
+
+
+class Plan(BaseModel):
+    config: dict[str, Any]
+    behavior: str
+    search: dict[str, Choice | Span]
+    candidates: int
+    seeds: list[int]
+    scene: Scene
+    players: int
+    evaluation: Evaluation
+    stop_early: EarlyStop | None
+
+    def config_with(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return config_with(self.config, self.behavior, values)
+
+
+def combinations(search: Mapping[str, Choice | Span]) -> float:
+    """How many different candidates there are."""
+    return prod(
+        len(each.options) if isinstance(each, Choice) else each.high - each.low + 1 if each.whole else 1e300
+        for each in search.values()
+    )
+
+
+def config_with(config: Mapping[str, Any], behavior: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    for key, value in values.items():
+        path = key.split(".", 1) if key.startswith(PARAMETERS) else ["behaviors", behavior, *key.split(".")]
+        config = _replaced(config, path, value)
+    return dict(config)
+
+
+def _replaced(node: Any, path: list[str], value: Any) -> Any:
+    """Copies along the path, as a YAML anchor may share a node with another behavior."""
+    if not path:
+        return value
+    node = node if isinstance(node, Mapping) else {}
+    return {**node, path[0]: _replaced(node.get(path[0]), path[1:], value)}
+
+
+class Trial(BaseModel):
+    score: float | None = None
+    error: str | None = None
+    node: str = ""
+
+
+class Candidate(BaseModel):
+    number: int
+    values: dict[str, Any]
+    trials: dict[int, Trial] = {}  # those that have ended, by seed
+    curve: dict[int, float] = {}  # the first seed's training reward, by step
+    stopped_at: int | None = None
+
+    @property
+    def scores(self) -> dict[int, float]:
+        return {seed: trial.score for seed, trial in self.trials.items() if trial.score is not None}
+
+    @property
+    def mean(self) -> float | None:
+        return fmean(self.scores.values()) if self.scores else None
+
+    @property
+    def standard_error(self) -> float | None:
+        return stdev(self.scores.values()) / len(self.scores) ** 0.5 if len(self.scores) > 1 else None
+
+    def run_id(self, seed: int) -> str:
+        return f"candidate{self.number}-seed{seed}"
+
+
+class Sweep(BaseModel):
+    plan: Plan
+    candidates: list[Candidate] = []
+
+    def state(self, candidate: Candidate) -> Literal["complete", "stopped", "failed", "unfinished"]:
+        if len(candidate.scores) == len(self.plan.seeds):
+            return "complete"
+        if candidate.stopped_at is not None:
+            return "stopped"
+        return "failed" if len(candidate.trials) == len(self.plan.seeds) else "unfinished"
+
+    @property
+    def finished(self) -> bool:
+        states = list(map(self.state, self.candidates))
+        return len(states) == self.plan.candidates and "unfinished" not in states
+
+    @property
+    def ranking(self) -> list[Candidate]:
+        """Only complete candidates: one lucky seed must not beat a mean over all of them."""
+        complete = [candidate for candidate in self.candidates if self.state(candidate) == "complete"]
+        return sorted(complete, key=lambda candidate: -fmean(candidate.scores.values()))
+
+    @property
+    def best(self) -> Candidate | None:
+        return next(iter(self.ranking), None)

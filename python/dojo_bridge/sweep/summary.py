@@ -1,0 +1,71 @@
+"""A sweep's ranking and failures in words, for the terminal and the report."""
+
+import json
+from typing import Any
+
+from dojo_bridge.sweep.record import Candidate, Sweep
+
+ABSENT = "-"
+
+
+def introduction(sweep: Sweep) -> str:
+    plan = sweep.plan
+    return (
+        f"A score is the mean reward of a trial's last model over {plan.evaluation.episodes} episodes. "
+        f"Candidates are ranked by its mean over the seeds {', '.join(map(str, plan.seeds))}."
+    )
+
+
+def ranking_table(sweep: Sweep) -> tuple[list[str], list[list[str]]]:
+    """A header and rows: the ranked candidates, then the others."""
+    ranked = sweep.ranking
+    places = [(str(rank), candidate) for rank, candidate in enumerate(ranked, 1)]
+    places += [(ABSENT, candidate) for candidate in sweep.candidates if sweep.state(candidate) != "complete"]
+    header = ["Rank", "Candidate", "Score", "Std. error", "Worst seed", *short_keys(sweep), "State"]
+    return header, [[rank, *_cells(sweep, candidate)] for rank, candidate in places]
+
+
+def failures(sweep: Sweep) -> list[tuple[str, str]]:
+    """Each failed trial's run id and cause."""
+    return [
+        (candidate.run_id(seed), trial.error)
+        for candidate in sweep.candidates
+        for seed, trial in sorted(candidate.trials.items())
+        if trial.error is not None
+    ]
+
+
+def as_text(sweep: Sweep) -> str:
+    header, rows = ranking_table(sweep)
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows)]
+    failed = [f"\n{run_id} failed: {cause}" for run_id, cause in failures(sweep)]
+    return "\n".join([introduction(sweep), "", *table, *failed])
+
+
+def short_keys(sweep: Sweep) -> list[str]:
+    names = {key: key.rpartition(".")[2] for key in sweep.plan.search}
+    return [name if list(names.values()).count(name) == 1 else key for key, name in names.items()]
+
+
+def value_text(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _cells(sweep: Sweep, candidate: Candidate) -> list[str]:
+    numbers = candidate.mean, candidate.standard_error, min(candidate.scores.values(), default=None)
+    scored = f"{len(candidate.scores)} of {len(sweep.plan.seeds)} seeds scored"
+    states = {
+        "complete": "complete",
+        "stopped": f"stopped at step {candidate.stopped_at or 0:,}",
+        "failed": f"failed, {scored}",
+        "unfinished": f"unfinished, {scored}",
+    }
+    return [
+        str(candidate.number),
+        *(ABSENT if number is None else f"{number:.3f}" for number in numbers),
+        *(value_text(candidate.values[key]) for key in sweep.plan.search),
+        states[sweep.state(candidate)],
+    ]

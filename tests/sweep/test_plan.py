@@ -1,0 +1,122 @@
+from pathlib import Path
+
+import pytest
+
+from dojo_bridge.sweep.plan import read_plan
+from dojo_bridge.sweep.record import Scene, Span
+from dojo_trainers.errors import DojoError
+from tests.sweep.sweeps import MAZE, RATE, make_plan
+
+UNIFORM = {"sampler_type": "uniform", "sampler_parameters": {"min_value": 0, "max_value": 1}}
+
+
+def test_the_example_is_accepted():
+    plan = read_plan(Path(__file__).parents[2] / "config" / "sweep.yaml", Scene(sim="maze"))
+    assert plan.search[RATE] == Span(low=1e-5, high=1e-2, log=True, whole=False)
+
+
+def test_a_file_as_people_save_it_gives_the_same_plan(tmp_path):
+    clean = make_plan(tmp_path, search={RATE: [0.0003, 0.001], "max_steps": [1000]})
+    text = "\ufeffconfig: base.yaml\r\nseeds: [0, 1]\r\nsearch:\r\n"
+    text += f"  {RATE}: [3e-4, 1e-3]\r\n  max_steps: [1e3]\r\n"
+    (tmp_path / "saved.yaml").write_bytes(text.encode())
+    assert read_plan(tmp_path / "saved.yaml", Scene(sim="maze")) == clean
+
+
+def test_the_setting_decides_whether_a_range_is_whole(tmp_path):
+    search = {
+        "reward_signals.extrinsic.gamma": {"low": 0, "high": 1},
+        "hyperparameters.buffer_size": {"low": 1e3, "high": 1e5},
+    }
+    plan = make_plan(tmp_path, search=search, candidates=3)
+    assert [span.whole for span in plan.search.values()] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("search", "message"),
+    [
+        ({"hyperparameters.learning_rat": [1, 2]}, "Did you mean 'learning_rate'"),
+        ({"learning_rate": [1, 2]}, "unknown key 'learning_rate'"),
+        ({"hyperparameters": {"learning_rate": [1]}}, "hyperparameters.learning_rate"),
+        ({"behaviors.Maze.max_steps": [1, 2]}, "inside the behavior"),
+        ({RATE: {"low": 1, "high": 0.1}}, "should be below high"),
+        ({RATE: {"low": 0, "high": 1, "log": True}}, "above 0"),
+        ({RATE: {"low": 0, "high": 1}}, "greater than 0"),
+        ({RATE: {"low": 0.1, "hihg": 1}}, "Did you mean 'high'"),
+        ({RATE: []}, "list of 1 to"),
+        ({RATE: 0.1}, "list of 1 to"),
+        ({RATE: [0.1, 0.1]}, "given twice"),
+        ({RATE: [0.1, "fast"]}, "should be a number"),
+        ({"reward_signals.extrinsic.gamma": {"low": 0.9, "high": 1.1}}, "less than or equal to 1"),
+        ({"hyperparameters.n_step": {"low": 1, "high": 2.5}}, "valid integer"),
+        ({"hyperparameters.double": {"low": 0, "high": 1}}, "takes a list"),
+        ({"hyperparameters.beta": [0.1, 0.2]}, "dqn has no use for it"),
+        ({"time_horizon": [8, 16]}, "dqn has no use for it"),
+        ({"hyperparameters.priority_exponent": [0.1, 0.2]}, "prioritized_replay is off"),
+        ({"summary_freq": [10, 20]}, "would not change"),
+        ({"trainer_type": ["dqn", "ppo"]}, "fast_ppo"),
+        ({"environment_parameters.size": [1, 2]}, "not in the base config"),
+        ({"hyperparameters": [{}], RATE: [0.1]}, "lies inside"),
+        (
+            {"hyperparameters.batch_size": [16, 512], "hyperparameters.buffer_size": [1000, 200]},
+            "batch_size 512 is above buffer_size 200",
+        ),
+    ],
+)
+def test_a_senseless_search_is_refused(tmp_path, search, message):
+    with pytest.raises(DojoError, match=message):
+        make_plan(tmp_path, search=search, candidates=1)
+
+
+def test_a_key_that_matters_to_some_candidates_is_accepted(tmp_path):
+    search = {
+        "hyperparameters.prioritized_replay": [False, True],
+        "hyperparameters.priority_exponent": [0.4, 0.6],
+    }
+    assert make_plan(tmp_path, search=search).candidates == 4
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"seed": 1}, "Did you mean 'seeds'"),
+        ({"seeds": []}, "at least 1"),
+        ({"seeds": [1, 1]}, "twice"),
+        ({"config": "absent.yaml"}, "Cannot read"),
+        ({"search": {RATE: {"low": 0.1, "high": 1}}}, "candidates: N"),
+        ({"search": {RATE: [0.1, 0.2]}, "candidates": 3}, "only 2"),
+        ({"search": {RATE: {"low": 0.1, "high": 1}}, "candidates": 1e9}, "the most is 10,000"),
+        ({"stop_early": {"after_steps": 100}}, "waits for 4 candidates"),
+        (
+            {"search": {RATE: [0.1, 0.2]}, "stop_early": {"after_steps": 400, "after_candidates": 1}},
+            "max_steps",
+        ),
+        ({"behavior": "Labyrinth"}, "is 'Maze'"),
+        ({"base": {"checkpoint_settings": {"resume": True}}}, "from the start"),
+        ({"base": {"environment_parameters": {"size": UNIFORM}}}, "evaluation.parameters.size"),
+        ({"scene": Scene()}, "either --sim or --env"),
+        ({"scene": Scene(sim="maze", env="player")}, "either --sim or --env"),
+        ({"scene": Scene(sim="ball")}, "no behavior '3DBall'"),
+        ({"scene": Scene(sim="maze", no_graphics=True)}, "needs --env"),
+        ({"scene": Scene(env="player", agents=2)}, "needs --sim"),
+        ({"scene": Scene(env="player"), "base": {"behaviors": {"A": MAZE, "B": MAZE}}}, "which behavior"),
+    ],
+)
+def test_a_senseless_sweep_is_refused(tmp_path, keys, message):
+    with pytest.raises(DojoError, match=message):
+        make_plan(tmp_path, **keys)
+
+
+def test_a_value_reaches_only_the_searched_behavior(tmp_path):
+    base = {"behaviors": {"Maze": MAZE, "Other": MAZE}}  # saved as an anchor and an alias
+    behaviors = make_plan(tmp_path, base=base).config_with({RATE: 0.5})["behaviors"]
+    assert behaviors["Maze"]["hyperparameters"] == {**MAZE["hyperparameters"], "learning_rate": 0.5}
+    assert behaviors["Other"] == MAZE
+
+
+def test_models_are_scored_at_the_base_value_of_a_searched_parameter(tmp_path):
+    plan = make_plan(
+        tmp_path, base={"environment_parameters": {"size": 3}}, search={"environment_parameters.size": [1, 2]}
+    )
+    assert plan.config_with({"environment_parameters.size": 2})["environment_parameters"] == {"size": 2}
+    assert plan.evaluation.parameters == {"size": 3}

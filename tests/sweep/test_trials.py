@@ -1,0 +1,130 @@
+"""Real processes. Ray is only ever imported by the command itself, which keeps it on loopback."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from mlagents.plugins.trainer_type import register_trainer_plugins
+from mlagents.trainers.cli_utils import load_config
+from mlagents.trainers.settings import RunOptions
+
+from dojo_bridge.cli import main
+from dojo_bridge.sweep.child import kept_child
+from dojo_bridge.sweep.folder import SweepFolder
+from dojo_bridge.sweep.ports import claimed_ports
+from tests.ports import free_port
+from tests.sweep.sweeps import RATE, write_sweep
+
+SCRIPTS = Path(sys.executable).parent
+SLEEPER = [sys.executable, "-S", "-c", "import time; time.sleep(600)"]
+
+
+def living(processes, patience_seconds=60):
+    def alive(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    deadline = time.monotonic() + patience_seconds
+    while (left := list(filter(alive, processes))) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return left
+
+
+def test_trials_on_one_node_get_different_ports():
+    with claimed_ports(3) as first, claimed_ports(3) as second:
+        assert abs(first - second) >= 3
+
+
+def test_a_child_ends_with_its_trial():
+    with kept_child(SLEEPER) as child:
+        assert child.poll() is None
+    assert child.returncode is not None
+
+
+def test_a_child_ends_when_its_worker_is_killed():
+    script = (
+        "from dojo_bridge.sweep.child import kept_child\n"
+        f"with kept_child({SLEEPER!r}) as child:\n"
+        "    print(child.pid, flush=True)\n"
+        "    child.wait()"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as worker:
+        child = psutil.Process(int(worker.stdout.readline()))
+        worker.kill()
+    assert not living([child])
+
+
+@pytest.mark.parametrize(
+    ("address", "message"),
+    [("ray://127.0.0.1:1", "takes HOST:PORT"), ("127.0.0.1:{}", "No Ray cluster answers")],
+)
+def test_a_wrong_address_is_refused(tmp_path, capsys, address, message):
+    flags = [
+        "--sim",
+        "maze",
+        "--results-dir",
+        str(tmp_path / "results"),
+        "--address",
+        address.format(free_port()),
+    ]
+    assert main(["sweep", str(write_sweep(tmp_path)), *flags]) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_a_missing_extra_is_named(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "optuna", None)
+    assert main(["sweep", "sweep.yaml"]) == 1
+    assert "mlagents-dojo[sweep]" in capsys.readouterr().err
+
+
+def test_a_sweep_on_a_built_player_outlives_a_failed_trial(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRPC_DNS_RESOLVER", "native")  # gRPC's own may ask a name server about localhost
+    search = {"init_path": [str(tmp_path / "absent.pt"), None], RATE: [1e-5]}
+    file = write_sweep(tmp_path, search=search, seeds=[3], evaluation={"episodes": 2, "max_steps": 5})
+    command = [SCRIPTS / "mlagents-dojo", "sweep", file, "--parallel", "1"]
+    command += ["--env", SCRIPTS / "mlagents-dojo-player", "--env-args", "--sim", "maze"]
+    started, listening = set(), set()
+    with (tmp_path / "output").open("w") as output:
+        sweep = psutil.Popen(command, cwd=tmp_path, stdout=output, stderr=subprocess.STDOUT)
+    try:
+        while sweep.poll() is None:
+            started.update(sweep.children(recursive=True))
+            ours = {sweep.pid, *(process.pid for process in started)}
+            listening |= {
+                link.laddr.ip
+                for link in psutil.net_connections()
+                if link.pid in ours and link.status == "LISTEN"
+            }
+            time.sleep(2)
+    finally:
+        if sweep.poll() is None:
+            sweep.kill()
+    printed = (tmp_path / "output").read_text()
+    assert sweep.returncode == 0, printed
+    assert not living(started)
+    assert set() < listening <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+
+    folder = SweepFolder(tmp_path / "results" / "sweep")
+    failed, best = folder.read().candidates
+    assert "absent.pt" in failed.trials[3].error
+    assert f"candidate1-seed3 failed: {failed.trials[3].error}" in printed
+    assert best.scores == {3: pytest.approx(-0.05)}  # five steps, and the goal is further than that
+
+    run = folder.path / "candidate2-seed3"
+    assert load_config(run / "configuration.yaml")["env_settings"]["seed"] == 3
+    assert json.loads((run / "run_logs" / "evaluation.json").read_text())["episodes"] == 2
+    assert folder.best_model.read_bytes() == (run / "Maze.onnx").read_bytes()
+    register_trainer_plugins()
+    options = RunOptions.from_dict(load_config(folder.best_config))  # as mlagents-learn reads it
+    assert options.behaviors["Maze"].hyperparameters.learning_rate == 1e-5
+
+    assert main(["report", str(folder.path), "--curves-only", "-o", str(tmp_path / "page.html")]) == 0
+    page = (tmp_path / "page.html").read_text()
+    assert "sweep: ranking" in page
+    assert "Maze: training" in page
