@@ -10,7 +10,7 @@ from dojo_trainers.files import write_whole
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("runs", type=Path, nargs="+", metavar="RUN", help="a folder such as results/my_run")
+    add("runs", type=Path, nargs="+", metavar="RUN", help="a folder such as results/my_run, or a sweep's")
     add(
         "-o",
         "--output",
@@ -34,10 +34,12 @@ def run(arguments: argparse.Namespace) -> int:
     from dojo_bridge.report.page import render_page
     from dojo_bridge.report.runs import read_runs
     from dojo_bridge.report.sections import run_sections
+    from dojo_bridge.report.sweep import unfold_sweeps
 
-    runs = read_runs(arguments.runs)
-    sections = run_sections(runs, sim=arguments.sim, best=arguments.best, play=not arguments.curves_only)
-    names = list(dict.fromkeys(run.name for run in runs))
+    sections, folders = unfold_sweeps(arguments.runs)
+    runs = read_runs(folders)
+    sections += run_sections(runs, sim=arguments.sim, best=arguments.best, play=not arguments.curves_only)
+    names = list(dict.fromkeys(path.resolve().name for path in arguments.runs))
     title = ", ".join(names) if len(names) <= 4 else f"{len(names)} runs"
     write_whole(arguments.output, render_page(title, sections).encode(errors="replace"))
     print(f"Wrote {arguments.output}")

@@ -65,10 +65,10 @@ def _sweep(arguments: argparse.Namespace) -> None:
                 from dojo_bridge.sweep.tuning import run_trials  # Ray reads its switches as it is imported
 
                 run_trials(search, folder, resources, environment)
-        print(f"\n{as_text(sweep)}\n")
+        print(f"\n{as_text(sweep)}\n", flush=True)
         if sweep.best is not None:
             folder.write_best(sweep)
-            print(f"Best config: {folder.best_config}\nBest model: {folder.best_model}")
+            print(f"Best config: {folder.best_config}\nBest model: {folder.best_model}", flush=True)
     if not sweep.finished and search.interrupted:
         raise DojoError("The sweep was interrupted. Add --resume to go on with it.")
     if sweep.best is None:
