@@ -114,11 +114,18 @@ def test_the_reward_is_progress_less_a_fine_on_the_squared_speed_at_a_wall():
     assert on_the_straight().step(controls(0, 0)).deciding.rewards[0] == pytest.approx(0.2, abs=0.001)
     game = on_the_straight(offset=6.9, angle=0.2)
     decisions = game.step(controls(0, 0)).deciding
-    fine = 0.003 * game.cars.speed[0] ** 2
+    fine = 0.003 * 20**2
     assert decisions.rewards[0] == pytest.approx(0.1 * (game.cars.distance[0] - 20 - fine))
     assert decisions.observations[0][0, 9] == 1
     assert game.cars.offset[0] <= OFFSET_LIMIT
     assert game.cars.speed[0] < 18.5
+
+
+def test_a_head_on_crash_is_fined_for_the_speed_before_it():
+    game = on_the_straight(speed=40, offset=6, angle=np.pi / 2)
+    reward = game.step(controls(0, 0)).deciding.rewards[0]
+    assert game.cars.speed[0] < 1
+    assert reward == pytest.approx(-0.1 * 0.003 * 40**2, abs=0.01)
 
 
 def test_a_car_that_stands_facing_a_wall_gets_away():

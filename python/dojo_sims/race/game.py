@@ -45,7 +45,7 @@ class Race(Game):
     def step(self, actions: Actions) -> Tick:
         cars = self.cars
         steering, pedal = actions.continuous.T.astype(float).clip(-1, 1)
-        start = cars.distance.copy()
+        start, start_speed = cars.distance.copy(), cars.speed
         cars.touched_wall[:] = False
         for _ in range(DECISION_TICKS - CAMERA_DELAY_TICKS):
             cars.drive(steering, pedal)
@@ -53,7 +53,8 @@ class Race(Game):
         for _ in range(CAMERA_DELAY_TICKS):
             cars.drive(steering, pedal)
         observations = self._observe(late or cars.pose())
-        fines = self._wall_penalty * cars.speed**2 * cars.touched_wall
+        # A head-on crash leaves almost no speed, so a fine on what is left would make the wall a free brake.
+        fines = self._wall_penalty * start_speed**2 * cars.touched_wall
         rewards = (REWARD_PER_METRE * (cars.distance - start - fines)).astype(np.float32)
 
         self._decisions += 1

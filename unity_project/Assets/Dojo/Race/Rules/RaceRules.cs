@@ -11,7 +11,7 @@ namespace Dojo
         const int CameraDelayTicks = 4;
 
         readonly Queue<CarPose> recentPoses = new Queue<CarPose>();
-        double wallPenalty, judgedDistance, nextLine;
+        double wallPenalty, judgedDistance, judgedSpeed, nextLine;
         double? lapStart;
         int ticks, judgedTicks, decisions, contacts;
         bool touchedSinceJudged;
@@ -36,6 +36,7 @@ namespace Dojo
         {
             judgedDistance = dice.NextDouble() * circuit.Length;
             Car = new RaceCar(circuit, judgedDistance, (2 * dice.NextDouble() - 1) * StartOffset, StartSpeed);
+            judgedSpeed = StartSpeed;
             (this.wallPenalty, nextLine, lapStart) = (wallPenalty, circuit.Length, null);
             (ticks, judgedTicks, decisions, contacts) = (0, 0, 0, 0);
             (TouchedWall, touchedSinceJudged) = (false, false);
@@ -65,10 +66,11 @@ namespace Dojo
             }
 
             (TouchedWall, touchedSinceJudged) = (touchedSinceJudged, false);
-            (judgedDistance, judgedTicks) = (pose.Distance, ticks);
+            var fine = TouchedWall ? wallPenalty * judgedSpeed * judgedSpeed : 0; // on the speed before the impact
+            (judgedDistance, judgedSpeed, judgedTicks) = (pose.Distance, Car.Speed, ticks);
             decisions++;
             if (TouchedWall) contacts++;
-            return RewardPerMetre * (progress - (TouchedWall ? wallPenalty * Car.Speed * Car.Speed : 0));
+            return RewardPerMetre * (progress - fine);
         }
     }
 }
