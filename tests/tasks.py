@@ -213,7 +213,7 @@ class Flip(Task):
 
 
 class Churn(Game):
-    """Agents decide at odd times, at some ticks none. Half of those that end leave for good, and new ids come.
+    """Agents decide at odd times, at some ticks none. Half of those that end make way for new ids.
 
     Naming the side that is shown pays 1, three times an episode. The observation is that side, then the
     episode's number and the steps made in it, both in thousandths, by which each step can be traced.

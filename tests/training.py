@@ -25,7 +25,7 @@ TRAINERS = list(QUICK)
 
 
 def quick_entry(trainer_type, *, gamma=0.9, network=None, **keys):
-    """A behavior's entry for a config. Each of `keys` goes where it belongs: on top, or into hyperparameters."""
+    """A behavior's entry for a config. `keys` go on top if they belong there, else into hyperparameters."""
     top = {key: keys.pop(key) for key in list(keys) if key in BehaviorSettings.model_fields}
     return {
         "trainer_type": trainer_type,

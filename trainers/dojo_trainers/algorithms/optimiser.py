@@ -54,7 +54,8 @@ class Optimiser(nn.Module):
     def minimise(self, loss: Tensor, learning_rate: float) -> None:
         weights, gradient = self.weights, self.gradient
         gradients = torch.autograd.grad(loss, self.trained, materialize_grads=True)
-        torch.cat([part.reshape(-1) for part in gradients], out=gradient)
+        with torch.no_grad():  # the zeros that stand in for an unused parameter ask for a gradient
+            torch.cat([part.reshape(-1) for part in gradients], out=gradient)
         if self.max_grad_norm is not None:
             gradient.mul_(gradient.dot(gradient).rsqrt_().mul_(self.max_grad_norm).clamp_(max=1))
 
