@@ -98,6 +98,7 @@ class FrameStore(ObservationStore):
         unseen = np.repeat(new[:, None], self.depth, axis=1)
         unseen[shifted, :-1] = False
         unseen[unseen] = frames[unseen].any(axis=-1)
+        unseen[:, -1] = new  # even if black, or its step could outlast the frames of its successor
 
         numbers = self.written + np.arange(np.count_nonzero(unseen))
         stacks = np.where(new[:, None], _BLACK, self.stacks[slots])

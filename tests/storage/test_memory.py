@@ -1,0 +1,112 @@
+"""What storage costs, and that it says so before it runs out."""
+
+import logging
+import re
+import tracemalloc
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from dojo_trainers.errors import DojoError
+from dojo_trainers.run.settings import parse_behavior
+from dojo_trainers.run.start import Launch, build_learner
+from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.storage import budget
+from dojo_trainers.storage.replay import Replay
+from dojo_trainers.storage.replay_file import load_replay, save_replay
+from tests.storage.crowd import Crowd
+from tests.storage.replays import STACK, Camera, add, batches, new_replay
+from tests.training import quick_entry
+
+ATARI = SensorSpec(STACK.name, (4, 84, 84))
+COLOUR = SensorSpec("camera", (3, 84, 84))
+
+
+@contextmanager
+def traced():
+    tracemalloc.start()
+    try:
+        yield tracemalloc.get_traced_memory
+    finally:
+        tracemalloc.stop()
+
+
+def learner_with(sensor, trainer_type, launch=None, **keys):
+    settings = parse_behavior("Camera", quick_entry(trainer_type, **keys))
+    return build_learner(BehaviorSpec((sensor,), branches=(4,)), settings, launch or Launch())
+
+
+@pytest.fixture
+def four_gigabytes(monkeypatch):
+    monkeypatch.setattr(budget, "available_bytes", lambda: 4 * 10**9)
+
+
+@pytest.mark.parametrize(("sensor", "most_bytes"), [(ATARI, 8000), (COLOUR, 24_000)])
+def test_a_step_of_pixels_takes_no_more_than_promised_and_what_is_stated(sensor, most_bytes, caplog):
+    """8,000 bytes a step are 8 GB for a million."""
+    with caplog.at_level(logging.INFO, budget.logger.name), traced() as memory:
+        replay = Replay(BehaviorSpec((sensor,), branches=(18,)), [sensor], 10_000, prioritised=True)
+        allocated, _ = memory()
+    assert allocated / replay.capacity <= most_bytes
+    assert float(re.search(r"needs (\S+) MB", caplog.text)[1]) == pytest.approx(allocated / 1e6, rel=0.01)
+
+
+@pytest.mark.usefixtures("four_gigabytes")
+@pytest.mark.parametrize(
+    ("trainer_type", "sensor", "buffer_size", "need"),
+    [
+        ("dqn", COLOUR, 1_000_000, "21.2"),
+        ("fast_sac", COLOUR, 1_000_000, "21.2"),
+        ("dqn", ATARI, 1_000_000, "7.5"),
+        ("fast_ppo", SensorSpec("camera", (3, 300, 300)), 10_240, "5.5"),
+        ("reinforce", SensorSpec("camera", (3, 300, 300)), 10_240, "5.5"),
+    ],
+)
+def test_a_buffer_that_cannot_fit_is_refused_at_the_start(trainer_type, sensor, buffer_size, need):
+    with pytest.raises(DojoError, match=f"buffer_size {buffer_size:,} needs {need} GB .* 4.0 GB is free"):
+        learner_with(sensor, trainer_type, buffer_size=buffer_size)
+
+
+@pytest.mark.usefixtures("four_gigabytes")
+@pytest.mark.parametrize("trainer_type", ["dqn", "fast_ppo"])
+def test_inference_needs_no_room_for_a_buffer(trainer_type):
+    with traced() as memory:
+        learner_with(COLOUR, trainer_type, Launch(training=False), buffer_size=10**6, buffer_init_steps=10**5)
+        assert memory()[1] < 100e6
+
+
+def test_a_sensor_that_turns_out_to_be_no_picture_is_refused_if_floats_cannot_fit(monkeypatch):
+    replay = new_replay(1000, STACK)
+    monkeypatch.setattr(budget, "available_bytes", lambda: 1000)
+    crowd = Crowd(0, camera=lambda *_: np.full(STACK.shape, 7, np.float32))
+    with pytest.raises(DojoError, match="which is no picture, needs"):
+        add(replay, next(crowd.experiences(1)))
+
+
+def test_memory_is_flat_once_the_replay_is_full():
+    crowd, replay = Crowd(0, camera=Camera(0, "cleared")), new_replay(100, STACK, prioritised=True)
+    only_ours = [tracemalloc.Filter(True, "*dojo_trainers*")]
+    held = []
+    with traced():
+        for _ in range(2):
+            for experience in crowd.experiences(60):
+                add(replay, experience)
+                batches(replay)
+            del experience
+            statistics = tracemalloc.take_snapshot().filter_traces(only_ours).statistics("filename")
+            held.append(sum(entry.size for entry in statistics))
+    assert held[1] - held[0] < 20_000  # the 1,200 steps between the two would take 150,000
+
+
+def test_saving_and_loading_need_no_second_copy(tmp_path):
+    sensor = SensorSpec(STACK.name, (4, 64, 64))
+    saved, loaded = new_replay(400, sensor), new_replay(400, sensor)
+    for experience in Crowd(0, camera=Camera(0, "cleared", sensor.shape)).experiences(25):
+        add(saved, experience)
+    with traced() as memory:
+        save_replay(saved, tmp_path / "replay")
+        load_replay(loaded, tmp_path / "replay")
+        _, peak = memory()
+    assert (loaded.stores[1].values == saved.stores[1].values).all()
+    assert peak < (tmp_path / "replay").stat().st_size / 10

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+import torch
+
+from dojo_trainers.errors import DojoError
+from dojo_trainers.storage.replay_file import load_replay, save_replay
+from tests.storage.crowd import Crowd
+from tests.storage.replays import STACK, Camera, add, batches, new_replay
+
+
+def fill(replay, seed, scale=1, first_episode=0):
+    camera = Camera(seed, "uncleared")
+    for experience in Crowd(seed, masked=True, camera=lambda *at: scale * camera(*at)).experiences(12):
+        experience.episodes[:] += first_episode
+        add(replay, experience)
+    return replay
+
+
+def assert_same_samples(first, second):
+    ours, theirs = batches(first, size=500, n_step=3), batches(second, size=500, n_step=3)
+    assert ours
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("scale", [1, -3], ids=["bytes", "floats"])
+@pytest.mark.parametrize("options", [{}, {"prioritised": True}, {"sequence_length": 3}], ids=str)
+@pytest.mark.parametrize("capacity", [100, 2000])
+def test_a_loaded_replay_goes_on_as_the_saved_one(tmp_path, capacity, options, scale):
+    saved, loaded = (
+        fill(new_replay(capacity, STACK, **options), 0, scale),
+        new_replay(capacity, STACK, **options),
+    )
+    if saved.priorities:
+        saved.prioritise(np.flatnonzero(saved.starts)[:3], np.array([0.1, 5, 20]))
+    save_replay(saved, tmp_path / "replay")
+    load_replay(loaded, tmp_path / "replay")
+    assert loaded.steps_added == saved.steps_added
+    assert_same_samples(saved, loaded)
+
+    # A resumed run numbers its episodes from 0 again, and none may be joined to one that was left open.
+    fill(saved, 1, scale, first_episode=10_000)
+    fill(loaded, 1, scale)
+    assert_same_samples(saved, loaded)
+
+
+def test_an_empty_replay_loads(tmp_path):
+    save_replay(new_replay(10, STACK), tmp_path / "replay")
+    load_replay(loaded := new_replay(10, STACK), tmp_path / "replay")
+    assert (loaded.filled, loaded.start_count) == (0, 0)
+
+
+@pytest.mark.parametrize("prioritised", [False, True])
+def test_priorities_can_be_switched_on_or_off_at_a_resume(tmp_path, prioritised):
+    saved = fill(new_replay(100, STACK, prioritised=not prioritised), 0)
+    save_replay(saved, tmp_path / "replay")
+    load_replay(loaded := new_replay(100, STACK, prioritised=prioritised), tmp_path / "replay")
+    assert set(loaded.draw(5000, np.random.default_rng(0))) == set(np.flatnonzero(saved.starts))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "capacity", "message"),
+    [
+        (lambda content: content[:-1], 100, "cut off or damaged"),
+        (lambda content: content[:20], 100, "cut off or damaged"),
+        (lambda content: b"", 100, "cut off or damaged"),
+        (lambda content: b"\xff" + content, 100, "cut off or damaged"),
+        (lambda content: content.replace(b'"version": ', b'"version": 9'), 100, "Upgrade"),
+        (lambda content: content, 50, "buffer_size 100, not 50"),
+    ],
+)
+def test_a_file_that_does_not_fit_is_refused(tmp_path, spoil, capacity, message):
+    path = tmp_path / "replay"
+    save_replay(fill(new_replay(100, STACK), 0), path)
+    path.write_bytes(spoil(path.read_bytes()))
+    with pytest.raises(DojoError, match=message):
+        load_replay(new_replay(capacity, STACK), path)
