@@ -18,9 +18,11 @@ behaviors:
     reward_signals:
       extrinsic: {gamma: 0.98, strength: 0.1}
   Acrobot-v1:
+    hyperparameters: {batch_size: 128, buffer_size: 512, lambd: 0.5}
+    network_settings: {normalize: false}
     reward_signals:
-      extrinsic: {gamma: 0.99, strength: 0.05}
-    max_steps: 100000
+      extrinsic: {gamma: 0.98}
+    max_steps: 50000
   Pendulum-v1:
     reward_signals:
       extrinsic: {gamma: 0.95, strength: 0.05}
