@@ -60,21 +60,26 @@ def main() -> None:
 
 
 def lose_worker_then_interrupt(address: str, worker: Any) -> None:
-    """Kills the worker node in its second trial, and presses Ctrl+C once that trial has been made up for."""
-    raylet = psutil.Process(worker.all_processes["raylet"][0].process.pid)
-    on_worker, children = [], []
+    """Kills the worker node in its second trial, and presses Ctrl+C once that trial has started again."""
+    raylet = worker.all_processes["raylet"][0].process
+    on_worker, children, running, most_running = [], [], 0, 0
     with sweep(address) as process:
         for line in lines(process):
-            run_id = line.partition(" ")[0]
-            if f"(node {worker.node_id[:6]})" in line:
+            run_id, started = line.partition(" ")[0], " started on " in line
+            if started and f"(node {worker.node_id[:6]})" in line:
                 on_worker.append(run_id)
                 if len(on_worker) == 2:
-                    children = wait_for_training(raylet)
+                    children = wait_for_training(psutil.Process(raylet.pid))
                     print("-- killing the worker node")
                     raylet.kill()
-            elif on_worker[1:] == [run_id] and " scored " in line:
+                    raylet.wait()  # Ray's workers take a zombie for a living node
+            elif started and on_worker[1:] == [run_id]:
                 print("-- Ctrl+C")
                 process.send_signal(signal.SIGINT)
+            if not children:
+                running += started - (" scored " in line)
+                most_running = max(most_running, running)
+    require(most_running == 2, "both nodes trained at once")
     require(len(on_worker) == 2, "the worker node was killed in its second trial")
     require((FOLDER.path / on_worker[0] / "Maze.onnx").is_file(), "its first trial's folder had arrived")
     require(not any(map(is_alive, children)), "no process of that node is left")

@@ -37,7 +37,10 @@ def run_trials(
     plan = search.sweep.plan
     print(f"Candidates: {plan.candidates}. Seeds: {len(plan.seeds)}. Results: {folder.path}", flush=True)
     folder.write(search.sweep)
-    with TemporaryDirectory() as storage, environment_with(_SWITCHES), stop_on_signals(interrupt):
+    # Tune would fill a cluster one trial at a time. But a waiting trial was chosen without the latest scores.
+    room = int(ray.cluster_resources().get("CPU", 0)) // resources.cpus
+    switches = _SWITCHES | {"TUNE_MAX_PENDING_TRIALS_PG": str(max(2, room // 4))}
+    with TemporaryDirectory() as storage, environment_with(switches), stop_on_signals(interrupt):
         tune.Tuner(
             tune.with_resources(_Trainable, {"cpu": resources.cpus, "gpu": resources.gpus}),
             tune_config=tune.TuneConfig(
