@@ -39,3 +39,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (DojoError, GameError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130

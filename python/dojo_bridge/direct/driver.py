@@ -12,7 +12,7 @@ from mlagents.trainers.settings import RunOptions
 from mlagents_envs.side_channel.stats_side_channel import StatsAggregationMethod
 
 from dojo_bridge.direct.behavior import Behavior, behavior_spec, no_actions
-from dojo_bridge.direct.options import check_trainer
+from dojo_bridge.direct.options import check_trainer, parsed_behavior
 from dojo_bridge.scene import Message, Scene
 from dojo_sims.game import Actions, Decisions, GameSpec
 from dojo_trainers.errors import DojoError, did_you_mean
@@ -100,17 +100,14 @@ class Driver:
                 known.run.require_spec(behavior_spec(spec))
             return
         options = self._options
-        if name not in options.behaviors and options.default_settings is None:
+        if name not in options.behaviors and "trainer_type" not in written_behavior(self._config, name):
             raise DojoError(
-                f"The scene has the behavior '{name}', and the config has only {', '.join(options.behaviors)}."
-                f"{did_you_mean(name, options.behaviors)} Make the two names equal, or add default_settings."
-            )
-        if name in ("", "..") or Path(name).name != name:
-            raise DojoError(
-                f"The behavior name '{name}' cannot be a folder's. Rename it in Behavior Parameters."
+                f"The scene has the behavior '{name}', and the config has only "
+                f"{', '.join(options.behaviors)}.{did_you_mean(name, options.behaviors)} "
+                "Make the two names equal, or add default_settings with a trainer_type."
             )
         check_trainer(name, written_behavior(self._config, name))
-        parsed = options.behaviors[name]
+        parsed = parsed_behavior(options, name)
         settings = behavior_settings(name, parsed, self._config)
         path = Path(options.checkpoint_settings.write_path) / name
         lesson_rewards: deque[float] = deque(maxlen=self._curricula.get_minimum_reward_buffer_size(name))

@@ -18,19 +18,18 @@ class Pace:
 
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
-        self._first_steps: dict[str, int] = {}
         self._started = self.now = 0.0
 
     def tick(self) -> None:
         self.now = time.perf_counter()
-        if len(self._first_steps) < len(self._driver.behaviors):
-            self._started = self._started or self.now - self._driver.answering_seconds
-            for name, behavior in self._driver.behaviors.items():
-                self._first_steps.setdefault(name, behavior.run.step)
+        if not self._started and self._driver.behaviors:
+            self._started = self.now - self._driver.answering_seconds
 
     @property
     def steps(self) -> int:
-        return sum(self._driver.behaviors[name].run.step - first for name, first in self._first_steps.items())
+        return sum(
+            behavior.run.step - behavior.run.first_step for behavior in self._driver.behaviors.values()
+        )
 
     def __str__(self) -> str:
         driver, seconds = self._driver, self.now - self._started
@@ -79,9 +78,8 @@ def _bars(driver: Driver, pace: Pace) -> Iterator[None]:
                     name, total=behavior.run.settings.max_steps, completed=behavior.run.step
                 )
             rewards = driver.ledgers[name].recent_rewards
-            bars.update(
-                tasks[name], completed=behavior.run.step, reward=f"{fmean(rewards):.3f}" if rewards else "-"
-            )
+            steps = min(behavior.run.step, behavior.run.settings.max_steps)  # it plays on for the others
+            bars.update(tasks[name], completed=steps, reward=f"{fmean(rewards):.3f}" if rewards else "-")
         live.update(Group(bars, Text(str(pace))), refresh=True)
 
     terminal = sys.stdout

@@ -10,12 +10,12 @@ import torch
 import yaml
 from mlagents import torch_utils
 from mlagents.plugins.stats_writer import register_stats_writer_plugins
-from mlagents.trainers.directory_utils import setup_init_path, validate_existing_directories
+from mlagents.trainers.directory_utils import validate_existing_directories
 from mlagents.trainers.exception import TrainerError, UnityTrainerException
 from mlagents.trainers.learn import write_timing_tree
 from mlagents.trainers.settings import RunOptions
 from mlagents.trainers.stats import StatsReporter
-from mlagents.trainers.training_status import GlobalTrainingStatus
+from mlagents.trainers.training_status import GlobalTrainingStatus, StatusType
 from mlagents_envs import logging_util
 
 from dojo_bridge.direct.driver import Driver
@@ -24,7 +24,7 @@ from dojo_bridge.scenes import open_scene
 from dojo_trainers.errors import DojoError
 from dojo_trainers.files import write_whole
 from dojo_trainers.plugin.ledger import write_training_status
-from dojo_trainers.run.start import Launch, check_device
+from dojo_trainers.run.start import NO_MODEL, Launch, check_device
 
 logger = logging_util.get_logger(__name__)
 
@@ -57,7 +57,8 @@ def train(
         agents=agents,
         listen=listen,
     )
-    _write_configuration(options)
+    if not checkpoints.resume:  # a resume that is refused leaves on record the settings that fit
+        _write_configuration(options)
     for writer in register_stats_writer_plugins(options):
         StatsReporter.add_writer(writer)
 
@@ -69,26 +70,36 @@ def train(
         driver.close()
     if pace.steps:
         logger.info("Made %s steps at %s.", f"{pace.steps:,}", pace)
-    _write_configuration(options)  # again, with the behaviors that default_settings made
-    write_training_status(folder)
-    write_timing_tree(str(logs))
+    if pace.steps and launch.training:
+        _write_configuration(options)  # now with the behaviors that default_settings made
+        write_training_status(folder)
+        write_timing_tree(str(logs))
 
 
 def _read_earlier_runs(options: RunOptions) -> None:
     checkpoints = options.checkpoint_settings
     status = Path(checkpoints.run_logs_dir) / "training_status.json"
+    entries = filter(None, [options.default_settings, *options.behaviors.values()])
+    has_model = checkpoints.resume or checkpoints.initialize_from or any(entry.init_path for entry in entries)
+    if checkpoints.inference and not has_model:
+        raise DojoError(NO_MODEL)
     try:
         validate_existing_directories(
             checkpoints.write_path, checkpoints.resume, checkpoints.force, checkpoints.maybe_init_path
         )
         if checkpoints.resume:
             GlobalTrainingStatus.load_state(str(status))
-        elif checkpoints.maybe_init_path is not None:
-            setup_init_path(options.behaviors, checkpoints.maybe_init_path)
     except (TrainerError, UnityTrainerException) as error:
         raise DojoError(str(error)) from None
     except json.JSONDecodeError:
         raise DojoError(f"{status} is damaged. Remove it to resume from the first lesson.") from None
+    for name, parameter in (options.environment_parameters or {}).items():
+        lesson = GlobalTrainingStatus.get_parameter_state(name, StatusType.LESSON_NUM) or 0
+        if lesson >= len(parameter.curriculum):
+            raise DojoError(
+                f"The run is in lesson {lesson + 1} of {name}, and the config has only "
+                f"{len(parameter.curriculum)}. Put the lessons back, or lower lesson_num in {status}."
+            )
 
 
 def _write_configuration(options: RunOptions) -> None:

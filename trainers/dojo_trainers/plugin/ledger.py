@@ -56,6 +56,7 @@ class StockLedger:
             for name, entry in curricula.items()
             if len(entry.get("curriculum", ())) > 1
         }
+        self._parameters = list(parameters)
 
     def add(self, name: str, value: float) -> None:
         self.reporter.add_stat(name, value)
@@ -72,8 +73,9 @@ class StockLedger:
 
     def summarise(self, step: int, training: bool) -> None:
         self._note_elo()
-        for name, lesson in self.lessons().items():
-            self.reporter.set_stat(f"Environment/Lesson Number/{name}", lesson)
+        lessons = self.lessons()
+        for name in self._parameters:
+            self.reporter.set_stat(f"Environment/Lesson Number/{name}", lessons.get(name, 0))
         self.reporter.set_stat("Step", float(step))
         self.reporter.set_stat("Is Training", float(training))
         self.reporter.write_stats(step)
@@ -85,6 +87,9 @@ class StockLedger:
         # An older entry for the same files would take them along when its turn came to be removed.
         listed = ModelCheckpointManager.get_checkpoints(name)
         listed[:] = [other for other in listed if other["steps"] != step]
+        for other in listed:  # the list of a copied run still points to the files of the original
+            other["file_path"] = self._own(other["file_path"])
+            other["auxillary_file_paths"] = list(map(self._own, other["auxillary_file_paths"]))
         ModelCheckpointManager.add_checkpoint(name, entry, self._settings.keep_checkpoints)
         if final_model is not None:
             ModelCheckpointManager.track_final_checkpoint(
@@ -99,6 +104,9 @@ class StockLedger:
 
     def in_last_lessons(self) -> bool:
         return self.lessons() == self._last_lessons
+
+    def _own(self, file: str) -> str:
+        return str(self._path / Path(file).name)
 
     def _note_elo(self) -> None:
         """The ghost trainer notes it only at exit, which a killed run never reaches."""

@@ -1,5 +1,6 @@
 """An actor as the policy that `mlagents-learn` asks for actions."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -52,7 +53,7 @@ class DojoPolicy(Policy):
             return ActionInfo.empty()
         actor, device = self.actor, self.run.learner.device
         ids = decision_requests.agent_id.tolist()
-        self._refuse_non_finite(decision_requests)
+        refuse_non_finite(self.run, ids, decision_requests.obs)
         blocked = decision_requests.action_mask
         masks = np.empty((len(ids), 0), dtype=bool) if blocked is None else ~np.hstack(blocked)
         agents = [get_global_agent_id(worker_id, agent) for agent in ids] if self.m_size else []
@@ -80,13 +81,14 @@ class DojoPolicy(Policy):
     def get_current_step(self) -> int:
         return self.run.step
 
-    def _refuse_non_finite(self, decisions: DecisionSteps) -> None:
-        """mlagents checks every sensor but those of rank 3."""
-        for sensor, values in zip(self.actor.spec.sensors, decisions.obs, strict=True):
-            if sensor.visual and not np.isfinite(values).all():
-                row, *index = np.argwhere(~np.isfinite(values))[0].tolist()
-                with exit_on_error():
-                    raise DojoError(
-                        f"{self.run.name}: agent {decisions.agent_id[row]} observes "
-                        f"{values[row][tuple(index)]} in sensor {sensor} at index {index}."
-                    )
+
+def refuse_non_finite(run: Run, agents: Sequence[Any], observations: Sequence[np.ndarray]) -> None:
+    """mlagents checks every sensor but those of rank 3."""
+    for sensor, values in zip(run.learner.actor.spec.sensors, observations, strict=True):
+        if sensor.visual and not np.isfinite(values).all():
+            row, *index = np.argwhere(~np.isfinite(values))[0].tolist()
+            with exit_on_error():
+                raise DojoError(
+                    f"{run.name}: agent {agents[row]} observes "
+                    f"{values[row][tuple(index)]} in sensor {sensor} at index {index}."
+                )

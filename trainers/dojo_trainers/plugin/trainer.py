@@ -10,10 +10,11 @@ from mlagents.trainers.trainer import Trainer
 from mlagents_envs import base_env
 from mlagents_envs.base_env import DimensionProperty, ObservationType
 
+from dojo_trainers.plugin.curricula import check_curricula
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.ledger import StockLedger
 from dojo_trainers.plugin.policy import DojoPolicy
-from dojo_trainers.plugin.settings import behavior_settings, written_config
+from dojo_trainers.plugin.settings import behavior_settings, require_init_path, written_config
 from dojo_trainers.plugin.trajectories import TrajectoryReader
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.start import Launch
@@ -56,6 +57,9 @@ class DojoTrainer(Trainer):
         config = written_config()
         with exit_on_error():
             settings = behavior_settings(behavior_name, trainer_settings, config)
+            check_curricula(config)
+            if not load:
+                require_init_path(behavior_name, settings, config)
         if settings.hyperparameters.eval_interval:
             logger.warning(
                 "eval_interval needs mlagents-dojo train. Here, training episodes decide what is best."

@@ -6,7 +6,7 @@ import numpy as np
 from mlagents.trainers.trajectory import Trajectory
 
 from dojo_trainers.experience import Rows
-from dojo_trainers.plugin.policy import Luggage
+from dojo_trainers.plugin.policy import Luggage, refuse_non_finite
 from dojo_trainers.run.run import Run
 from dojo_trainers.storage.pictures import compact
 
@@ -51,6 +51,7 @@ class TrajectoryReader:
 
         if trajectory.done_reached:
             last_observations = [observation[None] for observation in trajectory.next_obs]
+            refuse_non_finite(run, [agent.partition("-")[2]], last_observations)  # from agent_<worker>-<id>
             run.end([agent], last_observations, rewards[-1:], np.array([trajectory.interrupted]))
         else:
             self._cuts[agent] = _Cut(trajectory.next_obs, rewards[-1])

@@ -47,7 +47,10 @@ class Checkpoint:
 
     @classmethod
     def read(cls, path: Path) -> "Checkpoint":
-        return cls(**CHECKPOINT_FORMAT.read(path))
+        try:
+            return cls(**CHECKPOINT_FORMAT.read(path))
+        except TypeError:
+            raise DojoError(f"{path} is damaged: it lacks parts of a checkpoint.") from None
 
     def encode(self) -> bytes:
         return CHECKPOINT_FORMAT.encode(vars(self))
@@ -75,7 +78,8 @@ class Checkpoint:
         ]
         if differences:
             raise DojoError(
-                f"{path} does not fit this run: {'; '.join(differences)}. Change that back, or start a new run."
+                f"{path} does not fit this run: {'; '.join(differences)}. "
+                "Change that back, or start a new run."
             )
         _load_tensors(learner, self.tensors)
 

@@ -18,8 +18,8 @@ class Evaluation:
     def __init__(self, candidate: Checkpoint, episodes: int, device: torch.device) -> None:
         self.candidate = candidate
         self.rewards: list[float] = []
-        self.roster = Roster(candidate.actor().memory_size)
         self._actor = candidate.actor().to(device)
+        self.roster = Roster(self._actor.memory_size)
         self._episodes = episodes
         self._device = device
 

@@ -21,6 +21,15 @@ class Folder:
         self.best_checkpoint = path / f"{path.name}-best.pt"
         self.best_model = path.with_name(f"{path.name}-best.onnx")
 
+    @property
+    def behind_the_others(self) -> bool:
+        """Whether the run ended after another behavior's first checkpoint, but before this one's."""
+        return (
+            not self.checkpoint.exists()
+            and not self.model.exists()
+            and any(self.path.parent.glob("*/checkpoint.pt"))
+        )
+
     def clear_earlier_run(self) -> None:
         """Removes what a resume would otherwise mistake for this run's."""
         for path in (self.replay, self.best_checkpoint, self.best_model):

@@ -80,8 +80,8 @@ class Recorder:
         self._row_count += len(slots)
         if self._whole_episodes and self._roster.decisions.max() > LONGEST_WHOLE_EPISODE:
             raise DojoError(
-                f"An episode has passed {LONGEST_WHOLE_EPISODE:,} decisions, and this trainer learns only from "
-                "whole ones. Set the agent's Max Step, or use trainer_type: fast_ppo."
+                f"An episode has passed {LONGEST_WHOLE_EPISODE:,} decisions, and this trainer learns only "
+                "from whole ones. Set the agent's Max Step, or use trainer_type: fast_ppo."
             )
 
     def add_last(self, slots: np.ndarray, rows: Rows, interrupted: np.ndarray) -> None:

@@ -1,7 +1,9 @@
 """The training of one behavior: it takes what agents did, and learns, reports and saves in time."""
 
 import logging
+import time
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,8 @@ from dojo_trainers.storage.replay_file import save_replay
 
 logger = logging.getLogger(__name__)
 
+_SECONDS_BETWEEN_BEST_MODELS = 30  # early on nearly every model is the best, and an export takes time
+
 
 def _next_multiple(step: int, interval: int) -> int:
     return step + interval - step % interval
@@ -43,17 +47,18 @@ class Run:
         self.training = launch.training
         self.folder = Folder(path)
         self.learner = build_learner(spec, settings, launch)
-        self.step = restore(self.learner, settings, launch, self.folder)
+        self.step = self.first_step = restore(self.learner, settings, launch, self.folder)
         self.learning = Learning(self.learner, ledger, settings.threaded and launch.training)
         self.roster = Roster(self.learner.actor.memory_size)
         self.recorder = Recorder(self.roster, self.learner.whole_episodes)
-        self.recorder.enabled = launch.training
+        self.finished = launch.training and self.step >= settings.max_steps
+        self.recorder.enabled = launch.training and not self.finished
         self.evaluation: Evaluation | None = None
-        self.finished = False
         self.next_summary = _next_multiple(self.step, settings.summary_freq)
         self._next_checkpoint = _next_multiple(self.step, settings.checkpoint_interval)
         self._last_evaluation = self._saved_step = self.step
-        self._unjudged_rewards: list[float] = []
+        self._candidate: Checkpoint | None = None
+        self._best_due = 0.0
         self._diverged = self._warned_of_groups = False
 
         has_best = launch.resume and launch.training and self.folder.best_checkpoint.exists()
@@ -64,6 +69,8 @@ class Run:
             if not launch.resume:
                 self.folder.clear_earlier_run()
         logger.info("%s: %s on %s.", self.name, settings.trainer_type, self.learner.device)
+        if self.finished:
+            logger.warning("%s has reached max_steps already. Raise it to train on.", self.name)
 
     @property
     def epsilon(self) -> float | None:
@@ -94,7 +101,7 @@ class Run:
         rewards: np.ndarray,
         interrupted: np.ndarray,
     ) -> None:
-        """Ends episodes with their last raw observation. Agents that never decided in theirs are passed over."""
+        """Ends episodes with their last raw observation. An agent that never decided is passed over."""
         roster, actor = self.roster, self.learning.actor
         if self.evaluation is not None:
             self.evaluation.end(agents, rewards)
@@ -118,7 +125,7 @@ class Run:
             and self.settings.self_play is None
             and not self.settings.hyperparameters.eval_interval
         ):
-            self._unjudged_rewards += totals.tolist()
+            self._judge.training_rewards += totals.tolist()
         roster.leave(first_places)
 
     def abandon(self, agents: Iterable[Hashable]) -> None:
@@ -156,13 +163,15 @@ class Run:
         if self.step >= self.next_summary:
             self.ledger.summarise(self.step - self.step % self.settings.summary_freq, self.recorder.enabled)
             self.next_summary = _next_multiple(self.step, self.settings.summary_freq)
+            if time.monotonic() >= self._best_due:
+                self._save_best()
 
     def close(self) -> None:
         """Saves what is worth saving. A run that made no step leaves its folder as it was."""
         if not self.training:
             return
         try:
-            if not self._diverged and self.step > self._saved_step:
+            if not (self._diverged or self.finished) and self.step > self._saved_step:
                 self.learning.settle()
                 self._save(final=True)
         finally:
@@ -182,24 +191,38 @@ class Run:
             self.learning.start(self.recorder.take(), self.step)
         if reason is not None or self.step >= self.settings.max_steps:
             self.learning.settle()
-            self.finished, self.recorder.enabled, self.evaluation = True, False, None
+            self._finish()
+
+    def _finish(self) -> None:
+        """Saves now, as other behaviors may train on for hours."""
+        self._save(final=True)
+        self.finished, self.recorder.enabled, self.evaluation = True, False, None
+        if not self.learner.updates:
+            logger.warning(
+                "%s ended before its first update, so its model is untrained. Raise max_steps, "
+                "or lower buffer_size or buffer_init_steps.",
+                self.name,
+            )
 
     def _judge_if_due(self) -> None:
         hyperparameters, evaluation = self.settings.hyperparameters, self.evaluation
         if evaluation is not None:
             if evaluation.complete:
                 self.ledger.add("Evaluation/Cumulative Reward", float(np.mean(evaluation.rewards)))
-                self._judge.judge(evaluation.rewards, self.step, lambda: evaluation.candidate)
+                self._judge.judge(evaluation.rewards, self.step, evaluation.candidate)
                 self.evaluation, self._last_evaluation = None, self.step
         elif hyperparameters.eval_interval:
             if self.step >= self._last_evaluation + hyperparameters.eval_interval:
-                self.evaluation = Evaluation(
-                    self._checkpoint(), hyperparameters.judge_episodes, self.learner.device
-                )
-        # With many agents the first episodes to end are the short ones, so wait for as many as there are agents.
-        elif len(self._unjudged_rewards) >= max(hyperparameters.judge_episodes, len(self.roster.slots)):
-            self._judge.judge(self._unjudged_rewards, self.step, self._checkpoint)
-            self._unjudged_rewards = []
+                candidate = replace(self._checkpoint(), lessons=self.ledger.lessons())
+                self.evaluation = Evaluation(candidate, hyperparameters.judge_episodes, self.learner.device)
+        else:
+            self._judge.watch_training(self.step, len(self.roster.slots), self._current_model)
+
+    def _current_model(self) -> Checkpoint:
+        """Copied once for each update, however many rounds of episodes it plays."""
+        if self._candidate is None or self._candidate.progress["updates"] != self.learner.updates:
+            self._candidate = self._checkpoint()
+        return self._candidate
 
     def _checkpoint(self) -> Checkpoint:
         return Checkpoint.of(self.learner, self.name, self.settings.trainer_type, self.step)
@@ -217,3 +240,4 @@ class Run:
         if self._judge.unsaved_best is not None:
             self.folder.save_best(self._judge.unsaved_best)
             self._judge.unsaved_best = None
+            self._best_due = time.monotonic() + _SECONDS_BETWEEN_BEST_MODELS

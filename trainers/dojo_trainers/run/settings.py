@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import SerializeAsAny
 
 from dojo_trainers.algorithms import LEARNERS
-from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.algorithms.settings import Hyperparameters, OffPolicyHyperparameters
 from dojo_trainers.errors import DojoError
 from dojo_trainers.networks.settings import CustomNetworkSettings, NetworkSettings, StockNetworkSettings
 from dojo_trainers.validation import Count, Fraction, Number, PositiveCount, Settings
@@ -91,13 +91,24 @@ def parse_behavior(name: str, values: Mapping[str, Any]) -> BehaviorSettings:
         )
     given = values.get("hyperparameters", {})
     hyperparameters = parse_hyperparameters(values["trainer_type"], given, f"{where}.hyperparameters")
+    if isinstance(hyperparameters, OffPolicyHyperparameters) and "buffer_init_steps" not in given:
+        warm_up = min(hyperparameters.buffer_init_steps, hyperparameters.buffer_size)
+        hyperparameters = hyperparameters.model_copy(update={"buffer_init_steps": warm_up})
     settings = BehaviorSettings.parse({**values, "hyperparameters": hyperparameters}, where)
     try:
         hyperparameters.check()
         _check_self_play(settings)
+        return _with_even_checkpoints(settings) if settings.even_checkpoints else settings
     except DojoError as error:
         raise DojoError(f"{where}: {error}") from None
-    return settings
+
+
+def _with_even_checkpoints(settings: BehaviorSettings) -> BehaviorSettings:
+    if not 0 < settings.keep_checkpoints <= settings.max_steps:
+        raise DojoError("even_checkpoints needs a keep_checkpoints from 1 to max_steps.")
+    return settings.model_copy(
+        update={"checkpoint_interval": settings.max_steps // settings.keep_checkpoints}
+    )
 
 
 def _check_self_play(settings: BehaviorSettings) -> None:
@@ -113,7 +124,10 @@ def _check_self_play(settings: BehaviorSettings) -> None:
 
 
 def log_idle_keys(name: str, settings: BehaviorSettings, given: Mapping[str, Any]) -> None:
-    """Says which keys of `given`, the entry as the user wrote it, have no effect."""
+    """Says which keys of `given`, the entry as the user wrote it, have no effect.
+
+    One at its default value is passed over, as `configuration.yaml` lists them all.
+    """
     hyperparameters, trainer = settings.hyperparameters, settings.trainer_type
     fields = type(hyperparameters).model_fields
     idle = {key: f"{trainer} has no use for it" for key in STOCK_KEYS if key not in fields}
@@ -122,9 +136,17 @@ def log_idle_keys(name: str, settings: BehaviorSettings, given: Mapping[str, Any
         idle["time_horizon"] = f"{trainer} joins the steps of an episode whatever it is"
     if hyperparameters.layer_sizes is not None:
         idle["num_layers"] = "layer_sizes is given"
+    if (hyperparameters.eval_interval or 0) >= settings.max_steps:
+        idle["eval_interval"] = "max_steps comes first, so that no model is judged"
+    if settings.self_play is not None:
+        idle["judge_episodes"] = "the reward of self_play ranks no model"
+    if settings.even_checkpoints and given.get("checkpoint_interval") != settings.checkpoint_interval:
+        idle["checkpoint_interval"] = "even_checkpoints is on"
+
     written = {**given, **given.get("hyperparameters", {}), **given.get("network_settings", {})}
+    known = BehaviorSettings.model_fields | StockNetworkSettings.model_fields | fields
     for key, reason in idle.items():
-        if written.get(key) is not None:
-            logger.warning("%s: %s does not change what is learned, as %s.", name, key, reason)
+        if written.get(key) not in (None, known[key].default if key in known else None):
+            logger.warning("%s: %s has no effect, as %s.", name, key, reason)
     if settings.network_settings.deterministic:
         logger.warning("%s: deterministic is on, so agents never explore.", name)

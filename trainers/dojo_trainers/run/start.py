@@ -18,6 +18,8 @@ from dojo_trainers.storage.replay_file import load_replay
 
 logger = logging.getLogger(__name__)
 
+NO_MODEL = "--inference needs a trained model. Add --resume or --initialize-from."
+
 
 @dataclass(frozen=True)
 class Launch:
@@ -31,7 +33,7 @@ class Launch:
 
 def check_device(name: str) -> None:
     try:
-        torch.zeros(1, device=name)
+        torch.zeros(1, device=name).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         raise DojoError(
             f"--torch-device {name} is not available: {str(error).splitlines()[0][:200]}"
@@ -54,15 +56,22 @@ def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch
         seed=launch.seed % 2**32,
         device=launch.device,
     )
+    hyperparameters = settings.hyperparameters
+    if not launch.training:  # nothing is stored, so a machine too small for the buffer can still play
+        hyperparameters = hyperparameters.model_copy(
+            update={"batch_size": 1, "buffer_size": 1, "buffer_init_steps": 0}
+        )
     # Seeded apart, so that a behavior's first weights do not depend on which other one came first.
     with torch.random.fork_rng(devices=[]), torch.device("cpu"):
         torch.default_generator.manual_seed(task.seed)
-        return LEARNERS[settings.trainer_type](settings.hyperparameters, task)  # type: ignore[arg-type]
+        return LEARNERS[settings.trainer_type](hyperparameters, task)  # type: ignore[arg-type]
 
 
 def restore(learner: Learner, settings: BehaviorSettings, launch: Launch, folder: Folder) -> int:
     """Loads the run's own checkpoint, or else `init_path`, and returns the step to go on from."""
-    if launch.resume:
+    if launch.resume and launch.training and folder.behind_the_others:
+        logger.warning("%s has no checkpoint in this run, and starts from step 0.", folder.path.name)
+    elif launch.resume:
         checkpoint = Checkpoint.read(folder.checkpoint)
         checkpoint.load_into(learner, settings.trainer_type, folder.checkpoint)
         learner.restore_progress(checkpoint.progress)
@@ -81,5 +90,5 @@ def restore(learner: Learner, settings: BehaviorSettings, launch: Launch, folder
     elif launch.training:
         learner.actor.perception.load_encoders()
     else:
-        raise DojoError("--inference needs a trained model. Add --resume or --initialize-from.")
+        raise DojoError(NO_MODEL)
     return 0
