@@ -1,0 +1,16 @@
+from contextlib import closing
+
+import pytest
+
+from tests.runs.commands import DRIVERS, Project
+
+
+@pytest.fixture
+def project(tmp_path):
+    with closing(Project(tmp_path)) as project:
+        yield project
+
+
+@pytest.fixture(params=DRIVERS)
+def driver(request):
+    return request.param

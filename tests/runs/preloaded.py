@@ -1,0 +1,20 @@
+"""What the process that forks the test runs has imported, so that no run pays for it."""
+
+import gc
+from importlib import import_module
+
+import torch
+
+for name in (
+    "mlagents.trainers.learn",
+    "dojo_bridge.direct.training",
+    "dojo_bridge.scenes.remote",
+    "dojo_trainers.plugin.trainer",
+    "torch._dynamo",
+    "torch.onnx.utils",
+    "tensorboard.backend.event_processing.event_accumulator",
+    "pytest",
+):
+    import_module(name)
+torch.set_num_threads(1)
+gc.freeze()

@@ -1,0 +1,144 @@
+"""Which checkpoints are kept, which model is the best, and when a run stops."""
+
+import threading
+import time
+from dataclasses import replace
+
+import pytest
+
+from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.run.judge import Judge
+from tests.runs.commands import DIRECT, LEARN
+from tests.runs.games import FICKLES, SIDES, Side
+from tests.runs.setups import curriculum, every_trainer, side_config
+from tests.training import ListLedger, play, quick_entry, score, start
+
+FOREVER = 10**9
+
+
+def test_only_the_newest_checkpoints_are_kept(project, driver):
+    config = every_trainer({name: SIDES[name] for name in ("dqn", "fast_ppo")}, max_steps=384)
+    config["behaviors"]["Side_dqn"] |= {"checkpoint_interval": 96, "keep_checkpoints": 2}
+    config["behaviors"]["Side_fast_ppo"] |= {"even_checkpoints": True, "keep_checkpoints": 3}
+    project.train(driver, config, games=[SIDES["dqn"], SIDES["fast_ppo"]])
+    for name, steps in {"Side_dqn": [288, 384], "Side_fast_ppo": [128, 256, 384]}.items():
+        results = project.results(name)
+        assert results.numbered_steps(".pt") == results.numbered_steps(".onnx") == steps
+        assert [entry["steps"] for entry in results.status[name]["checkpoints"]] == steps
+        assert results.status[name]["final_checkpoint"]["file_path"].endswith(f"{name}.onnx")
+
+
+def test_the_best_model_survives_a_collapse_and_a_resume(project, driver):
+    def config(max_steps):
+        keys = {"keep_checkpoints": 2, "checkpoint_interval": 400, "learning_rate_schedule": "constant"}
+        config = every_trainer(FICKLES, max_steps=max_steps, **keys)
+        for name in ("Fickle_dqn", "Fickle_fast_sac"):  # so that they forget
+            config["behaviors"][name]["hyperparameters"] |= {"buffer_size": 256, "steps_per_update": 16}
+        return config
+
+    project.train(driver, config(1920), games=FICKLES.values())
+    best_models = [project.results(game).best_model.read_bytes() for game in FICKLES.values()]
+    for game in FICKLES.values():
+        results = project.results(game)
+        assert score(results.best_model, Side) == 1
+        assert results.best.step < min(results.numbered_steps())
+    assert score(project.results(FICKLES["dqn"]).model, Side) == 0
+
+    project.train(
+        DIRECT, config(2100) | {"environment_parameters": {"pay": 0.1}}, "--resume", games=FICKLES.values()
+    )
+    assert [project.results(game).best_model.read_bytes() for game in FICKLES.values()] == best_models
+
+
+def test_each_behavior_stops_by_its_own_rule(project, driver):
+    config = every_trainer(max_steps=FOREVER)
+    rules = {
+        "dqn": {"stop_reward": 0.9, "exploration_steps": 300},
+        "reinforce": {"stop_reward": 0.95},
+        "fast_ppo": {"stop_patience": 500},
+        "fast_sac": {"stop_patience": 300},
+    }
+    for trainer, rule in rules.items():
+        config["behaviors"][f"Side_{trainer}"]["hyperparameters"] |= rule
+    output = project.train(driver, config, games=SIDES.values())
+    for trainer, rule in rules.items():
+        results = project.results(SIDES[trainer])
+        reason = "the mean reward of" if "stop_reward" in rule else "no better model came"
+        assert f"Side_{trainer}: stopping at step {results.checkpoint.step}, as {reason}" in output
+        assert score(results.model, Side) == score(results.best_model, Side) == 1
+
+
+def test_stop_reward_waits_for_the_last_lesson_and_its_own_rewards(project, driver):
+    """The first lesson pays far past the target, and the last can never reach it."""
+    lessons = curriculum(100.0, 1.0, measure="progress", threshold=0.31)
+    output = project.train(
+        driver, side_config(max_steps=800, stop_reward=2) | lessons, games=[Side], agents=20
+    )
+    results = project.results(Side)
+    assert "stopping" not in output
+    assert results.best.lessons == {"pay": 1}
+    assert 0.8 < results.best.score <= 1
+
+
+def test_evaluations_do_not_explore_and_decide_what_is_best(project):
+    keys = {"exploration_schedule": "constant", "eval_interval": 320, "stop_reward": 1, "summary_freq": 32}
+    output = project.train(DIRECT, side_config(max_steps=FOREVER, **keys), games=[Side])
+    results = project.results(Side)
+    assert "the mean reward of 50 episodes reached 1.000" in output
+    assert results.best.score == score(results.best_model, Side) == 1
+    statistics = results.statistics()
+    assert max(statistics["Environment/Cumulative Reward"].values()) < 0.9  # training is all at random
+    assert [*statistics["Evaluation/Cumulative Reward"].values()][-1] == 1
+
+
+def test_mlagents_learn_says_that_it_cannot_evaluate(project):
+    output = project.train(LEARN, side_config(max_steps=200, eval_interval=64), games=[Side])
+    assert "eval_interval needs mlagents-dojo train" in output
+    assert project.results(Side).best_model.exists()
+
+
+def watch(judge, rounds, agents=1):
+    """Plays episodes with these rewards. The model at each is told by its `step`, the episode's number."""
+    model = Checkpoint("Side", "dqn", 0, {}, {}, {}, {})
+    for step, reward in enumerate(reward for rewards in rounds for reward in rewards):
+        judge.training_rewards.append(reward)
+        judge.watch_training(step, agents, lambda step=step: replace(model, step=step))
+    return judge.unsaved_best
+
+
+def judge_of(episodes):
+    return Judge(Hyperparameters(judge_episodes=episodes), ListLedger(), 0, None)
+
+
+def test_a_model_that_came_at_the_end_of_a_good_round_gets_no_credit_for_it():
+    assert watch(judge_of(4), [[1, 1, 1, 1], [9, 9, 9, 9], [0, 0, 0, 0]]).step == 5
+
+
+def test_one_lucky_episode_does_not_beat_a_steady_round():
+    assert watch(judge_of(4), [[2, 2, 2, 2], [0, 0, 0, 12]]).score == 2
+
+
+def test_a_round_has_an_episode_for_each_agent():
+    assert watch(judge_of(2), [[1] * 7], agents=8) is None
+    assert watch(judge_of(2), [[1] * 8], agents=8) is not None
+
+
+@pytest.mark.parametrize("trainer", ["fast_ppo", "dqn"])
+def test_a_threaded_game_moves_during_an_update_but_only_one_experience_ahead(tmp_path, trainer):
+    game = Side(8, seed=0)
+    sizes = {"buffer_size": 128} if trainer == "fast_ppo" else {"steps_per_burst": 128}
+    run = start(game, quick_entry(trainer, threaded=True, max_steps=400, **sizes), tmp_path)
+    learn, release = run.learner.learn, threading.Event()
+    run.learner.learn = lambda *given: release.wait() and learn(*given)
+
+    player = threading.Thread(target=play, args=(run, game), daemon=True)
+    player.start()
+    while run.step < 2 * 128 and player.is_alive():
+        time.sleep(0.01)
+    player.join(0.2)
+    held_at = run.step
+    release.set()
+    player.join()
+    assert 2 * 128 <= held_at <= 2 * 128 + 8
+    assert run.finished

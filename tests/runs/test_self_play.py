@@ -1,0 +1,61 @@
+"""Self-play through the ghost trainer of mlagents-learn."""
+
+import re
+
+import pytest
+
+from tests.runs.commands import DIRECT, LEARN
+from tests.runs.games import DUELS, Side
+from tests.runs.setups import config_of
+from tests.training import TRAINERS, quick_entry, score
+
+SELF_PLAY = {
+    "save_steps": 800,
+    "swap_steps": 30,
+    "team_change": 400,
+    "window": 10,
+    "play_against_latest_model_ratio": 0,
+}
+
+
+def duel(trainer, max_steps):
+    entry = quick_entry(
+        trainer, max_steps=max_steps, summary_freq=256, learning_rate=0.03, self_play=SELF_PLAY
+    )
+    return config_of({DUELS[trainer]: entry})
+
+
+@pytest.mark.parametrize("trainer", TRAINERS)
+def test_a_trainer_learns_to_beat_its_past_selves(project, trainer):
+    game, results = DUELS[trainer], project.results(DUELS[trainer])
+    output = project.train(LEARN, duel(trainer, 1100), "--debug", games=[game], agents=64)
+    assert score(results.model, Side) == 1
+    swaps = re.findall(r"Swapping snapshot (\w+) to id \S+ with team (\d) learning", output)
+    assert {snapshot for snapshot, _ in swaps} == {"0", "1"}
+    assert {team for _, team in swaps} == {"0", "1"}
+    # Up to here the opponent is the untrained snapshot. One that followed the learner would draw.
+    assert results.statistics()["Environment/Cumulative Reward"][768] > 0.25
+    assert results.status[game.spec.behavior]["elo"] > 1210
+    assert not results.best_model.exists()
+
+
+def test_a_killed_run_resumes_with_its_rating(project):
+    game, results = DUELS["fast_ppo"], project.results(DUELS["fast_ppo"])
+    config = duel("fast_ppo", 10**9)
+    [entry] = config["behaviors"].values()
+    entry["checkpoint_interval"] = 1000
+    command = project.start(LEARN, config, games=[game], agents=64)
+    command.wait_until(results.checkpoint_file.exists)
+    command.kill()
+    step, rating = results.checkpoint.step, results.status[game.spec.behavior]["elo"]
+    assert rating > 1210
+
+    entry["max_steps"] = step + 32
+    project.train(LEARN, config, "--resume", games=[game], agents=64)
+    assert results.checkpoint.step == step + 32
+    assert results.status[game.spec.behavior]["elo"] == pytest.approx(rating, abs=5)
+    assert score(results.model, Side) == 1
+
+
+def test_the_direct_bridge_names_the_command_that_does_it(project):
+    assert "Run this config with mlagents-learn" in project.refusal(DIRECT, duel("dqn", 100))
