@@ -72,7 +72,8 @@ class Reinforce(Learner):
 
         returns = discounted_sums(rewards, gamma * ~episodes.last)
         advantages = returns - expected
-        if self.settings.normalize_advantages and episodes.step_count > 1:
+        # Centred on its own mean, a lone episode would blame half of its steps however well it went.
+        if self.settings.normalize_advantages and episodes.episode_count > 1:
             advantages = standardised(advantages)
         return returns, advantages
 

@@ -1,0 +1,51 @@
+"""What can be shown of a GPU without one: tensors on the `meta` device have no values to read."""
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from dojo_trainers.errors import DojoError
+from dojo_trainers.spec import BehaviorSpec
+from tests.networks.actors import CAMERA, ENTITIES, GOAL, MEMORY, VECTOR, new_learner, random_experience
+from tests.training import TRAINERS
+
+SMALL_BATCHES = {"batch_size": 8, "buffer_init_steps": 0, "max_grad_norm": 1}
+
+
+class OnlyOnMeta(TorchDispatchMode):
+    """Notes every operation that computes with a tensor left on the CPU."""
+
+    def __init__(self):
+        super().__init__()
+        self.strays = set()
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
+        if any(tensor.is_cpu and tensor.dim() for tensor in tensors):
+            self.strays.add(operation.overloadpacket.__name__)
+        return operation(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("network", [{"normalize": True}, MEMORY], ids=["normalised", "memory"])
+@pytest.mark.parametrize("trainer_type", TRAINERS)
+def test_learning_stays_on_the_device_and_reads_nothing_back(trainer_type, network, monkeypatch):
+    monkeypatch.setattr("dojo_trainers.run.start.check_device", lambda name: None)  # it reads a value
+    spec = BehaviorSpec((CAMERA, ENTITIES, GOAL, VECTOR), 0 if trainer_type == "dqn" else 2, (3, 2))
+    experience = random_experience(new_learner(trainer_type, spec, network=network).actor, [3, 13])
+    one_pass = {"num_epoch": 1} if trainer_type == "fast_ppo" else {}
+    learner = new_learner(trainer_type, spec, "meta", network=network, **SMALL_BATCHES, **one_pass)
+    assert all(tensor.is_meta for tensor in learner.state_dict().values())
+
+    with OnlyOnMeta() as mode:
+        learner._update_normaliser(experience)
+        statistics = learner._learn(experience, 16)  # `learn` then reads the statistics, once
+    assert learner.updates
+    assert all(isinstance(value, float) or value.is_meta for value in statistics.values())
+    assert mode.strays <= {"_to_copy", "lift_fresh"}
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "quantum"])
+def test_a_device_that_is_not_there_is_refused(device):
+    with pytest.raises(DojoError, match=f"--torch-device {device} is not available"):
+        new_learner("dqn", BehaviorSpec((VECTOR,), branches=(2,)), device)
