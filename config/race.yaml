@@ -24,7 +24,7 @@ behaviors:
     reward_signals: &reward_signals
       extrinsic:
         gamma: 0.98
-    max_steps: 1024000
+    max_steps: 768000
     summary_freq: 64000
     checkpoint_interval: 128000
 
@@ -36,7 +36,7 @@ behaviors:
         Camera: results/race-encoder.pt
     network_settings: *network_settings
     reward_signals: *reward_signals
-    max_steps: 1024000
+    max_steps: 768000
     summary_freq: 64000
     checkpoint_interval: 128000
 

@@ -22,8 +22,16 @@ OURS: dict[str, dict[str, Any]] = {
     "PPO": {
         "trainer_type": "fast_ppo",
         "hyperparameters": {
-            "buffer_size": 256, "batch_size": 256, "num_epoch": 20, "learning_rate": 1e-3, "lambd": 0.8,
-            "beta": 0, "beta_schedule": "constant", "max_grad_norm": 0.5, "clip_value": False, "activation": "tanh",
+            "buffer_size": 256,
+            "batch_size": 256,
+            "num_epoch": 20,
+            "learning_rate": 1e-3,
+            "lambd": 0.8,
+            "beta": 0,
+            "beta_schedule": "constant",
+            "max_grad_norm": 0.5,
+            "clip_value": False,
+            "activation": "tanh",
         },
         "network_settings": {"hidden_units": 64},
         "reward_signals": {"extrinsic": {"gamma": 0.98}},
@@ -31,27 +39,58 @@ OURS: dict[str, dict[str, Any]] = {
     "DQN": {
         "trainer_type": "dqn",
         "hyperparameters": {
-            "learning_rate": 2.3e-3, "learning_rate_schedule": "constant", "batch_size": 64, "buffer_size": 100_000,
-            "buffer_init_steps": 1000, "steps_per_burst": 256, "steps_per_update": 2, "target_update_interval": 256,
-            "exploration_final_eps": 0.04, "exploration_steps": 8000, "double": False, "n_step": 1, "activation": "relu",
+            "learning_rate": 2.3e-3,
+            "learning_rate_schedule": "constant",
+            "batch_size": 64,
+            "buffer_size": 100_000,
+            "buffer_init_steps": 1000,
+            "steps_per_burst": 256,
+            "steps_per_update": 2,
+            "target_update_interval": 256,
+            "exploration_final_eps": 0.04,
+            "exploration_steps": 8000,
+            "double": False,
+            "n_step": 1,
+            "activation": "relu",
         },
         "network_settings": {"hidden_units": 256},
     },
-}  # fmt: skip
+}
 
 
 def _their_model(algorithm: str, seed: int) -> PPO | DQN:
     games = make_vec_env(TASK, AGENTS[algorithm], seed)
     if algorithm == "PPO":
         return PPO(
-            "MlpPolicy", games, n_steps=32, batch_size=256, n_epochs=20, gamma=0.98, gae_lambda=0.8, ent_coef=0.0,
-            learning_rate=lambda left: 1e-3 * left, clip_range=lambda left: 0.2 * left, seed=seed, device="cpu",
-        )  # fmt: skip
+            "MlpPolicy",
+            games,
+            n_steps=32,
+            batch_size=256,
+            n_epochs=20,
+            gamma=0.98,
+            gae_lambda=0.8,
+            ent_coef=0.0,
+            learning_rate=lambda left: 1e-3 * left,
+            clip_range=lambda left: 0.2 * left,
+            seed=seed,
+            device="cpu",
+        )
     return DQN(
-        "MlpPolicy", games, learning_rate=2.3e-3, batch_size=64, buffer_size=100_000, learning_starts=1000,
-        target_update_interval=10, train_freq=256, gradient_steps=128, exploration_fraction=0.16,
-        exploration_final_eps=0.04, policy_kwargs={"net_arch": [256, 256]}, seed=seed, device="cpu",
-    )  # fmt: skip
+        "MlpPolicy",
+        games,
+        learning_rate=2.3e-3,
+        batch_size=64,
+        buffer_size=100_000,
+        learning_starts=1000,
+        target_update_interval=10,
+        train_freq=256,
+        gradient_steps=128,
+        exploration_fraction=0.16,
+        exploration_final_eps=0.04,
+        policy_kwargs={"net_arch": [256, 256]},
+        seed=seed,
+        device="cpu",
+    )
 
 
 def theirs(algorithm: str, seed: int) -> tuple[float, float]:
@@ -67,7 +106,7 @@ def theirs(algorithm: str, seed: int) -> tuple[float, float]:
 
 def ours(algorithm: str, seed: int) -> tuple[float, float]:
     entry = {**OURS[algorithm], "max_steps": STEPS[algorithm], "summary_freq": STEPS[algorithm] // 10}
-    options = {"agents": AGENTS[algorithm], "seed": seed, "flags": ["--threads", "1"]}
+    options: dict[str, Any] = {"agents": AGENTS[algorithm], "seed": seed, "flags": ["--threads", "1"]}
     result = train(f"zoo-{algorithm}", {"behaviors": {TASK: entry}}, f"gym:{TASK}", **options)
     steps, seconds, _ = result.curve()
     score = play_sim(

@@ -25,7 +25,7 @@ ROOT = Path(__file__).parents[2]
 RESULTS = Path(os.environ.get("BENCHMARK_RESULTS", ROOT / "results" / "benchmarks"))
 SCRIPTS = Path(sys.executable).parent
 
-# mlagents-learn with the headless player; the direct bridge with it; the direct bridge with the game in process.
+# mlagents-learn with the headless player, the direct bridge with it, or the game in process.
 Driver = Literal["learn", "direct", "sim"]
 
 

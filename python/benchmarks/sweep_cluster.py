@@ -108,7 +108,7 @@ def worker_node(address: str) -> Iterator[Any]:
 
 @contextmanager
 def sweep(address: str, *flags: str) -> Iterator[subprocess.Popen]:
-    command = [SCRIPTS / "mlagents-dojo", "sweep", RESULTS / "sweep_cluster.yaml", "--sim", "maze"]
+    command: list[Any] = [SCRIPTS / "mlagents-dojo", "sweep", RESULTS / "sweep_cluster.yaml", "--sim", "maze"]
     command += ["--results-dir", RESULTS]
     with subprocess.Popen(
         [*command, "--address", address, *flags], stdout=subprocess.PIPE, text=True

@@ -38,7 +38,8 @@ def bridge() -> None:
         (plugin, plugin_time), stock_time = figures["plugin", False], figures["stock", False][1]
         print(f"{agents} agents: direct {direct / stock:.2f}x stock; plugin {plugin / stock:.2f}x stock")
         print(
-            f"{agents} agents: trainer time {plugin_time:.0f} against {stock_time:.0f} us a decision, {plugin_time / stock_time:.2f}"
+            f"{agents} agents: trainer time {plugin_time:.0f} us a decision against stock's "
+            f"{stock_time:.0f}, a share of {plugin_time / stock_time:.2f}"
         )
 
 

@@ -48,9 +48,11 @@ def ball() -> None:
     for name in trainers:
         seconds, steps, score = figures[name]
         print(
-            f"{name}: mean reward 100 at step {steps:,.0f}, model {score:.2f}; a model of {MARK} in {seconds:.1f} s"
+            f"{name}: mean reward 100 at step {steps:,.0f}, model {score:.2f}; "
+            f"a model of {MARK} in {seconds:.1f} s"
         )
     seconds = float(figures["tuned"])
     print(
-        f"--sim ball, tuned: a model of {MARK} in {seconds:.2f} s, {figures['ppo'][0] / seconds:.1f}x sooner than ppo"
+        f"--sim ball, tuned: a model of {MARK} in {seconds:.2f} s, "
+        f"{figures['ppo'][0] / seconds:.1f}x sooner than ppo"
     )

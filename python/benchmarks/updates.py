@@ -66,7 +66,7 @@ class _Noise(gymnasium.Env):
     def __init__(self, observation_space: gymnasium.Space, action_space: gymnasium.Space) -> None:
         self.observation_space, self.action_space = observation_space, action_space
 
-    def reset(self, **_: Any) -> tuple[Any, dict[str, Any]]:  # type: ignore[override]
+    def reset(self, **_: Any) -> tuple[Any, dict[str, Any]]:
         return self.observation_space.sample(), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -110,7 +110,8 @@ def against_stock() -> None:
             {name: partial(_trainer_milliseconds, name, sim, behavior) for name in ("sac", trainer)}
         )
         print(
-            f"{behavior}, batch 128, 2x128: sac {times['sac']:.2f} ms, {trainer} {times[trainer]:.2f} ms, {times['sac'] / times[trainer]:.2f}x"
+            f"{behavior}, batch 128, 2x128: sac {times['sac']:.2f} ms, "
+            f"{trainer} {times[trainer]:.2f} ms, {times['sac'] / times[trainer]:.2f}x"
         )
 
 

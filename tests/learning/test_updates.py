@@ -262,7 +262,7 @@ def test_ppo_returns_bootstrap_at_cuts_and_at_the_time_horizon(ending, time_hori
 
 def test_the_sac_target_is_the_soft_value_of_the_lower_critic_over_allowed_actions():
     learner = new_learner("fast_sac", TWO_STATES, network=TABLE, init_entcoef=2)
-    output = learner.target.network[1].output
+    output = learner.target.network.critics.output
     output.weight.zero_()
     output.bias[:, 0] = tensor([[4.0, 99, 8], [9, -99, 5]])
     statistics = learner.update(transition(allowed=(True, False, True)), 0)

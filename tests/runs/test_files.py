@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -84,6 +85,12 @@ def test_export_refuses_in_one_line(checkpoint, monkeypatch, capsys, arguments, 
     assert main(["export", *arguments]) == 1
     [line] = capsys.readouterr().err.splitlines()
     assert words in line
+
+
+def test_ctrl_c_in_a_command_shows_no_traceback(monkeypatch, capsys):
+    monkeypatch.setattr("dojo_bridge.commands.export.run", Mock(side_effect=KeyboardInterrupt))
+    assert main(["export", "checkpoint.pt"]) == 130
+    assert capsys.readouterr().err == "Interrupted.\n"
 
 
 class Touches:

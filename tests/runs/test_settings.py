@@ -179,6 +179,11 @@ def test_a_parameter_may_be_a_quoted_number():
     assert [lesson.value.value for each in parameters.values() for lesson in each.curriculum] == [1, 2.5, 3]
 
 
+def test_a_behavior_name_that_is_a_path_is_refused():
+    with pytest.raises(DojoError, match="cannot be a folder's"):
+        settings_of({"default_settings": {"trainer_type": "dqn"}}, "Red/Blue")
+
+
 def test_a_number_can_name_a_behavior_or_a_run():
     config = {"behaviors": {2048: quick_entry("dqn")}, "checkpoint_settings": {"run_id": 7}}
     assert settings_of(config, "2048").max_steps == 2000

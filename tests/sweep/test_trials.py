@@ -36,6 +36,27 @@ def living(processes, patience_seconds=60):
     return left
 
 
+def watch(command, folder):
+    """Its exit code and output, the processes that it started, and the addresses on which they listened."""
+    started, listening = set(), set()
+    with (folder / "output").open("w") as output:
+        sweep = psutil.Popen(command, cwd=folder, stdout=output, stderr=subprocess.STDOUT)
+    try:
+        while sweep.poll() is None:
+            started.update(sweep.children(recursive=True))
+            ours = {sweep.pid, *(process.pid for process in started)}
+            listening |= {
+                link.laddr.ip
+                for link in psutil.net_connections()
+                if link.pid in ours and link.status == "LISTEN"
+            }
+            time.sleep(2)
+    finally:
+        if sweep.poll() is None:
+            sweep.kill()
+    return sweep.returncode, (folder / "output").read_text(), started, listening
+
+
 def test_trials_on_one_node_get_different_ports():
     with claimed_ports(3) as first, claimed_ports(3) as second:
         assert abs(first - second) >= 3
@@ -89,24 +110,11 @@ def test_a_sweep_on_a_built_player_outlives_a_failed_trial(tmp_path, monkeypatch
     file = write_sweep(tmp_path, search=search, seeds=[3], evaluation={"episodes": 2, "max_steps": 5})
     command = [SCRIPTS / "mlagents-dojo", "sweep", file, "--parallel", "1"]
     command += ["--env", SCRIPTS / "mlagents-dojo-player", "--env-args", "--sim", "maze"]
-    started, listening = set(), set()
-    with (tmp_path / "output").open("w") as output:
-        sweep = psutil.Popen(command, cwd=tmp_path, stdout=output, stderr=subprocess.STDOUT)
-    try:
-        while sweep.poll() is None:
-            started.update(sweep.children(recursive=True))
-            ours = {sweep.pid, *(process.pid for process in started)}
-            listening |= {
-                link.laddr.ip
-                for link in psutil.net_connections()
-                if link.pid in ours and link.status == "LISTEN"
-            }
-            time.sleep(2)
-    finally:
-        if sweep.poll() is None:
-            sweep.kill()
-    printed = (tmp_path / "output").read_text()
-    assert sweep.returncode == 0, printed
+    for _ in range(3):  # Ray gives its node a fixed time to start, which a loaded machine can miss
+        code, printed, started, listening = watch(command, tmp_path)
+        if "Ray did not start" not in printed:
+            break
+    assert code == 0, printed
     assert not living(started)
     assert set() < listening <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
 

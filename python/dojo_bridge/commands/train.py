@@ -19,7 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="Play this game in process: maze, ball, arcade, race, race-vision, gym:ID or package.module:Class. May be repeated.",
+        help="Play this game in process: maze, ball, arcade, race, race-vision, gym:ID or "
+        "package.module:Class. May be repeated.",
     )
     group.add_argument("--agents", type=int, metavar="N", help="How many agents play --sim.")
     group.add_argument(

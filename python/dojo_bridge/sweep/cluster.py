@@ -70,18 +70,29 @@ def local_ray(cpus: int | None = None) -> Iterator[dict[str, str]]:
             import ray
 
             try:
-                ray.init(
-                    "local",
-                    num_cpus=cpus,
-                    include_dashboard=False,
-                    object_store_memory=OBJECT_STORE_BYTES,
-                    _node_ip_address=LOOPBACK,
-                    _temp_dir=folder,
-                    **_QUIET,
-                )
+                _start(folder, cpus)
                 yield homes
             finally:
                 ray.shutdown()
+
+
+def _start(folder: str, cpus: int | None) -> None:
+    import ray
+
+    try:
+        ray.init(
+            "local",
+            num_cpus=cpus,
+            include_dashboard=False,
+            object_store_memory=OBJECT_STORE_BYTES,
+            _node_ip_address=LOOPBACK,
+            _temp_dir=folder,
+            **_QUIET,
+        )
+    except Exception as error:  # Ray raises a bare one when its fixed wait for a node is over
+        logs = Path(folder).glob("session_latest/logs/raylet.err")  # about to be removed
+        said = "".join(f"\n{log.read_text('utf-8', 'replace')[:500]}" for log in logs).rstrip()
+        raise DojoError(f"Ray did not start. If the machine is busy, try again. {error}{said}") from None
 
 
 @contextmanager

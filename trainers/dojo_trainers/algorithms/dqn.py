@@ -14,6 +14,8 @@ from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.losses import td_loss
 from dojo_trainers.maths.schedules import Schedule, scheduled
+from dojo_trainers.networks.actor import Actor
+from dojo_trainers.networks.heads import QValues
 from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.storage.transfer import to_device
 from dojo_trainers.validation import Count, Fraction, Positive, PositiveCount, PositiveFraction
@@ -51,7 +53,7 @@ class DqnSettings(OffPolicyHyperparameters):
     rmsprop_epsilon: Positive = 0.01
 
     def idle_keys(self) -> dict[str, str]:
-        idle = {}
+        idle: dict[str, str] = {}
         if not self.prioritized_replay:
             idle |= dict.fromkeys(["priority_exponent", "importance_exponent"], "prioritized_replay is off")
         if self.optimizer != "rmsprop":
@@ -64,12 +66,13 @@ class DqnSettings(OffPolicyHyperparameters):
 class Dqn(OffPolicyLearner):
     Settings = DqnSettings
     settings: DqnSettings
+    actor: Actor[QValues]
 
     def __init__(self, settings: DqnSettings, task: Task) -> None:
         if task.spec.continuous_size:
             raise DojoError(
-                f"dqn takes only discrete actions, and this behavior has {task.spec.continuous_size} continuous. "
-                "Use trainer_type: fast_sac or fast_ppo."
+                f"dqn takes only discrete actions, and this behavior has {task.spec.continuous_size} "
+                "continuous. Use trainer_type: fast_sac or fast_ppo."
             )
         head: Literal["q", "dueling_q"] = "dueling_q" if settings.dueling else "q"
         super().__init__(settings, task, head, settings.export_epsilon, settings.prioritized_replay)

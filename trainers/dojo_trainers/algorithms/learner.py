@@ -47,6 +47,7 @@ class Learner(nn.Module, ABC):
     Settings: ClassVar[type[Hyperparameters]]
 
     settings: Hyperparameters
+    actor: Actor
     optimiser: Optimiser
     steps_wanted: int  # in each experience
     whole_episodes = False  # takes no episode before it has ended
@@ -96,8 +97,8 @@ class Learner(nn.Module, ABC):
         weights = self.optimiser.weights
         if not weights.dot(weights) <= _LARGEST_WEIGHT_RMS**2 * len(weights):
             raise DivergedError(
-                "Training diverged: the weights blew up, and were not saved. "
-                f"Lower learning_rate (now {self.settings.learning_rate:g}), or scale down rewards and observations."
+                "Training diverged: the weights blew up, and were not saved. Lower learning_rate "
+                f"(now {self.settings.learning_rate:g}), or scale down rewards and observations."
             )
 
     def progress(self) -> dict[str, Any]:
@@ -119,8 +120,7 @@ class Learner(nn.Module, ABC):
                 module.train()  # cuDNN has no backward pass otherwise
 
     def _update_normaliser(self, experience: Experience) -> None:
-        normaliser = self.actor.normaliser
-        for index, moments in zip(normaliser.indices, normaliser.moments, strict=True):
+        for index, moments in self.actor.normaliser.by_sensor.items():
             moments.update(to_device(experience.rows.observations[index][experience.step_rows], self.device))
 
 

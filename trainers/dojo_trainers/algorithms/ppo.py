@@ -12,8 +12,9 @@ from dojo_trainers.experience import Experience
 from dojo_trainers.maths.losses import approximate_kl, clipped_surrogate, clipped_value_loss
 from dojo_trainers.maths.returns import explained_variance, generalised_advantages, standardised
 from dojo_trainers.maths.schedules import Schedule, scheduled
-from dojo_trainers.networks.actor import Inputs
+from dojo_trainers.networks.actor import Actor, Inputs
 from dojo_trainers.networks.critics import SeparateValue, SharedValue
+from dojo_trainers.networks.heads import Policy
 from dojo_trainers.storage.rollout import Rollout, require_rollout_memory
 from dojo_trainers.validation import Fraction, NonNegative, Positive, PositiveCount
 
@@ -39,6 +40,7 @@ class PpoSettings(Hyperparameters):
 class Ppo(Learner):
     Settings = PpoSettings
     settings: PpoSettings
+    actor: Actor[Policy]
 
     def __init__(self, settings: PpoSettings, task: Task) -> None:
         super().__init__(settings, task, "clipped_policy")
@@ -116,7 +118,7 @@ class Ppo(Learner):
         return limit is not None and bool(approximate_kl(log_ratios).sum(-1).mean() > limit)
 
     def _scheduled(self, step: int) -> tuple[float, float, float]:
-        """The learning rate, epsilon and beta. Without a schedule of their own, the last two follow the first."""
+        """The learning rate, epsilon and beta. By default all follow the first one's schedule."""
         settings, progress = self.settings, step / self.task.max_steps
         default = settings.learning_rate_schedule
         epsilon = scheduled(settings.epsilon_schedule or default, settings.epsilon, FINAL_EPSILON, progress)

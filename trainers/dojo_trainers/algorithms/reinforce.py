@@ -1,4 +1,4 @@
-"""REINFORCE (Williams 1992): play whole episodes, and make each action likelier by the return that followed it."""
+"""REINFORCE (Williams 1992): play whole episodes, and make each action likelier by its return."""
 
 from typing import Literal
 
@@ -11,7 +11,9 @@ from dojo_trainers.algorithms.settings import Hyperparameters
 from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.returns import discounted_sums, standardised
+from dojo_trainers.networks.actor import Actor
 from dojo_trainers.networks.critics import SeparateValue
+from dojo_trainers.networks.heads import Policy
 from dojo_trainers.storage.rollout import Rollout, require_rollout_memory
 from dojo_trainers.validation import NonNegative, Positive
 
@@ -34,6 +36,7 @@ class ReinforceSettings(Hyperparameters):
 class Reinforce(Learner):
     Settings = ReinforceSettings
     settings: ReinforceSettings
+    actor: Actor[Policy]
     whole_episodes = True
 
     def __init__(self, settings: ReinforceSettings, task: Task) -> None:

@@ -10,7 +10,7 @@ from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, trainable
 from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
 from dojo_trainers.maths import discrete, gaussian
-from dojo_trainers.networks.actor import Inputs, Network
+from dojo_trainers.networks.actor import Actor, Inputs, Network
 from dojo_trainers.networks.critics import TwinQ
 from dojo_trainers.networks.heads import Policy
 from dojo_trainers.storage.sampler import Batch
@@ -25,11 +25,20 @@ class SacSettings(OffPolicyHyperparameters):
     tune_entcoef: bool = True
 
 
+class _Followed(nn.Module):
+    """All that a target is computed from."""
+
+    def __init__(self, actor: Network[Policy], critics: TwinQ) -> None:
+        super().__init__()
+        self.actor, self.critics = actor, critics
+
+
 class Sac(OffPolicyLearner):
     """The critics read the actor's senses, and alone train them (Yarats et al. 2019)."""
 
     Settings = SacSettings
     settings: SacSettings
+    actor: Actor[Policy]
 
     def __init__(self, settings: SacSettings, task: Task) -> None:
         super().__init__(settings, task, "squashed_policy")
@@ -38,7 +47,7 @@ class Sac(OffPolicyLearner):
         kinds = bool(task.spec.continuous_size) + len(task.spec.branches)
         self.log_coefficients = nn.Parameter(torch.full([kinds], math.log(settings.init_entcoef)))
         self._place()
-        followed = nn.ModuleList([self.actor.network, self.critics])
+        followed = _Followed(self.actor.network, self.critics)
         self.target = Target(followed)
         self.optimiser = Optimiser(
             [*trainable(followed), self.log_coefficients], "adam", settings.max_grad_norm
@@ -48,7 +57,7 @@ class Sac(OffPolicyLearner):
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
         network, branches = self.actor.network, self.task.spec.branches
-        target_network, target_critics = self.target.network
+        target_network, target_critics = self.target.network.actor, self.target.network.critics
         coefficients = self.log_coefficients.detach().exp()
 
         with torch.no_grad():
@@ -133,7 +142,7 @@ def _states(network: Network, inputs: Inputs) -> Tensor:
     return torch.cat([inputs.sequences.pick_rows(sensed), network.think(sensed, inputs.sequences)], dim=-1)
 
 
-def _policy(network: Network, inputs: Inputs, states: Tensor) -> Policy:
+def _policy(network: Network[Policy], inputs: Inputs, states: Tensor) -> Policy:
     """The policy at `states`, without running the senses again."""
     hidden = (
         network.think(states.detach(), None) if network.memory is None else states[:, network.senses.size :]

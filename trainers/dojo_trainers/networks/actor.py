@@ -1,14 +1,14 @@
 """The actor: all that is needed to act, and the only thing exported."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from dojo_trainers.networks.dense import Dense
-from dojo_trainers.networks.heads import Policy, PolicyHead, QHead, QValues
+from dojo_trainers.networks.heads import Head, Options, PolicyHead, QHead
 from dojo_trainers.networks.memory import Memory, Sequences
 from dojo_trainers.networks.normaliser import Normaliser
 from dojo_trainers.networks.perception import Perception
@@ -37,7 +37,7 @@ class Inputs(NamedTuple):
     sequences: Sequences | None = None  # only with memory
 
 
-class Network(nn.Module):
+class Network(nn.Module, Generic[Options]):
     """The learned part of an actor: senses, hidden layers, memory and a head."""
 
     def __init__(self, sensors: Sequence[SensorSpec], blueprint: Blueprint) -> None:
@@ -48,11 +48,11 @@ class Network(nn.Module):
         self.memory = Memory(self.dense.size, settings.memory_size) if settings.memory else None
         self.size = self.dense.size if self.memory is None else self.memory.size
         table = not list(self.parameters())
-        self.head: PolicyHead | QHead
         if blueprint.head in ("q", "dueling_q"):
-            self.head = QHead(self.size, spec, blueprint.head == "dueling_q", table)
+            head: Any = QHead(self.size, spec, blueprint.head == "dueling_q", table)
         else:
-            self.head = PolicyHead(self.size, spec, blueprint.head == "squashed_policy", table)
+            head = PolicyHead(self.size, spec, blueprint.head == "squashed_policy", table)
+        self.head: Head[Options] = head
 
     def think(self, sensed: Tensor, sequences: Sequences | None) -> Tensor:
         """The last hidden layer, from the output of the senses."""
@@ -62,11 +62,11 @@ class Network(nn.Module):
     def hidden(self, inputs: Inputs) -> Tensor:
         return self.think(self.senses.forward(inputs.observations), inputs.sequences)
 
-    def forward(self, inputs: Inputs) -> Policy | QValues:
+    def forward(self, inputs: Inputs) -> Options:
         return self.head.forward(self.hidden(inputs), inputs.masks)
 
 
-class Actor(nn.Module):
+class Actor(nn.Module, Generic[Options]):
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
         self.blueprint = blueprint
@@ -74,7 +74,7 @@ class Actor(nn.Module):
         self.memory_size = blueprint.network.memory_size
         self.perception = Perception(self.spec.sensors, blueprint.network)
         self.normaliser = Normaliser(self.perception.sensors, blueprint.network.normalize)
-        self.network = Network(self.perception.sensors, blueprint)
+        self.network: Network[Options] = Network(self.perception.sensors, blueprint)
         self.eval()
 
     def remember(self, perceived: Sequence[Tensor], memories: Tensor) -> tuple[Tensor, Tensor]:
@@ -83,9 +83,7 @@ class Actor(nn.Module):
         hidden = network.dense.forward(network.senses.forward(self.normaliser.forward(perceived)))
         return (hidden, memories) if network.memory is None else network.memory.step(hidden, memories)
 
-    def forward(
-        self, perceived: Sequence[Tensor], masks: Tensor, memories: Tensor
-    ) -> tuple[Policy | QValues, Tensor]:
+    def forward(self, perceived: Sequence[Tensor], masks: Tensor, memories: Tensor) -> tuple[Options, Tensor]:
         """One decision: what to choose actions from, and the memories for the next."""
         hidden, memories = self.remember(perceived, memories)
         return self.network.head.forward(hidden, masks), memories

@@ -1,6 +1,7 @@
 """The last layer of an actor, and the ways to choose actions from what it gives."""
 
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from typing import Generic, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -76,12 +77,23 @@ class QValues(NamedTuple):
         return discrete.scores_of(self.scores, chosen, self.branches).mean(-1)
 
 
+Options = TypeVar("Options", Policy, QValues)
+
+
+class Head(nn.Module, ABC, Generic[Options]):
+    @abstractmethod
+    def forward(self, features: Tensor, masks: Tensor) -> Options: ...
+
+    def to_game(self, continuous: Tensor) -> Tensor:
+        return continuous
+
+
 def _output_layer(inputs: int, outputs: int, gain: float, table: bool) -> Linear:
     """A table starts uniform, and has no bias through which one state could move another."""
     return Linear(inputs, outputs, gain=0.0 if table else gain, bias=not table)
 
 
-class PolicyHead(nn.Module):
+class PolicyHead(Head[Policy]):
     """A squashed policy learns its spread from the state, as SAC needs. A clipped one has one spread."""
 
     def __init__(self, inputs: int, spec: BehaviorSpec, squashed: bool, table: bool) -> None:
@@ -113,7 +125,7 @@ class PolicyHead(nn.Module):
         return continuous.tanh() if self.squashed else continuous.clamp(-3, 3) / 3
 
 
-class QHead(nn.Module):
+class QHead(Head[QValues]):
     def __init__(self, inputs: int, spec: BehaviorSpec, dueling: bool, table: bool) -> None:
         super().__init__()
         self.branches = spec.branches
@@ -125,6 +137,3 @@ class QHead(nn.Module):
         if self.state_value is not None:  # Wang et al. 2016, equation 9
             values = self.state_value.forward(features) + discrete.centred(values, self.branches)
         return QValues(discrete.masked(values, masks), self.branches)
-
-    def to_game(self, continuous: Tensor) -> Tensor:
-        return continuous

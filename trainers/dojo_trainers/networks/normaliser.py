@@ -42,15 +42,15 @@ class Normaliser(nn.Module):
 
     def __init__(self, sensors: Sequence[SensorSpec], enabled: bool) -> None:
         super().__init__()
-        self.indices = [
-            index
+        self.by_sensor = {
+            index: RunningMoments(sensor.shape)
             for index, sensor in enumerate(sensors)
             if enabled and not (sensor.visual or sensor.entities)
-        ]
-        self.moments = nn.ModuleList(RunningMoments(sensors[index].shape) for index in self.indices)
+        }
+        self.moments = nn.ModuleList(self.by_sensor.values())
 
     def forward(self, observations: Sequence[Tensor]) -> list[Tensor]:
         normalised = list(observations)
-        for index, moments in zip(self.indices, self.moments, strict=True):
+        for index, moments in self.by_sensor.items():
             normalised[index] = moments.forward(observations[index])
         return normalised

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import attr
@@ -82,7 +83,7 @@ class StockLedger:
 
     def add_checkpoint(self, step: int, model: Path, checkpoint: Path, final_model: Path | None) -> None:
         name = self._path.name
-        reward = float(np.mean(self.recent_rewards)) if self.recent_rewards else None
+        reward = fmean(self.recent_rewards) if self.recent_rewards else None
         entry = ModelCheckpoint(step, str(model), reward, time.time(), [str(checkpoint)])
         # An older entry for the same files would take them along when its turn came to be removed.
         listed = ModelCheckpointManager.get_checkpoints(name)

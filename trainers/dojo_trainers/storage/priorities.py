@@ -9,7 +9,7 @@ class Priorities:
     """A sum tree. Sums are recomputed rather than adjusted, so rounding never builds up."""
 
     def __init__(self, capacity: int) -> None:
-        self._levels = []  # leaves first, each [nodes above, _FAN_OUT]
+        self._levels: list[np.ndarray] = []  # leaves first, each [nodes above, _FAN_OUT]
         while not self._levels or capacity > 1:
             capacity = -(-capacity // _FAN_OUT)
             self._levels.append(np.zeros((capacity, _FAN_OUT)))
