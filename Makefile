@@ -2,15 +2,15 @@ PYTHON ?= python3
 UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .uv/bin/uv)
 BIN := .venv/bin
 MODELS := unity_project/Assets/Dojo
-TRAIN := $(BIN)/mlagents-dojo train
+DOJO := $(BIN)/mlagents-dojo
 
 .PHONY: setup train test bench scores race models pins
 
-setup: .venv/base
+setup: .venv/dev
 
 train: .venv/base
 	$(BIN)/mlagents-learn config/dqn.yaml --run-id=maze --force --env=$(BIN)/mlagents-dojo-player --env-args --sim maze
-	$(BIN)/mlagents-dojo eval results/maze/Maze.onnx --sim maze --deterministic
+	$(DOJO) eval results/maze/Maze.onnx --sim maze --deterministic
 	@echo "The model for Unity's Model slot: $(CURDIR)/results/maze/Maze.onnx"
 
 test: .venv/dev
@@ -25,6 +25,21 @@ bench: .venv/dev
 
 scores: .venv/dev
 	$(BIN)/python -m benchmarks.scores
+
+race: .venv/base
+	$(DOJO) pretrain results/race-encoder.pt --sim race-vision --agents 64 --force
+	$(DOJO) train config/race.yaml --run-id=race-vision --force --seed=0 --sim race-vision --agents 64
+	$(DOJO) eval results/race-vision/RaceVision.onnx --sim race-vision --deterministic --scripted
+
+models: race
+	$(DOJO) train config/dqn.yaml --run-id=maze --force --seed=1 --sim maze
+	$(DOJO) train config/ppo.yaml --run-id=ball --force --seed=1 --sim ball
+	$(DOJO) train config/dqn.yaml --run-id=arcade --force --seed=0 --sim arcade --agents 32
+	$(DOJO) train config/race.yaml --run-id=race --force --seed=0 --sim race --agents 64
+	cp results/maze/Maze.onnx $(MODELS)/Maze/Models
+	cp results/ball/3DBall.onnx $(MODELS)/Ball/Models
+	cp results/arcade/Arcade.onnx $(MODELS)/Arcade/Models
+	cp results/race/Race.onnx results/race-vision/RaceVision.onnx $(MODELS)/Race/Models
 
 # Versions only: a uv.lock would record where they were downloaded from.
 pins: $(filter .uv/%,$(UV))
