@@ -20,5 +20,4 @@ behaviors:
         gamma: 0.99
         strength: 1.0
     max_steps: 200000
-    time_horizon: 1000
     summary_freq: 12000

@@ -212,6 +212,15 @@ class Flip(Task):
         return actions.discrete[:, 0] == (self.kinds % 2) ^ (self.kinds // 2), True, False
 
 
+class Grid(Flip):
+    """`Flip` with side and wish as the rows of one rank-2 sensor."""
+
+    spec = GameSpec("Grid", (Sensor("grid", (2, 2)),), branches=(2,))
+
+    def observe(self):
+        return [np.stack(super().observe(), axis=1)]
+
+
 class Churn(Game):
     """Agents decide at odd times, at some ticks none. Half of those that end make way for new ids.
 

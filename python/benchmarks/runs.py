@@ -40,10 +40,6 @@ class Result:
     def model(self) -> Path:
         return self.folder / f"{self.behavior}.onnx"
 
-    @property
-    def best_model(self) -> Path:
-        return self.folder / f"{self.behavior}-best.onnx"
-
     def curve(self, tag: str = "Environment/Cumulative Reward") -> Curve:
         return read_curves(self.folder / self.behavior)[tag]
 

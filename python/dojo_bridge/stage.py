@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from mlagents_envs.side_channel.stats_side_channel import EnvironmentStats, StatsAggregationMethod
 
 from dojo_bridge.scene import TeamTick
 from dojo_bridge.ticks import is_empty, select
@@ -39,7 +40,7 @@ class Stage:
         ticks = []
         for game, teams in zip(self._games, self._teams, strict=True):
             tick = game.reset()
-            _check_observations(game.spec, tick)
+            check_observations(game.spec, tick)
             ticks += teams.split(tick)
         return ticks
 
@@ -97,14 +98,24 @@ class _Teams:
         return joined
 
 
-def _check_observations(spec: GameSpec, tick: Tick) -> None:
+def averaged(stats: list[tuple[str, float]]) -> EnvironmentStats:
+    by_name: dict[str, list[tuple[float, StatsAggregationMethod]]] = {}
+    for name, value in stats:
+        by_name.setdefault(name, []).append((value, StatsAggregationMethod.AVERAGE))
+    return by_name
+
+
+def check_observations(spec: GameSpec, tick: Tick) -> None:
     """Catches the first slip of someone who writes a game."""
     agents, observations = len(tick.deciding.agents), tick.deciding.observations
     declared = [(agents, *sensor.shape) for sensor in spec.sensors]
     if (found := [batch.shape for batch in observations]) != declared:
         raise GameError(f"{spec.behavior} observes arrays of shapes {found}, but declares {declared}.")
     for sensor, batch in zip(spec.sensors, observations, strict=True):
-        if sensor.picture and batch.dtype != np.uint8:
+        kind, wanted = ("picture", "uint8") if sensor.picture else ("sensor", "float32")
+        if batch.dtype != wanted:
             raise GameError(
-                f"{spec.behavior} observes the picture '{sensor.name}' as {batch.dtype}, not uint8."
+                f"{spec.behavior} observes the {kind} '{sensor.name}' as {batch.dtype}, not {wanted}."
             )
+    if (found_type := tick.deciding.rewards.dtype) != np.float32:
+        raise GameError(f"{spec.behavior} gives its rewards as {found_type}, not float32.")

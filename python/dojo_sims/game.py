@@ -79,6 +79,7 @@ class Game(ABC):
         self.random = np.random.default_rng(seed)
         # Environment parameters by name. Each draws that many values, as a sampler in Unity does.
         self.parameters: dict[str, Callable[[int], np.ndarray]] = {}
+        self.parameters_read: set[str] = set()
         # Statistics to average. Whoever runs the game empties the list.
         self.stats: list[tuple[str, float]] = []
 
@@ -92,6 +93,7 @@ class Game(ABC):
 
     def parameter(self, name: str, default: float, count: int) -> np.ndarray:
         """Draws an environment parameter for `count` agents that begin an episode."""
+        self.parameters_read.add(name)
         sampler = self.parameters.get(name)
         return np.full(count, default) if sampler is None else sampler(count)
 

@@ -44,9 +44,6 @@ def follow(actions: np.ndarray) -> list[int]:
     return path
 
 
-SHORTEST_PATH = follow(BEST_ACTIONS)
-
-
 class Maze(Game):
     """Pays -0.01 a step and +1 at the goal; with `textbook_reward`, only 1/T at the goal after T steps."""
 

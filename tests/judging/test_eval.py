@@ -13,6 +13,7 @@ from dojo_bridge.judging.watchers import draw
 from dojo_sims.game import GameSpec, Sensor
 from tests.judging import models
 from tests.ports import free_port
+from tests.unity.scenes import SCENES
 
 PLAYER = str(Path(sys.executable).with_name("mlagents-dojo-player"))
 COMMAND = str(Path(sys.executable).with_name("mlagents-dojo"))
@@ -116,3 +117,11 @@ def test_what_cannot_be_done_is_refused(solver, capsys, flags, complaint):
 def test_no_model_is_a_refusal(tmp_path, capsys):
     assert main(["eval", str(tmp_path / "Maze.onnx"), "--sim", "maze"]) == 1
     assert "no model file" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("scene", SCENES, ids=lambda scene: scene.sim)
+def test_every_built_in_game_is_filmed(scene, tmp_path):
+    flags = ["--sim", scene.sim, "--episodes=1", "--max-steps=12", f"--video={tmp_path / 'game.gif'}"]
+    assert main(["eval", str(scene.model), *flags]) == 0
+    with Image.open(tmp_path / "game.gif") as video:
+        assert video.n_frames > 1  # equal frames are merged

@@ -60,7 +60,7 @@ def test_endless_episodes_are_cut_and_the_game_is_reset(echo):
 
 def test_parameters_reach_the_game_and_unknown_ones_are_refused(echo):
     assert play_sim(echo, UNEVEN, episodes=1, agents=1, deterministic=True, parameters={"level": 4}).mean == 4
-    with pytest.raises(DojoError, match="no environment parameter 'levle'"):
+    with pytest.raises(DojoError, match=r"no environment parameter 'levle'\. Did you mean 'level'"):
         play_sim(echo, UNEVEN, episodes=1, parameters={"levle": 4})
 
 

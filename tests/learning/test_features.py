@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.tasks import Flip, Marked, Recall
+from tests.tasks import Aim, Flip, Grid, Marked, Recall
 from tests.training import TRAINERS, quick_entry, score, train
 
 MEMORY = {"memory": {"sequence_length": 4, "memory_size": 16}}
@@ -35,3 +35,17 @@ class TestFeatures:
 
     def test_a_hidden_goal_cannot_be_followed(self, tmp_path, trainer_type):
         assert learned_score(tmp_path, Flip, trainer_type, hidden_sensors=["wish"]) < 0.62
+
+    def test_a_rank_2_sensor_is_read_through_a_users_own_layers(self, tmp_path, trainer_type):
+        custom = {"layer_sizes": [24, 12], "activation": "tanh", "layer_norm": True}
+        custom["custom_encoders"] = {"grid": "tests.networks.encoders:Small"}
+        assert learned_score(tmp_path / "own", Grid, trainer_type, **custom) > 0.9
+        assert learned_score(tmp_path / "plain", Grid, trainer_type) > 0.9
+
+    def test_the_grid_cannot_be_read_without_a_hidden_layer(self, tmp_path, trainer_type):
+        """A line through it gets at most three of its four cases right."""
+        assert learned_score(tmp_path, Grid, trainer_type, layer_sizes=[]) < 0.85
+
+
+def test_sac_aims_by_the_state_with_no_hidden_layer_in_its_policy(tmp_path):
+    assert learned_score(tmp_path, Aim, "fast_sac", network={"num_layers": 0}) > 0.8

@@ -90,17 +90,14 @@ def test_reinforce_without_a_baseline_sees_nothing_past_a_time_limit(tmp_path):
     assert Model(run.folder.model).act([STATES], deterministic=True).discrete[Doors.HALL, 0] == 1
 
 
-@pytest.mark.parametrize("time_horizon", [64, 1])
 @pytest.mark.parametrize("game", [FewLegal, OneLegal])
 @pytest.mark.parametrize("trainer_type", TRAINERS)
-def test_masked_actions_stay_out_of_exploration_targets_and_the_model(
-    tmp_path, trainer_type, game, time_horizon
-):
+def test_masked_actions_stay_out_of_exploration_targets_and_the_model(tmp_path, trainer_type, game):
     """The game raises an error at a masked action."""
-    keys = {"time_horizon": time_horizon, **({"max_steps": 600} if game is OneLegal else {})}
+    keys = {"max_steps": 600} if game is OneLegal else {}
     run = train(game, quick_entry(trainer_type, **keys), tmp_path)
     assert score(run.folder.model, game) == -2
-    assert score(run.folder.model, game, deterministic=False) <= -2
+    assert score(run.folder.model, game, deterministic=False) > -3  # random legal play scores -4
     assert all(np.isfinite(values).all() for values in run.ledger.statistics.values())
     if trainer_type == "fast_sac":
         assert max(run.ledger.statistics["Policy/Discrete Entropy Coeff"]) < (

@@ -20,7 +20,6 @@ from tests.training import play, start
 TABLE = {"num_layers": 0}
 TWO_STATES = BehaviorSpec((SensorSpec("state", (2,)),), branches=(3,))
 HYBRID = BehaviorSpec((VECTOR,), 2, (3, 2))
-DISCRETE = BehaviorSpec((VECTOR,), branches=(3, 2))
 
 
 def table_experience(*episodes, ending=Ending.TERMINAL):

@@ -75,8 +75,8 @@ def test_a_constant_observation_is_normalised_to_about_zero():
 
 def test_pictures_and_entities_are_never_normalised():
     sensors = [CAMERA, VECTOR, ENTITIES, GRID]
-    assert Normaliser(sensors, enabled=True).indices == [1, 3]
-    assert Normaliser(sensors, enabled=False).indices == []
+    assert list(Normaliser(sensors, enabled=True).by_sensor) == [1, 3]
+    assert not Normaliser(sensors, enabled=False).by_sensor
 
 
 @pytest.mark.parametrize("goal_size", [0, 2])

@@ -92,7 +92,10 @@ class Command:
         self.wait_until(lambda: words in self.output)
 
     def press_ctrl_c(self):
-        os.killpg(self._process.pid, signal.SIGINT)
+        self.send(signal.SIGINT)
+
+    def send(self, number):
+        os.killpg(self._process.pid, number)
 
     def kill(self):
         if self._process.is_alive():
@@ -166,6 +169,7 @@ def same_tensors(first, second):
 def _main(driver, arguments, log, prepare):
     os.setsid()  # so that a signal reaches the workers too, as a terminal's does
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     os.chdir(log.parent)
     os.environ.update(PYTHONPATH=str(ROOT), OMP_NUM_THREADS="1")
     with log.open("a") as file:

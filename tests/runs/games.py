@@ -102,6 +102,24 @@ class GridGlitch(Glitch):
         return [super().observe()[0].reshape(-1, 1, 1, 2)]
 
 
+class Doubles(Side):
+    """Makes the likeliest slip of someone who writes a game."""
+
+    def observe(self):
+        return [np.eye(2)[self.kinds]]
+
+
+class Noisy(Side):
+    """The side is the brighter half of a picture of noise, which takes 20 KB as a PNG."""
+
+    spec = replace(Side.spec, sensors=(Sensor("camera", (3, 84, 84), picture=True),))
+
+    def observe(self):
+        pictures = self.random.integers(128, size=(len(self.agents), 3, 2, 42, 84), dtype=np.uint8)
+        pictures[self.agents, :, self.kinds] += 127
+        return [pictures.reshape(-1, 3, 84, 84)]
+
+
 class Busy(Churn):
     """`Churn` with both kinds of action, masks that change, and every other episode cut off."""
 

@@ -92,6 +92,36 @@ def test_evaluations_do_not_explore_and_decide_what_is_best(project):
     assert [*statistics["Evaluation/Cumulative Reward"].values()][-1] == 1
 
 
+@pytest.mark.parametrize("interval", [128, FOREVER])
+def test_the_last_model_is_evaluated_too(project, interval):
+    """The evaluation at step 128 comes before any update."""
+    late = {"buffer_init_steps": 512, "steps_per_update": 1, "learning_rate_schedule": "constant"}
+    config = side_config(max_steps=640, eval_interval=interval, **late)
+    project.train(DIRECT, config, games=[Side])
+    results = project.results(Side)
+    assert results.best.score == score(results.best_model, Side) == 1
+    assert results.best.step == results.checkpoint.step >= 640
+
+
+def test_the_last_evaluation_is_given_up_if_episodes_never_end(tmp_path, monkeypatch):
+    monkeypatch.setattr("dojo_trainers.run.run.LONGEST_EPISODE", 100)
+    monkeypatch.setattr(Side, "play", lambda game, actions: (0.0, False, False))
+    game = Side(4, seed=0)
+    run = start(game, quick_entry("dqn", max_steps=200, eval_interval=FOREVER), tmp_path)
+    play(run, game, until=1000)
+    assert run.finished
+    assert run.folder.model.exists()
+
+
+@pytest.mark.parametrize("last_lesson", [False, True])
+def test_a_policy_that_no_longer_changes_stops_the_run_only_in_its_last_lesson(tmp_path, last_lesson):
+    game = Side(32, seed=0)
+    run = start(game, quick_entry("reinforce", stop_policy_change=10), tmp_path)
+    run.ledger.in_last_lessons = lambda: last_lesson
+    play(run, game)
+    assert (run.step < 2000) == last_lesson
+
+
 def test_mlagents_learn_says_that_it_cannot_evaluate(project):
     output = project.train(LEARN, side_config(max_steps=200, eval_interval=64), games=[Side])
     assert "eval_interval needs mlagents-dojo train" in output
@@ -113,6 +143,14 @@ def judge_of(episodes):
 
 def test_a_model_that_came_at_the_end_of_a_good_round_gets_no_credit_for_it():
     assert watch(judge_of(4), [[1, 1, 1, 1], [9, 9, 9, 9], [0, 0, 0, 0]]).step == 5
+
+
+def test_episodes_that_end_together_credit_the_model_of_their_middle():
+    judge, model = judge_of(4), Checkpoint("Side", "dqn", 0, {}, {}, {}, {})
+    for step in range(1, 21):
+        judge.training_rewards += [step] * 4 if step % 10 == 0 else []
+        judge.watch_training(step, 4, lambda step=step: replace(model, step=step))
+    assert judge.unsaved_best.step == 15
 
 
 def test_one_lucky_episode_does_not_beat_a_steady_round():

@@ -1,14 +1,17 @@
 """No work is lost, however a run ends, and either command takes it up again."""
 
+import os
 import resource
 import shutil
 import signal
 import subprocess
 from functools import partial
+from pathlib import Path
 
 import pytest
 
 from dojo_trainers.algorithms.dqn import Dqn
+from dojo_trainers.run.folder import Folder
 from tests.ports import free_port
 from tests.runs.commands import DIRECT, DRIVERS, LEARN, ROOT, SCRIPTS, Project, same_tensors, sim
 from tests.runs.games import SIDES, STOCK_SIDES, Glitch, GridGlitch, Side, WiderSide
@@ -125,6 +128,23 @@ def test_a_used_run_id_needs_force_which_forgets_the_old_best_model_and_replay(p
     }
 
 
+def test_a_forced_run_that_is_killed_does_not_resume_the_earlier_one(project, trained):
+    config = side_config(max_steps=FOREVER, checkpoint_interval=FOREVER, summary_freq=32)
+    command = project.start(DIRECT, config, "--force", games=[Side])
+    command.wait_for("Step: 32")
+    command.kill()
+    assert "checkpoint.pt" in project.refusal(DIRECT, config, "--resume", games=[Side])
+    assert not trained.model.exists()
+    assert trained.numbered_steps() == [640]
+
+
+def test_a_fixed_entropy_coefficient_is_the_configs_after_a_resume(project):
+    project.train(DIRECT, side_config("fast_sac", max_steps=192), games=[Side])
+    config = side_config("fast_sac", max_steps=512, summary_freq=512, tune_entcoef=False, init_entcoef=0.007)
+    project.train(DIRECT, config, "--resume", games=[Side])
+    assert project.results(Side).statistics()["Policy/Discrete Entropy Coeff"][512] == pytest.approx(0.007)
+
+
 @pytest.mark.parametrize(
     ("driver", "config", "game", "words"),
     [
@@ -198,6 +218,29 @@ def test_a_kill_loses_no_finished_behavior_and_strands_no_unsaved_one(project):
     assert [project.results(game).checkpoint.step for game in entries] == [640, 128]
 
 
+def die_at_the_second_write_of(name):
+    fsync, writes = os.fsync, []
+
+    def die(descriptor):
+        if any(os.path.samestat(os.fstat(descriptor), path.stat()) for path in Path().rglob(f"{name}*")):
+            writes.append(descriptor)
+        if len(writes) == 2:
+            os.ftruncate(descriptor, 10)
+            os.killpg(0, signal.SIGKILL)
+        fsync(descriptor)
+
+    os.fsync = die
+
+
+@pytest.mark.parametrize("name", ["checkpoint.pt", "Side.onnx", "training_status.json"])
+def test_a_kill_in_the_middle_of_a_save_leaves_the_last_checkpoint_whole(project, name):
+    config = side_config(max_steps=256, checkpoint_interval=64)
+    command = project.start(DIRECT, config, games=[Side], prepare=partial(die_at_the_second_write_of, name))
+    assert command.exit_code() == -signal.SIGKILL
+    assert 0 <= score(project.results(Side).model, Side) <= 1
+    assert "Resuming from step 64" in project.train(DIRECT, config, "--resume", games=[Side])
+
+
 def limit_files_to(size):
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
@@ -235,6 +278,13 @@ def test_a_run_that_diverges_stops_and_saves_nothing_over_good_weights(project, 
     config = side_config(trainer, learning_rate=1000, checkpoint_interval=96, threaded=threaded)
     assert "diverged" in project.refusal(driver, config, games=[Side])
     assert project.results(Side).checkpoint.progress["updates"] == 0
+
+
+def test_a_resume_that_diverges_keeps_the_trained_model(project, trained):
+    files = trained.saved_files()
+    config = side_config(learning_rate=1000, learning_rate_schedule="constant")
+    assert "diverged" in project.refusal(DIRECT, config, "--resume", games=[Side])
+    assert trained.saved_files() == files
 
 
 def break_the_twentieth_update():
@@ -280,6 +330,21 @@ def test_ctrl_c_saves_the_model_and_exits_0(project, driver, wire):
     assert score(project.results(Side).model, Side) == 1
 
 
+def press_ctrl_c_during_the_save():
+    save = Folder.save
+    Folder.save = lambda *given: signal.raise_signal(signal.SIGINT) or save(*given)
+
+
+@pytest.mark.parametrize("first", [signal.SIGINT, signal.SIGHUP])
+def test_a_closed_terminal_and_a_hasty_second_ctrl_c_lose_nothing(project, first):
+    config = side_config(max_steps=FOREVER, checkpoint_interval=FOREVER, summary_freq=640)
+    command = project.start(DIRECT, config, games=[Side], prepare=press_ctrl_c_during_the_save)
+    command.wait_for("Step: 640")
+    command.send(first)
+    command.succeeds()
+    assert project.results(Side).checkpoint.step >= 640
+
+
 def test_stop_in_the_editor_saves_the_model_and_exits_0(project):
     port = free_port()
     command = project.start(DIRECT, side_config(max_steps=FOREVER, summary_freq=640), f"--base-port={port}")
@@ -294,7 +359,7 @@ def test_stop_in_the_editor_saves_the_model_and_exits_0(project):
     assert score(project.results(Side).model, Side) == 1
 
 
-def test_inference_plays_the_model_and_changes_no_file(project, trained, driver):
+def test_inference_plays_the_model_and_changes_no_checkpoint(project, trained, driver):
     files = trained.saved_files()
     command = project.start(driver, side_config(summary_freq=320), "--inference", "--resume", games=[Side])
     command.wait_for("Step: 1280")
@@ -307,6 +372,11 @@ def test_inference_plays_the_model_and_changes_no_file(project, trained, driver)
 def test_inference_with_no_model_is_refused(project, driver):
     assert "needs a trained model" in project.refusal(driver, side_config(), "--inference", games=[Side])
     assert project.results(Side).saved_files() == {}
+
+
+def test_inference_with_an_untrained_model_is_refused(project):
+    project.train(DIRECT, side_config(max_steps=32), games=[Side])
+    assert "made no update" in project.refusal(DIRECT, side_config(), "--inference", "--resume", games=[Side])
 
 
 def test_deterministic_stops_exploration_even_under_default_settings(project, trained, driver):

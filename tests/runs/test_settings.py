@@ -63,6 +63,11 @@ REFUSED = {
     "unknown key 'treshold'. Did you mean 'threshold'?": with_entry() | curriculum(1, 2, treshold=1),
     "require_reset: should be a valid boolean": with_entry() | curriculum(1, 2, require_reset="flase"),
     "would never end, as it waits for the behavior 'Sid'": with_entry() | curriculum(1, 2, behavior="Sid"),
+    "as it waits for the behavior 'Sde'": with_entry()
+    | curriculum(1, 2, behavior="Sde")
+    | {"default_settings": {"max_steps": 10}},
+    "memory_size 7 should be even": side_config(network={"memory": {"memory_size": 7}}),
+    "sequence_length 65 is above batch_size 64": side_config(network={"memory": {"sequence_length": 65}}),
     "pay.curriculum: List should have at least 1 item": with_entry() | curriculum(),
 }
 
@@ -158,7 +163,7 @@ def test_a_config_that_is_edited_before_play_changes_nothing(project):
         (side_config("fast_ppo", tau=0.1), "tau"),
         (side_config(time_horizon=5), "time_horizon"),
         (side_config(priority_exponent=0.1), "priority_exponent"),
-        (side_config(eval_interval=2000), "eval_interval"),
+        (side_config(layer_norm=True, layer_sizes=[]), "layer_norm"),
         (side_config(even_checkpoints=True, checkpoint_interval=9), "checkpoint_interval"),
     ],
 )
@@ -213,6 +218,17 @@ def test_a_file_that_is_no_config_is_refused(tmp_path, text, words):
         read_yaml(tmp_path / "bad.yaml")
 
 
+EXAMPLES = sorted(set((ROOT / "config").rglob("*.yaml")) - {ROOT / "config/sweep.yaml"})
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: str(path.relative_to(ROOT)))
+def test_every_key_of_an_example_has_an_effect(path, caplog):
+    config = read_yaml(path)
+    for name in config.get("behaviors", ["Any"]):
+        assert settings_of(config, name).trainer_type in TRAINERS
+    assert caplog.text == ""
+
+
 def test_flags_win_over_the_config():
     config = read_yaml(ROOT / "config/dqn.yaml") | {"env_settings": {"seed": 1, "num_areas": 3}}
     environment = run_options(config, {"seed": 2}).env_settings
@@ -241,10 +257,10 @@ def test_other_peoples_configs_train_with_one_word_changed(project, trainer):
         sizes = settings_of(config, name).hyperparameters
         on_policy = trainer in ("reinforce", "fast_ppo")
         first_update = sizes.buffer_size if on_policy else max(sizes.batch_size, sizes.buffer_init_steps)
-        if first_update > 5000:  # a replay's size, which as a rollout's would take minutes to learn from
-            first_update = 0
+        if on_policy and first_update > 20_480:  # a replay's size would take minutes as a rollout's
+            entry["hyperparameters"]["buffer_size"] = first_update = 2048
         game = f"tests.runs.games:StandIn_{name}"
         project.train(DIRECT, config, games=[game], agents=first_update // 16 + 2, run_id=path.stem)
         results = project.results(name, path.stem)
         assert results.model.exists()
-        assert results.checkpoint.progress["updates"] > 0 or not first_update
+        assert results.checkpoint.progress["updates"] > 0

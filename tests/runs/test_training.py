@@ -2,7 +2,10 @@
 
 import os
 import pickle
+import re
 import subprocess
+import sys
+import zlib
 from collections import Counter
 from pathlib import Path
 
@@ -17,7 +20,18 @@ from dojo_trainers.experience import Ending
 from dojo_trainers.plugin.trainer import DojoTrainer
 from tests.ports import free_port
 from tests.runs.commands import DIRECT, DRIVERS, LEARN, ROOT, SCRIPTS, same_tensors
-from tests.runs.games import FEW_LEGALS, ONE_LEGALS, RECALLS, SIDES, STOCK_SIDES, Busy, Shared, Side
+from tests.runs.games import (
+    FEW_LEGALS,
+    ONE_LEGALS,
+    RECALLS,
+    SIDES,
+    STOCK_SIDES,
+    Busy,
+    Doubles,
+    Noisy,
+    Shared,
+    Side,
+)
 from tests.runs.setups import config_of, every_trainer, side_config
 from tests.tasks import Churn
 from tests.training import TRAINERS, quick_entry, score
@@ -48,7 +62,7 @@ def test_stock_trainers_learn_and_export_in_one_run_with_ours(project):
     entries = {}
     for name in games:
         twin = {"sac": "fast_sac", "dqn": "dqn"}.get(name, "fast_ppo")
-        entries[games[name]] = quick_entry(twin, max_steps=300) | {"trainer_type": name}
+        entries[games[name]] = quick_entry(twin, max_steps=600) | {"trainer_type": name}
     project.train(LEARN, config_of(entries), games=games.values())
     for game in games.values():
         assert score(project.results(game).model, game) == 1
@@ -176,6 +190,38 @@ def test_a_cue_is_remembered_across_the_trajectories_of_mlagents(project):
     project.train(LEARN, config, games=RECALLS.values(), agents=64)
     for game in RECALLS.values():
         assert score(project.results(game).model, game) == 1
+
+
+def test_cameras_whose_message_passes_4_mib_train(project):
+    agents = 256
+    [pictures] = Noisy(agents, seed=0).reset().deciding.observations
+    assert len(zlib.compress(pictures.tobytes())) > 4 * 2**20
+    config = side_config(max_steps=4 * agents, learning_rate=0.001, learning_rate_schedule="constant")
+    project.train(DIRECT, config, games=[Noisy], agents=agents, wire=True)
+    assert score(project.results(Side).model, Noisy, episodes=50) == 1
+
+
+def test_a_game_that_observes_float64_is_told_so(project):
+    assert "'side' as float64, not float32" in project.refusal(DIRECT, side_config(), games=[Doubles])
+
+
+def pretend_to_be_a_terminal():
+    os.environ.update(TERM="xterm", COLUMNS="120")
+    sys.stdout.isatty = lambda: True
+
+
+def test_a_terminal_gets_a_progress_bar(project):
+    output = project.train(DIRECT, side_config(max_steps=640), games=[Side], prepare=pretend_to_be_a_terminal)
+    assert re.search(r"Side .*\d+/640  reward .* left", output)
+    assert re.search(r"Made 640 steps at [\d,]+ steps/s; game \d+%, acting \d+%, learning \d+%", output)
+
+
+def test_help_needs_no_pytorch():
+    command = [sys.executable, "-X", "importtime", SCRIPTS / "mlagents-dojo", "train", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--sim" in done.stdout
+    assert "--run-id" in done.stdout
+    assert not re.search(r"\| +torch$", done.stderr, re.MULTILINE)
 
 
 def test_group_rewards_are_learned_from_and_point_to_poca(project, driver):

@@ -23,8 +23,9 @@ def started(agents=1, **parameters):
 
 
 def test_the_shortest_path_has_six_steps():
-    assert maze.SHORTEST_PATH == [0, 1, 5, 9, 10, 11, 15]
-    assert maze.BEST_ACTIONS[maze.SHORTEST_PATH[:-1]].tolist() == SOLUTION
+    path = maze.follow(maze.BEST_ACTIONS)
+    assert path == [0, 1, 5, 9, 10, 11, 15]
+    assert maze.BEST_ACTIONS[path[:-1]].tolist() == SOLUTION
 
 
 def test_following_a_policy_that_goes_round_stops_at_the_repeat():

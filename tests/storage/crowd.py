@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dojo_trainers.experience import Ending, Rows
-from dojo_trainers.run.recorder import Recorder, Roster
+from dojo_trainers.run.recorder import Recorder
+from dojo_trainers.run.roster import Roster
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from dojo_trainers.storage.pictures import compact
 

@@ -1,9 +1,12 @@
 """What storage costs, and that it says so before it runs out."""
 
+import gc
 import logging
 import re
 import tracemalloc
 from contextlib import contextmanager
+from unittest.mock import Mock
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pytest
@@ -37,6 +40,11 @@ def learner_with(sensor, trainer_type, launch=None, **keys):
     return build_learner(BehaviorSpec((sensor,), branches=(4,)), settings, launch or Launch())
 
 
+@pytest.fixture(autouse=True)
+def nothing_reserved(monkeypatch):
+    monkeypatch.setattr(budget, "_reserved", WeakKeyDictionary())
+
+
 @pytest.fixture
 def four_gigabytes(monkeypatch):
     monkeypatch.setattr(budget, "available_bytes", lambda: 4 * 10**9)
@@ -66,6 +74,17 @@ def test_a_step_of_pixels_takes_no_more_than_promised_and_what_is_stated(sensor,
 def test_a_buffer_that_cannot_fit_is_refused_at_the_start(trainer_type, sensor, buffer_size, need):
     with pytest.raises(DojoError, match=f"buffer_size {buffer_size:,} needs {need} GB .* 4.0 GB is free"):
         learner_with(sensor, trainer_type, buffer_size=buffer_size)
+
+
+def test_buffers_that_fit_alone_but_not_together_are_refused(monkeypatch):
+    monkeypatch.setattr(budget, "available_bytes", lambda: 100 * 10**9)
+    first, second = Mock(), Mock()
+    budget.require_memory(first, 60 * 10**9, "One replay")
+    with pytest.raises(DojoError, match="free beside the run's other buffers"):
+        budget.require_memory(second, 60 * 10**9, "Another")
+    del first
+    gc.collect()
+    budget.require_memory(second, 60 * 10**9, "Another")
 
 
 @pytest.mark.usefixtures("four_gigabytes")

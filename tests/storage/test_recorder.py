@@ -3,7 +3,8 @@ import pytest
 
 from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Ending
-from dojo_trainers.run.recorder import LONGEST_WHOLE_EPISODE, Roster
+from dojo_trainers.run.recorder import LONGEST_WHOLE_EPISODE
+from dojo_trainers.run.roster import Roster
 from tests.storage.crowd import Crowd, numbers_in, reward_at
 
 

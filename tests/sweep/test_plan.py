@@ -13,6 +13,7 @@ UNIFORM = {"sampler_type": "uniform", "sampler_parameters": {"min_value": 0, "ma
 def test_the_example_is_accepted():
     plan = read_plan(Path(__file__).parents[2] / "config" / "sweep.yaml", Scene(sim="maze"))
     assert plan.search[RATE] == Span(low=1e-5, high=1e-2, log=True, whole=False)
+    assert plan.evaluation.parameters == {}  # its base config also holds one that only Arcade reads
 
 
 def test_a_file_as_people_save_it_gives_the_same_plan(tmp_path):
@@ -51,8 +52,9 @@ def test_the_setting_decides_whether_a_range_is_whole(tmp_path):
         ({"hyperparameters.n_step": {"low": 1, "high": 2.5}}, "valid integer"),
         ({"hyperparameters.double": {"low": 0, "high": 1}}, "takes a list"),
         ({"hyperparameters.beta": [0.1, 0.2]}, "dqn has no use for it"),
-        ({"time_horizon": [8, 16]}, "dqn has no use for it"),
+        ({"time_horizon": [8, 16]}, "dqn joins the steps"),
         ({"hyperparameters.priority_exponent": [0.1, 0.2]}, "prioritized_replay is off"),
+        ({"network_settings.memory": [{"sequence_length": 4}, {"sequence_length": 32}]}, "above batch_size"),
         ({"summary_freq": [10, 20]}, "would not change"),
         ({"trainer_type": ["dqn", "ppo"]}, "fast_ppo"),
         ({"environment_parameters.size": [1, 2]}, "not in the base config"),
@@ -93,7 +95,11 @@ def test_a_key_that_matters_to_some_candidates_is_accepted(tmp_path):
         ),
         ({"behavior": "Labyrinth"}, "is 'Maze'"),
         ({"base": {"checkpoint_settings": {"resume": True}}}, "from the start"),
-        ({"base": {"environment_parameters": {"size": UNIFORM}}}, "evaluation.parameters.size"),
+        (
+            {"base": {"environment_parameters": {"textbook_reward": UNIFORM}}},
+            "evaluation.parameters.textbook",
+        ),
+        ({"evaluation": {"parameters": {"size": 1}}}, "Maze reads no environment parameter 'size'"),
         ({"scene": Scene()}, "either --sim or --env"),
         ({"scene": Scene(sim="maze", env="player")}, "either --sim or --env"),
         ({"scene": Scene(sim="ball")}, "no behavior '3DBall'"),
@@ -115,8 +121,9 @@ def test_a_value_reaches_only_the_searched_behavior(tmp_path):
 
 
 def test_models_are_scored_at_the_base_value_of_a_searched_parameter(tmp_path):
-    plan = make_plan(
-        tmp_path, base={"environment_parameters": {"size": 3}}, search={"environment_parameters.size": [1, 2]}
-    )
+    base, search = {"environment_parameters": {"size": 3}}, {"environment_parameters.size": [1, 2]}
+    with pytest.raises(DojoError, match="Maze reads no environment parameter 'size'"):
+        make_plan(tmp_path, base=base, search=search)
+    plan = make_plan(tmp_path, Scene(env="player"), base=base, search=search)
     assert plan.config_with({"environment_parameters.size": 2})["environment_parameters"] == {"size": 2}
     assert plan.evaluation.parameters == {"size": 3}

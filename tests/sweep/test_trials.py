@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import psutil
 import pytest
@@ -16,10 +15,14 @@ from dojo_bridge.cli import main
 from dojo_bridge.sweep.child import kept_child
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.ports import claimed_ports
+from dojo_bridge.sweep.record import Scene
+from dojo_bridge.sweep.trial import Job, run_trial
 from tests.ports import free_port
-from tests.sweep.sweeps import RATE, write_sweep
+from tests.runs.commands import ROOT, SCRIPTS, sim
+from tests.runs.games import Shared
+from tests.runs.setups import side_config
+from tests.sweep.sweeps import RATE, make_plan, write_sweep
 
-SCRIPTS = Path(sys.executable).parent
 SLEEPER = [sys.executable, "-S", "-c", "import time; time.sleep(600)"]
 
 
@@ -102,6 +105,13 @@ def test_a_missing_extra_is_named(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "optuna", None)
     assert main(["sweep", "sweep.yaml"]) == 1
     assert "mlagents-dojo[sweep]" in capsys.readouterr().err
+
+
+def test_a_trial_in_process_is_scored_with_its_groups_reward(tmp_path):
+    base = side_config(max_steps=600) | {"environment_parameters": {"pay": 2, "for_another_game": 1}}
+    plan = make_plan(tmp_path, Scene(sim=sim(Shared), agents=32), base=base)
+    *_, last = run_trial(Job(plan, {}, seed=0, run_id="trial", threads=1, directory=ROOT), tmp_path)
+    assert (last.error, last.score) == (None, 2)
 
 
 def test_a_sweep_on_a_built_player_outlives_a_failed_trial(tmp_path, monkeypatch):

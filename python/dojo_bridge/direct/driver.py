@@ -28,6 +28,7 @@ class Driver:
         self.ledgers: dict[str, StockLedger] = {}
         self.answering_seconds = 0.0
         self.after_answer: Callable[[], None] = lambda: None
+        self.after_admission: Callable[[], None] = lambda: None
         self._scene = scene
         self._options = options
         self._config = config
@@ -114,6 +115,7 @@ class Driver:
         ledger = StockLedger(path, parsed, settings, self._config, lesson_rewards, adds_lengths=True)
         self.behaviors[name] = Behavior(Run(behavior_spec(spec), settings, path, ledger, self._launch), spec)
         self.ledgers[name] = ledger
+        self.after_admission()
 
     def _advance_lessons(self) -> None:
         runs = {name: behavior.run for name, behavior in self.behaviors.items()}

@@ -3,6 +3,8 @@
 import json
 import random
 from collections.abc import Mapping, Sequence
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from mlagents_envs import logging_util
 from dojo_bridge.direct.driver import Driver
 from dojo_bridge.direct.progress import showing_progress
 from dojo_bridge.scenes import open_scene
+from dojo_bridge.scenes.signals import stop_on_signals
 from dojo_trainers.errors import DojoError
 from dojo_trainers.files import write_whole
 from dojo_trainers.plugin.ledger import write_training_status
@@ -63,15 +66,14 @@ def train(
         StatsReporter.add_writer(writer)
 
     driver = Driver(scene, options, config, launch)
-    try:
-        with showing_progress(driver) as pace:
-            scene.play(driver)
-    finally:
-        driver.close()
+    if launch.training:  # again with the values that are used, which are known only then
+        driver.after_admission = partial(_write_configuration, options)
+    # The scene hears the first Ctrl+C. This keeps a hasty second one from the saving.
+    with stop_on_signals(lambda: None), closing(driver), showing_progress(driver) as pace:
+        scene.play(driver)
     if pace.steps:
         logger.info("Made %s steps at %s.", f"{pace.steps:,}", pace)
     if pace.steps and launch.training:
-        _write_configuration(options)  # now with the behaviors that default_settings made
         write_training_status(folder)
         write_timing_tree(str(logs))
 

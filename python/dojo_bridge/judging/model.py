@@ -10,6 +10,7 @@ from onnxruntime.capi import onnxruntime_pybind11_state as runtime
 
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export import contract
+from dojo_trainers.storage.pictures import expand
 
 NOISE = "epsilon"
 
@@ -172,8 +173,7 @@ class Model:
 
 def as_floats(observation: np.ndarray) -> np.ndarray:
     """What a network sees: the bytes of a picture become 0 to 1."""
-    values = observation.astype(np.float32, copy=False)
-    return values / np.float32(255) if observation.dtype == np.uint8 else values
+    return expand(observation).astype(np.float32, copy=False)
 
 
 def require_file(path: Path) -> None:

@@ -1,20 +1,23 @@
 """Judging in a game that runs in this process."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from mlagents_envs.side_channel.stats_side_channel import StatsAggregationMethod
 
 from dojo_bridge.judging.model import Model
-from dojo_bridge.judging.players import ModelPlayer, Player
+from dojo_bridge.judging.players import ModelPlayer, Player, RandomPlayer
 from dojo_bridge.judging.referee import Referee, Watcher
 from dojo_bridge.judging.score import Score
 from dojo_bridge.scene import Message, TeamTick
+from dojo_bridge.stage import averaged, check_observations
+from dojo_bridge.ticks import check_finite
 from dojo_sims.catalog import make_game
 from dojo_sims.game import Game
-from dojo_trainers.errors import DojoError
+from dojo_trainers.errors import DojoError, did_you_mean
+
+_TRIAL_DECISIONS = 100
 
 
 def play_sim(
@@ -42,6 +45,22 @@ def open_game(sim: str, agents: int | None, seed: int, behavior: str | None) -> 
     return game
 
 
+def played_once(sim: str, agents: int | None) -> Game:
+    game = make_game(sim, agents)
+    play_game(RandomPlayer(0), game, episodes=1, max_steps=_TRIAL_DECISIONS)
+    return game
+
+
+def require_parameters(game: Game, names: Iterable[str]) -> None:
+    """Of a game that has played an episode, in which it will have read all that it has."""
+    if unread := set(names) - game.parameters_read:
+        name = min(unread)
+        raise DojoError(
+            f"{game.spec.behavior} reads no environment parameter '{name}'."
+            f"{did_you_mean(name, game.parameters_read)}"
+        )
+
+
 def play_game(
     player: Player,
     game: Game,
@@ -53,31 +72,26 @@ def play_game(
     on_episode: Callable[[], None] = lambda: None,
 ) -> Score:
     fresh = True
-    unread = set(parameters or {})
 
     def reset() -> None:
         nonlocal fresh
         fresh = True
 
-    def draw(name: str, value: float, count: int) -> np.ndarray:
-        unread.discard(name)
-        return np.full(count, value)
-
-    game.parameters.update({name: partial(draw, name, value) for name, value in (parameters or {}).items()})
+    for name, value in (parameters or {}).items():
+        game.parameters[name] = partial(np.full, fill_value=value)
     referee = Referee(
         player, episodes, reset=reset, max_steps=max_steps, watchers=watchers, on_episode=on_episode
     )
     tick = game.reset()
-    if unread:
-        raise DojoError(f"{game.spec.behavior} has no environment parameter '{min(unread)}'.")
+    check_observations(game.spec, tick)
     while True:
-        stats: dict[str, list] = {}
-        for name, value in game.stats:
-            stats.setdefault(name, []).append((value, StatsAggregationMethod.AVERAGE))
+        check_finite(game.spec, tick)
+        message = Message(0, fresh, [TeamTick(game.spec, 0, tick)], averaged(game.stats))
         game.stats.clear()
-        message = Message(0, fresh, [TeamTick(game.spec, 0, tick)], stats)
         fresh = False
         [[actions]] = referee.answer([message])
+        if referee.score.rewards:
+            require_parameters(game, parameters or {})
         if referee.finished:
             return referee.score
         tick = game.reset() if fresh else game.step(actions)

@@ -36,11 +36,17 @@ class Policy:
 
     @cached_property
     def _actor(self) -> "Actor | None":
-        if self.run.settings.get("trainer_type", "ppo") in STOCK_TRAINERS or not self._checkpoint.is_file():
+        trainer_type = self.run.settings.get("trainer_type")  # mlagents-learn records it only as it ends
+        if trainer_type in STOCK_TRAINERS or not self._checkpoint.is_file():
             return None
         from dojo_trainers.run.checkpoint import load_actor  # PyTorch is slow to import
 
-        return load_actor(self._checkpoint)
+        try:
+            return load_actor(self._checkpoint)
+        except DojoError:
+            if trainer_type is not None:
+                raise
+            return None
 
     @property
     def has_q_values(self) -> bool:

@@ -61,9 +61,7 @@ def _refuse_contradictions(
         raise DojoError("--agents needs --sim. A Unity scene holds its own agents.")
     if settings.env_args and not built:
         raise DojoError("--env-args needs --env: only a built player takes arguments.")
-    if settings.num_envs != 1 and not built:
-        raise DojoError("--num-envs needs --env. With --sim, raise --agents instead.")
-    for name in ("num_envs", "num_areas", "timeout_wait"):
+    for name in ("num_envs", "timeout_wait"):
         if (value := getattr(settings, name)) <= 0:
             raise DojoError(f"--{name.replace('_', '-')} must be positive, not {value}.")
 

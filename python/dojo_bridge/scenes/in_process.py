@@ -1,21 +1,22 @@
 """Built-in games played in the trainer's own process, with no wire."""
 
+import logging
 import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from mlagents_envs.side_channel.stats_side_channel import EnvironmentStats, StatsAggregationMethod
-
 from dojo_bridge.scene import Brain, Message
 from dojo_bridge.scenes.orders import Orders
 from dojo_bridge.scenes.signals import stop_on_signals
-from dojo_bridge.stage import Stage
+from dojo_bridge.stage import Stage, averaged
 from dojo_bridge.ticks import check_finite
 from dojo_sims.game import Actions, Game
 from dojo_trainers.errors import DojoError
 
 if TYPE_CHECKING:
     from mlagents.trainers.settings import ParameterRandomizationSettings
+
+log = logging.getLogger(__name__)
 
 
 class InProcessScene:
@@ -37,7 +38,7 @@ class InProcessScene:
         self._stopping = True
 
     def _play(self, brain: Brain) -> None:
-        stage, obeyed = Stage(self.games), None
+        stage, obeyed, first_episode = Stage(self.games), None, True
         actions: list[Actions] = []
         deadline: float | None = time.monotonic() + self._patience_seconds  # for the first decision
         while not (self._stopping or brain.finished):
@@ -53,11 +54,13 @@ class InProcessScene:
                     deadline = None
                 elif time.monotonic() > deadline:
                     raise DojoError(f"No agent asked for a decision in {self._patience_seconds:g} seconds.")
-            [actions] = brain.answer([Message(0, reset, ticks, _averaged(stage.take_stats()))])
+            if first_episode and any(tick.ended is not None for _, _, tick in ticks):
+                first_episode = False
+                self._name_unread_parameters()
+            [actions] = brain.answer([Message(0, reset, ticks, averaged(stage.take_stats()))])
 
-
-def _averaged(stats: list[tuple[str, float]]) -> EnvironmentStats:
-    by_name: dict[str, list[tuple[float, StatsAggregationMethod]]] = {}
-    for name, value in stats:
-        by_name.setdefault(name, []).append((value, StatsAggregationMethod.AVERAGE))
-    return by_name
+    def _name_unread_parameters(self) -> None:
+        """Only a note, as one config may serve several games."""
+        given = {name for game in self.games for name in game.parameters}
+        if unread := given.difference(*(game.parameters_read for game in self.games)):
+            log.info(f"The game does not read these environment parameters: {', '.join(sorted(unread))}.")

@@ -1,4 +1,4 @@
-"""Turns Ctrl+C and SIGTERM into a request to stop, so that no answer is cut in half."""
+"""Turns Ctrl+C, SIGTERM and a closed terminal into a request to stop, so that no answer is cut in half."""
 
 import signal
 import threading
@@ -9,6 +9,12 @@ from contextlib import contextmanager
 # Wrappers such as uv and timeout pass a signal on, so one key press can arrive twice.
 _ECHO_SECONDS = 0.1
 _IMPATIENCE_SECONDS = 1.0
+
+
+def _stop_signals() -> list[signal.Signals]:
+    hang_up = getattr(signal, "SIGHUP", None)  # Windows has none, and nohup asks for it to be ignored
+    heeded = [hang_up] if hang_up and signal.getsignal(hang_up) != signal.SIG_IGN else []
+    return [signal.SIGINT, signal.SIGTERM, *heeded]
 
 
 @contextmanager
@@ -25,8 +31,7 @@ def stop_on_signals(stop: Callable[[], None]) -> Iterator[None]:
             raise KeyboardInterrupt
 
     in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-    previous = {number: signal.signal(number, handle) for number in numbers}
+    previous = {number: signal.signal(number, handle) for number in _stop_signals() if in_main_thread}
     try:
         yield
     finally:

@@ -8,8 +8,10 @@ from mlagents.trainers.settings import ConstantSettings, RunOptions
 from pydantic import Field
 
 from dojo_bridge.direct.options import check_trainer, run_options
+from dojo_bridge.judging.sim import played_once, require_parameters
 from dojo_bridge.sweep.ports import MOST_PLAYERS
 from dojo_bridge.sweep.record import (
+    PARAMETERS,
     Choice,
     EarlyStop,
     Evaluation,
@@ -58,7 +60,7 @@ def read_plan(path: Path, scene: Scene) -> Plan:
     candidates = _candidate_count(file, space)
     if file.stop_early:
         _check_early_stop(file.stop_early, candidates, space, config, behavior)
-    parameters = _scoring_parameters(file.evaluation.parameters, options)
+    parameters = _scoring_parameters(file.evaluation.parameters, space, scene, options)
     return Plan(
         config=config,
         behavior=behavior,
@@ -161,10 +163,17 @@ def _check_early_stop(
             )
 
 
-def _scoring_parameters(given: Mapping[str, float], options: RunOptions) -> dict[str, float]:
+def _scoring_parameters(
+    given: Mapping[str, float], space: Mapping[str, Choice | Span], scene: Scene, options: RunOptions
+) -> dict[str, float]:
     """Every model is scored in the same game: that of the base config's last lessons."""
-    parameters = dict(given)
-    for name, entry in (options.environment_parameters or {}).items():
+    parameters, inherited = dict(given), options.environment_parameters or {}
+    if scene.sim:  # the base config may serve other games too
+        game = played_once(scene.sim, scene.agents)
+        searched = [key.removeprefix(PARAMETERS) for key in space if key.startswith(PARAMETERS)]
+        require_parameters(game, [*given, *searched])
+        inherited = {name: entry for name, entry in inherited.items() if name in game.parameters_read}
+    for name, entry in inherited.items():
         sampler = entry.curriculum[-1].value
         if isinstance(sampler, ConstantSettings):
             parameters.setdefault(name, float(sampler.value))

@@ -8,7 +8,7 @@ from dojo_bridge.direct.options import check_trainer
 from dojo_bridge.sweep.record import PARAMETERS, Choice, Span, config_with
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.plugin.settings import written_behavior
-from dojo_trainers.run.settings import BehaviorSettings, parse_behavior
+from dojo_trainers.run.settings import BehaviorSettings, idle_keys, parse_behavior
 from dojo_trainers.validation import Number, Settings
 
 MOST_KEYS = 16
@@ -47,6 +47,8 @@ def read_space(
             kinds = {type(_look_up(settings, key)) for settings in tried}
             if not kinds & {int, float}:
                 raise DojoError(f"search.{key} is not a number, so it takes a list and no range.")
+            if key.endswith(".memory_size"):
+                raise DojoError(f"search.{key} must be even, so it takes a list and no range.")
             dimension.whole = int in kinds
     return space
 
@@ -117,13 +119,9 @@ def _parse(config: Mapping[str, Any], behavior: str, values: Mapping[str, Any]) 
 
 
 def _why_idle(key: str, settings: BehaviorSettings) -> str | None:
-    hyperparameters = settings.hyperparameters
-    has_horizon = hasattr(hyperparameters, "lambd")
-    if _look_up(settings, key) is _ABSENT or (key == "time_horizon" and not has_horizon):
+    if _look_up(settings, key) is _ABSENT:
         return f"{settings.trainer_type} has no use for it"
-    if key == "network_settings.num_layers" and hyperparameters.layer_sizes is not None:
-        return "layer_sizes is given"
-    return hyperparameters.idle_keys().get(key.removeprefix("hyperparameters."))
+    return idle_keys(settings).get(key.rpartition(".")[2])
 
 
 def _look_up(settings: BehaviorSettings, key: str) -> Any:

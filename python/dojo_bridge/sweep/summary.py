@@ -10,9 +10,10 @@ ABSENT = "-"
 
 def introduction(sweep: Sweep) -> str:
     plan = sweep.plan
+    parameters = "".join(f", with {name} {value:g}" for name, value in plan.evaluation.parameters.items())
     return (
-        f"A score is the mean reward of a trial's last model over {plan.evaluation.episodes} episodes. "
-        f"Candidates are ranked by its mean over the seeds {', '.join(map(str, plan.seeds))}."
+        f"A score is the mean reward of a trial's last model over {plan.evaluation.episodes} episodes"
+        f"{parameters}. Candidates are ranked by its mean over the seeds {', '.join(map(str, plan.seeds))}."
     )
 
 

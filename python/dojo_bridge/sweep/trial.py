@@ -18,6 +18,7 @@ from typing import Any
 
 import yaml
 
+from dojo_bridge.judging.referee import GROUP_REWARD
 from dojo_bridge.sweep.child import kept_child
 from dojo_bridge.sweep.folder import Piece
 from dojo_bridge.sweep.ports import claimed_ports
@@ -101,7 +102,8 @@ class _Runner:
             scoring += [f"--set={name}={value}" for name, value in plan.evaluation.parameters.items()]
             model = self.folder / f"{plan.behavior}.onnx"
             yield from self._command(["eval", str(model), *scoring, *place], scores)
-        return json.loads(scores.read_bytes())["mean_reward"]
+        verdict = json.loads(scores.read_bytes())
+        return verdict["mean_reward"] + verdict["stats"].get(GROUP_REWARD, 0.0)  # what training maximised
 
     def _command(self, arguments: list[str], output: Path) -> Iterator[News]:
         job = self._job

@@ -1,6 +1,5 @@
 """Pictures as Unity packs them: RGB images in a row, and a mapping from their channels to the sensor's."""
 
-import re
 import struct
 import zlib
 from collections import defaultdict
@@ -11,6 +10,7 @@ from PIL import Image
 
 from dojo_sims.game import Sensor
 from dojo_trainers.errors import DojoError
+from dojo_trainers.spec import SensorSpec
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _HEADER = struct.Struct(">II5s")  # width, height and encoding
@@ -23,8 +23,7 @@ _CORRUPT = "its PNG is corrupt"
 def channel_mapping(sensor: Sensor) -> list[int]:
     """For each channel of the images in turn, the sensor's channel that it holds."""
     channels = sensor.shape[0]
-    stack = re.match(r"StackingSensor_size(\d+)_", sensor.name)
-    depth = channels // int(stack[1]) if stack and channels % int(stack[1]) == 0 else channels
+    depth = channels // SensorSpec(sensor.name, sensor.shape).stack_depth
     mapping = []
     for first in range(0, channels, depth):
         frame = list(range(first, first + depth))

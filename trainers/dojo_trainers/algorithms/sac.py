@@ -59,6 +59,8 @@ class Sac(OffPolicyLearner):
         network, branches = self.actor.network, self.task.spec.branches
         target_network, target_critics = self.target.network.actor, self.target.network.critics
         coefficients = self.log_coefficients.detach().exp()
+        if not self.settings.tune_entcoef:  # whatever a checkpoint brought
+            coefficients.fill_(self.settings.init_entcoef)
 
         with torch.no_grad():
             states = _states(target_network, batch.later)

@@ -51,6 +51,11 @@ class TwinQ(nn.Module):
         super().__init__()
         settings, senses = actor.blueprint.network, actor.network.senses
         inputs = senses.size + settings.memory_size // 2 + actor.spec.continuous_size
+        if actor.spec.continuous_size and not settings.dense_sizes:
+            # A Q that is linear in the action would prefer the same one in every state.
+            settings = settings.model_copy(
+                update={"layer_sizes": [settings.hidden_units], "layer_norm": False}
+            )
         self.dense = Dense(inputs, senses.goal_size, settings, copies=2)
         self.output = Linear(self.dense.size, max(sum(actor.spec.branches), 1), gain=0.1, copies=2)
 

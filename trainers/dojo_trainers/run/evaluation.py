@@ -7,7 +7,7 @@ import torch
 
 from dojo_trainers.run.acting import Acted, act
 from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.recorder import Roster
+from dojo_trainers.run.roster import Roster
 
 LONGEST_EPISODE = 10_000  # decisions; a policy without exploration can get stuck for ever
 

@@ -31,17 +31,16 @@ class Folder:
         )
 
     def clear_earlier_run(self) -> None:
-        """Removes what a resume would otherwise mistake for this run's."""
-        for path in (self.replay, self.best_checkpoint, self.best_model):
+        """Removes what a resume would otherwise mistake for this run's. Numbered copies stay."""
+        for path in (self.checkpoint, self.model, self.replay, self.best_checkpoint, self.best_model):
             path.unlink(missing_ok=True)
 
     def save(self, checkpoint: Checkpoint, ledger: Ledger, final: bool) -> None:
-        """Exports first, so that a model that fails its check replaces nothing."""
-        model, content = export_model(checkpoint.actor()), checkpoint.encode()
+        """If the model fails its check, the weights are kept in the numbered checkpoint and nowhere else."""
         stem = f"{self.path.name}-{checkpoint.step}"
         numbered_model, numbered_checkpoint = self.path / f"{stem}.onnx", self.path / f"{stem}.pt"
-        write_whole(numbered_model, model)
-        write_whole(numbered_checkpoint, content)
+        write_whole(numbered_checkpoint, content := checkpoint.encode())
+        write_whole(numbered_model, model := export_model(checkpoint.actor()))
         write_whole(self.model, model)
         # The lessons go to disk before the checkpoint that is resumed, so that it is never ahead of them.
         ledger.add_checkpoint(

@@ -1,5 +1,6 @@
 """Which model is the best so far, and whether to stop."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -27,13 +28,15 @@ class Judge:
         self._best_lessons = best.lessons if best else None
         self._improved_at = step
         self._candidate: Checkpoint | None = None
+        self._round_began, self._last_round_steps = step, math.inf
         self._lessons_of_last_rounds = deque([ledger.lessons()], maxlen=2)
 
     def watch_training(self, step: int, agents: int, current_model: Callable[[], Checkpoint]) -> None:
         """Judges each full round of training episodes."""
         # With many agents the first episodes to end are the short ones, so wait for one for each agent.
         played, wanted = len(self.training_rewards), max(self._settings.judge_episodes, agents)
-        if 2 * played < wanted:
+        # Episodes of one length all end together, so the middle is also sought by the last round's steps.
+        if 2 * played < wanted and 2 * (step - self._round_began) < self._last_round_steps:
             return
         # The model of the round's middle: one from its end may come of an update that no episode has tried.
         candidate = self._candidate = self._candidate or current_model()
@@ -45,6 +48,7 @@ class Judge:
             self.judge(self.training_rewards, step, replace(candidate, lessons=lessons))
         self._lessons_of_last_rounds.append(lessons)
         self.training_rewards, self._candidate = [], None
+        self._round_began, self._last_round_steps = step, step - self._round_began
 
     def judge(self, rewards: Sequence[float], step: int, candidate: Checkpoint) -> None:
         """Weighs the model that earned these episode rewards, unless its lessons have ended since."""

@@ -15,12 +15,13 @@ from dojo_trainers.experience import Rows
 from dojo_trainers.export.model import export_model
 from dojo_trainers.run.acting import perceive
 from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.evaluation import Evaluation
+from dojo_trainers.run.evaluation import LONGEST_EPISODE, Evaluation
 from dojo_trainers.run.folder import Folder
 from dojo_trainers.run.judge import Judge
 from dojo_trainers.run.learning import Learning
 from dojo_trainers.run.ledger import Ledger
-from dojo_trainers.run.recorder import Recorder, Roster
+from dojo_trainers.run.recorder import Recorder
+from dojo_trainers.run.roster import Roster
 from dojo_trainers.run.settings import BehaviorSettings
 from dojo_trainers.run.start import Launch, build_learner, restore
 from dojo_trainers.spec import BehaviorSpec
@@ -58,6 +59,7 @@ class Run:
         self._next_checkpoint = _next_multiple(self.step, settings.checkpoint_interval)
         self._last_evaluation = self._saved_step = self.step
         self._candidate: Checkpoint | None = None
+        self._evaluated_updates: int | None = None
         self._best_due = 0.0
         self._diverged = self._warned_of_groups = False
 
@@ -160,6 +162,8 @@ class Run:
                 except DivergedError:
                     self._diverged = True
                     raise
+        elif self.training and not self.finished:
+            self._evaluate_last_model()
         if self.step >= self.next_summary:
             self.ledger.summarise(self.step - self.step % self.settings.summary_freq, self.recorder.enabled)
             self.next_summary = _next_multiple(self.step, self.settings.summary_freq)
@@ -171,7 +175,7 @@ class Run:
         if not self.training:
             return
         try:
-            if not (self._diverged or self.finished) and self.step > self._saved_step:
+            if self.recorder.enabled and not self._diverged and self.step > self._saved_step:
                 self.learning.settle()
                 self._save(final=True)
         finally:
@@ -181,7 +185,8 @@ class Run:
         """The learner is idle from `settle` to `start`, which is when its state may be read."""
         self.learning.settle()
         self._judge_if_due()
-        reason = "the policy no longer changes" if self.learner.converged else self._judge.reason_to_stop
+        converged = self.learner.converged and self.ledger.in_last_lessons()
+        reason = "the policy no longer changes" if converged else self._judge.reason_to_stop
         if reason is not None:
             logger.info("%s: stopping at step %d, as %s.", self.name, self.step, reason)
         elif self.step >= self._next_checkpoint and self.step < self.settings.max_steps:
@@ -191,32 +196,43 @@ class Run:
             self.learning.start(self.recorder.take(), self.step)
         if reason is not None or self.step >= self.settings.max_steps:
             self.learning.settle()
+            self._save(final=True)  # now, as other behaviors may train on for hours
+            self.recorder.enabled = False
+            if reason is not None or not self.settings.hyperparameters.eval_interval:
+                self._finish()
+
+    def _evaluate_last_model(self) -> None:
+        """It is often the best, so play goes on until it is judged, unless episodes never end."""
+        self._judge_evaluation()
+        if self.evaluation is None and self._evaluated_updates != self.learner.updates:
+            self._start_evaluation(self._saved_step)
+        if self.evaluation is None or self.roster.decisions.max(initial=0) > LONGEST_EPISODE:
             self._finish()
 
     def _finish(self) -> None:
-        """Saves now, as other behaviors may train on for hours."""
-        self._save(final=True)
-        self.finished, self.recorder.enabled, self.evaluation = True, False, None
-        if not self.learner.updates:
-            logger.warning(
-                "%s ended before its first update, so its model is untrained. Raise max_steps, "
-                "or lower buffer_size or buffer_init_steps.",
-                self.name,
-            )
+        self.finished, self.evaluation = True, None
+        self._save_best()
 
     def _judge_if_due(self) -> None:
-        hyperparameters, evaluation = self.settings.hyperparameters, self.evaluation
-        if evaluation is not None:
-            if evaluation.complete:
-                self.ledger.add("Evaluation/Cumulative Reward", float(np.mean(evaluation.rewards)))
-                self._judge.judge(evaluation.rewards, self.step, evaluation.candidate)
-                self.evaluation, self._last_evaluation = None, self.step
-        elif hyperparameters.eval_interval:
-            if self.step >= self._last_evaluation + hyperparameters.eval_interval:
-                candidate = replace(self._checkpoint(), lessons=self.ledger.lessons())
-                self.evaluation = Evaluation(candidate, hyperparameters.judge_episodes, self.learner.device)
-        else:
+        interval = self.settings.hyperparameters.eval_interval
+        if not interval:
             self._judge.watch_training(self.step, len(self.roster.slots), self._current_model)
+        elif self.evaluation is not None:
+            self._judge_evaluation()
+        elif self._last_evaluation + interval <= self.step < self.settings.max_steps:
+            self._start_evaluation(self.step)
+
+    def _start_evaluation(self, step: int) -> None:
+        candidate = replace(self._checkpoint(), step=step, lessons=self.ledger.lessons())
+        episodes = self.settings.hyperparameters.judge_episodes
+        self.evaluation = Evaluation(candidate, episodes, self.learner.device)
+        self._evaluated_updates = self.learner.updates
+
+    def _judge_evaluation(self) -> None:
+        if (evaluation := self.evaluation) is not None and evaluation.complete:
+            self.ledger.add("Evaluation/Cumulative Reward", float(np.mean(evaluation.rewards)))
+            self._judge.judge(evaluation.rewards, self.step, evaluation.candidate)
+            self.evaluation, self._last_evaluation = None, self.step
 
     def _current_model(self) -> Checkpoint:
         """Copied once for each update, however many rounds of episodes it plays."""
@@ -235,6 +251,12 @@ class Run:
         self._save_best()
         if isinstance(learner, OffPolicyLearner) and learner.settings.save_replay_buffer:
             save_replay(learner.replay, self.folder.replay)
+        if final and not learner.updates:
+            logger.warning(
+                "%s ended before its first update, so its model is untrained. Train for longer, "
+                "or lower buffer_size or buffer_init_steps.",
+                self.name,
+            )
 
     def _save_best(self) -> None:
         if self._judge.unsaved_best is not None:

@@ -97,6 +97,7 @@ def parse_behavior(name: str, values: Mapping[str, Any]) -> BehaviorSettings:
     settings = BehaviorSettings.parse({**values, "hyperparameters": hyperparameters}, where)
     try:
         hyperparameters.check()
+        _check_memory(settings)
         _check_self_play(settings)
         return _with_even_checkpoints(settings) if settings.even_checkpoints else settings
     except DojoError as error:
@@ -111,6 +112,14 @@ def _with_even_checkpoints(settings: BehaviorSettings) -> BehaviorSettings:
     )
 
 
+def _check_memory(settings: BehaviorSettings) -> None:
+    memory, batch_size = settings.network_settings.memory, settings.hyperparameters.batch_size
+    if memory is not None and memory.memory_size % 2:
+        raise DojoError(f"memory_size {memory.memory_size} should be even: an LSTM has two states.")
+    if memory is not None and memory.sequence_length > batch_size:
+        raise DojoError(f"sequence_length {memory.sequence_length} is above batch_size {batch_size}.")
+
+
 def _check_self_play(settings: BehaviorSettings) -> None:
     if settings.self_play is None:
         return
@@ -123,11 +132,8 @@ def _check_self_play(settings: BehaviorSettings) -> None:
             )
 
 
-def log_idle_keys(name: str, settings: BehaviorSettings, given: Mapping[str, Any]) -> None:
-    """Says which keys of `given`, the entry as the user wrote it, have no effect.
-
-    One at its default value is passed over, as `configuration.yaml` lists them all.
-    """
+def idle_keys(settings: BehaviorSettings) -> dict[str, str]:
+    """The keys that have no effect, by their own name without its section, each with the reason."""
     hyperparameters, trainer = settings.hyperparameters, settings.trainer_type
     fields = type(hyperparameters).model_fields
     idle = {key: f"{trainer} has no use for it" for key in STOCK_KEYS if key not in fields}
@@ -136,10 +142,19 @@ def log_idle_keys(name: str, settings: BehaviorSettings, given: Mapping[str, Any
         idle["time_horizon"] = f"{trainer} joins the steps of an episode whatever it is"
     if hyperparameters.layer_sizes is not None:
         idle["num_layers"] = "layer_sizes is given"
-    if (hyperparameters.eval_interval or 0) >= settings.max_steps:
-        idle["eval_interval"] = "max_steps comes first, so that no model is judged"
+    if not settings.network.dense_sizes:
+        idle["layer_norm"] = "there is no hidden layer"
     if settings.self_play is not None:
         idle["judge_episodes"] = "the reward of self_play ranks no model"
+    return idle
+
+
+def log_idle_keys(name: str, settings: BehaviorSettings, given: Mapping[str, Any]) -> None:
+    """Says which keys of `given`, the entry as the user wrote it, have no effect.
+
+    One at its default value is passed over, as `configuration.yaml` lists them all.
+    """
+    idle, fields = idle_keys(settings), type(settings.hyperparameters).model_fields
     if settings.even_checkpoints and given.get("checkpoint_interval") != settings.checkpoint_interval:
         idle["checkpoint_interval"] = "even_checkpoints is on"
 

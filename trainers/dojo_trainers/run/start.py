@@ -10,6 +10,7 @@ from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.algorithms.learner import Learner, Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.errors import DojoError
+from dojo_trainers.networks.settings import StockNetworkSettings
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.folder import Folder
 from dojo_trainers.run.settings import BehaviorSettings
@@ -44,6 +45,7 @@ def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch
     if not (spec.continuous_size or spec.branches):
         raise DojoError("The behavior has no actions. Set them in Behavior Parameters.")
     check_device(launch.device)
+    _warn_of_unused_width(spec, settings)
     extrinsic = settings.reward_signals.extrinsic
     task = Task(
         spec=spec,
@@ -67,8 +69,22 @@ def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch
         return LEARNERS[settings.trainer_type](hyperparameters, task)  # type: ignore[arg-type]
 
 
+def _warn_of_unused_width(spec: BehaviorSpec, settings: BehaviorSettings) -> None:
+    network, usual = settings.network, StockNetworkSettings()
+    sizes_encoders = any(sensor.visual or sensor.entities for sensor in spec.sensors)
+    if network.layer_sizes and network.hidden_units != usual.hidden_units and not sizes_encoders:
+        logger.warning("hidden_units has no effect, as layer_sizes is given and all sensors are vectors.")
+
+
 def restore(learner: Learner, settings: BehaviorSettings, launch: Launch, folder: Folder) -> int:
     """Loads the run's own checkpoint, or else `init_path`, and returns the step to go on from."""
+    step = _load(learner, settings, launch, folder)
+    if not (launch.training or learner.updates):
+        raise DojoError(f"--inference needs a trained model, and that of {folder.path.name} made no update.")
+    return step
+
+
+def _load(learner: Learner, settings: BehaviorSettings, launch: Launch, folder: Folder) -> int:
     if launch.resume and launch.training and folder.behind_the_others:
         logger.warning("%s has no checkpoint in this run, and starts from step 0.", folder.path.name)
     elif launch.resume:
@@ -85,7 +101,9 @@ def restore(learner: Learner, settings: BehaviorSettings, launch: Launch, folder
 
     if settings.init_path is not None:
         path = Path(settings.init_path)
-        Checkpoint.read(path).load_into(learner, settings.trainer_type, path)
+        checkpoint = Checkpoint.read(path)
+        checkpoint.load_into(learner, settings.trainer_type, path)
+        learner.updates = checkpoint.progress["updates"]
         logger.info("Starting from the weights of %s.", path)
     elif launch.training:
         learner.actor.perception.load_encoders()

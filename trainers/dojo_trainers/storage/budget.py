@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import psutil
 
@@ -13,6 +14,8 @@ from dojo_trainers.spec import SensorSpec
 logger = logging.getLogger(__name__)
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+# Zeroed arrays take no memory until they are written, so the system cannot tell what is spoken for.
+_reserved: WeakKeyDictionary[object, int] = WeakKeyDictionary()
 
 
 def observation_bytes(sensors: Sequence[SensorSpec]) -> int:
@@ -30,11 +33,20 @@ def _readable(size: int) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
 
 
-def require_memory(size: int, purpose: str) -> None:
-    available = available_bytes()
+def _unwritten_bytes() -> int:
+    """Of what is reserved. All that the process holds is taken to be a part of it."""
+    return max(sum(_reserved.values()) - psutil.Process().memory_info().rss, 0)
+
+
+def require_memory(owner: object, size: int, purpose: str) -> None:
+    """Reserves `size` for as long as `owner` lives."""
+    unwritten = _unwritten_bytes()
+    available = max(available_bytes() - unwritten, 0)
     if size > available:
+        beside = " beside the run's other buffers" if unwritten else ""
         raise DojoError(
-            f"{purpose} needs {_readable(size)} of memory, and {_readable(available)} is free. "
+            f"{purpose} needs {_readable(size)} of memory, and {_readable(available)} is free{beside}. "
             "Lower buffer_size, or make the observations smaller."
         )
+    _reserved[owner] = size
     logger.info("%s needs %s of memory.", purpose, _readable(size))

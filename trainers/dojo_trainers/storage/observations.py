@@ -61,7 +61,7 @@ class ObservationStore:
 
     def widen(self) -> None:
         """From bytes to floats."""
-        require_memory(4 * self.values.size, f"Replay of sensor {self.sensor}, which is no picture,")
+        require_memory(self, 4 * self.values.size, f"Replay of sensor {self.sensor}, which is no picture,")
         floats = np.zeros(self.values.shape, dtype=np.float32)
         np.divide(self.values[: self.written], np.float32(255), out=floats[: self.written])
         self.values = floats

@@ -32,6 +32,7 @@ class Replay:
             sum(spec.branches) + 4 * (memory_size + spec.continuous_size) + 8 * len(spec.branches) + 32
         )
         require_memory(
+            self,
             capacity * slot_bytes + sum(stored_bytes(sensor, capacity) for sensor in sensors),
             f"A replay of buffer_size {capacity:,}",
         )

@@ -19,7 +19,7 @@ _BYTES_AT_ONCE = 1 << 23
 def require_rollout_memory(actor: Actor, buffer_size: int, threaded: bool) -> None:
     row_bytes = observation_bytes(actor.perception.sensors) + 4 * actor.memory_size + 64
     copies = 3 if threaded else 2  # as it arrived, sorted by episode, and the one being learned from
-    require_memory(copies * buffer_size * row_bytes, f"A rollout of buffer_size {buffer_size:,}")
+    require_memory(actor, copies * buffer_size * row_bytes, f"A rollout of buffer_size {buffer_size:,}")
 
 
 class Rollout:
