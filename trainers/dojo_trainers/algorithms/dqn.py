@@ -14,10 +14,11 @@ from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.losses import td_loss
 from dojo_trainers.maths.schedules import Schedule, scheduled
-from dojo_trainers.networks.actor import Actor
+from dojo_trainers.networks.actor import Actor, Inputs
 from dojo_trainers.networks.heads import QValues
 from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.storage.transfer import to_device
+from dojo_trainers.tape import taped
 from dojo_trainers.validation import Count, Fraction, Positive, PositiveCount, PositiveFraction
 
 DEFAULT_TAU = 0.02
@@ -88,24 +89,41 @@ class Dqn(OffPolicyLearner):
         self._tau = settings.tau or (1.0 if interval else DEFAULT_TAU)
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
-        settings, network = self.settings, self.actor.network
-        with torch.no_grad():
-            later = self.target.network.forward(batch.later)
-            # Double DQN (van Hasselt et al. 2016): the online network picks, and the target scores.
-            picker = network.forward(batch.later) if settings.double else later
-            targets = batch.rewards.addcmul(batch.discounts, later.of(picker.best().discrete))
-
-        values = network.forward(batch.now).of(batch.discrete)
-        losses = td_loss(values, targets, settings.error_clip)
-        if settings.prioritized_replay:
-            losses = losses * self._importance_weights(batch, step)
-            self._prioritise(batch, (values.detach() - targets).abs())
-        loss = losses.mean()
-        self.optimiser.minimise(loss, self.learning_rate(step))
-
+        prioritised = self.settings.prioritized_replay
+        weights = self._importance_weights(batch, step) if prioritised else None
+        gradient, errors, statistics = self._gradient(
+            batch.now, batch.discrete, batch.rewards, batch.discounts, batch.later, weights
+        )
+        self.optimiser.step(gradient, self.learning_rate(step))
+        if prioritised:
+            self._prioritise(batch, errors.abs())
         if self.updates % self._updates_per_target_move == 0:
             self.target.follow(self.optimiser.weights, self._tau)
-        return {"Losses/Value Loss": loss.detach(), "Policy/Extrinsic Value Estimate": targets.mean()}
+        return statistics
+
+    @taped
+    def _gradient(
+        self,
+        now: Inputs,
+        actions: Tensor,
+        rewards: Tensor,
+        discounts: Tensor,
+        later: Inputs,
+        weights: Tensor | None,
+    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        """With each step's error, and the statistics."""
+        settings, network = self.settings, self.actor.network
+        with torch.no_grad():
+            later_values = self.target.network.forward(later)
+            # Double DQN (van Hasselt et al. 2016): the online network picks, and the target scores.
+            picker = network.forward(later) if settings.double else later_values
+            targets = rewards.addcmul(discounts, later_values.of(picker.best().discrete))
+
+        values = network.forward(now).of(actions)
+        losses = td_loss(values, targets, settings.error_clip)
+        loss = (losses if weights is None else weights * losses).mean()
+        statistics = {"Losses/Value Loss": loss.detach(), "Policy/Extrinsic Value Estimate": targets.mean()}
+        return self.optimiser.gradient(loss), values.detach() - targets, statistics
 
     def epsilon(self, step: int) -> float:
         settings = self.settings

@@ -6,7 +6,6 @@ from typing import Generic, Literal, TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
 from dojo_trainers.maths.optimisers import centred_rmsprop_direction
 
@@ -43,7 +42,6 @@ class Optimiser(nn.Module):
         super().__init__()
         self.trained = list(parameters)
         self.weights = flatten(self.trained)
-        self.gradient = torch.zeros_like(self.weights)
         self.method = method
         self.max_grad_norm = max_grad_norm
         self.rmsprop = rmsprop_decay, rmsprop_epsilon
@@ -52,22 +50,29 @@ class Optimiser(nn.Module):
         self.register_buffer("steps", self.weights.new_zeros(()))
 
     def minimise(self, loss: Tensor, learning_rate: float) -> None:
-        weights, gradient = self.weights, self.gradient
-        gradients = torch.autograd.grad(loss, self.trained, materialize_grads=True)
+        self.step(self.gradient(loss), learning_rate)
+
+    def gradient(self, loss: Tensor) -> Tensor:
+        """Flat, and no longer than `max_grad_norm`."""
+        parts = torch.autograd.grad(loss, self.trained, materialize_grads=True)
         with torch.no_grad():  # the zeros that stand in for an unused parameter ask for a gradient
-            torch.cat([part.reshape(-1) for part in gradients], out=gradient)
+            gradient = torch.cat([part.reshape(-1) for part in parts])
         if self.max_grad_norm is not None:
             gradient.mul_(gradient.dot(gradient).rsqrt_().mul_(self.max_grad_norm).clamp_(max=1))
+        return gradient
 
+    def step(self, gradient: Tensor, learning_rate: float) -> None:
+        weights = self.weights
         if self.method == "sgd":
             weights.sub_(gradient, alpha=learning_rate)
         elif self.method == "rmsprop":
             direction = centred_rmsprop_direction(gradient, self.mean, self.square, *self.rmsprop)
             weights.sub_(direction, alpha=learning_rate)
         else:
-            adam(
-                [weights], [gradient], [self.mean], [self.square], [], [self.steps],
-                fused=True, lr=learning_rate, beta1=0.9, beta2=0.999, eps=1e-8,
+            # The kernel of Adam(fused=True), whose wrapper takes longer than a small network's step.
+            torch._fused_adam_(
+                [weights], [gradient], [self.mean], [self.square], [], [self.steps.add_(1)],
+                lr=learning_rate, beta1=0.9, beta2=0.999, eps=1e-8,
                 weight_decay=0.0, amsgrad=False, maximize=False,
             )  # fmt: skip
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
+from torch.nn.functional import mse_loss
 
 from dojo_trainers.algorithms.learner import Learner, Statistics, Task, means
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
@@ -16,6 +17,7 @@ from dojo_trainers.networks.actor import Actor, Inputs
 from dojo_trainers.networks.critics import SeparateValue, SharedValue
 from dojo_trainers.networks.heads import Policy
 from dojo_trainers.storage.rollout import Rollout, require_rollout_memory
+from dojo_trainers.tape import taped
 from dojo_trainers.validation import Fraction, NonNegative, Positive, PositiveCount
 
 # Where stock PPO's linear schedules end.
@@ -64,35 +66,14 @@ class Ppo(Learner):
 
         statistics, all_log_ratios = [], []
         columns = rollout.continuous, rollout.discrete, rollout.log_probs, advantages, old_values, returns
-        for inputs, (continuous, discrete, old_log_probs, advantage, old_value, target) in self._epochs(
-            rollout, columns
-        ):
-            hidden = network.hidden(inputs)
-            policy = network.head.forward(hidden, inputs.masks)
-            # As in stock PPO, each continuous action and each branch has a ratio of its own.
-            log_ratios = policy.log_probs(continuous, discrete) - old_log_probs
-            policy_loss = -clipped_surrogate(log_ratios.exp(), advantage, epsilon).mean()
-            entropy = policy.entropy()
-
-            values = self.critic.forward(inputs, hidden)
-            if settings.clip_value:
-                value_loss = clipped_value_loss(values, old_value, target, epsilon).mean()
-            else:
-                value_loss = (values - target).square().mean()
-
-            all_log_ratios.append(log_ratios.detach())
-            statistics.append(
-                {
-                    "Losses/Policy Loss": policy_loss.detach().abs(),
-                    "Losses/Value Loss": value_loss.detach(),
-                    "Policy/Entropy": entropy.detach(),
-                }
-            )
-            if len(statistics) > 1 and self._moved_too_far(all_log_ratios[-1]):
+        epsilon_and_beta = torch.tensor([epsilon, beta], device=self.device).unbind()
+        for inputs, parts in self._epochs(rollout, columns):
+            gradient, log_ratios, losses = self._gradient(inputs, parts, *epsilon_and_beta)
+            all_log_ratios.append(log_ratios)
+            statistics.append(losses)
+            if len(statistics) > 1 and self._moved_too_far(log_ratios):
                 break
-            self.optimiser.minimise(
-                policy_loss.add(value_loss, alpha=0.5).sub(entropy, alpha=beta), learning_rate
-            )
+            self.optimiser.step(gradient, learning_rate)
             self.updates += 1
 
         log_ratios = torch.cat(all_log_ratios)
@@ -106,6 +87,33 @@ class Ppo(Learner):
             "Policy/Epsilon": epsilon,
             "Policy/Beta": beta,
         }
+
+    @taped
+    def _gradient(
+        self, inputs: Inputs, columns: Sequence[Tensor], epsilon: Tensor, beta: Tensor
+    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        """Of one minibatch, with its log-ratios and statistics."""
+        continuous, discrete, old_log_probs, advantages, old_values, returns = columns
+        hidden = self.actor.network.hidden(inputs)
+        policy = self.actor.network.head.forward(hidden, inputs.masks)
+        # As in stock PPO, each continuous action and each branch has a ratio of its own.
+        log_ratios = policy.log_probs(continuous, discrete) - old_log_probs
+        policy_loss = -clipped_surrogate(log_ratios.exp(), advantages, epsilon).mean()
+        entropy = policy.entropy()
+
+        values = self.critic.forward(inputs, hidden)
+        if self.settings.clip_value:
+            value_loss = clipped_value_loss(values, old_values, returns, epsilon).mean()
+        else:
+            value_loss = mse_loss(values, returns)
+
+        loss = policy_loss.add(value_loss, alpha=0.5) - beta * entropy
+        statistics = {
+            "Losses/Policy Loss": policy_loss.detach().abs(),
+            "Losses/Value Loss": value_loss.detach(),
+            "Policy/Entropy": entropy.detach(),
+        }
+        return self.optimiser.gradient(loss), log_ratios.detach(), statistics
 
     def _epochs(
         self, rollout: Rollout, columns: Sequence[Tensor]

@@ -14,6 +14,7 @@ from dojo_trainers.networks.actor import Actor, Inputs, Network
 from dojo_trainers.networks.critics import TwinQ
 from dojo_trainers.networks.heads import Policy
 from dojo_trainers.storage.sampler import Batch
+from dojo_trainers.tape import taped
 from dojo_trainers.validation import Positive, PositiveFraction
 
 DISCRETE_ENTROPY_SHARE = 0.2  # of the most that the allowed actions can have
@@ -56,6 +57,23 @@ class Sac(OffPolicyLearner):
         self._critic_weights = trainable(self.critics)
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
+        gradient, statistics = self._gradient(
+            batch.now, batch.continuous, batch.discrete, batch.rewards, batch.discounts, batch.later
+        )
+        self.optimiser.step(gradient, self.learning_rate(step))
+        self.target.follow(self._followed_weights, self.settings.tau)
+        return statistics
+
+    @taped
+    def _gradient(
+        self,
+        now: Inputs,
+        continuous: Tensor,
+        chosen: Tensor,
+        rewards: Tensor,
+        discounts: Tensor,
+        later: Inputs,
+    ) -> tuple[Tensor, dict[str, Tensor]]:
         network, branches = self.actor.network, self.task.spec.branches
         target_network, target_critics = self.target.network.actor, self.target.network.critics
         coefficients = self.log_coefficients.detach().exp()
@@ -63,20 +81,18 @@ class Sac(OffPolicyLearner):
             coefficients.fill_(self.settings.init_entcoef)
 
         with torch.no_grad():
-            states = _states(target_network, batch.later)
-            later_values, _ = self._soft_values(
-                network.forward(batch.later), target_critics, states, coefficients
-            )
-            targets = batch.rewards.addcmul(batch.discounts, later_values)
+            states = _states(target_network, later)
+            later_values, _ = self._soft_values(network.forward(later), target_critics, states, coefficients)
+            targets = rewards.addcmul(discounts, later_values)
 
-        states = _states(network, batch.now)
-        values = self.critics.forward(states, batch.continuous.tanh())
-        values = (discrete.scores_of(values, batch.discrete, branches) if branches else values).mean(-1)
+        states = _states(network, now)
+        values = self.critics.forward(states, continuous.tanh())
+        values = (discrete.scores_of(values, chosen, branches) if branches else values).mean(-1)
         critic_losses = 0.5 * (values - targets).square().mean(-1)
 
         self._train_critics(False)  # the policy climbs the critics without bending them
         soft_values, entropies = self._soft_values(
-            _policy(network, batch.now, states), self.critics, states.detach(), coefficients
+            _policy(network, now, states), self.critics, states.detach(), coefficients
         )
         self._train_critics(True)
         policy_loss = -soft_values.mean()
@@ -84,12 +100,10 @@ class Sac(OffPolicyLearner):
         loss = critic_losses.sum() + policy_loss
         entropies = entropies.detach().mean(0)
         if self.settings.tune_entcoef:
-            loss = loss + self.log_coefficients.dot(entropies - self._target_entropies(batch.now.masks))
-        self.optimiser.minimise(loss, self.learning_rate(step))
-        self.target.follow(self._followed_weights, self.settings.tau)
+            loss = loss + self.log_coefficients.dot(entropies - self._target_entropies(now.masks))
 
         first_loss, second_loss = critic_losses.detach()
-        return {
+        return self.optimiser.gradient(loss), {
             "Losses/Policy Loss": policy_loss.detach(),
             "Losses/Q1 Loss": first_loss,
             "Losses/Q2 Loss": second_loss,

@@ -55,7 +55,9 @@ def sample(log_probs: Tensor, branches: Sequence[int]) -> Tensor:
     return best(log_probs - (-uniform.log()).log(), branches)
 
 
-def epsilon_greedy(actions: Tensor, masks: Tensor, branches: Sequence[int], epsilon: float) -> Tensor:
+def epsilon_greedy(
+    actions: Tensor, masks: Tensor, branches: Sequence[int], epsilon: Tensor | float
+) -> Tensor:
     """With probability `epsilon`, each agent swaps its actions for random allowed ones."""
     allowed = masks.float()
     random_actions = best(torch.rand_like(allowed) + 2 * allowed, branches)

@@ -1,5 +1,6 @@
 """Losses, one value for each sample."""
 
+import torch
 from torch import Tensor
 from torch.nn.functional import huber_loss, mse_loss
 
@@ -11,14 +12,17 @@ def td_loss(values: Tensor, targets: Tensor, error_clip: float | None) -> Tensor
     return huber_loss(values, targets, reduction="none", delta=error_clip)
 
 
-def clipped_surrogate(ratios: Tensor, advantages: Tensor, epsilon: float) -> Tensor:
+def clipped_surrogate(ratios: Tensor, advantages: Tensor, epsilon: Tensor | float) -> Tensor:
     """What PPO maximises (Schulman et al. 2017, equation 7)."""
     # The clipped term is the lower one only where it is flat, so no gradient need be traced through it.
-    clipped = ratios.detach().clamp(1 - epsilon, 1 + epsilon) * advantages
+    bound = torch.as_tensor(epsilon)
+    clipped = ratios.detach().clamp(1 - bound, 1 + bound) * advantages
     return (ratios * advantages).clamp(max=clipped)
 
 
-def clipped_value_loss(values: Tensor, old_values: Tensor, returns: Tensor, epsilon: float) -> Tensor:
+def clipped_value_loss(
+    values: Tensor, old_values: Tensor, returns: Tensor, epsilon: Tensor | float
+) -> Tensor:
     """The squared error, which stops pulling once a value has improved by `epsilon`."""
     clipped = values.detach().clamp(old_values - epsilon, old_values + epsilon)
     return mse_loss(values, returns, reduction="none").clamp(min=mse_loss(clipped, returns, reduction="none"))

@@ -19,7 +19,7 @@ ACTIVATIONS: dict[Activation, Callable[[], nn.Module]] = {
     "gelu": nn.GELU,
 }
 
-_WORTH_CASTING = 1 << 22  # multiplications in one layer, below which bfloat16 gains nothing
+_WORTH_CASTING = 1 << 24  # multiplications in one layer, below which bfloat16 gains nothing
 
 
 class Linear(nn.Module):

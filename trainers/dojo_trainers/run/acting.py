@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from dojo_trainers.maths.discrete import epsilon_greedy
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.storage.pictures import compact
 from dojo_trainers.storage.transfer import to_device
+from dojo_trainers.tape import taped
 
 
 class Acted(NamedTuple):
@@ -40,11 +42,25 @@ def act(
     epsilon: float | None,
 ) -> Acted:
     """`epsilon` is the share of agents that act at random. With None, all take their best action."""
-    allowed = to_device(masks, device)
     observations = [to_device(observation, device) for observation in perceived]
-    choices, remembered = actor.forward(observations, allowed, to_device(memories, device))
-    sampled, discrete, log_probs = choices.best() if epsilon is None else choices.sample()
-    if epsilon:
-        discrete = epsilon_greedy(discrete, allowed, choices.branches, epsilon)
-    results = actor.network.head.to_game(sampled), discrete, sampled, log_probs, remembered
+    share = torch.scalar_tensor(epsilon, device=device) if epsilon else None
+    results = _decide(
+        actor, observations, to_device(masks, device), to_device(memories, device), epsilon is None, share
+    )
     return Acted(*[result.cpu().numpy() for result in results])
+
+
+@taped
+def _decide(
+    actor: Actor,
+    observations: list[Tensor],
+    masks: Tensor,
+    memories: Tensor,
+    greedy: bool,
+    epsilon: Tensor | None,
+) -> Sequence[Tensor]:
+    choices, remembered = actor.forward(observations, masks, memories)
+    sampled, discrete, log_probs = choices.best() if greedy else choices.sample()
+    if epsilon is not None:
+        discrete = epsilon_greedy(discrete, masks, choices.branches, epsilon)
+    return actor.network.head.to_game(sampled), discrete, sampled, log_probs, remembered

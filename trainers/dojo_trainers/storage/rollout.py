@@ -71,7 +71,9 @@ class Rollout:
         count = max(self.step_count // size, 1)
         if self._memories is None:
             order = to_device(random.permutation(self.step_count), self._device)
-            shuffled = (column[order].tensor_split(count) for column in (self._step_rows, *columns))
+            shuffled = (
+                column.index_select(0, order).tensor_split(count) for column in (self._step_rows, *columns)
+            )
             for rows, *parts in zip(*shuffled, strict=True):
                 yield self._inputs(rows, None), parts
             return
