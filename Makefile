@@ -4,6 +4,9 @@ BIN := .venv/bin
 MODELS := unity_project/Assets/Dojo
 DOJO := $(BIN)/mlagents-dojo
 
+# Containers often set this, and then every start compiles PyTorch anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: setup train test bench scores race models pins
 
 setup: .venv/dev

@@ -20,5 +20,5 @@ behaviors:
     reward_signals:
       extrinsic:
         gamma: 0.98
-    max_steps: 60000
+    max_steps: 100000
     summary_freq: 20000

@@ -25,6 +25,9 @@ ROOT = Path(__file__).parents[2]
 RESULTS = Path(os.environ.get("BENCHMARK_RESULTS", ROOT / "results" / "benchmarks"))
 SCRIPTS = Path(sys.executable).parent
 
+# A shell's background job ignores Ctrl+C, and the runs that we interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 # mlagents-learn with the headless player, the direct bridge with it, or the game in process.
 Driver = Literal["learn", "direct", "sim"]
 

@@ -1,7 +1,7 @@
 """The time of one update, sampling included, against peers with the same batch and network size."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from gymnasium.spaces import Box, Discrete
 from stable_baselines3 import DQN, SAC
 
 from benchmarks.runs import train
-from benchmarks.turns import medians
+from benchmarks.turns import Key, medians
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.experience import Experience, Rows
 from dojo_trainers.run.settings import parse_behavior
@@ -23,14 +23,20 @@ VECTOR = BehaviorSpec((SensorSpec("Vector", (8,)),), continuous_size=2)
 CHOICES = BehaviorSpec(VECTOR.sensors, branches=(4,))
 SCREEN = BehaviorSpec((SensorSpec("StackingSensor_size4_Screen", (4, 84, 84)),), branches=(4,))
 NATURE = {"vis_encode_type": "nature_cnn", "hidden_units": 512, "num_layers": 0}
+SHORT_TURNS = 15
 
 
 def _milliseconds(update: Callable[[int], object], count: int, _seed: int) -> float:
     torch.set_num_threads(1)
-    update(count // 10)
+    update(max(count // 10, 1))
     started = time.perf_counter()
     update(count)
     return 1e3 * (time.perf_counter() - started) / count
+
+
+def _in_turns(rivals: Mapping[Key, Callable[[int], None]], count: int) -> dict[Key, np.ndarray]:
+    timed = {name: partial(_milliseconds, update, count) for name, update in rivals.items()}
+    return medians(timed, SHORT_TURNS)
 
 
 def _ours(
@@ -82,7 +88,7 @@ def _against_sb3(
     name: str, theirs: Callable[[int], None], ours: Callable[..., Callable[[int], None]], count: int
 ) -> None:
     rivals = {"Stable-Baselines3": theirs, "ours": ours(), "ours in float32": ours(bfloat16=False)}
-    times = medians({rival: partial(_milliseconds, update, count) for rival, update in rivals.items()})
+    times = _in_turns(rivals, count)
     peer = times["Stable-Baselines3"]
     print(
         f"{name}: "
@@ -119,7 +125,7 @@ def against_sb3() -> None:
     peer: dict[str, Any] = {"buffer_size": 2000, "learning_starts": 2000, "device": "cpu"}
     sac = SAC("MlpPolicy", _Noise(Box(-1, 1, (8,)), Box(-1, 1, (2,))), batch_size=256, **peer)
     ours = partial(_ours, "fast_sac", VECTOR, 2000, {"hidden_units": 256}, batch_size=256)
-    _against_sb3("SAC, batch 256, 2x256", _theirs(sac), ours, 200)
+    _against_sb3("SAC, batch 256, 2x256", _theirs(sac), ours, 30)
 
     dqn = DQN("CnnPolicy", _Noise(Box(0, 255, (4, 84, 84), np.uint8), Discrete(4)), batch_size=32, **peer)
     plain = {"double": False, "n_step": 1, "target_update_interval": 10_000}
@@ -127,7 +133,7 @@ def against_sb3() -> None:
         "Nature DQN, batch 32",
         _theirs(dqn),
         partial(_ours, "dqn", SCREEN, 2000, NATURE, batch_size=32, **plain),
-        60,
+        8,
     )
 
 
@@ -137,7 +143,7 @@ def replay_growth() -> None:
             steps: _ours("dqn", CHOICES, steps, {}, prioritized_replay=prioritised)
             for steps in (100_000, 1_000_000)
         }
-        times = medians({steps: partial(_milliseconds, update, 1000) for steps, update in updates.items()})
+        times = _in_turns(updates, 200)
         print(
             f"dqn, prioritised {prioritised}: "
             + "; ".join(f"{spent:.3f} ms at {steps:,} steps" for steps, spent in times.items())

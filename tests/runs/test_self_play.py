@@ -20,7 +20,7 @@ SELF_PLAY = {
 
 def duel(trainer, max_steps):
     entry = quick_entry(
-        trainer, max_steps=max_steps, summary_freq=256, learning_rate=0.03, self_play=SELF_PLAY
+        trainer, max_steps=max_steps, summary_freq=256, learning_rate=0.06, self_play=SELF_PLAY
     )
     return config_of({DUELS[trainer]: entry})
 
