@@ -43,12 +43,12 @@ OURS: dict[str, dict[str, Any]] = {
             "learning_rate_schedule": "constant",
             "batch_size": 64,
             "buffer_size": 100_000,
-            "buffer_init_steps": 1000,
+            "buffer_init_steps": 768,  # their first burst is a whole one, at step 1,024
             "steps_per_burst": 256,
             "steps_per_update": 2,
-            "target_update_interval": 256,
+            "target_update_interval": 256,  # theirs moves only between bursts
             "exploration_final_eps": 0.04,
-            "exploration_steps": 8000,
+            "exploration_steps": 8000 - 768,
             "double": False,
             "n_step": 1,
             "activation": "relu",

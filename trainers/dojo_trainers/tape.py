@@ -23,7 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def taped(function: Function) -> Function:
-    """For a function of a module and of nested tensors, which changes neither and gives nested tensors.
+    """For a function of a module and of nested tensors, which gives nested tensors and may run twice.
 
     Whatever varies between calls must be an argument, a parameter or a buffer. The function is simply called
     every time if it reads any other tensor, looks at a value, runs a user's module or is not on the CPU.

@@ -30,6 +30,7 @@ class Optimiser(nn.Module):
     mean: Tensor
     square: Tensor
     steps: Tensor
+    flat_gradient: Tensor
 
     def __init__(
         self,
@@ -48,15 +49,16 @@ class Optimiser(nn.Module):
         self.register_buffer("mean", torch.zeros_like(self.weights))
         self.register_buffer("square", torch.zeros_like(self.weights))
         self.register_buffer("steps", self.weights.new_zeros(()))
+        self.register_buffer("flat_gradient", torch.zeros_like(self.weights), persistent=False)
 
     def minimise(self, loss: Tensor, learning_rate: float) -> None:
         self.step(self.gradient(loss), learning_rate)
 
     def gradient(self, loss: Tensor) -> Tensor:
-        """Flat, and no longer than `max_grad_norm`."""
+        """Flat, no longer than `max_grad_norm`, and overwritten by the next."""
         parts = torch.autograd.grad(loss, self.trained, materialize_grads=True)
         with torch.no_grad():  # the zeros that stand in for an unused parameter ask for a gradient
-            gradient = torch.cat([part.reshape(-1) for part in parts])
+            gradient = torch.cat([part.reshape(-1) for part in parts], out=self.flat_gradient)
         if self.max_grad_norm is not None:
             gradient.mul_(gradient.dot(gradient).rsqrt_().mul_(self.max_grad_norm).clamp_(max=1))
         return gradient

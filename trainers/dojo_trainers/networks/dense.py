@@ -34,9 +34,12 @@ class Linear(nn.Module):
         self.bias = nn.Parameter(torch.zeros((copies, 1, outputs) if copies else outputs)) if bias else None
         self._copies = copies
         self._narrow = outputs <= 8
+        self._wide = copies is None and inputs * outputs >= 1 << 20
 
     def forward(self, features: Tensor) -> Tensor:
         weight, bias = self.weight, self.bias
+        if self._wide and features.ndim == 2 and bias is not None and not torch.jit.is_tracing():
+            return torch.addmm(bias[:, None], weight, features.T).T  # spares repacking the large matrix
         if self._copies is None or bias is None:
             return nn.functional.linear(features, weight, bias)
         if self._narrow:  # the transposed product and its gradient are several times as fast

@@ -104,7 +104,7 @@ class VisualEncoder(MixedPrecision):
         return self._encode(pictures, torch.float32)
 
     def _encode(self, pictures: Tensor, dtype: torch.dtype) -> Tensor:
-        if self._tiled and (pictures.dtype, dtype) == (torch.uint8, torch.bfloat16):  # float32 gains nothing
+        if self._tiled and pictures.dtype == torch.uint8 and not torch.is_inference_mode_enabled():
             first, *layers = self.convolutions
             assert isinstance(first, nn.Conv2d)
             features = convolve_tiles(first, pictures, dtype)
