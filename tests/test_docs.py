@@ -11,7 +11,7 @@ from mlagents.trainers.sac.optimizer_torch import SACSettings
 from dojo_trainers.algorithms import LEARNERS
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted((ROOT / "docs").glob("*.md"))
+PAGES = sorted((ROOT / "docs").rglob("*.md"))
 
 
 def table_cells(page, trainer):
@@ -29,13 +29,20 @@ def table_cells(page, trainer):
 def test_the_settings_reference_has_every_key_with_its_default(trainer):
     cells = table_cells("settings.md", trainer)
     documented = {key: yaml.safe_load(cell.strip("`")) for key, cell in cells.items() if cell}
-    assert documented == {key: field.default for key, field in LEARNERS[trainer].Settings.model_fields.items()}
+    assert documented == {
+        key: field.default for key, field in LEARNERS[trainer].Settings.model_fields.items()
+    }
 
 
 @pytest.mark.parametrize("trainer", LEARNERS)
 def test_the_switching_table_has_every_stock_key_and_is_right_about_hyperparameters(trainer):
     cells = table_cells("switching.md", trainer)
-    classes = stock.RunOptions, stock.TrainerSettings, stock.NetworkSettings, stock.NetworkSettings.MemorySettings
+    classes = (
+        stock.RunOptions,
+        stock.TrainerSettings,
+        stock.NetworkSettings,
+        stock.NetworkSettings.MemorySettings,
+    )
     keys = {key for settings in classes for key in attr.fields_dict(settings)}
     assert keys | {signal.value for signal in stock.RewardSignalType} <= cells.keys()
     for key in attr.fields_dict(PPOSettings) | attr.fields_dict(SACSettings):
@@ -50,4 +57,4 @@ def test_links_lead_to_files(page):
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in PAGES if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in PAGES if page.relative_to(ROOT).as_posix() not in readme] == []

@@ -39,6 +39,15 @@ def test_a_trainer_learns_to_beat_its_past_selves(project, trainer):
     assert not results.best_model.exists()
 
 
+def test_without_self_play_the_same_duel_stays_a_draw(project):
+    game, results = DUELS["fast_ppo"], project.results(DUELS["fast_ppo"])
+    config = duel("fast_ppo", 1100)
+    del config["behaviors"][game.spec.behavior]["self_play"]
+    project.train(LEARN, config, games=[game], agents=64)
+    assert results.statistics()["Environment/Cumulative Reward"][768] == pytest.approx(0, abs=0.1)
+    assert "elo" not in results.status[game.spec.behavior]
+
+
 def test_a_killed_run_resumes_with_its_rating(project):
     game, results = DUELS["fast_ppo"], project.results(DUELS["fast_ppo"])
     config = duel("fast_ppo", 10**9)
