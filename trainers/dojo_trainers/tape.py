@@ -23,7 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def taped(function: Function) -> Function:
-    """For a function of a module and of nested tensors, which gives nested tensors and may run twice.
+    """For a function of a module and of nested tensors, which gives nested tensors.
 
     Whatever varies between calls must be an argument, a parameter or a buffer. The function is simply called
     every time if it reads any other tensor, looks at a value, runs a user's module or is not on the CPU.
@@ -103,8 +103,9 @@ class _Listener(TorchDispatchMode):
             return tuple(twins[id(tensor)] for tensor in _tensors(results))
 
         with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.no_grad():
+            copies = [tensor.detach().clone() for tensor in sources]  # tracing runs it all once more
             try:
-                script = torch.jit.trace(repeat, [tensor.detach() for tensor in sources], check_trace=False)
+                script = torch.jit.trace(repeat, copies, check_trace=False)
             except (RuntimeError, ValueError):  # the backward pass of a convolution, layer norm or LSTM
                 return None
         return _Tape(script, weights, results)
