@@ -15,7 +15,7 @@ from benchmarks.runs import RESULTS, Result, train
 
 SIM, BEHAVIOR = "gym:CartPole-v1", "CartPole-v1"
 SEEDS = range(3)
-STEPS, SUMMARY_STEPS, BATCH_SIZE = 50_000, 2500, 32
+STEPS, SUMMARY_STEPS, BATCH_SIZE = 30_000, 2500, 64
 VARIANTS = dict(
     zip(
         ["Replay and target", "Replay only", "Target only", "Neither"],
@@ -31,13 +31,14 @@ def config(replay: bool, target: bool) -> dict[str, Any]:
         # Without replay there is room for the newest batch, and for the observation that it ends on.
         "buffer_size": STEPS if replay else BATCH_SIZE + 1,
         # A target that is copied after every update is the online network itself.
-        "target_update_interval": 200 if target else 1,
+        "target_update_interval": 500 if target else 1,
         "batch_size": BATCH_SIZE,
         "steps_per_burst": BATCH_SIZE,
         "buffer_init_steps": 0,
         "steps_per_update": 4,
-        "learning_rate": 0.002,
-        "exploration_steps": 8000,
+        "learning_rate": 0.001,
+        "exploration_steps": 5000,
+        "error_clip": None,  # values reach 100, so clipping would mute the rare falls
         "double": False,
         "n_step": 1,
         "activation": "relu",
