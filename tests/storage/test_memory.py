@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pytest
 
+from dojo_bridge.direct.behavior import Behavior
 from dojo_trainers.errors import DojoError
 from dojo_trainers.run.settings import parse_behavior
 from dojo_trainers.run.start import Launch, build_learner
@@ -20,7 +21,8 @@ from dojo_trainers.storage.replay import Replay
 from dojo_trainers.storage.replay_file import load_replay, save_replay
 from tests.storage.crowd import Crowd
 from tests.storage.replays import STACK, Camera, add, batches, new_replay
-from tests.training import quick_entry
+from tests.tasks import Mixed
+from tests.training import play, quick_entry, start
 
 ATARI = SensorSpec(STACK.name, (4, 84, 84))
 COLOUR = SensorSpec("camera", (3, 84, 84))
@@ -101,6 +103,19 @@ def test_a_sensor_that_turns_out_to_be_no_picture_is_refused_if_floats_cannot_fi
     crowd = Crowd(0, camera=lambda *_: np.full(STACK.shape, 7, np.float32))
     with pytest.raises(DojoError, match="which is no picture, needs"):
         add(replay, next(crowd.experiences(1)))
+
+
+@pytest.mark.usefixtures("four_gigabytes")
+@pytest.mark.parametrize("trainer_type", ["fast_ppo", "reinforce"])
+def test_a_rollout_that_fits_only_as_bytes_is_refused_at_the_first_float(trainer_type, tmp_path):
+    """Two copies of 200,000 pictures are 2.2 GB, and floats take three times that on top."""
+    game = Mixed(4, seed=0)
+    run = start(game, quick_entry(trainer_type, buffer_size=200_000), tmp_path)
+    play(run, game, until=40)
+    deciding = game.reset().deciding
+    heights = [np.float32(seen) + 2 if seen.ndim == 4 else seen for seen in deciding.observations]
+    with pytest.raises(DojoError, match=r"is no picture. Keeping it as floats needs 6.5 GB"):
+        Behavior(run, game.spec).decide([(0, deciding._replace(observations=heights))])
 
 
 def test_memory_is_flat_once_the_replay_is_full():

@@ -17,7 +17,7 @@ from dojo_trainers.maths.schedules import scheduled
 from dojo_trainers.networks.actor import Actor, Blueprint, HeadKind
 from dojo_trainers.networks.precision import MixedPrecision, has_fast_bfloat16
 from dojo_trainers.networks.settings import NetworkSettings
-from dojo_trainers.spec import BehaviorSpec
+from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from dojo_trainers.storage.transfer import to_device
 
 Statistics = Mapping[str, Tensor | float]
@@ -82,6 +82,9 @@ class Learner(nn.Module, ABC):
         if statistics:
             self.check_weights()
         return {name: float(value) for name, value in statistics.items()}
+
+    def expect_floats(self, sensor: SensorSpec) -> None:
+        """A rank-3 sensor has turned out to be no picture. A replay finds that out for itself."""
 
     def epsilon(self, step: int) -> float:
         """The share of agents that act at random."""

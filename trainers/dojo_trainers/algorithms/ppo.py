@@ -6,17 +6,17 @@ import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from dojo_trainers.algorithms.learner import Learner, Statistics, Task, means
+from dojo_trainers.algorithms.learner import Statistics, Task, means
+from dojo_trainers.algorithms.on_policy import OnPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
 from dojo_trainers.algorithms.settings import Hyperparameters
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.losses import approximate_kl, clipped_surrogate, clipped_value_loss
 from dojo_trainers.maths.returns import explained_variance, generalised_advantages, standardised
 from dojo_trainers.maths.schedules import Schedule, scheduled
-from dojo_trainers.networks.actor import Actor, Inputs
+from dojo_trainers.networks.actor import Inputs
 from dojo_trainers.networks.critics import SeparateValue, SharedValue
-from dojo_trainers.networks.heads import Policy
-from dojo_trainers.storage.rollout import Rollout, require_rollout_memory
+from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.tape import taped
 from dojo_trainers.validation import Fraction, NonNegative, Positive, PositiveCount
 
@@ -39,15 +39,12 @@ class PpoSettings(Hyperparameters):
     target_kl: Positive | None = None
 
 
-class Ppo(Learner):
+class Ppo(OnPolicyLearner):
     Settings = PpoSettings
     settings: PpoSettings
-    actor: Actor[Policy]
 
     def __init__(self, settings: PpoSettings, task: Task) -> None:
-        super().__init__(settings, task, "clipped_policy")
-        require_rollout_memory(self.actor, settings.buffer_size, task.threaded)
-        self.steps_wanted = settings.buffer_size
+        super().__init__(settings, task)
         self.critic = SharedValue(self.actor) if settings.shared_critic else SeparateValue(self.actor)
         self._place()
         self.optimiser = Optimiser(trainable(self), "adam", settings.max_grad_norm)

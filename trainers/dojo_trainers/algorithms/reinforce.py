@@ -5,16 +5,15 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from dojo_trainers.algorithms.learner import Learner, Statistics, Task, means
+from dojo_trainers.algorithms.learner import Statistics, Task, means
+from dojo_trainers.algorithms.on_policy import OnPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
 from dojo_trainers.algorithms.settings import Hyperparameters
 from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.returns import discounted_sums, standardised
-from dojo_trainers.networks.actor import Actor
 from dojo_trainers.networks.critics import SeparateValue
-from dojo_trainers.networks.heads import Policy
-from dojo_trainers.storage.rollout import Rollout, require_rollout_memory
+from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.validation import NonNegative, Positive
 
 
@@ -33,18 +32,17 @@ class ReinforceSettings(Hyperparameters):
         return dict.fromkeys(unused, "update_every_episode is on")
 
 
-class Reinforce(Learner):
+class Reinforce(OnPolicyLearner):
     Settings = ReinforceSettings
     settings: ReinforceSettings
-    actor: Actor[Policy]
     whole_episodes = True
 
     def __init__(self, settings: ReinforceSettings, task: Task) -> None:
         if settings.stop_policy_change and task.spec.continuous_size:
             raise DojoError("stop_policy_change compares the probabilities of discrete actions. Remove it.")
-        super().__init__(settings, task, "clipped_policy")
-        require_rollout_memory(self.actor, settings.buffer_size, task.threaded)
-        self.steps_wanted = 1 if settings.update_every_episode else settings.buffer_size
+        super().__init__(settings, task)
+        if settings.update_every_episode:
+            self.steps_wanted = 1
         self.baseline = SeparateValue(self.actor) if settings.baseline else None
         self._place()
         self.optimiser = Optimiser(trainable(self), settings.optimizer, settings.max_grad_norm)

@@ -61,6 +61,8 @@ class Run:
         self._candidate: Checkpoint | None = None
         self._evaluated_updates: int | None = None
         self._best_due = 0.0
+        sensors = self.learner.actor.perception.sensors
+        self._presumed_pictures = {index: sensor for index, sensor in enumerate(sensors) if sensor.visual}
         self._diverged = self._warned_of_groups = False
 
         has_best = launch.resume and launch.training and self.folder.best_checkpoint.exists()
@@ -90,6 +92,9 @@ class Run:
 
     def record(self, slots: np.ndarray, rows: Rows) -> None:
         """Decisions of the agents in these slots of the roster, each agent's in order."""
+        for index in list(self._presumed_pictures):
+            if rows.observations[index].dtype != np.uint8:
+                self.learner.expect_floats(self._presumed_pictures.pop(index))
         roster = self.roster
         roster.rewards += np.bincount(slots, rows.rewards, len(roster.rewards))
         roster.decisions += np.bincount(slots, minlength=len(roster.decisions))

@@ -39,7 +39,7 @@ def _unwritten_bytes() -> int:
 
 
 def require_memory(owner: object, size: int, purpose: str) -> None:
-    """Reserves `size` for as long as `owner` lives."""
+    """Reserves `size` more, for as long as `owner` lives."""
     unwritten = _unwritten_bytes()
     available = max(available_bytes() - unwritten, 0)
     if size > available:
@@ -48,5 +48,5 @@ def require_memory(owner: object, size: int, purpose: str) -> None:
             f"{purpose} needs {_readable(size)} of memory, and {_readable(available)} is free{beside}. "
             "Lower buffer_size, or make the observations smaller."
         )
-    _reserved[owner] = size
+    _reserved[owner] = _reserved.get(owner, 0) + size
     logger.info("%s needs %s of memory.", purpose, _readable(size))

@@ -9,17 +9,11 @@ from torch import Tensor
 from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.networks.actor import Actor, Inputs
 from dojo_trainers.networks.memory import Sequences
-from dojo_trainers.storage.budget import observation_bytes, require_memory
+from dojo_trainers.storage.budget import observation_bytes
 from dojo_trainers.storage.transfer import to_device
 
 _ROWS_AT_ONCE = 1024
 _BYTES_AT_ONCE = 1 << 23
-
-
-def require_rollout_memory(actor: Actor, buffer_size: int, threaded: bool) -> None:
-    row_bytes = observation_bytes(actor.perception.sensors) + 4 * actor.memory_size + 64
-    copies = 3 if threaded else 2  # as it arrived, sorted by episode, and the one being learned from
-    require_memory(actor, copies * buffer_size * row_bytes, f"A rollout of buffer_size {buffer_size:,}")
 
 
 class Rollout:
