@@ -21,8 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from dojo_bridge.judging.inspector import describe, inspect_model
-    from dojo_bridge.judging.setups import compare, describe_setup
+    from dojo_bridge.judging.description import describe, describe_setup
+    from dojo_bridge.judging.inspector import inspect_model
+    from dojo_bridge.judging.setups import compare
 
     places = [place for place in (arguments.asset, arguments.sim, arguments.env, arguments.editor) if place]
     if len(places) > 1:

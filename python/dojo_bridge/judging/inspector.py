@@ -1,22 +1,27 @@
 """What Unity's importer and Inspector would say about a model file."""
 
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError
 
 from dojo_bridge.judging.fit import OBSERVATION_PREFIXES, shape_text
-from dojo_bridge.judging.model import LEGACY_VERSION, NOISE, OLDEST_ACTIONS, Model, require_file
+from dojo_bridge.judging.graph import (
+    STANDARD_DOMAINS,
+    dimensions,
+    opset_of,
+    read_graph,
+    real_inputs,
+    type_name,
+)
+from dojo_bridge.judging.model import LEGACY_VERSION, NOISE, OLDEST_ACTIONS, Model
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export import contract
 
 OLDEST_OPSET = 7
 NEWEST_OPSET = 25  # since Inference Engine 2.6
-STANDARD_DOMAINS = ("", "ai.onnx")
 TRIAL_BATCH = 3
 
 
@@ -49,61 +54,6 @@ def inspect_model(path: Path) -> Inspection:
         explained = any(finding.fault for finding in findings)
         return Inspection(graph, None, findings if explained else [*findings, Finding(str(error))])
     return Inspection(graph, model, findings)
-
-
-def describe(inspection: Inspection) -> list[str]:
-    graph, model, _ = inspection
-    weights = sum(math.prod(tensor.dims) for tensor in graph.graph.initializer)
-    producer = f"{graph.producer_name} {graph.producer_version}".strip() or "an unknown program"
-    lines = [f"  file     opset {opset_of(graph)}, {weights:,} weights, made by {producer}"]
-    if model:
-        lines.append(f"  model    version {model.version}, memory {model.memory_size}")
-        lines.append(f"  actions  {actions_text(model.continuous_size, model.branches)}")
-    for side, tensors in (("input", real_inputs(graph)), ("output", graph.graph.output)):
-        for tensor in tensors:
-            sizes = ", ".join(str(size or "?") for size in dimensions(tensor))
-            lines.append(f"  {side:<8} {tensor.name} {type_name(tensor)} [{sizes}]")
-    return lines
-
-
-def actions_text(continuous_size: int, branches: tuple[int, ...]) -> str:
-    kinds = [f"{continuous_size} continuous"] * bool(continuous_size) + [f"discrete {list(branches)}"] * bool(
-        branches
-    )
-    return " and ".join(kinds) or "none"
-
-
-def read_graph(path: Path) -> onnx.ModelProto:
-    require_file(path)
-    try:
-        graph = onnx.load(str(path), format="protobuf", load_external_data=False)
-    except OSError as error:
-        raise DojoError(f"Cannot read {path}: {error.strerror}.") from error
-    except DecodeError:
-        graph = onnx.ModelProto()
-    if not graph.graph.output:
-        raise DojoError(f"{path} is not an ONNX model, or only part of one.")
-    return graph
-
-
-def opset_of(graph: onnx.ModelProto) -> int:
-    return max((entry.version for entry in graph.opset_import if entry.domain in STANDARD_DOMAINS), default=0)
-
-
-def real_inputs(graph: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
-    """Old exporters list the weights among the inputs."""
-    weights = {tensor.name for tensor in graph.graph.initializer}
-    return [tensor for tensor in graph.graph.input if tensor.name not in weights]
-
-
-def type_name(tensor: onnx.ValueInfoProto) -> str:
-    name = onnx.TensorProto.DataType.Name(tensor.type.tensor_type.elem_type).lower()
-    return {"float": "float32", "double": "float64"}.get(name, name)
-
-
-def dimensions(tensor: onnx.ValueInfoProto) -> tuple[int | None, ...]:
-    """None stands for one that is not fixed."""
-    return tuple(size.dim_value if size.dim_value > 0 else None for size in tensor.type.tensor_type.shape.dim)
 
 
 def _opset(graph: onnx.ModelProto) -> Iterator[Finding]:

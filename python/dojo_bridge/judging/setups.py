@@ -3,20 +3,9 @@
 from collections.abc import Iterator
 
 from dojo_bridge.judging.fit import OBSERVATION_PREFIXES, action_misfits, sensor_misfits, shape_text
-from dojo_bridge.judging.inspector import Finding, actions_text, missing_deterministic_outputs
+from dojo_bridge.judging.inspector import Finding, missing_deterministic_outputs
 from dojo_bridge.judging.model import Model
 from dojo_bridge.judging.unity_agents import AgentSetup
-
-
-def describe_setup(setup: AgentSetup) -> list[str]:
-    spec = setup.spec
-    return [
-        f"Behavior '{spec.behavior}'",
-        *(f"  sensor   {sensor.name} [{shape_text(sensor.shape)}]" for sensor in spec.sensors),
-        *(f"  sensor   whatever {script} makes" for script in setup.sensor_scripts),
-        f"  actions  {actions_text(spec.continuous_size, spec.branches)}",
-        *(f"  actions  whatever {script} makes" for script in setup.actuator_scripts),
-    ]
 
 
 def compare(model: Model, setup: AgentSetup) -> Iterator[Finding]:
