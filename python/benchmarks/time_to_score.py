@@ -29,7 +29,13 @@ def unity_settings(trainer: str, seed: int) -> tuple[float, float, float]:
     config = example("ppo", "3DBall", trainer_type=trainer, checkpoint_interval=12_000, keep_checkpoints=100)
     started = time.time()
     result = train(
-        f"solve-{trainer}", config, "ball", driver="learn", agents=12, seed=seed, until="Mean Reward: 100.000"
+        f"solve-{trainer}-{seed}",
+        config,
+        "ball",
+        driver="learn",
+        agents=12,
+        seed=seed,
+        until="Mean Reward: 100.000",
     )
     steps, _, rewards = result.curve()
     solved = next((step for step, reward in zip(steps, rewards, strict=True) if reward > 99.999), math.inf)
@@ -38,7 +44,7 @@ def unity_settings(trainer: str, seed: int) -> tuple[float, float, float]:
 
 def tuned(seed: int) -> float:
     started = time.time()
-    result = train("solve-tuned", example("ppo_tuned", "3DBall"), "ball", agents=256, seed=seed)
+    result = train(f"solve-tuned-{seed}", example("ppo_tuned", "3DBall"), "ball", agents=256, seed=seed)
     return _first_good_model(result, started)
 
 
