@@ -129,3 +129,14 @@ def test_the_report_shows_a_sweep_that_has_no_winner(tmp_path):
     assert "0.625" in page
     assert "&lt;b&gt;crash" in page
     assert page.count("<img") == 2
+
+
+@pytest.mark.filterwarnings("error:constrained_layout")
+def test_long_options_leave_a_chart_its_room(tmp_path):
+    search = Search(
+        Sweep(plan=make_plan(tmp_path, search={"hyperparameters.layer_sizes": [[8], [128] * 20]}))
+    )
+    play(search, lambda values, seed: None if seed else 0.625)
+    SweepFolder(tmp_path / "results").write(search.sweep)
+    assert main(["report", str(tmp_path / "results"), "-o", str(tmp_path / "page.html")]) == 0
+    assert str([128] * 20) in (tmp_path / "page.html").read_text()

@@ -11,6 +11,7 @@ from dojo_bridge.sweep.summary import failures, introduction, ranking_table, val
 
 CHARTS = "A dot is one seed's score, and a ring is a complete candidate's mean. The best candidate is blue."
 BLUE = "#1f66c1"
+LONGEST_LABEL = 16  # longer ones leave the chart no room, and the table has them whole
 
 
 def unfold_sweeps(paths: Sequence[Path]) -> tuple[list[Section], list[Path]]:
@@ -48,7 +49,7 @@ def _score_against(key: str, sweep: Sweep) -> Picture:
         if sweep.state(candidate) == "complete":
             axes.scatter([x], [candidate.mean or 0], s=50, facecolors="none", edgecolors=colour, zorder=layer)
     if isinstance(dimension, Choice):
-        labels = list(map(value_text, dimension.options))
+        labels = [_shortened(value_text(option)) for option in dimension.options]
         crowded = sum(map(len, labels)) > 36
         axes.set_xticks(range(len(labels)), labels, parse_math=False, rotation=45 * crowded)
         axes.set_xlim(-0.5, len(labels) - 0.5)
@@ -59,3 +60,8 @@ def _score_against(key: str, sweep: Sweep) -> Picture:
     axes.spines[:].set_visible(False)
     axes.tick_params(which="both", length=0, labelsize=9)
     return picture(axes, key)
+
+
+def _shortened(label: str) -> str:
+    """Keeps the end, where paths differ."""
+    return label if len(label) <= LONGEST_LABEL else "…" + label[1 - LONGEST_LABEL :]
