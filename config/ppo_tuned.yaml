@@ -10,7 +10,6 @@ behaviors:
       beta: 0
       beta_schedule: constant
       lambd: 1.0
-      clip_value: false
       max_grad_norm: 0.5
       activation: tanh
     network_settings:

@@ -30,7 +30,6 @@ OURS: dict[str, dict[str, Any]] = {
             "beta": 0,
             "beta_schedule": "constant",
             "max_grad_norm": 0.5,
-            "clip_value": False,
             "activation": "tanh",
         },
         "network_settings": {"hidden_units": 64},

@@ -259,6 +259,14 @@ def test_ppo_returns_bootstrap_at_cuts_and_at_the_time_horizon(ending, time_hori
     assert statistics["Losses/Value Loss"] == pytest.approx(np.mean((np.array(returns) - 2) ** 2))
 
 
+@pytest.mark.parametrize(("keys", "lowest", "highest"), [({}, 2.8, 3), ({"clip_value": True}, 2.2, 2.5)])
+def test_ppo_holds_its_critic_near_the_old_values_only_when_asked(keys, lowest, highest):
+    learner = new_learner("fast_ppo", TWO_STATES, network=TABLE, learning_rate=0.005, num_epoch=100, **keys)
+    fill_table(learner.critic.output, [[8.0], [2.0]])
+    learner.learn(table_experience([(1, 0, 10)]), 0)
+    assert lowest < learner.critic.output(torch.eye(2))[1].item() < highest
+
+
 def test_the_sac_target_is_the_soft_value_of_the_lower_critic_over_allowed_actions():
     learner = new_learner("fast_sac", TWO_STATES, network=TABLE, init_entcoef=2)
     output = learner.target.network.critics.output

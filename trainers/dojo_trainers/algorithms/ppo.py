@@ -35,7 +35,7 @@ class PpoSettings(Hyperparameters):
     epsilon_schedule: Schedule | None = None
     lambd: Fraction = 0.95
     shared_critic: bool = False
-    clip_value: bool = True
+    clip_value: bool = False
     target_kl: Positive | None = None
 
 
