@@ -11,6 +11,8 @@ from dojo_bridge.judging import play_sim
 
 MARK = 99
 EPISODES = 100
+# Twice the steps that a mean reward of 100 takes. The schedules still span all of the config's `max_steps`.
+STOP = 240_000
 
 
 def _score(model: Path) -> float:
@@ -35,7 +37,7 @@ def unity_settings(trainer: str, seed: int) -> tuple[float, float, float]:
         driver="learn",
         agents=12,
         seed=seed,
-        until="Mean Reward: 100.000",
+        until=f"Step: {STOP}.",
     )
     steps, _, rewards = result.curve()
     solved = next((step for step, reward in zip(steps, rewards, strict=True) if reward > 99.999), math.inf)
