@@ -41,6 +41,7 @@ ROWS = [
     _gym("reinforce", "reinforce", "CartPole-v1", 475),
     *(_gym("fast_ppo", "ppo", name, mark) for name, mark in _PPO_MARKS.items()),
     *(_gym("ppo", "ppo", name, mark, "learn") for name, mark in _PPO_MARKS.items()),
+    Row("fast_ppo", "ppo", "ball", "3DBall", 99),
     _gym("fast_sac", "sac", "Pendulum-v1", -200),
     Row("fast_sac", "sac", "ball", "3DBall", 99),
 ]

@@ -5,7 +5,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks.runs import Result, example, train
+from benchmarks.runs import Driver, Result, example, train
 from benchmarks.turns import medians
 from dojo_bridge.judging import play_sim
 
@@ -26,15 +26,15 @@ def _first_good_model(result: Result, started: float) -> float:
     return next((model.stat().st_mtime - started for model in models if _score(model) >= MARK), math.inf)
 
 
-def unity_settings(trainer: str, seed: int) -> tuple[float, float, float]:
+def unity_settings(trainer: str, driver: Driver, seed: int) -> tuple[float, float, float]:
     """Seconds to a good model, steps to a summary with a mean reward of 100, and the last model's score."""
     config = example("ppo", "3DBall", trainer_type=trainer, checkpoint_interval=12_000, keep_checkpoints=100)
     started = time.time()
     result = train(
-        f"solve-{trainer}-{seed}",
+        f"solve-{trainer}-{driver}-{seed}",
         config,
         "ball",
-        driver="learn",
+        driver=driver,
         agents=12,
         seed=seed,
         until=f"Step: {STOP}.",
@@ -51,9 +51,13 @@ def tuned(seed: int) -> float:
 
 
 def ball() -> None:
-    trainers = ("ppo", "fast_ppo")
-    figures = medians({**{name: partial(unity_settings, name) for name in trainers}, "tuned": tuned})
-    for name in trainers:
+    over_the_wire = {
+        "ppo": partial(unity_settings, "ppo", "learn"),
+        "fast_ppo": partial(unity_settings, "fast_ppo", "learn"),
+        "fast_ppo, direct": partial(unity_settings, "fast_ppo", "direct"),
+    }
+    figures = medians({**over_the_wire, "tuned": tuned})
+    for name in over_the_wire:
         seconds, steps, score = figures[name]
         print(
             f"{name}: mean reward 100 at step {steps:,.0f}, model {score:.2f}; "
