@@ -4,12 +4,12 @@ from collections import defaultdict
 
 import torch
 
-from dojo_bridge.direct.behavior import Behavior, behavior_spec, no_actions
+from dojo_bridge.evaluation.policies import ModelPolicy
+from dojo_bridge.evaluation.sim import play_game
 from dojo_bridge.judging import Model
-from dojo_bridge.judging.players import ModelPlayer
-from dojo_bridge.judging.sim import play_game
+from dojo_bridge.training.behavior import Behavior, behavior_spec, no_actions
+from dojo_trainers.config.behavior import BehaviorSettings, parse_behavior
 from dojo_trainers.run.run import Run
-from dojo_trainers.run.settings import BehaviorSettings, parse_behavior
 from dojo_trainers.run.start import Launch
 
 # Settings with which each trainer learns a task of tests/tasks.py in a few thousand steps.
@@ -37,7 +37,7 @@ def quick_entry(trainer_type, *, gamma=0.9, network=None, **keys):
     }
 
 
-class ListLedger:
+class ListLogger:
     """Keeps all that a run reports."""
 
     def __init__(self):
@@ -69,7 +69,7 @@ def start(game, entry, folder, **launch):
     name, launch = game.spec.behavior, Launch(**launch)
     torch.set_num_threads(1)
     torch.manual_seed(launch.seed)
-    return Run(behavior_spec(game.spec), parse_behavior(name, entry), folder / name, ListLedger(), launch)
+    return Run(behavior_spec(game.spec), parse_behavior(name, entry), folder / name, ListLogger(), launch)
 
 
 def play(run, game, until=None):
@@ -96,5 +96,5 @@ def train(game_class, entry, folder, agents=32, seed=0):
 
 def score(model_path, game_class, episodes=200, deterministic=True):
     """The mean reward of an exported model, in episodes that training never saw."""
-    player = ModelPlayer(Model(model_path), deterministic)
+    player = ModelPolicy(Model(model_path), deterministic)
     return play_game(player, game_class(50, seed=1000), episodes=episodes).mean

@@ -19,7 +19,7 @@ import yaml
 from mlagents.trainers.settings import deep_update_dict
 
 from dojo_bridge.report.runs import Curve, read_curves
-from dojo_bridge.yaml_file import read_yaml
+from dojo_trainers.config.yaml_file import read_yaml
 
 ROOT = Path(__file__).parents[2]
 RESULTS = Path(os.environ.get("BENCHMARK_RESULTS", ROOT / "results" / "benchmarks"))

@@ -17,7 +17,7 @@ import yaml
 from benchmarks.runs import RESULTS, SCRIPTS, example, train
 from dojo_bridge.sweep.cluster import LOOPBACK, OBJECT_STORE_BYTES, local_ray
 from dojo_bridge.sweep.folder import SweepFolder
-from dojo_bridge.yaml_file import read_yaml
+from dojo_trainers.config.yaml_file import read_yaml
 
 FOLDER = SweepFolder(RESULTS / "sweep_cluster")
 SWEEP = {

@@ -14,8 +14,8 @@ from stable_baselines3 import DQN, SAC
 from benchmarks.runs import train
 from benchmarks.turns import Key, medians
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
+from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.experience import Experience, Rows
-from dojo_trainers.run.settings import parse_behavior
 from dojo_trainers.run.start import Launch, build_learner
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from dojo_bridge.judging import Model
-from dojo_bridge.judging.fit import misfits
-from dojo_bridge.judging.inspector import inspect_model
-from dojo_bridge.judging.model import as_floats
+from dojo_bridge.model_check.fit import misfits
+from dojo_bridge.model_check.inspector import inspect_model
+from dojo_bridge.model_check.model import as_floats
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export.model import export_model
 from dojo_trainers.networks.settings import Activation, VisualEncoderType

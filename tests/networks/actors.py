@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
+from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.experience import Ending, Experience, Rows
-from dojo_trainers.run.acting import act, perceive
-from dojo_trainers.run.settings import parse_behavior
+from dojo_trainers.run.acting import act, preprocess
 from dojo_trainers.run.start import Launch, build_learner
 from dojo_trainers.spec import SensorSpec
 from tests.training import quick_entry
@@ -58,7 +58,7 @@ def decide(actor, observations, masks, memories=None, epsilon=None):
     """As a driver does. With no `epsilon`, the best action."""
     if memories is None:
         memories = np.zeros((len(masks), actor.memory_size), np.float32)
-    return act(actor, perceive(actor, observations, CPU), masks, memories, CPU, epsilon)
+    return act(actor, preprocess(actor, observations, CPU), masks, memories, CPU, epsilon)
 
 
 def random_experience(actor, lengths, endings=Ending.TERMINAL):
@@ -70,9 +70,9 @@ def random_experience(actor, lengths, endings=Ending.TERMINAL):
             seen, masks = random_observations(actor.spec, 1, random), random_masks(actor.spec, 1, random)
             acted = decide(actor, seen, masks, memories, epsilon=0)
             reward = random.standard_normal(1, np.float32)
-            perceived = perceive(actor, seen, CPU)
+            preprocessed = preprocess(actor, seen, CPU)
             decisions.append(
-                Rows(perceived, masks, memories, acted.sampled, acted.discrete, acted.log_probs, reward)
+                Rows(preprocessed, masks, memories, acted.sampled, acted.discrete, acted.log_probs, reward)
             )
             memories = acted.memories
     observations, *columns = zip(*decisions, strict=True)

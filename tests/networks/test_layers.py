@@ -5,7 +5,7 @@ from torch.testing import assert_close
 
 from dojo_trainers.networks.attention import EntityAttention
 from dojo_trainers.networks.dense import Dense
-from dojo_trainers.networks.heads import Policy, PolicyHead, QHead
+from dojo_trainers.networks.heads import ActionDistribution, PolicyHead, QHead
 from dojo_trainers.networks.memory import Memory, Sequences
 from dojo_trainers.networks.normaliser import Normaliser, RunningMoments
 from dojo_trainers.networks.settings import NetworkSettings
@@ -103,7 +103,7 @@ def test_a_policy_agrees_with_the_distributions_of_pytorch():
     mean, log_std, logits = torch.randn(6, 2), torch.randn(2), torch.randn(6, 5)
     normal = torch.distributions.Normal(mean, log_std.exp())
     first, second = (torch.distributions.Categorical(logits=branch) for branch in logits.split([2, 3], 1))
-    policy = Policy(mean, log_std, torch.cat([first.logits, second.logits], 1), (2, 3))
+    policy = ActionDistribution(mean, log_std, torch.cat([first.logits, second.logits], 1), (2, 3))
 
     continuous, discrete, log_probs = policy.sample()
     expected = normal.log_prob(continuous), first.log_prob(discrete[:, 0]), second.log_prob(discrete[:, 1])

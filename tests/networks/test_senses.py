@@ -74,7 +74,7 @@ def test_a_goal_makes_the_weights_of_the_last_layer_only_under_hyper(conditionin
 def test_a_custom_encoder_is_trained_but_for_its_frozen_and_unused_parts(trainer_type):
     encoders = {"camera": "tests.networks.encoders:WithSpareParts"}
     learner = new_learner(trainer_type, SPEC, custom_encoders=encoders, batch_size=8, buffer_init_steps=0)
-    module = learner.actor.network.senses.encoders[0].module
+    module = learner.actor.network.encoder.encoders[0].module
     before = {name: tensor.clone() for name, tensor in module.state_dict().items()}
     learner.learn(random_experience(learner.actor, [15, 15]), 30)
     changed = [name for name, tensor in module.state_dict().items() if not tensor.equal(before[name])]

@@ -6,8 +6,8 @@ import pytest
 from mlagents.trainers.settings import deep_update_dict
 
 from dojo_bridge.judging import play_sim
-from dojo_bridge.yaml_file import read_yaml
 from dojo_sims.catalog import make_game
+from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.plugin.settings import written_behavior
 from tests.training import play, start
 

@@ -4,7 +4,7 @@ import numpy as np
 from mlagents_envs.communicator_objects.agent_info_action_pair_pb2 import AgentInfoActionPairProto
 from mlagents_envs.communicator_objects.demonstration_meta_pb2 import DemonstrationMetaProto
 
-from dojo_bridge.judging.players import idle_actions
+from dojo_bridge.evaluation.policies import idle_actions
 from dojo_bridge.wire.info_reader import parse_infos
 from dojo_bridge.wire.info_writer import InfoWriter
 from dojo_bridge.wire.protobuf import varint

@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 
 from dojo_bridge.cli import main
+from dojo_bridge.evaluation.policies import ModelPolicy
+from dojo_bridge.evaluation.sim import play_game
 from dojo_bridge.judging import Model
-from dojo_bridge.judging.players import ModelPlayer
-from dojo_bridge.judging.sim import play_game
 from dojo_bridge.report import embedding
 from dojo_bridge.report.maze import action_numbers
-from dojo_bridge.report.policy import Policy
+from dojo_bridge.report.probe import ModelProbe
 from dojo_bridge.report.runs import read_runs
 from dojo_sims.catalog import make_game
 from dojo_sims.maze import GOAL, ONE_HOT, OPEN
 from dojo_sims.race import FEATURE_NAMES
-from tests.judging import models
-from tests.judging.games import Uneven
+from tests.evaluation import models
+from tests.evaluation.games import Uneven
 from tests.report.results import Page, write_run
 
 
@@ -57,7 +57,7 @@ def linear_policy(spec, weights, bias):
 def test_a_stock_runs_maze_probabilities_come_from_its_model(tmp_path):
     folder = write_run(tmp_path / "stock", "Maze")
     models.maze_solver(confidence=np.log(3)).save(folder / "Maze.onnx")
-    numbers, _ = action_numbers(Policy(*read_runs([folder]), best=False))
+    numbers, _ = action_numbers(ModelProbe(*read_runs([folder]), best=False))
     assert numbers[:3] == pytest.approx(
         np.array([[0, 0.75, 0.25, 0], [0, 0.2, 0.6, 0.2], [0, 0, 0, 1]]), abs=0.015
     )
@@ -77,7 +77,7 @@ def test_the_arrows_of_a_trained_run_are_those_of_its_model(tmp_path, trainer, k
     )
     folder = train(tmp_path, "maze", "Maze", trainer, hyperparameters)
     [run] = read_runs([folder])
-    numbers, found_kind = action_numbers(Policy(run, best=False))
+    numbers, found_kind = action_numbers(ModelProbe(run, best=False))
     exported = Model(folder / "Maze.onnx").act([ONE_HOT], OPEN, deterministic=True).discrete[:, 0]
     assert (found_kind, list(numbers.argmax(axis=1)[:GOAL])) == (kind, list(exported[:GOAL]))
 
@@ -99,7 +99,7 @@ def test_a_stock_models_hidden_layer_is_what_enters_its_last_dense_layer(tmp_pat
     folder = write_run(tmp_path / "stock", "3DBall")
     linear_policy(make_game("ball").spec, np.zeros((8, 2)), [0, 0]).save(folder / "3DBall.onnx")
     observations = np.random.default_rng(0).normal(size=(300, 8)).astype(np.float32)
-    insight = Policy(*read_runs([folder]), best=False).inspect([observations], None)
+    insight = ModelProbe(*read_runs([folder]), best=False).inspect([observations], None)
     assert insight.hidden == pytest.approx(np.tanh(observations), abs=1e-5)
     assert "3DBall: the hidden layer" in Page(tmp_path / "page.html", folder, "--sim", "ball").texts
 
@@ -107,7 +107,7 @@ def test_a_stock_models_hidden_layer_is_what_enters_its_last_dense_layer(tmp_pat
 def test_without_q_values_a_state_is_worth_the_reward_that_followed(tmp_path):
     game = Uneven(2, seed=0)
     states = embedding.States(game)
-    player = ModelPlayer(Model(models.echo(1).save(tmp_path / "m.onnx")), deterministic=True)
+    player = ModelPolicy(Model(models.echo(1).save(tmp_path / "m.onnx")), deterministic=True)
     play_game(player, game, episodes=2, watchers=[states])
     # Step 0 of an episode of 1, then steps 3 and 7 of one of 10, at +1 a step.
     assert states.returns(0.5) == pytest.approx([1, 2 - 0.5**6, 1.75])

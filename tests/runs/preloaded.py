@@ -7,8 +7,8 @@ import torch
 
 for name in (
     "mlagents.trainers.learn",
-    "dojo_bridge.direct.training",
-    "dojo_bridge.scenes.remote",
+    "dojo_bridge.training.train",
+    "dojo_bridge.envs.unity",
     "dojo_trainers.plugin.trainer",
     "torch._dynamo",
     "torch.onnx.utils",

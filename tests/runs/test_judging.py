@@ -7,12 +7,12 @@ from dataclasses import replace
 import pytest
 
 from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.run.best_model import BestModelTracker
 from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.judge import Judge
 from tests.runs.commands import DIRECT, LEARN
 from tests.runs.games import FICKLES, SIDES, Side
 from tests.runs.setups import curriculum, every_trainer, side_config
-from tests.training import ListLedger, play, quick_entry, score, start
+from tests.training import ListLogger, play, quick_entry, score, start
 
 FOREVER = 10**9
 
@@ -138,7 +138,7 @@ def watch(judge, rounds, agents=1):
 
 
 def judge_of(episodes):
-    return Judge(Hyperparameters(judge_episodes=episodes), ListLedger(), 0, None)
+    return BestModelTracker(Hyperparameters(judge_episodes=episodes), ListLogger(), 0, None)
 
 
 def test_a_model_that_came_at_the_end_of_a_good_round_gets_no_credit_for_it():

@@ -7,8 +7,8 @@ import pytest
 import yaml
 from mlagents.trainers.settings import TrainerSettings
 
-from dojo_bridge.direct.options import run_options
-from dojo_bridge.yaml_file import read_yaml
+from dojo_bridge.training.options import run_options
+from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.errors import DojoError
 from dojo_trainers.plugin.settings import behavior_settings
 from tests.runs.commands import DIRECT, LEARN, ROOT

@@ -6,7 +6,7 @@ import numpy as np
 
 from dojo_trainers.experience import Ending, Rows
 from dojo_trainers.run.recorder import Recorder
-from dojo_trainers.run.roster import Roster
+from dojo_trainers.run.slots import AgentSlots
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from dojo_trainers.storage.pictures import compact
 
@@ -38,7 +38,7 @@ class Crowd:
 
     def __init__(self, seed, whole_episodes=False, masked=False, camera=None, end_share=0.15):
         self.random = np.random.default_rng(seed)
-        self.roster = Roster(MEMORY_SIZE)
+        self.roster = AgentSlots(MEMORY_SIZE)
         self.recorder = Recorder(self.roster, whole_episodes)
         self.playing = {}  # by agent
         self.episode_of = []  # by number

@@ -6,7 +6,7 @@ import torch
 from dojo_trainers.networks.normaliser import Normaliser
 from dojo_trainers.spec import SensorSpec
 from dojo_trainers.storage.replay import Replay
-from dojo_trainers.storage.sampler import Sampler
+from dojo_trainers.storage.sampler import ReplaySampler
 from tests.storage.crowd import MEMORY_SIZE, NUMBER, SPEC
 
 GAMMA = 0.5
@@ -30,7 +30,9 @@ def batches(replay, size=64, n_step=1, count=1, seed=0):
     if not replay.start_count:
         return []
     normaliser, random = Normaliser([], enabled=False), np.random.default_rng(seed)
-    return list(Sampler(replay, normaliser, n_step, GAMMA, random, torch.device("cpu")).batches(count, size))
+    return list(
+        ReplaySampler(replay, normaliser, n_step, GAMMA, random, torch.device("cpu")).batches(count, size)
+    )
 
 
 class Camera:

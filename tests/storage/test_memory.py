@@ -11,9 +11,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pytest
 
-from dojo_bridge.direct.behavior import Behavior
+from dojo_bridge.training.behavior import Behavior
+from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.errors import DojoError
-from dojo_trainers.run.settings import parse_behavior
 from dojo_trainers.run.start import Launch, build_learner
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from dojo_trainers.storage import budget

@@ -4,7 +4,7 @@ import pytest
 from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Ending
 from dojo_trainers.run.recorder import LONGEST_WHOLE_EPISODE
-from dojo_trainers.run.roster import Roster
+from dojo_trainers.run.slots import AgentSlots
 from tests.storage.crowd import Crowd, numbers_in, reward_at
 
 
@@ -51,7 +51,7 @@ def test_the_step_count_says_what_will_be_taken(seed, whole_episodes):
 
 
 def test_nothing_is_kept_of_agents_that_left():
-    roster = Roster(memory_size=2)
+    roster = AgentSlots(memory_size=2)
     for first in range(0, 3000, 3):
         agents = range(first, first + 3)
         slots = roster.enter(agents)

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from dojo_bridge.sweep.plan import read_plan
-from dojo_bridge.sweep.record import Scene, Span
+from dojo_bridge.sweep.record import SceneSettings, Span
 from dojo_trainers.errors import DojoError
 from tests.sweep.sweeps import MAZE, RATE, make_plan
 
@@ -11,7 +11,7 @@ UNIFORM = {"sampler_type": "uniform", "sampler_parameters": {"min_value": 0, "ma
 
 
 def test_the_example_is_accepted():
-    plan = read_plan(Path(__file__).parents[2] / "config" / "sweep.yaml", Scene(sim="maze"))
+    plan = read_plan(Path(__file__).parents[2] / "config" / "sweep.yaml", SceneSettings(sim="maze"))
     assert plan.search[RATE] == Span(low=1e-5, high=1e-2, log=True, whole=False)
     assert plan.evaluation.parameters == {}  # its base config also holds one that only Arcade reads
 
@@ -21,7 +21,7 @@ def test_a_file_as_people_save_it_gives_the_same_plan(tmp_path):
     text = "\ufeffconfig: base.yaml\r\nseeds: [0, 1]\r\nsearch:\r\n"
     text += f"  {RATE}: [3e-4, 1e-3]\r\n  max_steps: [1e3]\r\n"
     (tmp_path / "saved.yaml").write_bytes(text.encode())
-    assert read_plan(tmp_path / "saved.yaml", Scene(sim="maze")) == clean
+    assert read_plan(tmp_path / "saved.yaml", SceneSettings(sim="maze")) == clean
 
 
 def test_the_setting_decides_whether_a_range_is_whole(tmp_path):
@@ -100,12 +100,15 @@ def test_a_key_that_matters_to_some_candidates_is_accepted(tmp_path):
             "evaluation.parameters.textbook",
         ),
         ({"evaluation": {"parameters": {"size": 1}}}, "Maze reads no environment parameter 'size'"),
-        ({"scene": Scene()}, "either --sim or --env"),
-        ({"scene": Scene(sim="maze", env="player")}, "either --sim or --env"),
-        ({"scene": Scene(sim="ball")}, "no behavior '3DBall'"),
-        ({"scene": Scene(sim="maze", no_graphics=True)}, "needs --env"),
-        ({"scene": Scene(env="player", agents=2)}, "needs --sim"),
-        ({"scene": Scene(env="player"), "base": {"behaviors": {"A": MAZE, "B": MAZE}}}, "which behavior"),
+        ({"scene": SceneSettings()}, "either --sim or --env"),
+        ({"scene": SceneSettings(sim="maze", env="player")}, "either --sim or --env"),
+        ({"scene": SceneSettings(sim="ball")}, "no behavior '3DBall'"),
+        ({"scene": SceneSettings(sim="maze", no_graphics=True)}, "needs --env"),
+        ({"scene": SceneSettings(env="player", agents=2)}, "needs --sim"),
+        (
+            {"scene": SceneSettings(env="player"), "base": {"behaviors": {"A": MAZE, "B": MAZE}}},
+            "which behavior",
+        ),
     ],
 )
 def test_a_senseless_sweep_is_refused(tmp_path, keys, message):
@@ -124,6 +127,6 @@ def test_models_are_scored_at_the_base_value_of_a_searched_parameter(tmp_path):
     base, search = {"environment_parameters": {"size": 3}}, {"environment_parameters.size": [1, 2]}
     with pytest.raises(DojoError, match="Maze reads no environment parameter 'size'"):
         make_plan(tmp_path, base=base, search=search)
-    plan = make_plan(tmp_path, Scene(env="player"), base=base, search=search)
+    plan = make_plan(tmp_path, SceneSettings(env="player"), base=base, search=search)
     assert plan.config_with({"environment_parameters.size": 2})["environment_parameters"] == {"size": 2}
     assert plan.evaluation.parameters == {"size": 3}

@@ -15,7 +15,7 @@ from dojo_bridge.cli import main
 from dojo_bridge.sweep.child import kept_child
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.ports import claimed_ports
-from dojo_bridge.sweep.record import Scene
+from dojo_bridge.sweep.record import SceneSettings
 from dojo_bridge.sweep.trial import Job, run_trial
 from tests.ports import free_port
 from tests.runs.commands import ROOT, SCRIPTS, sim
@@ -109,7 +109,7 @@ def test_a_missing_extra_is_named(monkeypatch, capsys):
 
 def test_a_trial_in_process_is_scored_with_its_groups_reward(tmp_path):
     base = side_config(max_steps=600) | {"environment_parameters": {"pay": 2, "for_another_game": 1}}
-    plan = make_plan(tmp_path, Scene(sim=sim(Shared), agents=32), base=base)
+    plan = make_plan(tmp_path, SceneSettings(sim=sim(Shared), agents=32), base=base)
     *_, last = run_trial(Job(plan, {}, seed=0, run_id="trial", threads=1, directory=ROOT), tmp_path)
     assert (last.error, last.score) == (None, 2)
 

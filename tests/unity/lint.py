@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from functools import cache
 
-from dojo_bridge.judging.fit import misfits
-from dojo_bridge.judging.inspector import inspect_model
-from dojo_bridge.judging.unity_agents import read_agents
-from dojo_bridge.judging.unity_files import read_objects
+from dojo_bridge.model_check.fit import misfits
+from dojo_bridge.model_check.inspector import inspect_model
+from dojo_bridge.model_check.unity_agents import read_agents
+from dojo_bridge.model_check.unity_files import read_objects
 from dojo_sims.catalog import make_game
 from tests.unity.layouts import built_in_classes, built_in_layout, built_in_lineage, script_classes
 from tests.unity.project import (

@@ -9,7 +9,7 @@ from mlagents_envs.environment import UnityEnvironment
 from mlagents_envs.side_channel.environment_parameters_channel import EnvironmentParametersChannel
 from mlagents_envs.side_channel.stats_side_channel import StatsSideChannel
 
-from dojo_bridge.judging.model import as_floats
+from dojo_bridge.model_check.model import as_floats
 from dojo_sims.catalog import make_game
 from dojo_sims.game import Actions, Decisions, Endings, Tick
 from tests.ports import free_port

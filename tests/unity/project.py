@@ -5,7 +5,7 @@ from functools import reduce
 
 import yaml
 
-from dojo_bridge.judging.unity_files import read_objects
+from dojo_bridge.model_check.unity_files import read_objects
 from tests.unity.dotnet import REPOSITORY
 from tests.unity.players import build_player, compile_scripts
 

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from dojo_bridge.judging.unity_files import read_objects
+from dojo_bridge.model_check.unity_files import read_objects
 from dojo_sims import maze
 from tests.unity.lint import lint
 from tests.unity.project import DOJO, PROJECT

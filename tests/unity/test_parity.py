@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from dojo_bridge.judging.model import Model
+from dojo_bridge.model_check.model import Model
 from dojo_sims.game import Actions
 from tests.unity.parity import PythonSide, assert_close, assert_same_tick, twins
 from tests.unity.scenes import each_scene

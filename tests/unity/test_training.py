@@ -5,8 +5,8 @@ from contextlib import closing
 import numpy as np
 from mlagents_envs.environment import UnityEnvironment
 
-from dojo_bridge.judging.fit import misfits
-from dojo_bridge.judging.model import Model
+from dojo_bridge.model_check.fit import misfits
+from dojo_bridge.model_check.model import Model
 from dojo_sims.catalog import make_game
 from tests.ports import free_port
 from tests.runs.commands import LEARN, Project

@@ -12,7 +12,7 @@ import psutil
 from mlagents.trainers.settings import EngineSettings, EnvironmentSettings
 from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessageProto
 
-from dojo_bridge.scenes import open_scene
+from dojo_bridge.envs import open_environment
 from dojo_bridge.wire import messages
 from dojo_sims.game import Actions
 from tests.ports import free_port
@@ -55,7 +55,9 @@ def state(message):
 def in_process(folder, *games, agents=4, seed=0, **settings):
     sims = [sim(game) for game in games]
     environment = EnvironmentSettings(**settings)
-    return open_scene(environment, EngineSettings(), seed=seed, log_folder=folder, sims=sims, agents=agents)
+    return open_environment(
+        environment, EngineSettings(), seed=seed, log_folder=folder, sims=sims, agents=agents
+    )
 
 
 def launched(folder, *games, agents=4, seed=0, **settings):
@@ -66,12 +68,12 @@ def launched(folder, *games, agents=4, seed=0, **settings):
 def built(folder, executable, seed=0, engine=None, **settings):
     port = free_port(settings.get("num_envs", 1))
     environment = EnvironmentSettings(env_path=str(executable), base_port=port, **settings)
-    return open_scene(environment, engine or EngineSettings(), seed=seed, log_folder=folder)
+    return open_environment(environment, engine or EngineSettings(), seed=seed, log_folder=folder)
 
 
 def editor(port, listen="localhost", engine=None, **settings):
     environment = EnvironmentSettings(base_port=port, **settings)
-    return open_scene(environment, engine or EngineSettings(), seed=7, log_folder=".", listen=listen)
+    return open_environment(environment, engine or EngineSettings(), seed=7, log_folder=".", listen=listen)
 
 
 class Client:

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from mlagents.trainers.settings import ConstantSettings, EngineSettings
 
-from dojo_bridge.scene import Message
-from dojo_bridge.scenes.answering import Answering
+from dojo_bridge.envs.batcher import RequestBatcher
+from dojo_bridge.envs.interface import Message
 from dojo_trainers.errors import DojoError
 from tests.ports import free_port
 from tests.wire.games import Cameras
@@ -60,7 +60,7 @@ def test_a_stuck_player_stalls_nobody_and_is_not_left_behind(tmp_path):
 def test_players_that_wait_are_answered_together():
     answers, batches = {}, []
 
-    class Brain:
+    class Controller:
         finished = False
 
         def answer(self, messages):
@@ -71,7 +71,7 @@ def test_players_that_wait_are_answered_together():
     def ask(player):
         answers[player] = answering.ask(Message(player, False, [], {}))
 
-    answering = Answering(Brain())
+    answering = RequestBatcher(Controller())
     threads = [threading.Thread(target=ask, args=[player]) for player in range(4)]
     for thread in threads:
         thread.start()
@@ -170,7 +170,7 @@ def test_no_player_outlives_a_killed_trainer(tmp_path):
     code = f"""
 from pathlib import Path
 from types import SimpleNamespace as Settings
-from dojo_bridge.scenes.launcher import Launcher
+from dojo_bridge.envs.launcher import Launcher
 engine = Settings(no_graphics=True)
 launcher = Launcher(Settings(env_path={str(game)!r}, env_args=None), engine, Path({str(tmp_path)!r}))
 launcher.start(0, {free_port()})

@@ -10,12 +10,12 @@ from mlagents_envs.communicator_objects.unity_rl_input_pb2 import UnityRLInputPr
 from mlagents_envs.communicator_objects.unity_rl_output_pb2 import UnityRLOutputProto
 from mlagents_envs.rpc_utils import behavior_spec_from_proto, steps_from_proto
 
-from dojo_bridge.ticks import check_finite
 from dojo_bridge.wire import messages
 from dojo_bridge.wire.actions import ActionCodec
 from dojo_bridge.wire.info_reader import InfoReader, parse_infos
 from dojo_bridge.wire.info_writer import InfoWriter
 from dojo_bridge.wire.specs import describe_brain, describe_sensor, read_key, read_spec
+from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec, Sensor, Tick
 from dojo_trainers.errors import DojoError
 from tests.wire.games import Medley

@@ -13,7 +13,7 @@ from mlagents.trainers.settings import EngineSettings
 from mlagents_envs.communicator_objects.command_pb2 import RESET
 from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessageProto
 
-from dojo_bridge.scenes import addresses
+from dojo_bridge.envs import addresses
 from dojo_bridge.wire import messages
 from dojo_bridge.wire.side_channels import write_stats
 from dojo_bridge.wire.specs import describe_brain, describe_sensor

@@ -14,8 +14,8 @@ from mlagents_envs.side_channel.engine_configuration_channel import EngineConfig
 from mlagents_envs.side_channel.environment_parameters_channel import EnvironmentParametersChannel
 from mlagents_envs.side_channel.stats_side_channel import StatsAggregationMethod, StatsSideChannel
 
-from dojo_bridge.stage import Stage
-from dojo_bridge.ticks import is_empty
+from dojo_bridge.player.local_games import LocalGames
+from dojo_bridge.wire.ticks import is_empty
 from tests.ports import free_port
 from tests.wire.games import Medley
 from tests.wire.harness import PLAYER, actions_by_id, assert_same, sim
@@ -41,7 +41,7 @@ def started_by_hand(port, game):
 
 
 def test_mlagents_sees_the_game_as_it_is(tmp_path):
-    stage = Stage([Medley(4, seed=11)])
+    stage = LocalGames([Medley(4, seed=11)])
     ticks, only_endings = stage.reset(), 0
     with stock(tmp_path, "Medley", 4, seed=11, no_graphics=True, side_channels=[StatsSideChannel()]) as unity:
         unity.reset()

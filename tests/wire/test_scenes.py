@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from mlagents.trainers.settings import ConstantSettings, EngineSettings, EnvironmentSettings, UniformSettings
 
-from dojo_bridge.scenes import open_scene
+from dojo_bridge.envs import open_environment
 from dojo_sims.game import GameError
 from dojo_trainers.errors import DojoError
 from tests.wire.harness import PLAYER, Recorder, assert_same, in_process, is_alive, launched, state
@@ -124,11 +124,13 @@ def test_a_parameter_name_that_unity_cannot_read_is_refused(tmp_path):
 )
 def test_contradictory_options_are_refused(settings, options, words):
     with pytest.raises(DojoError, match=words):
-        open_scene(EnvironmentSettings(**settings), EngineSettings(), seed=0, log_folder=Path(), **options)
+        open_environment(
+            EnvironmentSettings(**settings), EngineSettings(), seed=0, log_folder=Path(), **options
+        )
 
 
 def test_settings_without_effect_are_logged(caplog):
     engine = EngineSettings(time_scale=5, no_graphics=True)
-    scene = open_scene(EnvironmentSettings(seed=1), engine, seed=1, log_folder=Path(), sims=["ball"])
+    scene = open_environment(EnvironmentSettings(seed=1), engine, seed=1, log_folder=Path(), sims=["ball"])
     assert "no effect on a --sim game: no_graphics, time_scale." in caplog.text
     np.testing.assert_array_equal(scene.games[0].agents, np.arange(12))

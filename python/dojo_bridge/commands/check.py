@@ -8,7 +8,7 @@ from dojo_bridge.commands.scene_flags import add_scene_arguments, refuse_idle_fl
 from dojo_trainers.errors import DojoError, did_you_mean
 
 if TYPE_CHECKING:
-    from dojo_bridge.judging.unity_agents import AgentSetup
+    from dojo_bridge.model_check.unity_agents import AgentSetup
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,9 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from dojo_bridge.judging.description import describe, describe_setup
-    from dojo_bridge.judging.inspector import inspect_model
-    from dojo_bridge.judging.setups import compare
+    from dojo_bridge.model_check.description import describe, describe_setup
+    from dojo_bridge.model_check.inspector import inspect_model
+    from dojo_bridge.model_check.setups import compare
 
     places = [place for place in (arguments.asset, arguments.sim, arguments.env, arguments.editor) if place]
     if len(places) > 1:
@@ -49,13 +49,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _setups(arguments: argparse.Namespace) -> "list[AgentSetup]":
-    from dojo_bridge.judging.sim import open_game
-    from dojo_bridge.judging.unity_agents import AgentSetup, read_agents
+    from dojo_bridge.evaluation.sim import open_game
+    from dojo_bridge.model_check.unity_agents import AgentSetup, read_agents
 
     if arguments.sim:
         return [AgentSetup(open_game(arguments.sim, None, arguments.seed, arguments.behavior).spec)]
     if not arguments.asset:
-        from dojo_bridge.judging.live import live_scene
+        from dojo_bridge.evaluation.live import live_scene
 
         with live_scene(arguments, {}) as scene:
             return [AgentSetup(scene.find_spec(arguments.behavior))]

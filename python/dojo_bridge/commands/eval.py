@@ -39,15 +39,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     _refuse_conflicts(arguments)
-    from dojo_bridge.judging.evaluation import evaluate
-    from dojo_bridge.judging.verdict import as_json, as_text
+    from dojo_bridge.evaluation.evaluate import evaluate
+    from dojo_bridge.evaluation.result import as_json, as_text
 
     try:
         with redirect_stdout(sys.stderr):  # a game may print what it likes
-            verdict = evaluate(arguments)
+            result = evaluate(arguments)
     except KeyboardInterrupt:
         raise DojoError("Stopped before the last episode. If they never end, use --max-steps.") from None
-    print(json.dumps(as_json(verdict)) if arguments.json else as_text(verdict))
+    print(json.dumps(as_json(result)) if arguments.json else as_text(result))
     return 0
 
 

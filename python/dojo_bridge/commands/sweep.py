@@ -43,11 +43,11 @@ def _sweep(arguments: argparse.Namespace) -> None:
     from dojo_bridge.sweep.cluster import Resources, connected
     from dojo_bridge.sweep.folder import SweepFolder
     from dojo_bridge.sweep.plan import read_plan
-    from dojo_bridge.sweep.record import Scene
+    from dojo_bridge.sweep.record import SceneSettings
     from dojo_bridge.sweep.search import Search
     from dojo_bridge.sweep.summary import as_text
 
-    scene = Scene(
+    scene = SceneSettings(
         sim=arguments.sim,
         agents=arguments.agents,
         env=arguments.env,

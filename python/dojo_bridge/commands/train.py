@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mlagents.trainers import cli_utils
 
-from dojo_bridge.yaml_file import read_yaml
+from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.errors import DojoError
 
 PARENTS = [cli_utils.parser]
@@ -49,8 +49,8 @@ def run(arguments: argparse.Namespace) -> int:
     gc.disable()
     import torch
 
-    from dojo_bridge.direct.options import run_options
-    from dojo_bridge.direct.training import train
+    from dojo_bridge.training.options import run_options
+    from dojo_bridge.training.train import train
 
     gc.freeze()
     gc.enable()

@@ -4,24 +4,24 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 
-from dojo_bridge.judging.model import Model
-from dojo_bridge.judging.players import ModelPlayer, Player, RandomPlayer, ScriptedPlayer
-from dojo_bridge.judging.referee import Moment, Referee
-from dojo_bridge.judging.sim import open_game
+from dojo_bridge.envs.local import LocalEnvironment
+from dojo_bridge.evaluation.policies import ModelPolicy, Policy, RandomPolicy, ScriptedPolicy
+from dojo_bridge.evaluation.scorer import EpisodeScorer, Moment
+from dojo_bridge.evaluation.sim import open_game
+from dojo_bridge.model_check.model import Model
 from dojo_bridge.pretraining.disturbance import Disturbed
 from dojo_bridge.pretraining.examples import Examples
-from dojo_bridge.scenes.in_process import InProcessScene
 from dojo_sims.game import Game
 
 DEFAULT_DISTURBANCE = 1.0
 _PATIENCE_SECONDS = 60
 
 
-class Collector(Referee):
-    """A referee for whom every episode counts, and who stops when there are pictures enough."""
+class Collector(EpisodeScorer):
+    """A scorer for whom every episode counts, and who stops when there are pictures enough."""
 
     def __init__(
-        self, player: Player, examples: Examples, behavior: str | None, on_picture: Callable[[], None]
+        self, player: Policy, examples: Examples, behavior: str | None, on_picture: Callable[[], None]
     ) -> None:
         super().__init__(player, sys.maxsize, reset=lambda: None, behavior=behavior, watchers=[self._keep])
         self._examples = examples
@@ -50,18 +50,18 @@ def collect(arguments: Namespace, examples: Examples, on_picture: Callable[[], N
         Disturbed(player, strength, arguments.seed), examples, arguments.behavior, on_picture
     )
     if game is not None:
-        InProcessScene([game], _PATIENCE_SECONDS).play(collector)
+        LocalEnvironment([game], _PATIENCE_SECONDS).play(collector)
         return
 
-    from dojo_bridge.judging.live import live_scene  # --sim starts sooner without mlagents and gRPC
+    from dojo_bridge.evaluation.live import live_scene  # --sim starts sooner without mlagents and gRPC
 
     with live_scene(arguments, {}) as live:
         live.scene.play(collector)
 
 
-def _choose_player(arguments: Namespace, game: Game | None) -> tuple[Player, str]:
+def _choose_player(arguments: Namespace, game: Game | None) -> tuple[Policy, str]:
     if arguments.model:
-        return ModelPlayer(Model(arguments.model, arguments.seed), seed=arguments.seed), str(arguments.model)
+        return ModelPolicy(Model(arguments.model, arguments.seed), seed=arguments.seed), str(arguments.model)
     if game is not None and type(game).scripted_actions is not Game.scripted_actions:
-        return ScriptedPlayer(game), "the built-in player"
-    return RandomPlayer(arguments.seed), "random play"
+        return ScriptedPolicy(game), "the built-in player"
+    return RandomPolicy(arguments.seed), "random play"

@@ -10,11 +10,11 @@ from mlagents_envs.communicator_objects.brain_parameters_pb2 import BrainParamet
 from mlagents_envs.communicator_objects.demonstration_meta_pb2 import DemonstrationMetaProto
 
 from dojo_bridge.pretraining.examples import Examples
-from dojo_bridge.ticks import check_finite
 from dojo_bridge.wire.info_layout import INFO
 from dojo_bridge.wire.info_reader import InfoReader
 from dojo_bridge.wire.protobuf import block, read_varint
 from dojo_bridge.wire.specs import read_spec
+from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.game import GameSpec
 from dojo_trainers.errors import DojoError
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dojo_bridge.judging.players import Player
+from dojo_bridge.evaluation.policies import Policy
 from dojo_sims.game import Actions, Decisions, GameSpec
 
 MEAN_DECISIONS = 10  # that a push lasts; noise drawn anew each time would cancel out
@@ -14,7 +14,7 @@ class Disturbed:
     A push shifts continuous actions, and replaces a discrete action as often as it is strong.
     """
 
-    def __init__(self, player: Player, strength: float, seed: int) -> None:
+    def __init__(self, player: Policy, strength: float, seed: int) -> None:
         self._player = player
         self._strength = strength
         self._random = np.random.default_rng([seed, 2])  # apart from the streams of the game and the player

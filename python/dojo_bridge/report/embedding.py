@@ -8,14 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from sklearn.manifold import TSNE
 
-from dojo_bridge.judging.model import Model
-from dojo_bridge.judging.players import ModelPlayer
-from dojo_bridge.judging.referee import Moment
-from dojo_bridge.judging.sim import play_game
-from dojo_bridge.judging.watchers import draw
+from dojo_bridge.evaluation.policies import ModelPolicy
+from dojo_bridge.evaluation.scorer import Moment
+from dojo_bridge.evaluation.sim import play_game
+from dojo_bridge.evaluation.watchers import draw
+from dojo_bridge.model_check.model import Model
 from dojo_bridge.report.charts import INK, new_axes, picture
 from dojo_bridge.report.page import Picture
-from dojo_bridge.report.policy import Policy
+from dojo_bridge.report.probe import ModelProbe
 from dojo_sims.game import Game
 from dojo_trainers.errors import DojoError
 
@@ -58,9 +58,9 @@ class States:
         return np.array([rewards @ gamma ** np.arange(len(rewards)) for rewards in following])
 
 
-def embedding_picture(policy: Policy, game: Game) -> Picture:
+def embedding_picture(policy: ModelProbe, game: Game) -> Picture:
     states = States(game)
-    player = ModelPlayer(Model(policy.path), epsilon=EPSILON)
+    player = ModelPolicy(Model(policy.path), epsilon=EPSILON)
     play_game(player, game, episodes=EPISODES, max_steps=LAST_KEPT_STEP + LOOK_AHEAD, watchers=[states])
     moments = [state.moment for state in states.kept]
     if len(moments) < FEWEST_STATES:

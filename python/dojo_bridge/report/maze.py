@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from dojo_bridge.judging.model import Model
-from dojo_bridge.judging.watchers import path_text
+from dojo_bridge.evaluation.watchers import path_text
+from dojo_bridge.model_check.model import Model
 from dojo_bridge.report.charts import FAINT, INK, new_axes, picture
 from dojo_bridge.report.page import Picture
-from dojo_bridge.report.policy import Policy
+from dojo_bridge.report.probe import ModelProbe
 from dojo_sims.maze import CELLS, GOAL, ONE_HOT, OPEN, SIDE, follow
 
 INTRODUCTION = (
@@ -19,7 +19,7 @@ HEADINGS = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])  # of each action, with 
 CENTRES = np.array([(cell % SIDE, cell // SIDE) for cell in range(CELLS)])
 
 
-def action_numbers(policy: Policy) -> tuple[np.ndarray, str]:
+def action_numbers(policy: ModelProbe) -> tuple[np.ndarray, str]:
     """A number for each cell and action, and what kind of number it is."""
     insight = policy.inspect([ONE_HOT], OPEN)
     if insight.q_values is not None:
@@ -34,7 +34,7 @@ def action_numbers(policy: Policy) -> tuple[np.ndarray, str]:
     return shares, f"shares of {DRAWS:,} draws"
 
 
-def maze_picture(policy: Policy) -> Picture:
+def maze_picture(policy: ModelProbe) -> Picture:
     numbers, kind = action_numbers(policy)
     preferred = np.where(OPEN, numbers, -np.inf).argmax(axis=1)
     path = follow(preferred)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from dojo_bridge.judging.model import Model
+from dojo_bridge.model_check.model import Model
 from dojo_bridge.report.charts import INK, new_axes, picture
 from dojo_bridge.report.page import Picture
-from dojo_bridge.report.policy import Policy
+from dojo_bridge.report.probe import ModelProbe
 from dojo_sims.game import Actions
 from dojo_sims.race import CIRCUITS, Lap, Race, timed_laps
 
@@ -26,7 +26,7 @@ def driven_lap(model: Model, game: Race, circuit: int) -> Lap | None:
     return timed_laps(game, drive, circuit)[0]
 
 
-def race_pictures(policy: Policy, game: Race) -> list[Picture]:
+def race_pictures(policy: ModelProbe, game: Race) -> list[Picture]:
     model, pictures = Model(policy.path), []
     for index, circuit in enumerate(CIRCUITS):
         axes = new_axes(6, 3.6)

@@ -22,7 +22,7 @@ class Curve(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Run:
+class StoredRun:
     """One behavior of one results folder."""
 
     name: str
@@ -42,7 +42,7 @@ class Run:
         return self.folder / (f"{self.behavior}-best.pt" if best else "checkpoint.pt")
 
 
-def read_runs(paths: Sequence[Path]) -> list[Run]:
+def read_runs(paths: Sequence[Path]) -> list[StoredRun]:
     folders = {path.resolve(): path for path in paths}
     names = [folder.name for folder in folders]
     runs = []
@@ -52,7 +52,9 @@ def read_runs(paths: Sequence[Path]) -> list[Run]:
         configuration = _read_configuration(path / "configuration.yaml")
         for behavior in behaviors:
             runs.append(
-                Run(name, colour, behavior, read_curves(behavior), _settings(configuration, behavior.name))
+                StoredRun(
+                    name, colour, behavior, read_curves(behavior), _settings(configuration, behavior.name)
+                )
             )
     return runs
 

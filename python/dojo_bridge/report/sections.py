@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from dojo_bridge.judging.fit import misfits
-from dojo_bridge.judging.model import Model
-from dojo_bridge.judging.watchers import is_maze
+from dojo_bridge.evaluation.watchers import is_maze
+from dojo_bridge.model_check.fit import misfits
+from dojo_bridge.model_check.model import Model
 from dojo_bridge.report import embedding, maze, race
 from dojo_bridge.report.page import Gallery, Picture, Section, Table
-from dojo_bridge.report.policy import Policy
-from dojo_bridge.report.runs import Run
+from dojo_bridge.report.probe import ModelProbe
+from dojo_bridge.report.runs import StoredRun
 from dojo_bridge.report.training import curves_section, settings_section
 from dojo_sims.catalog import GAMES, make_game
 from dojo_sims.game import Game
@@ -19,7 +19,7 @@ MOST_MODELS_PLAYED = 6  # for each behavior, as a map takes some seconds
 
 
 def run_sections(
-    runs: Sequence[Run], *, sim: str | None = None, best: bool = False, play: bool = True
+    runs: Sequence[StoredRun], *, sim: str | None = None, best: bool = False, play: bool = True
 ) -> list[Section]:
     """`sim` is a game to play the models in, besides the built-in ones."""
     behaviors = dict.fromkeys(run.behavior for run in runs)
@@ -42,7 +42,7 @@ def run_sections(
     return sections
 
 
-def _model_sections(runs: Sequence[Run], sim: str, best: bool, asked: bool) -> Iterator[Section]:
+def _model_sections(runs: Sequence[StoredRun], sim: str, best: bool, asked: bool) -> Iterator[Section]:
     pictures: dict[tuple[str, str], list[Picture]] = {}
     notes = []
     for run in runs[:MOST_MODELS_PLAYED]:
@@ -67,13 +67,13 @@ def _model_sections(runs: Sequence[Run], sim: str, best: bool, asked: bool) -> I
 
 
 def _portraits(
-    run: Run, sim: str, best: bool, asked: bool
+    run: StoredRun, sim: str, best: bool, asked: bool
 ) -> Iterator[tuple[tuple[str, str], list[Picture]]]:
     """Pictures of one model, each kind with its title and introduction."""
     game: Game = make_game(sim, 1)
     if found := misfits(Model(run.model(best)), game.spec):
         raise DojoError(f"It was not trained on the game {sim}. {found[0]}")
-    policy = Policy(run, best)
+    policy = ModelProbe(run, best)
     if is_maze(game.spec):
         yield ("the policy", maze.INTRODUCTION), [maze.maze_picture(policy)]
         return

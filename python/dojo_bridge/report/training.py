@@ -6,7 +6,7 @@ import numpy as np
 
 from dojo_bridge.report.charts import Line, line_chart
 from dojo_bridge.report.page import Gallery, Picture, Row, Section, Table
-from dojo_bridge.report.runs import Run
+from dojo_bridge.report.runs import StoredRun
 
 REWARD = "Environment/Cumulative Reward"
 EPISODE_LENGTH = "Environment/Episode Length"
@@ -14,7 +14,7 @@ SHOWN_OPEN = ("Evaluation/", "Losses/", "Self-play/", "Environment/Group", "Envi
 ABSENT = "-"
 
 
-def curves_section(runs: Sequence[Run]) -> Section:
+def curves_section(runs: Sequence[StoredRun]) -> Section:
     """`runs` share a behavior."""
     header = ["Run", "Trainer", "Steps", "Wall time", "Steps a second", "Last reward", "Highest reward"]
     parts: list[str | Table | Gallery] = [Table(header, [_summary(run) for run in runs])]
@@ -35,7 +35,7 @@ def curves_section(runs: Sequence[Run]) -> Section:
     return Section(f"{runs[0].behavior}: training", parts)
 
 
-def settings_section(runs: Sequence[Run]) -> Section:
+def settings_section(runs: Sequence[StoredRun]) -> Section:
     """A setting that only some trainers have is no difference, unless those that have it disagree."""
     differing: list[Row] = []
     others: list[Row] = []
@@ -59,7 +59,7 @@ def settings_section(runs: Sequence[Run]) -> Section:
     return Section(f"{runs[0].behavior}: settings", parts)
 
 
-def _summary(run: Run) -> Row:
+def _summary(run: StoredRun) -> Row:
     cells = [run.name, run.settings.get("trainer_type", ABSENT), *[ABSENT] * 5]
     if run.curves:
         steps = max(curve.steps[-1] for curve in run.curves.values())
@@ -76,12 +76,12 @@ def _summary(run: Run) -> Row:
     return Row(cells, run.colour)
 
 
-def _by_steps(runs: Sequence[Run], tag: str, caption: str, large: bool = False) -> Picture:
+def _by_steps(runs: Sequence[StoredRun], tag: str, caption: str, large: bool = False) -> Picture:
     lines = [Line(curve.steps, curve.values, run.colour) for run in runs if (curve := run.curves.get(tag))]
     return line_chart(caption, lines, "steps", large)
 
 
-def _reward_by_time(runs: Sequence[Run]) -> Picture:
+def _reward_by_time(runs: Sequence[StoredRun]) -> Picture:
     curves = [(curve, run.colour) for run in runs if (curve := run.curves.get(REWARD))]
     unit, length = _time_unit(max(curve.seconds[-1] for curve, _ in curves))
     lines = [Line(curve.seconds / length, curve.values, colour) for curve, colour in curves]

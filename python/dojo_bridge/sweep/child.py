@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from dojo_bridge.scenes import keeper
+from dojo_bridge.envs import watchdog
 
 
 @contextmanager
 def kept_child(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen]:
     """Ray ends a worker with SIGKILL, and a lost node gives no warning: then the keeper ends the child."""
-    keeping = [sys.executable, "-I", "-S", keeper.__file__]
+    keeping = [sys.executable, "-I", "-S", watchdog.__file__]
     with subprocess.Popen(keeping, stdin=subprocess.PIPE, bufsize=0, start_new_session=True) as guard:
         assert guard.stdin is not None
         child = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True, **options)
@@ -21,6 +21,6 @@ def kept_child(command: Sequence[str], **options: Any) -> Iterator[subprocess.Po
             yield child
         finally:
             if child.poll() is None:
-                keeper.kill_player(child.pid)
+                watchdog.kill_player(child.pid)
                 child.wait()
             guard.stdin.write(b"\n")

@@ -7,26 +7,26 @@ from typing import Annotated, Any
 from mlagents.trainers.settings import ConstantSettings, RunOptions
 from pydantic import Field
 
-from dojo_bridge.direct.options import check_trainer, run_options
-from dojo_bridge.judging.sim import played_once, require_parameters
+from dojo_bridge.evaluation.sim import played_once, require_parameters
 from dojo_bridge.sweep.ports import MOST_PLAYERS
 from dojo_bridge.sweep.record import (
     PARAMETERS,
     Choice,
     EarlyStop,
-    Evaluation,
+    EvaluationSettings,
     Plan,
-    Scene,
+    SceneSettings,
     Span,
     combinations,
     config_with,
 )
 from dojo_bridge.sweep.space import read_space
-from dojo_bridge.yaml_file import read_yaml
+from dojo_bridge.training.options import check_trainer, run_options
 from dojo_sims.catalog import make_game
+from dojo_trainers.config.behavior import parse_behavior
+from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.plugin.settings import written_behavior
-from dojo_trainers.run.settings import parse_behavior
 from dojo_trainers.validation import Count, PositiveCount, Settings
 
 MOST_TRIALS = 10_000
@@ -38,11 +38,11 @@ class SweepFile(Settings):
     search: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
     candidates: PositiveCount | None = None
     seeds: Annotated[list[Annotated[Count, Field(lt=2**31)]], Field(min_length=1)]
-    evaluation: Evaluation = Evaluation()
+    evaluation: EvaluationSettings = EvaluationSettings()
     stop_early: EarlyStop | None = None
 
 
-def read_plan(path: Path, scene: Scene) -> Plan:
+def read_plan(path: Path, scene: SceneSettings) -> Plan:
     """`scene` holds the flags, which win over the base config."""
     file = SweepFile.parse(read_yaml(path), path.stem)
     if len(set(file.seeds)) < len(file.seeds):
@@ -74,7 +74,7 @@ def read_plan(path: Path, scene: Scene) -> Plan:
     )
 
 
-def _checked_scene(flags: Scene, options: RunOptions) -> Scene:
+def _checked_scene(flags: SceneSettings, options: RunOptions) -> SceneSettings:
     written = options.env_settings
     env, env_args = flags.env or written.env_path, flags.env_args or written.env_args
     if bool(flags.sim) == bool(env):
@@ -93,7 +93,7 @@ def _checked_scene(flags: Scene, options: RunOptions) -> Scene:
         raise DojoError("--agents needs --sim. A Unity scene holds its own agents.")
     if not 1 <= written.num_envs <= MOST_PLAYERS:
         raise DojoError(f"num_envs should be from 1 to {MOST_PLAYERS} in a sweep, not {written.num_envs}.")
-    return Scene(
+    return SceneSettings(
         env=str(Path(env).absolute()),
         env_args=list(map(str, env_args)) if env_args else None,
         no_graphics=flags.no_graphics or options.engine_settings.no_graphics,
@@ -102,7 +102,7 @@ def _checked_scene(flags: Scene, options: RunOptions) -> Scene:
     )
 
 
-def _behavior(named: str | None, scene: Scene, options: RunOptions) -> str:
+def _behavior(named: str | None, scene: SceneSettings, options: RunOptions) -> str:
     """The one whose settings are searched and whose model is scored."""
     known = list(options.behaviors)
     if scene.sim:
@@ -164,7 +164,7 @@ def _check_early_stop(
 
 
 def _scoring_parameters(
-    given: Mapping[str, float], space: Mapping[str, Choice | Span], scene: Scene, options: RunOptions
+    given: Mapping[str, float], space: Mapping[str, Choice | Span], scene: SceneSettings, options: RunOptions
 ) -> dict[str, float]:
     """Every model is scored in the same game: that of the base config's last lessons."""
     parameters, inherited = dict(given), options.environment_parameters or {}

@@ -23,7 +23,7 @@ class Span(BaseModel):
     whole: bool
 
 
-class Scene(BaseModel):
+class SceneSettings(BaseModel):
     sim: str | None = None
     agents: int | None = None
     env: str | None = None
@@ -33,7 +33,7 @@ class Scene(BaseModel):
     time_scale: float | None = None
 
 
-class Evaluation(Settings):
+class EvaluationSettings(Settings):
     episodes: PositiveCount = 30
     deterministic: bool = False
     max_steps: PositiveCount | None = None
@@ -52,9 +52,9 @@ class Plan(BaseModel):
     search: dict[str, Choice | Span]
     candidates: int
     seeds: list[int]
-    scene: Scene
+    scene: SceneSettings
     players: int
-    evaluation: Evaluation
+    evaluation: EvaluationSettings
     stop_early: EarlyStop | None
 
     def config_with(self, values: Mapping[str, Any]) -> dict[str, Any]:

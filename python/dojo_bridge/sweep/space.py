@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations, product
 from typing import Any
 
-from dojo_bridge.direct.options import check_trainer
 from dojo_bridge.sweep.record import PARAMETERS, Choice, Span, config_with
+from dojo_bridge.training.options import check_trainer
+from dojo_trainers.config.behavior import BehaviorSettings, idle_keys, parse_behavior
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.plugin.settings import written_behavior
-from dojo_trainers.run.settings import BehaviorSettings, idle_keys, parse_behavior
 from dojo_trainers.validation import Number, Settings
 
 MOST_KEYS = 16

@@ -18,7 +18,7 @@ from typing import Any
 
 import yaml
 
-from dojo_bridge.judging.referee import GROUP_REWARD
+from dojo_bridge.evaluation.scorer import GROUP_REWARD
 from dojo_bridge.sweep.child import kept_child
 from dojo_bridge.sweep.folder import Piece
 from dojo_bridge.sweep.ports import claimed_ports
@@ -102,8 +102,8 @@ class _Runner:
             scoring += [f"--set={name}={value}" for name, value in plan.evaluation.parameters.items()]
             model = self.folder / f"{plan.behavior}.onnx"
             yield from self._command(["eval", str(model), *scoring, *place], scores)
-        verdict = json.loads(scores.read_bytes())
-        return verdict["mean_reward"] + verdict["stats"].get(GROUP_REWARD, 0.0)  # what training maximised
+        result = json.loads(scores.read_bytes())
+        return result["mean_reward"] + result["stats"].get(GROUP_REWARD, 0.0)  # what training maximised
 
     def _command(self, arguments: list[str], output: Path) -> Iterator[News]:
         job = self._job

@@ -10,7 +10,7 @@ import ray
 from ray import tune
 from ray.tune.experiment import Trial as TuneTrial
 
-from dojo_bridge.scenes.signals import stop_on_signals
+from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.sweep.cluster import Resources, environment_with, node_name
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.record import Candidate, Trial

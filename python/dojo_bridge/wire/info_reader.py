@@ -12,12 +12,12 @@ from mlagents_envs.communicator_objects.agent_info_pb2 import AgentInfoProto
 from mlagents_envs.communicator_objects.observation_pb2 import NONE, ObservationProto
 from mlagents_envs.communicator_objects.unity_rl_output_pb2 import UnityRLOutputProto
 
-from dojo_bridge.ticks import select
 from dojo_bridge.wire import info_layout as layout
 from dojo_bridge.wire import messages
 from dojo_bridge.wire.png import read_picture
 from dojo_bridge.wire.protobuf import BLOCK, block_head, read_varint, tag
 from dojo_bridge.wire.specs import observation_bytes
+from dojo_bridge.wire.ticks import select
 from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
 from dojo_trainers.errors import DojoError
 

@@ -17,7 +17,7 @@ from dojo_trainers.errors import DojoError
 if TYPE_CHECKING:
     from mlagents.trainers.settings import ParameterRandomizationSettings
 
-Sampler = Callable[[int], np.ndarray]
+ParameterSampler = Callable[[int], np.ndarray]
 
 _ENGINE_CHANNEL = UUID("e951342c-4f7e-11ea-b238-784f4387d1f7")
 _ANALYTICS_CHANNEL = UUID("b664a4a9-d86f-5a5f-95cb-e8353a7e8356")
@@ -36,7 +36,7 @@ def write_parameter(name: str, sampler: "ParameterRandomizationSettings") -> byt
     return write_queued(channel)
 
 
-def read_parameters(data: bytes) -> dict[str, Sampler]:
+def read_parameters(data: bytes) -> dict[str, ParameterSampler]:
     channel = _ParameterReceiver()
     channels = [channel, _Ignored(_ENGINE_CHANNEL), _Ignored(_ANALYTICS_CHANNEL)]
     SideChannelManager(channels).process_side_channel_message(data)
@@ -66,13 +66,13 @@ class _Ignored(SideChannel):
 class _ParameterReceiver(EnvironmentParametersChannel):
     def __init__(self) -> None:
         super().__init__()
-        self.samplers: dict[str, Sampler] = {}
+        self.samplers: dict[str, ParameterSampler] = {}
 
     def on_message_received(self, message: IncomingMessage) -> None:
         name = message.read_string()
         self.samplers[name] = self._read_sampler(message)
 
-    def _read_sampler(self, message: IncomingMessage) -> Sampler:
+    def _read_sampler(self, message: IncomingMessage) -> ParameterSampler:
         if message.read_int32() == self.EnvironmentDataTypes.FLOAT:
             value = message.read_float32()
             return lambda count: np.full(count, value)
@@ -86,7 +86,7 @@ class _ParameterReceiver(EnvironmentParametersChannel):
         return lambda count: random.uniform(first, second, count)
 
 
-def _multirange_sampler(random: np.random.Generator, intervals: np.ndarray) -> Sampler:
+def _multirange_sampler(random: np.random.Generator, intervals: np.ndarray) -> ParameterSampler:
     """As in Unity, an interval's chance is in proportion to its length."""
     lengths = intervals[:, 1] - intervals[:, 0]
     chances = lengths / lengths.sum() if lengths.any() else None

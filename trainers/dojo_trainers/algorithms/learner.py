@@ -14,7 +14,7 @@ from dojo_trainers.algorithms.settings import Hyperparameters
 from dojo_trainers.errors import DivergedError
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.schedules import scheduled
-from dojo_trainers.networks.actor import Actor, Blueprint, HeadKind
+from dojo_trainers.networks.actor import Actor, ActorConfig, HeadKind
 from dojo_trainers.networks.precision import MixedPrecision, has_fast_bfloat16
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
@@ -63,7 +63,9 @@ class Learner(nn.Module, ABC):
         self.device = torch.device(task.device)
         self.random = np.random.default_rng(task.seed)
         self.updates = 0
-        blueprint = Blueprint(spec=task.spec, network=task.network, head=head, export_epsilon=export_epsilon)
+        blueprint = ActorConfig(
+            spec=task.spec, network=task.network, head=head, export_epsilon=export_epsilon
+        )
         self.actor = Actor(blueprint)
 
     @abstractmethod

@@ -10,7 +10,7 @@ from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
 from dojo_trainers.experience import Experience
 from dojo_trainers.networks.actor import HeadKind
 from dojo_trainers.storage.replay import Replay
-from dojo_trainers.storage.sampler import Batch, Sampler
+from dojo_trainers.storage.sampler import Batch, ReplaySampler
 
 
 class OffPolicyLearner(Learner):
@@ -26,7 +26,7 @@ class OffPolicyLearner(Learner):
     ) -> None:
         super().__init__(settings, task, head, export_epsilon)
         self.steps_wanted = settings.steps_per_burst
-        network, sensors = task.network, self.actor.perception.sensors
+        network, sensors = task.network, self.actor.preprocessor.sensors
         self.replay = Replay(
             task.spec,
             sensors,
@@ -35,7 +35,7 @@ class OffPolicyLearner(Learner):
             network.sequence_length,
             prioritised,
         )
-        self.sampler = Sampler(
+        self.sampler = ReplaySampler(
             self.replay, self.actor.normaliser, settings.n_step, task.gamma, self.random, self.device
         )
         self._updates_owed = 0.0

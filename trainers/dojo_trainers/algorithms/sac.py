@@ -12,7 +12,7 @@ from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
 from dojo_trainers.maths import discrete, gaussian
 from dojo_trainers.networks.actor import Actor, Inputs, Network
 from dojo_trainers.networks.critics import TwinQ
-from dojo_trainers.networks.heads import Policy
+from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.tape import taped
 from dojo_trainers.validation import Positive, PositiveFraction
@@ -29,7 +29,7 @@ class SacSettings(OffPolicyHyperparameters):
 class _Followed(nn.Module):
     """All that a target is computed from."""
 
-    def __init__(self, actor: Network[Policy], critics: TwinQ) -> None:
+    def __init__(self, actor: Network[ActionDistribution], critics: TwinQ) -> None:
         super().__init__()
         self.actor, self.critics = actor, critics
 
@@ -39,7 +39,7 @@ class Sac(OffPolicyLearner):
 
     Settings = SacSettings
     settings: SacSettings
-    actor: Actor[Policy]
+    actor: Actor[ActionDistribution]
 
     def __init__(self, settings: SacSettings, task: Task) -> None:
         super().__init__(settings, task, "squashed_policy")
@@ -116,7 +116,7 @@ class Sac(OffPolicyLearner):
         }
 
     def _soft_values(
-        self, policy: Policy, critics: TwinQ, states: Tensor, coefficients: Tensor
+        self, policy: ActionDistribution, critics: TwinQ, states: Tensor, coefficients: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The lower critic's value of the policy plus its entropy bonus, and the entropies [batch, kinds]."""
         entropies = []
@@ -152,15 +152,15 @@ class Sac(OffPolicyLearner):
 
 def _states(network: Network, inputs: Inputs) -> Tensor:
     """What the critics judge: the output of the senses, then that of the memory."""
-    sensed = network.senses.forward(inputs.observations)
+    sensed = network.encoder.forward(inputs.observations)
     if inputs.sequences is None:
         return sensed
     return torch.cat([inputs.sequences.pick_rows(sensed), network.think(sensed, inputs.sequences)], dim=-1)
 
 
-def _policy(network: Network[Policy], inputs: Inputs, states: Tensor) -> Policy:
+def _policy(network: Network[ActionDistribution], inputs: Inputs, states: Tensor) -> ActionDistribution:
     """The policy at `states`, without running the senses again."""
     hidden = (
-        network.think(states.detach(), None) if network.memory is None else states[:, network.senses.size :]
+        network.think(states.detach(), None) if network.memory is None else states[:, network.encoder.size :]
     )
     return network.head.forward(hidden, inputs.masks)

@@ -34,12 +34,12 @@ class UnityGraph(nn.Module):
     def named_outputs(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         actor, spec = self.actor, self.actor.spec
         observations, masks, memories = self.unpack(inputs)
-        choices, memories = actor(actor.perception(observations), masks, memories)
+        choices, memories = actor(actor.preprocessor(observations), masks, memories)
         sampled, best = choices.sample(), choices.best()
 
         outputs = {name: value.clone() for name, value in self.constants.items()}
         for index, observation in enumerate(observations):
-            if index not in actor.perception.shown_at:
+            if index not in actor.preprocessor.shown_at:
                 # Unity wants an input for every sensor, and PyTorch drops one that nothing reads.
                 outputs[contract.MEMORY_SIZE] = (
                     outputs[contract.MEMORY_SIZE] + 0 * observation.reshape(-1)[:1]
@@ -48,7 +48,7 @@ class UnityGraph(nn.Module):
             outputs[contract.CONTINUOUS_ACTIONS] = actor.network.head.to_game(sampled.continuous)
             outputs[contract.DETERMINISTIC_CONTINUOUS_ACTIONS] = actor.network.head.to_game(best.continuous)
         if spec.branches:
-            epsilon, actions = actor.blueprint.export_epsilon, sampled.discrete
+            epsilon, actions = actor.config.export_epsilon, sampled.discrete
             outputs[contract.DISCRETE_ACTIONS] = (
                 epsilon_greedy(actions, masks, spec.branches, epsilon) if epsilon else actions
             )

@@ -21,7 +21,7 @@ def export_model(actor: Actor) -> bytes:
     """One self-contained model that meets Unity's contract and acts as `actor` does."""
     # A copy on the CPU in float32, built without touching the random numbers of the run.
     with torch.random.fork_rng(devices=[]), torch.device("cpu"), torch.no_grad():
-        copy = Actor(actor.blueprint)
+        copy = Actor(actor.config)
         copy.load_state_dict(actor.state_dict())
         graph = UnityGraph(copy).eval()
         model = _trace(graph)
@@ -88,7 +88,7 @@ def _check_parity(content: bytes, graph: UnityGraph) -> None:
             if name == contract.DETERMINISTIC_DISCRETE_ACTIONS:
                 # Near ties may break either way, so compare the scores of the two choices.
                 observations, masks, memories = graph.unpack(inputs)
-                choices, _ = graph.actor(graph.actor.perception(observations), masks, memories)
+                choices, _ = graph.actor(graph.actor.preprocessor(observations), masks, memories)
                 result = scores_of(choices.scores, torch.from_numpy(result), choices.branches).numpy()
                 wanted = scores_of(choices.scores, wanted, choices.branches)
             elif name in (contract.CONTINUOUS_ACTIONS, contract.DISCRETE_ACTIONS):

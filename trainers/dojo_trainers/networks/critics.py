@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from dojo_trainers.networks.actor import Actor, Inputs, Network
 from dojo_trainers.networks.dense import Dense, Linear
-from dojo_trainers.networks.senses import Senses
+from dojo_trainers.networks.observation_encoder import ObservationEncoder
 
 
 class SharedValue(nn.Module):
@@ -28,8 +28,8 @@ class SeparateValue(nn.Module):
 
     def __init__(self, actor: Actor) -> None:
         super().__init__()
-        settings = actor.blueprint.network
-        self.senses = Senses(actor.perception.sensors, settings)
+        settings = actor.config.network
+        self.senses = ObservationEncoder(actor.preprocessor.sensors, settings)
         self.dense = Dense(self.senses.size + settings.memory_size // 2, self.senses.goal_size, settings)
         self.output = Linear(self.dense.size, 1)
 
@@ -49,7 +49,7 @@ class TwinQ(nn.Module):
 
     def __init__(self, actor: Actor) -> None:
         super().__init__()
-        settings, senses = actor.blueprint.network, actor.network.senses
+        settings, senses = actor.config.network, actor.network.encoder
         inputs = senses.size + settings.memory_size // 2 + actor.spec.continuous_size
         if actor.spec.continuous_size and not settings.dense_sizes:
             # A Q that is linear in the action would prefer the same one in every state.

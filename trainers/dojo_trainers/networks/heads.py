@@ -19,7 +19,7 @@ class Choice(NamedTuple):
     log_probs: Tensor  # of each continuous action, then of each branch
 
 
-class Policy(NamedTuple):
+class ActionDistribution(NamedTuple):
     """Independent Gaussians and masked categoricals."""
 
     mean: Tensor
@@ -77,7 +77,7 @@ class QValues(NamedTuple):
         return discrete.scores_of(self.scores, chosen, self.branches).mean(-1)
 
 
-Options = TypeVar("Options", Policy, QValues)
+Options = TypeVar("Options", ActionDistribution, QValues)
 
 
 class Head(nn.Module, ABC, Generic[Options]):
@@ -93,7 +93,7 @@ def _output_layer(inputs: int, outputs: int, gain: float, table: bool) -> Linear
     return Linear(inputs, outputs, gain=0.0 if table else gain, bias=not table)
 
 
-class PolicyHead(Head[Policy]):
+class PolicyHead(Head[ActionDistribution]):
     """A squashed policy learns its spread from the state, as SAC needs. A clipped one has one spread."""
 
     def __init__(self, inputs: int, spec: BehaviorSpec, squashed: bool, table: bool) -> None:
@@ -106,7 +106,7 @@ class PolicyHead(Head[Policy]):
         self.log_std = nn.Parameter(torch.zeros(size)) if size and not squashed else None
         self.logits = _output_layer(inputs, sum(spec.branches), 0.1, table) if spec.branches else None
 
-    def forward(self, features: Tensor, masks: Tensor) -> Policy:
+    def forward(self, features: Tensor, masks: Tensor) -> ActionDistribution:
         mean = log_std = scores = features.new_empty(features.shape[0], 0)
         if self.mean is not None:
             mean = self.mean.forward(features)
@@ -118,7 +118,7 @@ class PolicyHead(Head[Policy]):
             scores = discrete.log_softmax(
                 discrete.masked(self.logits.forward(features), masks), self.branches
             )
-        return Policy(mean, log_std, scores, self.branches)
+        return ActionDistribution(mean, log_std, scores, self.branches)
 
     def to_game(self, continuous: Tensor) -> Tensor:
         """Into -1..1. Clipping at three deviations is what stock PPO does."""

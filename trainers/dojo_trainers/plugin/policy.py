@@ -14,11 +14,11 @@ from mlagents_envs.base_env import ActionTuple, BehaviorSpec, DecisionSteps
 
 from dojo_trainers.errors import DojoError
 from dojo_trainers.plugin.exits import exit_on_error
-from dojo_trainers.run.acting import act, perceive
+from dojo_trainers.run.acting import act, preprocess
 from dojo_trainers.run.run import Run
 
 
-class Luggage(NamedTuple):
+class ActionExtras(NamedTuple):
     """What must get from a decision to the trainer. Only log-probabilities travel, so it goes as those."""
 
     log_probs: np.ndarray
@@ -29,12 +29,12 @@ class Luggage(NamedTuple):
         return LogProbsTuple(continuous=np.hstack([self.log_probs, self.memories, *self.embeddings]))
 
     @classmethod
-    def unpack(cls, packed: np.ndarray, run: Run) -> "Luggage":
+    def unpack(cls, packed: np.ndarray, run: Run) -> "ActionExtras":
         actor = run.learning.actor
         log_probs, memories, embeddings = np.hsplit(
             packed, np.cumsum([actor.spec.continuous_size + len(actor.spec.branches), actor.memory_size])
         )
-        count = len(actor.perception.embedded_at)
+        count = len(actor.preprocessor.embedded_at)
         return cls(log_probs, memories, np.hsplit(embeddings, count) if count else [])
 
 
@@ -59,16 +59,16 @@ class DojoPolicy(Policy):
         agents = [get_global_agent_id(worker_id, agent) for agent in ids] if self.m_size else []
         memories = self.retrieve_memories(agents) if agents else self.make_empty_memory(len(ids))
 
-        perceived = perceive(actor, decision_requests.obs, device)
-        acted = act(actor, perceived, masks, memories, device, self.run.epsilon)
+        preprocessed = preprocess(actor, decision_requests.obs, device)
+        acted = act(actor, preprocessed, masks, memories, device, self.run.epsilon)
         self.memory_dict.update(zip(agents, acted.memories, strict=False))
 
-        perception = actor.perception
-        embeddings = [perceived[perception.shown_at.index(index)] for index in perception.embedded_at]
+        preprocessor = actor.preprocessor
+        embeddings = [preprocessed[preprocessor.shown_at.index(index)] for index in preprocessor.embedded_at]
         sampled = ActionTuple(acted.sampled, acted.discrete)
         outputs = {
             "action": sampled,
-            "log_probs": Luggage(acted.log_probs, acted.memories, embeddings).pack(),
+            "log_probs": ActionExtras(acted.log_probs, acted.memories, embeddings).pack(),
         }
         return ActionInfo(sampled, ActionTuple(acted.continuous, acted.discrete), outputs, ids)
 

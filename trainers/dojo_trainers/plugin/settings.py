@@ -17,15 +17,15 @@ from mlagents.trainers.exception import TrainerConfigError
 from mlagents.trainers.settings import TrainerSettings, deep_update_dict
 
 from dojo_trainers.algorithms import LEARNERS
-from dojo_trainers.errors import DojoError, did_you_mean
-from dojo_trainers.plugin.exits import exit_on_error
-from dojo_trainers.run.settings import (
+from dojo_trainers.config.behavior import (
     STOCK_KEYS,
     BehaviorSettings,
     log_idle_keys,
     parse_behavior,
     parse_hyperparameters,
 )
+from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.plugin.exits import exit_on_error
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from mlagents_envs.base_env import DimensionProperty, ObservationType
 
 from dojo_trainers.plugin.curricula import check_curricula
 from dojo_trainers.plugin.exits import exit_on_error
-from dojo_trainers.plugin.ledger import StockLedger
+from dojo_trainers.plugin.logger import StockLogger
 from dojo_trainers.plugin.policy import DojoPolicy
 from dojo_trainers.plugin.settings import behavior_settings, require_init_path, written_config
 from dojo_trainers.plugin.trajectories import TrajectoryReader
@@ -67,7 +67,7 @@ class DojoTrainer(Trainer):
             hyperparameters = settings.hyperparameters.model_copy(update={"eval_interval": None})
             settings = settings.model_copy(update={"hyperparameters": hyperparameters})
         self._settings = settings
-        self._ledger = StockLedger(
+        self._ledger = StockLogger(
             self._path, trainer_settings, settings, config, self.reward_buffer, adds_lengths=False
         )
         self._run: Run | None = None

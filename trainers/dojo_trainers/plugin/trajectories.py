@@ -6,7 +6,7 @@ import numpy as np
 from mlagents.trainers.trajectory import Trajectory
 
 from dojo_trainers.experience import Rows
-from dojo_trainers.plugin.policy import Luggage, refuse_non_finite
+from dojo_trainers.plugin.policy import ActionExtras, refuse_non_finite
 from dojo_trainers.run.run import Run
 from dojo_trainers.storage.pictures import compact
 
@@ -35,18 +35,18 @@ class TrajectoryReader:
         if any(group_rewards := [step.group_reward for step in steps]):
             run.warn_of_group_rewards()
             rewards[1:] += group_rewards
-        luggage = Luggage.unpack(np.array([step.action_probs.continuous for step in steps]), run)
+        extras = ActionExtras.unpack(np.array([step.action_probs.continuous for step in steps]), run)
         (slot,) = run.roster.enter([agent])
         rows = Rows(
-            observations=self._observations(trajectory, luggage),
+            observations=self._observations(trajectory, extras),
             masks=self._masks(trajectory),
-            memories=np.vstack([run.roster.memories[slot], luggage.memories[:-1]]),
+            memories=np.vstack([run.roster.memories[slot], extras.memories[:-1]]),
             continuous=np.array([step.action.continuous for step in steps]),
             discrete=np.array([step.action.discrete for step in steps], dtype=np.int64),
-            log_probs=luggage.log_probs,
+            log_probs=extras.log_probs,
             rewards=rewards[:-1],
         )
-        run.roster.memories[slot] = luggage.memories[-1]
+        run.roster.memories[slot] = extras.memories[-1]
         run.record(np.full(len(steps), slot), rows)
 
         if trajectory.done_reached:
@@ -60,14 +60,14 @@ class TrajectoryReader:
         self._run.abandon(self._cuts)
         self._cuts.clear()
 
-    def _observations(self, trajectory: Trajectory, luggage: Luggage) -> list[np.ndarray]:
-        perception = self._run.learning.actor.perception
-        embeddings = dict(zip(perception.embedded_at, luggage.embeddings, strict=True))
+    def _observations(self, trajectory: Trajectory, extras: ActionExtras) -> list[np.ndarray]:
+        preprocessor = self._run.learning.actor.preprocessor
+        embeddings = dict(zip(preprocessor.embedded_at, extras.embeddings, strict=True))
         return [
             embeddings[index]
             if index in embeddings
             else compact(np.array([step.obs[index] for step in trajectory.steps]))
-            for index in perception.shown_at
+            for index in preprocessor.shown_at
         ]
 
     def _masks(self, trajectory: Trajectory) -> np.ndarray:

@@ -23,26 +23,26 @@ class Acted(NamedTuple):
 
 
 @torch.inference_mode()
-def perceive(actor: Actor, observations: Sequence[np.ndarray], device: torch.device) -> list[np.ndarray]:
+def preprocess(actor: Actor, observations: Sequence[np.ndarray], device: torch.device) -> list[np.ndarray]:
     """Observations as they are acted on and stored."""
-    perception = actor.perception
-    if perception.embedded_at:
-        perceived = perception([to_device(observation, device) for observation in observations])
-        return [compact(observation.cpu().numpy()) for observation in perceived]
-    return [compact(observations[index]) for index in perception.shown_at]
+    preprocessor = actor.preprocessor
+    if preprocessor.embedded_at:
+        preprocessed = preprocessor([to_device(observation, device) for observation in observations])
+        return [compact(observation.cpu().numpy()) for observation in preprocessed]
+    return [compact(observations[index]) for index in preprocessor.shown_at]
 
 
 @torch.inference_mode()
 def act(
     actor: Actor,
-    perceived: Sequence[np.ndarray],
+    preprocessed: Sequence[np.ndarray],
     masks: np.ndarray,
     memories: np.ndarray,
     device: torch.device,
     epsilon: float | None,
 ) -> Acted:
     """`epsilon` is the share of agents that act at random. With None, all take their best action."""
-    observations = [to_device(observation, device) for observation in perceived]
+    observations = [to_device(observation, device) for observation in preprocessed]
     share = torch.scalar_tensor(epsilon, device=device) if epsilon else None
     results = _decide(
         actor, observations, to_device(masks, device), to_device(memories, device), epsilon is None, share

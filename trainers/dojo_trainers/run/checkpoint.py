@@ -12,7 +12,7 @@ from torch import Tensor
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.errors import DojoError
 from dojo_trainers.formats import TorchFormat
-from dojo_trainers.networks.actor import Actor, Blueprint
+from dojo_trainers.networks.actor import Actor, ActorConfig
 from dojo_trainers.spec import BehaviorSpec
 
 CHECKPOINT_FORMAT = TorchFormat("checkpoint", version=1)
@@ -34,7 +34,7 @@ class Checkpoint:
     def of(cls, learner: Learner, behavior: str, trainer_type: str, step: int) -> "Checkpoint":
         """A copy that later updates leave alone."""
         tensors = {name: tensor.to("cpu", copy=True) for name, tensor in learner.state_dict().items()}
-        blueprint = learner.actor.blueprint.model_dump(mode="json")
+        blueprint = learner.actor.config.model_dump(mode="json")
         return cls(
             behavior,
             trainer_type,
@@ -58,7 +58,7 @@ class Checkpoint:
     def actor(self) -> Actor:
         """On the CPU."""
         with torch.random.fork_rng(devices=[]), torch.device("cpu"):
-            actor = Actor(Blueprint.parse(self.blueprint, "checkpoint"))
+            actor = Actor(ActorConfig.parse(self.blueprint, "checkpoint"))
         own = {
             name.removeprefix("actor."): tensor
             for name, tensor in self.tensors.items()
@@ -69,8 +69,8 @@ class Checkpoint:
 
     def load_into(self, learner: Learner, trainer_type: str, path: Path) -> None:
         """Loads the tensors, or names how the run differs from the one that saved them."""
-        saved = _traits(self.trainer_type, Blueprint.parse(self.blueprint, "checkpoint"), self.structure)
-        current = _traits(trainer_type, learner.actor.blueprint, _structure(learner))
+        saved = _traits(self.trainer_type, ActorConfig.parse(self.blueprint, "checkpoint"), self.structure)
+        current = _traits(trainer_type, learner.actor.config, _structure(learner))
         differences = [
             f"{key} is {saved[key]} there and {current[key]} here"
             for key in saved
@@ -101,7 +101,7 @@ def _structure(learner: Learner) -> dict[str, Any]:
     return {key: getattr(learner.settings, key) for key in learner.settings.STRUCTURAL}
 
 
-def _traits(trainer_type: str, blueprint: Blueprint, structure: Mapping[str, Any]) -> dict[str, Any]:
+def _traits(trainer_type: str, blueprint: ActorConfig, structure: Mapping[str, Any]) -> dict[str, Any]:
     network = blueprint.network
     free_to_change = {"deterministic", "memory", "pretrained_encoders"}
     return {

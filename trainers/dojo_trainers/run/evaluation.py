@@ -7,7 +7,7 @@ import torch
 
 from dojo_trainers.run.acting import Acted, act
 from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.roster import Roster
+from dojo_trainers.run.slots import AgentSlots
 
 LONGEST_EPISODE = 10_000  # decisions; a policy without exploration can get stuck for ever
 
@@ -19,7 +19,7 @@ class Evaluation:
         self.candidate = candidate
         self.rewards: list[float] = []
         self._actor = candidate.actor().to(device)
-        self.roster = Roster(self._actor.memory_size)
+        self.roster = AgentSlots(self._actor.memory_size)
         self._episodes = episodes
         self._device = device
 
@@ -27,7 +27,7 @@ class Evaluation:
     def complete(self) -> bool:
         return len(self.rewards) >= self._episodes
 
-    def claim(self, agents: Sequence[Hashable], training: Roster) -> np.ndarray:
+    def claim(self, agents: Sequence[Hashable], training: AgentSlots) -> np.ndarray:
         """Which of the agents that ask for a decision play for the evaluation."""
         stuck = [
             agent
@@ -41,11 +41,15 @@ class Evaluation:
         return np.array([agent in self.roster.slots for agent in agents])
 
     def decide(
-        self, agents: Sequence[Hashable], perceived: list[np.ndarray], masks: np.ndarray, rewards: np.ndarray
+        self,
+        agents: Sequence[Hashable],
+        preprocessed: list[np.ndarray],
+        masks: np.ndarray,
+        rewards: np.ndarray,
     ) -> Acted:
         roster = self.roster
         slots = roster.enter(agents)
-        acted = act(self._actor, perceived, masks, roster.memories[slots], self._device, epsilon=None)
+        acted = act(self._actor, preprocessed, masks, roster.memories[slots], self._device, epsilon=None)
         roster.memories[slots] = acted.memories
         roster.rewards[slots] += rewards * (roster.decisions[slots] > 0)
         roster.decisions[slots] += 1

@@ -6,7 +6,7 @@ from pathlib import Path
 from dojo_trainers.export.model import export_model
 from dojo_trainers.files import write_whole
 from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.ledger import Ledger
+from dojo_trainers.run.logger import Logger
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class Folder:
         for path in (self.checkpoint, self.model, self.replay, self.best_checkpoint, self.best_model):
             path.unlink(missing_ok=True)
 
-    def save(self, checkpoint: Checkpoint, ledger: Ledger, final: bool) -> None:
+    def save(self, checkpoint: Checkpoint, ledger: Logger, final: bool) -> None:
         """If the model fails its check, the weights are kept in the numbered checkpoint and nowhere else."""
         stem = f"{self.path.name}-{checkpoint.step}"
         numbered_model, numbered_checkpoint = self.path / f"{stem}.onnx", self.path / f"{stem}.pt"

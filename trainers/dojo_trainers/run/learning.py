@@ -6,7 +6,7 @@ from copy import deepcopy
 
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.experience import Experience
-from dojo_trainers.run.ledger import Ledger
+from dojo_trainers.run.logger import Logger
 
 
 class Learning:
@@ -15,7 +15,7 @@ class Learning:
     One experience is learned while the next is played, so the copy is never further behind than that.
     """
 
-    def __init__(self, learner: Learner, ledger: Ledger, threaded: bool) -> None:
+    def __init__(self, learner: Learner, ledger: Logger, threaded: bool) -> None:
         self.actor = deepcopy(learner.actor) if threaded else learner.actor
         self.seconds = 0.0  # for which the game had to wait
         self._learner = learner

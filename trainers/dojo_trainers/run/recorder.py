@@ -4,7 +4,7 @@ import numpy as np
 
 from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Ending, Experience, Rows
-from dojo_trainers.run.roster import Roster
+from dojo_trainers.run.slots import AgentSlots
 from dojo_trainers.storage.pictures import concatenate
 
 LONGEST_WHOLE_EPISODE = 100_000  # steps; past this an episode is taken never to end
@@ -13,7 +13,7 @@ LONGEST_WHOLE_EPISODE = 100_000  # steps; past this an episode is taken never to
 class Recorder:
     """Appending is all that happens per decision. Sorting into episodes waits until a learner asks."""
 
-    def __init__(self, roster: Roster, whole_episodes: bool) -> None:
+    def __init__(self, roster: AgentSlots, whole_episodes: bool) -> None:
         self.enabled = True
         self._roster = roster
         self._whole_episodes = whole_episodes

@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
+from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.errors import DivergedError, DojoError
 from dojo_trainers.experience import Rows
 from dojo_trainers.export.model import export_model
-from dojo_trainers.run.acting import perceive
+from dojo_trainers.run.acting import preprocess
+from dojo_trainers.run.best_model import BestModelTracker
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.evaluation import LONGEST_EPISODE, Evaluation
 from dojo_trainers.run.folder import Folder
-from dojo_trainers.run.judge import Judge
 from dojo_trainers.run.learning import Learning
-from dojo_trainers.run.ledger import Ledger
+from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.recorder import Recorder
-from dojo_trainers.run.roster import Roster
-from dojo_trainers.run.settings import BehaviorSettings
+from dojo_trainers.run.slots import AgentSlots
 from dojo_trainers.run.start import Launch, build_learner, restore
 from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.replay_file import save_replay
@@ -40,7 +40,7 @@ class Run:
     """A driver calls `record`, `end` and `abandon` as things happen, then `advance`, and at last `close`."""
 
     def __init__(
-        self, spec: BehaviorSpec, settings: BehaviorSettings, path: Path, ledger: Ledger, launch: Launch
+        self, spec: BehaviorSpec, settings: BehaviorSettings, path: Path, ledger: Logger, launch: Launch
     ) -> None:
         self.name = path.name
         self.settings = settings
@@ -50,7 +50,7 @@ class Run:
         self.learner = build_learner(spec, settings, launch)
         self.step = self.first_step = restore(self.learner, settings, launch, self.folder)
         self.learning = Learning(self.learner, ledger, settings.threaded and launch.training)
-        self.roster = Roster(self.learner.actor.memory_size)
+        self.roster = AgentSlots(self.learner.actor.memory_size)
         self.recorder = Recorder(self.roster, self.learner.whole_episodes)
         self.finished = launch.training and self.step >= settings.max_steps
         self.recorder.enabled = launch.training and not self.finished
@@ -61,13 +61,13 @@ class Run:
         self._candidate: Checkpoint | None = None
         self._evaluated_updates: int | None = None
         self._best_due = 0.0
-        sensors = self.learner.actor.perception.sensors
+        sensors = self.learner.actor.preprocessor.sensors
         self._presumed_pictures = {index: sensor for index, sensor in enumerate(sensors) if sensor.visual}
         self._diverged = self._warned_of_groups = False
 
         has_best = launch.resume and launch.training and self.folder.best_checkpoint.exists()
         best = Checkpoint.read(self.folder.best_checkpoint) if has_best else None
-        self._judge = Judge(settings.hyperparameters, ledger, self.step, best)
+        self._judge = BestModelTracker(settings.hyperparameters, ledger, self.step, best)
         if launch.training:
             export_model(self.learner.actor)  # a network that cannot be exported is refused now
             if not launch.resume:
@@ -81,9 +81,7 @@ class Run:
         """The share of agents that act at random now, or None if all take their best action."""
         if self.settings.network_settings.deterministic:
             return None
-        return (
-            self.learner.epsilon(self.step) if self.training else self.learner.actor.blueprint.export_epsilon
-        )
+        return self.learner.epsilon(self.step) if self.training else self.learner.actor.config.export_epsilon
 
     @property
     def agents(self) -> list[Any]:
@@ -119,10 +117,10 @@ class Run:
             return
         places = np.fromiter(first_places.values(), dtype=np.int64)
         slots = roster.enter(list(first_places))
-        perceived = perceive(
+        preprocessed = preprocess(
             actor, [observation[places] for observation in observations], self.learner.device
         )
-        last_rows = Rows.without_actions(actor.spec, perceived, roster.memories[slots], rewards[places])
+        last_rows = Rows.without_actions(actor.spec, preprocessed, roster.memories[slots], rewards[places])
         self.recorder.add_last(slots, last_rows, interrupted[places])
 
         totals = roster.rewards[slots] + last_rows.rewards

@@ -9,11 +9,11 @@ import torch
 from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.algorithms.learner import Learner, Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
+from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.errors import DojoError
 from dojo_trainers.networks.settings import StockNetworkSettings
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.folder import Folder
-from dojo_trainers.run.settings import BehaviorSettings
 from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.replay_file import load_replay
 
@@ -106,7 +106,7 @@ def _load(learner: Learner, settings: BehaviorSettings, launch: Launch, folder: 
         learner.updates = checkpoint.progress["updates"]
         logger.info("Starting from the weights of %s.", path)
     elif launch.training:
-        learner.actor.perception.load_encoders()
+        learner.actor.preprocessor.load_encoders()
     else:
         raise DojoError(NO_MODEL)
     return 0

@@ -23,9 +23,9 @@ class Rollout:
         rows, steps = experience.rows, experience.step_rows
         self._experience = experience
         self._device = device
-        self._sequence_length = actor.blueprint.network.sequence_length
+        self._sequence_length = actor.config.network.sequence_length
         self._rows_at_once = min(
-            _BYTES_AT_ONCE // observation_bytes(actor.perception.sensors) + 1, _ROWS_AT_ONCE
+            _BYTES_AT_ONCE // observation_bytes(actor.preprocessor.sensors) + 1, _ROWS_AT_ONCE
         )
         self._observations = actor.normaliser([to_device(sensor, device) for sensor in rows.observations])
         self._masks = to_device(rows.masks, device)

@@ -28,7 +28,7 @@ class Batch(NamedTuple):
     slots: np.ndarray  # for each step, the drawn slot at which its sequence starts
 
 
-class Sampler:
+class ReplaySampler:
     def __init__(
         self,
         replay: Replay,

@@ -1,0 +1,108 @@
+"""Learns a scene's behaviors from its reports, and reads those reports into messages."""
+
+import logging
+import struct
+from typing import NamedTuple
+
+from mlagents_envs.communicator_objects.brain_parameters_pb2 import BrainParametersProto
+from mlagents_envs.exception import UnityEnvironmentException
+from mlagents_envs.side_channel.side_channel_manager import SideChannelManager
+from mlagents_envs.side_channel.stats_side_channel import EnvironmentStats, StatsSideChannel
+
+from dojo_bridge.envs.interface import TeamTick
+from dojo_bridge.wire.actions import ActionCodec
+from dojo_bridge.wire.info_reader import InfoReader, parse_infos
+from dojo_bridge.wire.messages import API_VERSION, Introduction, Report
+from dojo_bridge.wire.specs import read_key, read_spec
+from dojo_sims.game import Actions, GameSpec
+from dojo_trainers.errors import DojoError
+
+log = logging.getLogger(__name__)
+
+_PACKAGES_THAT_SCRAMBLE_CHANNELS = ("3.0.0", "4.0.0")
+
+
+class _Behavior(NamedTuple):
+    team: int
+    infos: InfoReader
+    actions: ActionCodec
+
+
+class Decoder:
+    """Serves one connection. `known_specs` is shared by all, which must agree on each behavior."""
+
+    def __init__(self, greeting: Introduction, known_specs: dict[str, GameSpec]) -> None:
+        version = greeting.communication_version
+        if (
+            version.partition(".")[0] != API_VERSION.partition(".")[0]
+            or not greeting.capabilities.hybridActions
+        ):
+            raise DojoError(
+                f"it speaks communicator API {version or 'of no version'}, and this trainer {API_VERSION}. "
+                "Use com.unity.ml-agents 3.0.0 or later"
+            )
+        self._package_version = greeting.package_version
+        self._known_specs = known_specs
+        self._brains: dict[str, BrainParametersProto] = {}
+        self._behaviors: dict[str, _Behavior] = {}
+        self._stats = StatsSideChannel()
+        self._side_channels = SideChannelManager([self._stats])
+
+    def read_ticks(self, report: Report) -> list[TeamTick]:
+        if report.introduction is not None:
+            self._brains.update({brain.brain_name: brain for brain in report.introduction.brain_parameters})
+        ticks = []
+        for key, data in report.infos.items():
+            team, reader, _ = self._behaviors.get(key) or self._meet(key, data)
+            ticks.append(TeamTick(reader.spec, team, reader.read(data)))
+        return ticks
+
+    def read_stats(self, report: Report) -> EnvironmentStats:
+        if not report.side_channel:
+            return {}
+        try:
+            self._side_channels.process_side_channel_message(report.side_channel)
+        except (UnityEnvironmentException, ValueError, struct.error) as error:
+            raise DojoError("its side-channel data is malformed") from error
+        return self._stats.get_and_reset_stats()
+
+    def write_actions(self, report: Report, answer: list[Actions]) -> dict[str, bytes]:
+        return {
+            key: self._behaviors[key].actions.write(actions)
+            for key, actions in zip(report.infos, answer, strict=True)
+            if len(actions.continuous)
+        }
+
+    def _meet(self, key: str, data: memoryview) -> _Behavior:
+        name, team = read_key(key)
+        if key not in self._brains:
+            raise DojoError(f"it holds agents of {name}, whose actions were never declared")
+        observations = parse_infos(data)[0].observations
+        spec = read_spec(name, self._brains[key], observations)
+        known = self._known_specs.setdefault(name, spec)
+        if known is spec:
+            self._warn_of_scrambled_channels(spec)
+        elif known != spec:
+            raise DojoError(
+                f"agents named {name} differ in their sensors or actions: {_outline(known)}, and now "
+                f"{_outline(spec)}. Give each kind its own Behavior Name"
+            )
+        self._behaviors[key] = _Behavior(team, InfoReader(known, observations), ActionCodec(known))
+        log.info(f"Connected new brain: {key}")
+        return self._behaviors[key]
+
+    def _warn_of_scrambled_channels(self, spec: GameSpec) -> None:
+        if not self._package_version.startswith(_PACKAGES_THAT_SCRAMBLE_CHANNELS):
+            return
+        for sensor in spec.sensors:
+            if len(sensor.shape) == 3 and sensor.shape[0] > 1 and not sensor.picture:
+                log.warning(
+                    f"ML-Agents {self._package_version} sends the uncompressed sensor '{sensor.name}' of "
+                    f"{spec.behavior} in another order than it gives to a model, so the trained model will "
+                    "see scrambled channels. Set its compression to PNG, or upgrade to 4.0.1 or later."
+                )
+
+
+def _outline(spec: GameSpec) -> str:
+    sensors = ", ".join(f"{sensor.name} {sensor.shape}" for sensor in spec.sensors)
+    return f"{sensors} with {spec.continuous_size} continuous actions and branches {spec.branches}"

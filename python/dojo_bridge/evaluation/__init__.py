@@ -1,0 +1,1 @@
+"""Playing an exported model and scoring its episodes. Nothing here needs PyTorch."""

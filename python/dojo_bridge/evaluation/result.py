@@ -1,0 +1,94 @@
+"""The result of an evaluation, for people and for programs."""
+
+from argparse import Namespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dojo_bridge.evaluation.score import Score, normalised_score
+from dojo_bridge.evaluation.watchers import path_text
+
+
+class EvaluationResult(NamedTuple):
+    arguments: Namespace
+    scores: dict[str, Score]  # "model", and on request "random" and "scripted"
+    path: list[int]  # through the maze
+
+    @property
+    def normalised(self) -> float | None:
+        return normalised_score(**self.scores) if "scripted" in self.scores else None
+
+
+def as_json(result: EvaluationResult) -> dict[str, Any]:
+    arguments = result.arguments
+    summaries = {name: _summary(score) for name, score in result.scores.items()}
+    content = {
+        "model": str(arguments.model),
+        **{name: getattr(arguments, name) for name in ("deterministic", "epsilon", "seed")},
+        **summaries.pop("model"),
+        **summaries,
+    }
+    if "scripted" in summaries:
+        content["normalised_score"] = result.normalised
+    if result.path:
+        content["path"] = result.path
+    return content
+
+
+def _summary(score: Score) -> dict[str, Any]:
+    return {
+        "mean_reward": score.mean,
+        "std_reward": score.deviation,
+        "confidence_interval": score.interval,
+        "mean_length": float(np.mean(score.lengths)),
+        "episodes": len(score.rewards),
+        "cut_off": score.cut_off,
+        "stats": {name: mean if np.isfinite(mean) else None for name, mean in score.mean_stats.items()},
+        "rewards": score.rewards,
+        "lengths": score.lengths,
+    }
+
+
+def as_text(result: EvaluationResult) -> str:
+    arguments, scores = result.arguments, result.scores
+    manner = "deterministic actions" if arguments.deterministic else "sampled actions"
+    if arguments.epsilon:
+        manner += f", epsilon {arguments.epsilon:g}"
+    episodes = f"{arguments.episodes} episode{'s' * (arguments.episodes > 1)}"
+    lines = [f"{arguments.model}: {episodes}, {manner}, seed {arguments.seed}", "", *_table(scores)]
+
+    notes = []
+    if result.normalised is not None:
+        notes.append(f"Normalised score: {result.normalised:.1f} (random play is 0, the scripted player 100)")
+    elif "scripted" in scores:
+        notes.append("No normalised score: the scripted player did no better than random play.")
+    if result.path:
+        notes.append(f"Path: {path_text(result.path)}")
+    if arguments.video:
+        notes.append(f"Video: {arguments.video}")
+    return "\n".join([*lines, "", *notes]).rstrip()
+
+
+def _table(scores: dict[str, Score]) -> list[str]:
+    """A column for each player."""
+    columns = [_cells(score) for score in scores.values()]
+    labels = dict.fromkeys(label for column in columns for label in column)
+    rows = [["", *scores], *([label, *(column.get(label, "-") for column in columns)] for label in labels)]
+    label_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["   ".join([label.ljust(label_width), *map(str.rjust, cells, widths)]) for label, *cells in rows]
+
+
+def _cells(score: Score) -> dict[str, str]:
+    cells = {"Mean reward": _number(score.mean)}
+    if score.interval and score.deviation is not None:
+        cells["95% interval of the mean"] = " to ".join(map(_number, score.interval))
+        cells["Standard deviation"] = _number(score.deviation)
+        cells["Worst and best"] = f"{_number(min(score.rewards))} and {_number(max(score.rewards))}"
+    cells["Decisions an episode"] = f"{np.mean(score.lengths):.1f}"
+    if score.cut_off:
+        cells["Cut off by --max-steps"] = str(score.cut_off)
+    return cells | {name: _number(mean) for name, mean in score.mean_stats.items()}
+
+
+def _number(value: float) -> str:
+    return f"{value:.2e}" if 1e-12 < abs(value) < 1e-3 else f"{value:.3f}"

@@ -1,0 +1,191 @@
+"""Deciding which episodes count, and adding up their rewards."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dojo_bridge.envs.interface import Message
+from dojo_bridge.evaluation.policies import Policy, idle_actions
+from dojo_bridge.evaluation.score import Score
+from dojo_sims.game import Actions, Decisions, Endings, GameSpec, Tick
+from dojo_trainers.errors import DojoError, did_you_mean
+
+GROUP_REWARD = "Environment/Group Cumulative Reward"
+MESSAGES_TO_WAIT_FOR_BEHAVIOR = 2000
+
+
+class Moment(NamedTuple):
+    """What one agent sees at one step of an episode that counts."""
+
+    spec: GameSpec
+    episode: int  # numbered from 0 as they begin
+    step: int
+    agent: int
+    observations: list[np.ndarray]
+    masks: np.ndarray | None
+    reward: float  # of the episode so far
+    last: bool  # the episode has ended, and the game already shows the next one
+
+
+Watcher = Callable[[Moment], None]
+
+
+@dataclass
+class _Episode:
+    counts: bool = False
+    number: int = 0
+    cut_off: bool = False
+    length: int = 0
+    reward: float = 0.0
+    group_reward: float = 0.0
+
+
+class EpisodeScorer:
+    """A `Controller` that scores one player, in a scene with one copy of the game.
+
+    Taking the first episodes to end would favour short ones. So whether an episode counts is settled
+    as it begins, each agent gets an equal share, and every episode that counts is played to its end.
+    """
+
+    def __init__(
+        self,
+        player: Policy,
+        episodes: int,
+        *,
+        reset: Callable[[], None],
+        max_steps: int | None = None,
+        behavior: str | None = None,
+        watchers: Sequence[Watcher] = (),
+        on_episode: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`reset` asks the scene to start afresh."""
+        self.score = Score()
+        self.episodes = episodes
+        self._player = player
+        self._reset = reset
+        self._max_steps = max_steps
+        self._behavior = behavior
+        self._watchers = watchers
+        self._on_episode = on_episode
+        self._running: dict[int, _Episode] = {}
+        self._counted: Counter[int] = Counter()  # by agent, running episodes included
+        self._behaviors_seen: set[str] = set()
+        self._messages = 0
+
+    @property
+    def finished(self) -> bool:
+        return len(self.score.rewards) >= self.episodes
+
+    def answer(self, messages: Sequence[Message]) -> list[list[Actions]]:
+        return [self._answer(message) for message in messages]
+
+    def _answer(self, message: Message) -> list[Actions]:
+        self._check_behaviors(message)
+        if message.fresh:
+            self._counted.subtract(agent for agent, episode in self._running.items() if episode.counts)
+            self._running.clear()
+        judged = [(spec, tick) for spec, _, tick in message.ticks if self._judges(spec)]
+        counted = [counts for spec, tick in judged for counts in self._end_episodes(spec, tick.ended)]
+        # A statistic names no agent, but one that comes with an episode's end is most likely about it.
+        if any(counted) or not counted:
+            for name, entries in message.stats.items():
+                self.score.stats.setdefault(name, []).extend(float(value) for value, _ in entries)
+        self._begin_episodes([agent for _, tick in judged for agent in tick.deciding.agents.tolist()])
+        actions = [self._decide(spec, tick) for spec, _, tick in message.ticks]
+
+        if self._max_steps and not self.finished and self._stuck():
+            self._reset()
+        return actions
+
+    def _judges(self, spec: GameSpec) -> bool:
+        return self._behavior in (None, spec.behavior)
+
+    def _check_behaviors(self, message: Message) -> None:
+        seen = self._behaviors_seen
+        seen.update(spec.behavior for spec, _, _ in message.ticks)
+        self._messages += 1
+        if self._behavior is None:
+            if len(seen) > 1:
+                raise DojoError(f"The scene has the behaviors {sorted(seen)}. Choose one with --behavior.")
+        elif self._behavior not in seen and self._messages >= MESSAGES_TO_WAIT_FOR_BEHAVIOR:
+            raise DojoError(
+                f"No agent of '{self._behavior}' has asked for a decision, only those of {sorted(seen)}."
+                + did_you_mean(self._behavior, seen)
+            )
+
+    def _end_episodes(self, spec: GameSpec, ended: Endings | None) -> list[bool]:
+        """Says of each whether it counted."""
+        if ended is None:
+            return []
+        counted = []
+        for row, agent in enumerate(ended.agents.tolist()):
+            episode = self._running.pop(agent, None) or _Episode()
+            counted.append(episode.counts)
+            if episode.counts:
+                self._follow(episode, spec, ended, row)
+                self._record(episode)
+        return counted
+
+    def _begin_episodes(self, deciding: list[int]) -> None:
+        beginning = [agent for agent in deciding if agent not in self._running]
+        if not beginning:
+            return
+        self._running.update((agent, _Episode()) for agent in beginning)
+        places = {agent: place for place, agent in enumerate(sorted(self._running))}
+        left = self.episodes - self._counted.total()
+        for agent in beginning:
+            # The shares add up to `episodes`, and round up for the newest agents.
+            share = (self.episodes + places[agent]) // len(places)
+            if left and self._counted[agent] < share:
+                self._running[agent] = _Episode(counts=True, number=self.episodes - left)
+                self._counted[agent] += 1
+                left -= 1
+
+    def _decide(self, spec: GameSpec, tick: Tick) -> Actions:
+        deciding = tick.deciding
+        if not self._judges(spec) or not len(deciding.agents):
+            return idle_actions(spec, deciding)
+        episodes = [self._running[agent] for agent in deciding.agents.tolist()]
+        actions = self._player.act(spec, deciding, np.array([not episode.length for episode in episodes]))
+        for row, episode in enumerate(episodes):
+            if episode.counts:
+                self._follow(episode, spec, deciding, row)
+            if episode.length == self._max_steps:
+                episode.cut_off = True
+                if episode.counts:
+                    self._record(episode)
+            episode.length += 1
+        return actions
+
+    def _follow(self, episode: _Episode, spec: GameSpec, report: Decisions | Endings, row: int) -> None:
+        if episode.length:  # as in training, reward that comes before the first action belongs to nobody
+            episode.reward += float(report.rewards[row])
+            if report.group_rewards is not None:
+                episode.group_reward += float(report.group_rewards[row])
+        for watcher in self._watchers:
+            agent, observations = int(report.agents[row]), [sensor[row] for sensor in report.observations]
+            masks = report.masks[row] if isinstance(report, Decisions) and report.masks is not None else None
+            last = isinstance(report, Endings)
+            watcher(
+                Moment(spec, episode.number, episode.length, agent, observations, masks, episode.reward, last)
+            )
+
+    def _record(self, episode: _Episode) -> None:
+        episode.counts = False
+        if not np.isfinite(episode.reward):
+            raise DojoError(f"The game gave a reward of {episode.reward}.")
+        self.score.rewards.append(episode.reward)
+        self.score.lengths.append(episode.length)
+        self.score.cut_off += episode.cut_off
+        if episode.group_reward or GROUP_REWARD in self.score.stats:
+            earlier = [0.0] * (len(self.score.rewards) - 1)
+            self.score.stats.setdefault(GROUP_REWARD, earlier).append(episode.group_reward)
+        self._on_episode()
+
+    def _stuck(self) -> bool:
+        """Nothing that counts is being played, and an agent may never begin another episode."""
+        running = self._running.values()
+        return any(episode.cut_off for episode in running) and not any(episode.counts for episode in running)

@@ -1,0 +1,1 @@
+"""What Unity would say of a model and a prefab."""

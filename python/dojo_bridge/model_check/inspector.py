@@ -1,0 +1,221 @@
+"""What Unity's importer and Inspector would say about a model file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+
+from dojo_bridge.model_check.fit import OBSERVATION_PREFIXES, shape_text
+from dojo_bridge.model_check.graph import (
+    STANDARD_DOMAINS,
+    dimensions,
+    opset_of,
+    read_graph,
+    real_inputs,
+    type_name,
+)
+from dojo_bridge.model_check.model import LEGACY_VERSION, NOISE, OLDEST_ACTIONS, Model
+from dojo_trainers.errors import DojoError
+from dojo_trainers.export import contract
+
+OLDEST_OPSET = 7
+NEWEST_OPSET = 25  # since Inference Engine 2.6
+TRIAL_BATCH = 3
+
+
+class Finding(NamedTuple):
+    text: str
+    fault: bool = True  # otherwise a note: the model works, within a limit
+
+
+class Inspection(NamedTuple):
+    graph: onnx.ModelProto
+    model: Model | None  # None if a fault keeps it from running
+    findings: list[Finding]
+
+
+def inspect_model(path: Path) -> Inspection:
+    graph = read_graph(path)
+    findings = [
+        *_opset(graph),
+        *_operators(graph),
+        *_softmaxes(graph),
+        *_weights(graph, path),
+        *_inputs(graph),
+        *_outputs(graph),
+    ]
+    try:
+        model = Model(path)
+        findings += _interface(model)
+        findings += _trial_run(model)
+    except DojoError as error:
+        explained = any(finding.fault for finding in findings)
+        return Inspection(graph, None, findings if explained else [*findings, Finding(str(error))])
+    return Inspection(graph, model, findings)
+
+
+def _opset(graph: onnx.ModelProto) -> Iterator[Finding]:
+    opset = opset_of(graph)
+    if not OLDEST_OPSET <= opset <= NEWEST_OPSET:
+        yield Finding(f"Opset {opset} is outside the {OLDEST_OPSET} to {NEWEST_OPSET} that Unity imports.")
+    elif opset > contract.OPSET:
+        text = f"Opset {opset} needs Inference Engine 2.6. Earlier packages go up to {contract.OPSET}."
+        yield Finding(text, fault=False)
+
+
+def _operators(graph: onnx.ModelProto) -> Iterator[Finding]:
+    nodes = graph.graph.node
+    used = {
+        node.op_type if node.domain in STANDARD_DOMAINS else f"{node.domain}.{node.op_type}" for node in nodes
+    }
+    if unknown := used - contract.OPERATORS:
+        yield Finding(f"Unity has no operator {', '.join(sorted(unknown))}.")
+    forms = {field.name for node in nodes if node.op_type == "Constant" for field in node.attribute}
+    if unread := forms - {"value"}:
+        yield Finding(f"A Constant is given as '{min(unread)}', and Unity reads only 'value'.")
+
+
+def _softmaxes(graph: onnx.ModelProto) -> Iterator[Finding]:
+    """Before opset 13 a softmax spans its axis and all later ones, but Unity's spans only the one."""
+    if opset_of(graph) >= 13:
+        return
+    inferred = onnx.shape_inference.infer_shapes(graph).graph
+    ranks = {tensor.name: len(dimensions(tensor)) for tensor in (*inferred.input, *inferred.value_info)}
+    for node in graph.graph.node:
+        if node.op_type in ("Softmax", "LogSoftmax") and (rank := ranks.get(node.input[0])):
+            axis = next((field.i for field in node.attribute if field.name == "axis"), 1)
+            if axis % rank != rank - 1:
+                yield Finding(
+                    f"Unity computes a {node.op_type} over axis {axis} of {rank} differently. Use opset 13."
+                )
+
+
+def _weights(graph: onnx.ModelProto, path: Path) -> Iterator[Finding]:
+    tensors = graph.graph.initializer
+    for name in sorted(
+        {entry.value for t in tensors for entry in t.external_data if entry.key == "location"}
+    ):
+        if Path(name).name == name and (path.parent / name).is_file():
+            yield Finding(f"The weights are in '{name}'. Copy it too, and keep its name.", fault=False)
+        else:
+            yield Finding(f"The weights are in '{name}', which must lie beside the model and does not.")
+    for tensor in tensors:
+        floats = tensor.data_type == onnx.TensorProto.FLOAT and not tensor.external_data
+        if floats and np.isnan(onnx.numpy_helper.to_array(tensor)).any():
+            yield Finding(f"The weights '{tensor.name}' hold NaN: training had diverged.")
+            return
+
+
+def _inputs(graph: onnx.ModelProto) -> Iterator[Finding]:
+    for tensor in real_inputs(graph):
+        name, shape = tensor.name, dimensions(tensor)
+        if name not in (contract.ACTION_MASKS, contract.RECURRENT_IN, NOISE) and not _is_observation(name):
+            yield Finding(f"Unity does not know the input '{name}', and throws at Play.")
+            continue
+        if type_name(tensor) != "float32":
+            yield Finding(f"Input {name} is {type_name(tensor)}, but Unity feeds float32.")
+        if len(shape) < 2 or None in shape[1:]:
+            yield Finding(f"Input {name} is [{shape_text(shape)}], but needs a batch and then fixed sizes.")
+        elif shape[0] is not None:
+            yield Finding(f"Input {name} has a fixed batch of {shape[0]}, but the number of agents varies.")
+
+
+def _is_observation(name: str) -> bool:
+    return name.rstrip("0123456789") in OBSERVATION_PREFIXES and not name.endswith("_")
+
+
+def _outputs(graph: onnx.ModelProto) -> Iterator[Finding]:
+    types = {tensor.name: type_name(tensor) for tensor in graph.graph.output}
+    for name in (contract.VERSION_NUMBER, contract.MEMORY_SIZE):
+        if name not in types:
+            yield Finding(f"The output '{name}' is missing.")
+    for name in (
+        contract.VERSION_NUMBER,
+        contract.MEMORY_SIZE,
+        contract.CONTINUOUS_SHAPE,
+        contract.DISCRETE_SHAPE,
+        contract.CONTINUOUS_ACTIONS,
+        contract.DETERMINISTIC_CONTINUOUS_ACTIONS,
+        contract.RECURRENT_OUT,
+    ):
+        if name in types and not types[name].startswith("float"):
+            yield Finding(f"Output {name} is {types[name]}, but Unity reads it as float32.")
+
+
+def _interface(model: Model) -> Iterator[Finding]:
+    if not LEGACY_VERSION <= model.version <= contract.MODEL_VERSION:
+        yield Finding(f"The version_number is {model.version}, but Unity takes only 2 and 3.")
+    elif model.legacy and model.memory_size:
+        yield Finding("Unity refuses version 2 models with memory. Train it again.")
+    yield from _actions(model)
+
+    if model.branches and contract.ACTION_MASKS not in model.inputs:
+        yield Finding(f"Discrete actions need the input '{contract.ACTION_MASKS}'.")
+    if model.memory_size and contract.RECURRENT_IN not in model.inputs:
+        yield Finding(f"A memory needs the input '{contract.RECURRENT_IN}'.")
+    if model.memory_size and contract.RECURRENT_OUT not in model.outputs:
+        yield Finding(f"A memory needs the output '{contract.RECURRENT_OUT}'.")
+    fed = {contract.ACTION_MASKS: (sum(model.branches),), contract.RECURRENT_IN: (1, model.memory_size)}
+    for name, shape in fed.items():
+        if model.inputs.get(name, shape) != shape:
+            yield Finding(
+                f"Input {name} takes {shape_text(model.inputs[name])}, but gets {shape_text(shape)}."
+            )
+
+    observations = [name for name in model.inputs if _is_observation(name)]
+    if not observations:
+        yield Finding("The model has no observation input.")
+    if not model.legacy:
+        for name in map(contract.observation_name, range(len(observations))):
+            if name not in observations:
+                yield Finding(
+                    f"The input {name} is missing, though Unity numbers sensors from 0 without gaps."
+                )
+
+
+def _actions(model: Model) -> Iterator[Finding]:
+    sampled = (contract.CONTINUOUS_ACTIONS, contract.DISCRETE_ACTIONS)
+    best = (contract.DETERMINISTIC_CONTINUOUS_ACTIONS, contract.DETERMINISTIC_DISCRETE_ACTIONS)
+    if not {*sampled, *best, OLDEST_ACTIONS} & set(model.outputs):
+        yield Finding("The model has no action output.")
+        return
+    shapes = (contract.CONTINUOUS_SHAPE, contract.DISCRETE_SHAPE)
+    for *names, shape, size in zip(
+        sampled, best, shapes, (model.continuous_size, model.branches), strict=True
+    ):
+        if not size and set(names) & set(model.outputs):
+            yield Finding(f"The output '{shape}' is {'zero' if shape in model.outputs else 'missing'}.")
+    for name in filter(None, model.action_outputs(deterministic=False)):
+        if name not in model.outputs:
+            yield Finding(f"The output '{name}' is missing, so Unity throws at Play.")
+    if missing := missing_deterministic_outputs(model):
+        yield Finding(f"Keep Deterministic Inference off: there is no {' or '.join(missing)}.", fault=False)
+
+
+def missing_deterministic_outputs(model: Model) -> list[str]:
+    return [name for name in model.action_outputs(deterministic=True) if name and name not in model.outputs]
+
+
+def _trial_run(model: Model) -> Iterator[Finding]:
+    """Declared output shapes are often wrong or absent, so look at the real ones."""
+    outputs = model.run_on_zeros(TRIAL_BATCH)
+    widths = {contract.RECURRENT_OUT: model.memory_size}
+    for deterministic in (False, True):
+        continuous, discrete = model.action_outputs(deterministic)
+        if continuous in outputs:
+            widths[continuous] = model.continuous_size
+        if discrete in outputs:
+            widths[discrete] = sum(model.branches) if model.legacy else len(model.branches)
+            if not model.legacy and outputs[discrete].dtype.kind != "i":
+                yield Finding(
+                    f"Output {discrete} is {outputs[discrete].dtype}, but Unity reads integer indices."
+                )
+    for name, width in widths.items():
+        if name in outputs and (outputs[name].shape[:1], outputs[name].size) != (
+            (TRIAL_BATCH,),
+            TRIAL_BATCH * width,
+        ):
+            found = shape_text(outputs[name].shape)
+            yield Finding(f"For {TRIAL_BATCH} agents {name} is {found}, but should hold {width} for each.")

@@ -1,0 +1,1 @@
+"""The headless player: built-in games behind Unity's protocol."""

@@ -1,0 +1,121 @@
+"""Built-in games side by side, as the behaviors of one Unity scene."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from mlagents_envs.side_channel.stats_side_channel import EnvironmentStats, StatsAggregationMethod
+
+from dojo_bridge.envs.interface import TeamTick
+from dojo_bridge.wire.side_channels import read_parameters
+from dojo_bridge.wire.ticks import is_empty, select
+from dojo_sims.catalog import default_agents, make_game
+from dojo_sims.game import Actions, Game, GameError, GameSpec, Tick
+
+
+def make_games(sims: Sequence[str], agents: int | None, seed: int, areas: int = 1) -> list[Game]:
+    """Each area holds `agents` agents of each game, or the game's usual number."""
+    games: list[Game] = []
+    for offset, name in enumerate(sims):
+        each_area = default_agents(name) if agents is None else agents
+        game = make_game(name, areas * each_area, (seed + offset) % 2**32)
+        if any(other.spec.behavior == game.spec.behavior for other in games):
+            raise GameError(f"Two --sim games have the behavior {game.spec.behavior}. Use --agents for more.")
+        games.append(game)
+    return games
+
+
+class LocalGames:
+    """Reports one tick for each behavior and team that has something to say."""
+
+    def __init__(self, games: Sequence[Game]) -> None:
+        self._games = games
+        self._teams = [_Teams(game) for game in games]
+
+    def receive(self, side_channel: bytes) -> None:
+        samplers = read_parameters(side_channel)
+        for game in self._games:
+            game.parameters.update(samplers)
+
+    def reset(self) -> list[TeamTick]:
+        ticks = []
+        for game, teams in zip(self._games, self._teams, strict=True):
+            tick = game.reset()
+            check_observations(game.spec, tick)
+            ticks += teams.split(tick)
+        return ticks
+
+    def step(self, actions: Sequence[Actions]) -> list[TeamTick]:
+        """Takes actions for each tick of the last report."""
+        ticks, remaining = [], iter(actions)
+        for game, teams in zip(self._games, self._teams, strict=True):
+            ticks += teams.split(game.step(teams.join(remaining)))
+        return ticks
+
+    def take_stats(self) -> list[tuple[str, float]]:
+        stats = []
+        for game in self._games:
+            stats += game.stats
+            game.stats.clear()
+        return stats
+
+
+class _Teams:
+    """Splits one game's ticks by team, and puts the teams' actions back in the game's order."""
+
+    def __init__(self, game: Game) -> None:
+        self._game = game
+        self._teams: list[int] = np.unique(game.teams).tolist()
+        self._rows: list[np.ndarray] | None = []  # of each reported team; None when one team has them all
+
+    def split(self, tick: Tick) -> list[TeamTick]:
+        spec, teams = self._game.spec, self._game.teams
+        if len(self._teams) == 1 and not is_empty(tick):
+            self._rows = None
+            return [TeamTick(spec, self._teams[0], tick)]
+        self._rows, ticks = [], []
+        if is_empty(tick):
+            return []
+        for team in self._teams:
+            rows = np.flatnonzero(teams[tick.deciding.agents] == team)
+            ended = None
+            if tick.ended is not None and len(ended_rows := np.flatnonzero(teams[tick.ended.agents] == team)):
+                ended = select(tick.ended, ended_rows)
+            if len(rows) or ended is not None:
+                self._rows.append(rows)
+                ticks.append(TeamTick(spec, team, Tick(select(tick.deciding, rows), ended)))
+        return ticks
+
+    def join(self, actions: Iterator[Actions]) -> Actions:
+        if self._rows is None:
+            return next(actions)
+        spec, count = self._game.spec, sum(map(len, self._rows))
+        joined = Actions(
+            np.empty((count, spec.continuous_size), np.float32),
+            np.empty((count, len(spec.branches)), np.int64),
+        )
+        for rows in self._rows:
+            joined.continuous[rows], joined.discrete[rows] = next(actions)
+        return joined
+
+
+def averaged(stats: list[tuple[str, float]]) -> EnvironmentStats:
+    by_name: dict[str, list[tuple[float, StatsAggregationMethod]]] = {}
+    for name, value in stats:
+        by_name.setdefault(name, []).append((value, StatsAggregationMethod.AVERAGE))
+    return by_name
+
+
+def check_observations(spec: GameSpec, tick: Tick) -> None:
+    """Catches the first slip of someone who writes a game."""
+    agents, observations = len(tick.deciding.agents), tick.deciding.observations
+    declared = [(agents, *sensor.shape) for sensor in spec.sensors]
+    if (found := [batch.shape for batch in observations]) != declared:
+        raise GameError(f"{spec.behavior} observes arrays of shapes {found}, but declares {declared}.")
+    for sensor, batch in zip(spec.sensors, observations, strict=True):
+        kind, wanted = ("picture", "uint8") if sensor.picture else ("sensor", "float32")
+        if batch.dtype != wanted:
+            raise GameError(
+                f"{spec.behavior} observes the {kind} '{sensor.name}' as {batch.dtype}, not {wanted}."
+            )
+    if (found_type := tick.deciding.rewards.dtype) != np.float32:
+        raise GameError(f"{spec.behavior} gives its rewards as {found_type}, not float32.")

@@ -1,0 +1,120 @@
+"""One behavior's agents, of all players and teams, as its run sees them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dojo_sims.game import Actions, Decisions, Endings, GameSpec
+from dojo_trainers.experience import Rows
+from dojo_trainers.run.acting import Acted, act, preprocess
+from dojo_trainers.run.run import Run
+from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.storage.pictures import concatenate
+
+_MOST_PLAYERS = 1 << 16
+
+
+def behavior_spec(spec: GameSpec) -> BehaviorSpec:
+    sensors = tuple(
+        SensorSpec(sensor.name, sensor.shape, sensor.entities, sensor.goal) for sensor in spec.sensors
+    )
+    return BehaviorSpec(sensors, spec.continuous_size, spec.branches)
+
+
+def _keys(player: int, agents: np.ndarray) -> list[int]:
+    """Ids repeat from player to player."""
+    return [agent * _MOST_PLAYERS + player for agent in agents.tolist()]
+
+
+class Behavior:
+    def __init__(self, run: Run, spec: GameSpec) -> None:
+        self.run = run
+        self.spec = spec
+
+    def forget(self, player: int) -> None:
+        self.run.abandon(key for key in self.run.agents if key % _MOST_PLAYERS == player)
+
+    def end(self, player: int, ended: Endings) -> None:
+        self.run.end(_keys(player, ended.agents), ended.observations, self._rewards(ended), ended.interrupted)
+
+    def decide(self, requests: Sequence[tuple[int, Decisions]]) -> list[Actions]:
+        """Answers the agents of several players in one forward pass."""
+        if len(requests) == 1:
+            ((player, deciding),) = requests
+            return [
+                self._decide(
+                    _keys(player, deciding.agents),
+                    deciding.observations,
+                    self._masks(deciding),
+                    self._rewards(deciding),
+                )
+            ]
+
+        batches = [deciding for _, deciding in requests]
+        actions = self._decide(
+            [key for player, deciding in requests for key in _keys(player, deciding.agents)],
+            [concatenate(sensor) for sensor in zip(*(batch.observations for batch in batches), strict=True)],
+            np.concatenate([self._masks(batch) for batch in batches]),
+            np.concatenate([self._rewards(batch) for batch in batches]),
+        )
+        bounds = np.cumsum([len(batch.agents) for batch in batches])[:-1]
+        return list(map(Actions, np.split(actions.continuous, bounds), np.split(actions.discrete, bounds)))
+
+    def _decide(
+        self, agents: list[int], observations: list[np.ndarray], masks: np.ndarray, rewards: np.ndarray
+    ) -> Actions:
+        run, evaluation = self.run, self.run.evaluation
+        preprocessed = preprocess(run.learning.actor, observations, run.learner.device)
+        if evaluation is None:
+            acted = self._explore(agents, preprocessed, masks, rewards)
+            return Actions(acted.continuous, acted.discrete)
+
+        actions = no_actions(self.spec, len(agents))
+        claimed = evaluation.claim(agents, run.roster)
+        for decide, rows in (
+            (evaluation.decide, np.flatnonzero(claimed)),
+            (self._explore, np.flatnonzero(~claimed)),
+        ):
+            if len(rows):
+                acted = decide(
+                    [agents[row] for row in rows],
+                    [sensor[rows] for sensor in preprocessed],
+                    masks[rows],
+                    rewards[rows],
+                )
+                actions.continuous[rows], actions.discrete[rows] = acted.continuous, acted.discrete
+        return actions
+
+    def _explore(
+        self, agents: Sequence[int], preprocessed: list[np.ndarray], masks: np.ndarray, rewards: np.ndarray
+    ) -> Acted:
+        run, roster = self.run, self.run.roster
+        slots = roster.enter(agents)
+        memories = roster.memories[slots]
+        acted = act(run.learning.actor, preprocessed, masks, memories, run.learner.device, run.epsilon)
+        if memories.shape[1]:
+            roster.memories[slots] = acted.memories
+        earned = rewards * (
+            roster.decisions[slots] > 0
+        )  # what comes before a first decision follows no action
+        run.record(
+            slots, Rows(preprocessed, masks, memories, acted.sampled, acted.discrete, acted.log_probs, earned)
+        )
+        return acted
+
+    def _masks(self, deciding: Decisions) -> np.ndarray:
+        if deciding.masks is None:
+            return np.ones((len(deciding.agents), sum(self.spec.branches)), dtype=bool)
+        return deciding.masks
+
+    def _rewards(self, report: Decisions | Endings) -> np.ndarray:
+        if report.group_rewards is None or not report.group_rewards.any():
+            return report.rewards
+        self.run.warn_of_group_rewards()
+        return report.rewards + report.group_rewards
+
+
+def no_actions(spec: GameSpec, count: int) -> Actions:
+    return Actions(
+        np.zeros((count, spec.continuous_size), np.float32), np.zeros((count, len(spec.branches)), np.int64)
+    )

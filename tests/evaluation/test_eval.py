@@ -1,0 +1,127 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from dojo_bridge.cli import main
+from dojo_bridge.evaluation.scorer import Moment
+from dojo_bridge.evaluation.watchers import draw
+from dojo_sims.game import GameSpec, Sensor
+from tests.evaluation import models
+from tests.ports import free_port
+from tests.unity.scenes import SCENES
+
+PLAYER = str(Path(sys.executable).with_name("mlagents-dojo-player"))
+COMMAND = str(Path(sys.executable).with_name("mlagents-dojo"))
+
+
+@pytest.fixture
+def solver(tmp_path):
+    return str(models.maze_solver().save(tmp_path / "Maze.onnx"))
+
+
+def evaluate(capsys, *arguments):
+    assert main(["eval", "--json", *map(str, arguments)]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_the_maze_shows_its_score_and_path(solver, capsys):
+    assert main(["eval", solver, "--sim", "maze", "--deterministic"]) == 0
+    printed = capsys.readouterr().out
+    assert "0.940 to 0.940" in printed
+    assert "0 -> 1 -> 5 -> 9 -> 10 -> 11 -> 15 (6 steps)" in printed
+
+
+def test_a_model_as_good_as_the_script_scores_100(solver, capsys):
+    result = evaluate(capsys, solver, "--sim", "maze", "--scripted", "--episodes", 12)
+    assert result["mean_reward"] == pytest.approx(0.94)
+    assert result["random"]["mean_reward"] < 0.7
+    assert result["normalised_score"] == pytest.approx(100)
+    assert result["stats"] == {"Maze/Steps to goal": 6}
+
+
+def test_a_seed_repeats_and_a_parameter_arrives(solver, capsys):
+    flags = solver, "--sim", "maze", "--epsilon", 0.5, "--set", "textbook_reward=1", "--seed"
+    first, again, other = (evaluate(capsys, *flags, seed) for seed in (1, 1, 2))
+    assert first["lengths"] == again["lengths"] != other["lengths"]
+    assert first["rewards"] == pytest.approx(1 / np.array(first["lengths"]))
+
+
+def test_the_video_has_a_frame_for_each_cell_of_the_path(solver, capsys, tmp_path):
+    evaluate(capsys, solver, "--sim", "maze", "--video", tmp_path / "maze.gif", "--fps", 4)
+    with Image.open(tmp_path / "maze.gif") as video:
+        assert (video.n_frames, video.info["duration"]) == (7, 250)
+
+
+@pytest.mark.parametrize(
+    ("name", "channels", "shown"),
+    [
+        ("Camera", 3, [0, 1, 2]),
+        ("StackingSensor_size2_Camera", 6, [3, 4, 5]),
+        ("StackingSensor_size3_Grey", 3, [2, 2, 2]),
+    ],
+)
+def test_a_scene_is_filmed_through_the_newest_frame_of_its_camera(name, channels, shown):
+    spec = GameSpec("Any", (Sensor(name, (channels, 4, 5), picture=True),))
+    observation = np.arange(channels, dtype=np.uint8)[:, None, None] * np.ones((4, 5), np.uint8)
+    picture = draw(Moment(spec, 0, 0, 0, [observation], None, 0.0, False), game=None)
+    assert (picture.shape, picture[3, 4].tolist()) == ((4, 5, 3), shown)
+
+
+def test_one_behavior_of_a_built_player_beside_random_play(solver):
+    flags = ["--json", "--random", "--episodes", "6", "--max-steps", "20", "--set", "textbook_reward=1"]
+    scene = ["--behavior", "Maze", "--env", PLAYER, "--base-port", str(free_port())]
+    games = ["--env-args", "--sim", "ball", "--sim", "maze", "--agents", "2"]
+    done = subprocess.run([COMMAND, "eval", solver, *flags, *scene, *games], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    result = json.loads(done.stdout)
+    assert result["rewards"] == pytest.approx([1 / 6] * 6)
+    assert result["path"] == [0, 1, 5, 9, 10, 11, 15]
+    assert result["random"]["episodes"] == 6
+    assert result["random"]["cut_off"] > 0
+
+
+def test_the_editor_is_awaited_and_the_output_stays_json(solver):
+    port = str(free_port())
+    with subprocess.Popen([PLAYER, "--sim", "maze", "--mlagents-port", port, "--wait", "120"]) as editor:
+        done = subprocess.run(
+            [COMMAND, "eval", solver, "--json", "--base-port", port], capture_output=True, text=True
+        )
+        editor.terminate()
+    assert json.loads(done.stdout)["mean_reward"] == pytest.approx(0.94)
+    assert "Press Play" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        (["--sim", "ball"], "does not fit '3DBall'"),
+        (["--sim", "maze", "--behavior", "Mace"], "is 'Maze', not 'Mace'"),
+        (["--sim", "maze", "--time-scale", "1"], "--time-scale needs --env or the Editor"),
+        (["--sim", "maze", "--video", "film.mp4"], "film.gif"),
+        (["--sim", "tests.evaluation.games:Uneven", "--scripted"], "no scripted player"),
+        (["--agents", "3"], "--agents needs --sim"),
+    ],
+)
+def test_what_cannot_be_done_is_refused(solver, capsys, flags, complaint):
+    assert main(["eval", solver, *flags]) == 1
+    printed = capsys.readouterr()
+    assert complaint in printed.err
+    assert not printed.out
+
+
+def test_no_model_is_a_refusal(tmp_path, capsys):
+    assert main(["eval", str(tmp_path / "Maze.onnx"), "--sim", "maze"]) == 1
+    assert "no model file" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("scene", SCENES, ids=lambda scene: scene.sim)
+def test_every_built_in_game_is_filmed(scene, tmp_path):
+    flags = ["--sim", scene.sim, "--episodes=1", "--max-steps=12", f"--video={tmp_path / 'game.gif'}"]
+    assert main(["eval", str(scene.model), *flags]) == 0
+    with Image.open(tmp_path / "game.gif") as video:
+        assert video.n_frames > 1  # equal frames are merged

@@ -1,0 +1,1 @@
+"""The YAML and the flags of a run, read once into a validated `RunConfig`."""

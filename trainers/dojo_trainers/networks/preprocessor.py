@@ -1,0 +1,65 @@
+"""What happens to an observation once, before it is acted on or stored."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from torch import Tensor, nn
+
+from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.networks.embedding import EMBEDDING_SIZE, SMALLEST_SIDE, EmbeddingEncoder
+from dojo_trainers.networks.settings import NetworkSettings
+from dojo_trainers.spec import SensorSpec
+
+
+def _check_sensor_names(sensors: Sequence[SensorSpec], settings: NetworkSettings) -> None:
+    names = [sensor.name for sensor in sensors]
+    claimed: dict[str, str] = {}
+    for key in ("hidden_sensors", "pretrained_encoders", "custom_encoders"):
+        for name in getattr(settings, key) or ():
+            if name not in names:
+                raise DojoError(
+                    f"{key}: the behavior has no sensor '{name}'.{did_you_mean(name, names)} "
+                    f"Its sensors are {', '.join(map(str, sensors))}."
+                )
+            if claimed.setdefault(name, key) != key:
+                raise DojoError(f"Sensor '{name}' is under both {claimed[name]} and {key}. Choose one.")
+
+
+class Preprocessor(nn.Module):
+    """Drops hidden sensors, and swaps pictures for their embedding by a frozen encoder."""
+
+    def __init__(self, sensors: Sequence[SensorSpec], settings: NetworkSettings) -> None:
+        super().__init__()
+        _check_sensor_names(sensors, settings)
+        hidden, self._files = settings.hidden_sensors or [], settings.pretrained_encoders or {}
+        self._raw_sensors = sensors
+        self.shown_at = [index for index, sensor in enumerate(sensors) if sensor.name not in hidden]
+        self.embedded_at = [index for index, sensor in enumerate(sensors) if sensor.name in self._files]
+        if not self.shown_at:
+            raise DojoError("The policy would see nothing. Give the agent a sensor that is not hidden.")
+        for index in self.embedded_at:
+            if not sensors[index].visual or min(sensors[index].shape[1:]) < SMALLEST_SIDE:
+                raise DojoError(
+                    f"pretrained_encoders: sensor {sensors[index]} is no picture of "
+                    f"{SMALLEST_SIDE}x{SMALLEST_SIDE} or more."
+                )
+        self.encoders = nn.ModuleList(EmbeddingEncoder(sensors[index].shape) for index in self.embedded_at)
+        self.requires_grad_(False)
+        self.sensors = tuple(
+            replace(sensors[index], shape=(EMBEDDING_SIZE,)) if index in self.embedded_at else sensors[index]
+            for index in self.shown_at
+        )
+
+    def load_encoders(self) -> None:
+        """For a new run. A checkpoint carries its encoders, and needs no file."""
+        for index, encoder in zip(self.embedded_at, self.encoders, strict=True):
+            assert isinstance(encoder, EmbeddingEncoder)
+            sensor = self._raw_sensors[index]
+            encoder.load(Path(self._files[sensor.name]), sensor)
+
+    def forward(self, observations: Sequence[Tensor]) -> list[Tensor]:
+        preprocessed = list(observations)
+        for index, encoder in zip(self.embedded_at, self.encoders, strict=True):
+            preprocessed[index] = encoder(observations[index])
+        return [preprocessed[index] for index in self.shown_at]

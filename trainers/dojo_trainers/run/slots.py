@@ -1,0 +1,45 @@
+"""Who is in an episode, and what each has done in it so far."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+
+_NO_EPISODE = -1
+
+
+class AgentSlots:
+    """The agents that are in an episode. Each has a slot in the arrays until it ends."""
+
+    def __init__(self, memory_size: int) -> None:
+        self.slots: dict[Hashable, int] = {}
+        self.episodes = np.empty(0, dtype=np.int64)
+        self.decisions = np.empty(0, dtype=np.int64)
+        self.rewards = np.empty(0)
+        self.memories = np.empty((0, memory_size), dtype=np.float32)
+        self.episodes_begun = 0
+        self._free: list[int] = []
+
+    def enter(self, agents: Sequence[Hashable]) -> np.ndarray:
+        """The slots of `agents`. One that has none begins an episode."""
+        slots = self.slots
+        return np.array(
+            [slots[agent] if agent in slots else self._begin(agent) for agent in agents], dtype=np.int64
+        )
+
+    def leave(self, agents: Iterable[Hashable]) -> None:
+        slots = [self.slots.pop(agent) for agent in agents if agent in self.slots]
+        self.episodes[slots] = _NO_EPISODE
+        self.decisions[slots] = self.rewards[slots] = self.memories[slots] = 0
+        self._free += slots
+
+    def _begin(self, agent: Hashable) -> int:
+        if not self._free:
+            size, more = len(self.episodes), len(self.episodes) + 16
+            self.episodes = np.pad(self.episodes, (0, more), constant_values=_NO_EPISODE)
+            self.decisions, self.rewards = np.pad(self.decisions, (0, more)), np.pad(self.rewards, (0, more))
+            self.memories = np.pad(self.memories, [(0, more), (0, 0)])
+            self._free = list(reversed(range(size, size + more)))
+        self.slots[agent] = slot = self._free.pop()
+        self.episodes[slot] = self.episodes_begun
+        self.episodes_begun += 1
+        return slot
