@@ -84,7 +84,7 @@ def counter(version=3):
     count = graph.apply("Add", graph.input("recurrent_in", 1, 1), graph.weight(1))
     graph.output("recurrent_out", count)
     action = graph.apply("Flatten", count)
-    return graph.continuous(action, action, 1)
+    return graph.continuous(graph.apply("Relu", action), action, 1)
 
 
 def legacy(size):

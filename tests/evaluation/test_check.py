@@ -28,6 +28,15 @@ def float_indices(graph):
     graph.output("discrete_actions", graph.apply("ReduceMax", "action_masks", axes=[1]))
 
 
+def pooled(graph):
+    graph.apply("MaxPool", graph.input("obs_1", 1, 3, 3), kernel_shape=[2, 2], ceil_mode=1)
+
+
+def equal_outputs(graph):
+    [relu] = (node for node in graph.nodes if node.op_type == "Relu")
+    relu.op_type = "Identity"
+
+
 def one_row_only(graph):
     graph.without("continuous_actions").nodes[:] = [
         n for n in graph.nodes if n.output != ["continuous_actions"]
@@ -59,6 +68,8 @@ def one_row_only(graph):
         (changed(models.echo(1), lambda graph: graph.input("obs_1", 2, kind=models.INT64)), "obs_1 is int64"),
         (changed(models.echo(1), lambda graph: graph.apply("EyeLike", "obs_0")), "no operator EyeLike"),
         (changed(models.echo(1), lambda graph: graph.apply("Constant", value_float=1.0)), "'value_float'"),
+        (changed(models.echo(1), pooled), "ignores the ceil_mode of MaxPool"),
+        (changed(models.counter(), equal_outputs), "are equal nodes"),
         (changed(models.echo(1), one_row_only), "For 3 agents continuous_actions is 1x1"),
         (changed(models.maze_solver(), float_indices), "Unity reads integer indices"),
         (models.maze_solver(confidence=np.nan), "hold NaN"),

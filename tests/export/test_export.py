@@ -52,12 +52,12 @@ FEATURES = {
 
 @pytest.fixture
 def export(tmp_path):
-    """Gives the model of an actor, once Unity's importer would have nothing to say about it."""
+    """Gives the model of an actor, once Unity's importer would have nothing to say of it since 3.0.0."""
 
     def export(actor):
         path = tmp_path / "model.onnx"
         path.write_bytes(export_model(actor))
-        assert inspect_model(path).findings == []
+        assert [text for text, _ in inspect_model(path).findings if "Barracuda" not in text] == []
         model = Model(path)
         assert misfits(model, actor.spec) == []
         assert (model.version, model.memory_size) == (3, actor.memory_size)
@@ -206,7 +206,7 @@ def test_exporting_leaves_the_random_numbers_of_a_run_alone():
 @pytest.mark.parametrize(
     ("encoder", "message"),
     [
-        ("Determinant", "operators that Unity lacks: Det"),
+        ("Determinant", "Unity has no operator Det"),
         ("Fourier", "cannot be exported to ONNX.*fft_rfft"),
         ("FixedBatch", "fails on a batch of 1"),
         ("ThroughNumpy", "disagrees with the network"),

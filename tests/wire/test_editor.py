@@ -191,3 +191,9 @@ def test_a_wrong_handshake_is_refused(opening, words):
 def test_packages_that_scramble_channels_are_warned_of(caplog, version, channels, warned):
     play(report(spec=GameSpec("Cube", (Sensor("grid", (channels, 2, 2)),), 1)), package_version=version)
     assert ("scrambled channels" in caplog.text) == warned
+
+
+@pytest.mark.parametrize(("version", "warned"), [("2.0.1", True), ("3.0.0", False)])
+def test_packages_that_use_barracuda_are_warned_of(caplog, version, warned):
+    play(report(spec=GameSpec("Cube", (Sensor("vector", (2,)),), 1)), package_version=version)
+    assert ("Barracuda" in caplog.text) == warned

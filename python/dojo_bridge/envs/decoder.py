@@ -16,6 +16,7 @@ from dojo_bridge.wire.messages import API_VERSION, Introduction, Report
 from dojo_bridge.wire.specs import read_key, read_spec
 from dojo_sims.game import Actions, GameSpec
 from dojo_trainers.errors import DojoError
+from dojo_trainers.export.importer import barracuda_warning
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,8 @@ class Decoder:
                 f"it speaks communicator API {version or 'of no version'}, and this trainer {API_VERSION}. "
                 "Use com.unity.ml-agents 3.0.0 or later"
             )
+        if warning := barracuda_warning(greeting.package_version):
+            log.warning(warning)
         self._package_version = greeting.package_version
         self._known_specs = known_specs
         self._brains: dict[str, BrainParametersProto] = {}

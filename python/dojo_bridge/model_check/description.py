@@ -3,9 +3,10 @@
 import math
 
 from dojo_bridge.model_check.fit import shape_text
-from dojo_bridge.model_check.graph import dimensions, opset_of, real_inputs, type_name
+from dojo_bridge.model_check.graph import dimensions, real_inputs, type_name
 from dojo_bridge.model_check.inspector import Inspection
 from dojo_bridge.model_check.unity_agents import AgentSetup
+from dojo_trainers.export.importer import opset_of
 
 
 def describe(inspection: Inspection) -> list[str]:

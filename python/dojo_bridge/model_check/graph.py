@@ -8,8 +8,6 @@ from google.protobuf.message import DecodeError
 from dojo_bridge.model_check.model import require_file
 from dojo_trainers.errors import DojoError
 
-STANDARD_DOMAINS = ("", "ai.onnx")
-
 
 def read_graph(path: Path) -> onnx.ModelProto:
     require_file(path)
@@ -22,10 +20,6 @@ def read_graph(path: Path) -> onnx.ModelProto:
     if not graph.graph.output:
         raise DojoError(f"{path} is not an ONNX model, or only part of one.")
     return graph
-
-
-def opset_of(graph: onnx.ModelProto) -> int:
-    return max((entry.version for entry in graph.opset_import if entry.domain in STANDARD_DOMAINS), default=0)
 
 
 def real_inputs(graph: onnx.ModelProto) -> list[onnx.ValueInfoProto]:

@@ -8,26 +8,13 @@ import numpy as np
 import onnx
 
 from dojo_bridge.model_check.fit import OBSERVATION_PREFIXES, shape_text
-from dojo_bridge.model_check.graph import (
-    STANDARD_DOMAINS,
-    dimensions,
-    opset_of,
-    read_graph,
-    real_inputs,
-    type_name,
-)
+from dojo_bridge.model_check.graph import dimensions, read_graph, real_inputs, type_name
 from dojo_bridge.model_check.model import LEGACY_VERSION, NOISE, OLDEST_ACTIONS, Model
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export import contract
+from dojo_trainers.export.importer import Finding, import_findings
 
-OLDEST_OPSET = 7
-NEWEST_OPSET = 25  # since Inference Engine 2.6
 TRIAL_BATCH = 3
-
-
-class Finding(NamedTuple):
-    text: str
-    fault: bool = True  # otherwise a note: the model works, within a limit
 
 
 class Inspection(NamedTuple):
@@ -38,14 +25,7 @@ class Inspection(NamedTuple):
 
 def inspect_model(path: Path) -> Inspection:
     graph = read_graph(path)
-    findings = [
-        *_opset(graph),
-        *_operators(graph),
-        *_softmaxes(graph),
-        *_weights(graph, path),
-        *_inputs(graph),
-        *_outputs(graph),
-    ]
+    findings = [*import_findings(graph), *_weights(graph, path), *_inputs(graph), *_outputs(graph)]
     try:
         model = Model(path)
         findings += _interface(model)
@@ -54,42 +34,6 @@ def inspect_model(path: Path) -> Inspection:
         explained = any(finding.fault for finding in findings)
         return Inspection(graph, None, findings if explained else [*findings, Finding(str(error))])
     return Inspection(graph, model, findings)
-
-
-def _opset(graph: onnx.ModelProto) -> Iterator[Finding]:
-    opset = opset_of(graph)
-    if not OLDEST_OPSET <= opset <= NEWEST_OPSET:
-        yield Finding(f"Opset {opset} is outside the {OLDEST_OPSET} to {NEWEST_OPSET} that Unity imports.")
-    elif opset > contract.OPSET:
-        text = f"Opset {opset} needs Inference Engine 2.6. Earlier packages go up to {contract.OPSET}."
-        yield Finding(text, fault=False)
-
-
-def _operators(graph: onnx.ModelProto) -> Iterator[Finding]:
-    nodes = graph.graph.node
-    used = {
-        node.op_type if node.domain in STANDARD_DOMAINS else f"{node.domain}.{node.op_type}" for node in nodes
-    }
-    if unknown := used - contract.OPERATORS:
-        yield Finding(f"Unity has no operator {', '.join(sorted(unknown))}.")
-    forms = {field.name for node in nodes if node.op_type == "Constant" for field in node.attribute}
-    if unread := forms - {"value"}:
-        yield Finding(f"A Constant is given as '{min(unread)}', and Unity reads only 'value'.")
-
-
-def _softmaxes(graph: onnx.ModelProto) -> Iterator[Finding]:
-    """Before opset 13 a softmax spans its axis and all later ones, but Unity's spans only the one."""
-    if opset_of(graph) >= 13:
-        return
-    inferred = onnx.shape_inference.infer_shapes(graph).graph
-    ranks = {tensor.name: len(dimensions(tensor)) for tensor in (*inferred.input, *inferred.value_info)}
-    for node in graph.graph.node:
-        if node.op_type in ("Softmax", "LogSoftmax") and (rank := ranks.get(node.input[0])):
-            axis = next((field.i for field in node.attribute if field.name == "axis"), 1)
-            if axis % rank != rank - 1:
-                yield Finding(
-                    f"Unity computes a {node.op_type} over axis {axis} of {rank} differently. Use opset 13."
-                )
 
 
 def _weights(graph: onnx.ModelProto, path: Path) -> Iterator[Finding]:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from dojo_bridge.model_check.fit import OBSERVATION_PREFIXES, action_misfits, sensor_misfits, shape_text
-from dojo_bridge.model_check.inspector import Finding, missing_deterministic_outputs
+from dojo_bridge.model_check.inspector import missing_deterministic_outputs
 from dojo_bridge.model_check.model import Model
 from dojo_bridge.model_check.unity_agents import AgentSetup
+from dojo_trainers.export.importer import Finding
 
 
 def compare(model: Model, setup: AgentSetup) -> Iterator[Finding]:

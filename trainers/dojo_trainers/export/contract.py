@@ -2,6 +2,8 @@
 
 MODEL_VERSION = 3
 OPSET = 15  # the newest that every inference package since Sentis 2.1 documents
+OLDEST_OPSET = 7
+NEWEST_OPSET = 25  # since Inference Engine 2.6
 
 ACTION_MASKS = "action_masks"
 RECURRENT_IN = "recurrent_in"

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from importlib.metadata import version
 
 import numpy as np
 import onnx
@@ -11,6 +12,7 @@ import torch
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export import contract
 from dojo_trainers.export.graph import UnityGraph
+from dojo_trainers.export.importer import adapt_to_importers, import_findings
 from dojo_trainers.maths.discrete import scores_of
 from dojo_trainers.networks.actor import Actor
 
@@ -25,6 +27,7 @@ def export_model(actor: Actor) -> bytes:
         copy.load_state_dict(actor.state_dict())
         graph = UnityGraph(copy).eval()
         model = _trace(graph)
+        adapt_to_importers(model)
         _check_contract(model, graph)
         content = model.SerializeToString()
         _check_parity(content, graph)
@@ -53,7 +56,7 @@ def _trace(graph: UnityGraph) -> onnx.ModelProto:
         raise DojoError(f"The network cannot be exported to ONNX: {str(error).splitlines()[0]}") from error
 
     model = onnx.load_from_string(buffer.getvalue())
-    model.producer_name = "mlagents-dojo"
+    model.producer_name, model.producer_version = "mlagents-dojo", version("mlagents-dojo")
     for output in model.graph.output:  # the tracer leaves some sizes symbolic that are in fact fixed
         sizes = zip(output.type.tensor_type.shape.dim, outputs[output.name].shape, strict=False)
         for dimension, size in list(sizes)[output.name in batched :]:
@@ -62,8 +65,8 @@ def _trace(graph: UnityGraph) -> onnx.ModelProto:
 
 
 def _check_contract(model: onnx.ModelProto, graph: UnityGraph) -> None:
-    if missing := {node.op_type for node in model.graph.node} - contract.OPERATORS:
-        raise DojoError(f"The network uses operators that Unity lacks: {', '.join(sorted(missing))}.")
+    if faults := [finding.text for finding in import_findings(model) if finding.fault]:
+        raise DojoError(f"The network would not run in Unity. {' '.join(faults)}")
     if unread := graph.input_shapes.keys() - {value.name for value in model.graph.input}:
         raise DojoError(
             f"The network never reads {', '.join(sorted(unread))}. List the sensor under hidden_sensors."

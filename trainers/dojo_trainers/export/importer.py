@@ -1,0 +1,198 @@
+"""What Unity's ONNX importers refuse or compute differently. Both export and `check` apply these rules."""
+
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+import onnx
+
+from dojo_trainers.export import contract
+
+_STANDARD_DOMAINS = ("", "ai.onnx")
+_RANDOM_OPERATORS = ("Random", "Multinomial", "Bernoulli")  # prefixes
+
+# Whatever these attributes say, Unity computes with the value given here.
+_ASSUMED_ATTRIBUTES = {
+    "MaxPool": {"ceil_mode": 0, "dilations": 1},
+    "AveragePool": {"ceil_mode": 0, "dilations": 1, "count_include_pad": 0},
+    "ConvTranspose": {"dilations": 1, "group": 1},
+}
+
+# Barracuda reads these operators' sizes or axes only from an attribute, as before opset 13.
+_BARRACUDA_ONE_INPUT_ONLY = ("Split", "Squeeze", "Unsqueeze", "ReduceSum")
+_BARRACUDA_LACKS = """
+    Bernoulli CastLike Celu Compress CumSum Einsum Erf GatherElements GatherND Gelu GreaterOrEqual HardSigmoid
+    HardSwish Hardmax IsInf IsNaN LayerNormalization Mod ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp
+    ReduceSumSquare Scatter ScatterElements ScatterND Shrink Size Softsign ThresholdedRelu Trilu
+"""
+
+
+class Finding(NamedTuple):
+    text: str
+    fault: bool = True  # otherwise a note: the model works, within a limit
+
+
+def import_findings(model: onnx.ModelProto) -> list[Finding]:
+    findings = [
+        *_opset(model),
+        *_operators(model),
+        *_softmaxes(model),
+        *_attributes(model),
+        *_outputs(model),
+        *_barracuda(model),
+    ]
+    return list(dict.fromkeys(findings))
+
+
+def adapt_to_importers(model: onnx.ModelProto) -> None:
+    """Rewrites in place what an importer would object to, wherever that changes no result."""
+    for node in model.graph.node:
+        for attribute in _ignored_attributes(node):
+            if not _has_effect(attribute, node):  # Inference Engine 2.4 warns even of `ceil_mode=0`
+                node.attribute.remove(attribute)
+    merged = _merged_outputs(model.graph)
+    for node in model.graph.node:
+        if (name := node.output[0]) in merged:
+            node.CopyFrom(onnx.helper.make_node("Identity", [merged[name]], [name], node.name))
+
+
+def barracuda_warning(package_version: str) -> str | None:
+    """For the handshake, which comes before the network is known."""
+    if not package_version.startswith(("1.", "2.")):
+        return None
+    return (
+        f"ML-Agents {package_version} runs models in Barracuda, which cannot import one with several action "
+        "branches, memory, a buffer sensor or a goal signal. Upgrade to 3.0.0 or later, or try an early "
+        "model with `mlagents-dojo check`."
+    )
+
+
+def opset_of(model: onnx.ModelProto) -> int:
+    return max(
+        (entry.version for entry in model.opset_import if entry.domain in _STANDARD_DOMAINS), default=0
+    )
+
+
+def _opset(model: onnx.ModelProto) -> Iterator[Finding]:
+    opset, oldest, newest = opset_of(model), contract.OLDEST_OPSET, contract.NEWEST_OPSET
+    if not oldest <= opset <= newest:
+        yield Finding(f"Opset {opset} is outside the {oldest} to {newest} that Unity imports.")
+    elif opset > contract.OPSET:
+        text = f"Opset {opset} needs Inference Engine 2.6. Earlier packages go up to {contract.OPSET}."
+        yield Finding(text, fault=False)
+
+
+def _operators(model: onnx.ModelProto) -> Iterator[Finding]:
+    nodes = model.graph.node
+    used = {
+        node.op_type if node.domain in _STANDARD_DOMAINS else f"{node.domain}.{node.op_type}"
+        for node in nodes
+    }
+    if unknown := used - contract.OPERATORS:
+        yield Finding(f"Unity has no operator {', '.join(sorted(unknown))}.")
+    forms = {field.name for node in nodes if node.op_type == "Constant" for field in node.attribute}
+    if unread := forms - {"value"}:
+        yield Finding(f"A Constant is given as '{min(unread)}', and Unity reads only 'value'.")
+
+
+def _softmaxes(model: onnx.ModelProto) -> Iterator[Finding]:
+    """Before opset 13 a softmax spans its axis and all later ones, but Unity's spans only the one."""
+    if opset_of(model) >= 13:
+        return
+    inferred = onnx.shape_inference.infer_shapes(model).graph
+    tensors = (*inferred.input, *inferred.value_info)
+    ranks = {tensor.name: len(tensor.type.tensor_type.shape.dim) for tensor in tensors}
+    for node in model.graph.node:
+        if node.op_type in ("Softmax", "LogSoftmax") and (rank := ranks.get(node.input[0])):
+            axis = next((field.i for field in node.attribute if field.name == "axis"), 1)
+            if axis % rank != rank - 1:
+                yield Finding(
+                    f"Unity computes a {node.op_type} over axis {axis} of {rank} differently. Use opset 13."
+                )
+
+
+def _attributes(model: onnx.ModelProto) -> Iterator[Finding]:
+    for node in model.graph.node:
+        for attribute in _ignored_attributes(node):
+            if _has_effect(attribute, node):
+                yield Finding(
+                    f"Unity ignores the {attribute.name} of {node.op_type}, and computes something else. "
+                    f"Set it to {_ASSUMED_ATTRIBUTES[node.op_type][attribute.name]}."
+                )
+
+
+def _ignored_attributes(node: onnx.NodeProto) -> list[onnx.AttributeProto]:
+    return [field for field in node.attribute if field.name in _ASSUMED_ATTRIBUTES.get(node.op_type, ())]
+
+
+def _has_effect(attribute: onnx.AttributeProto, node: onnx.NodeProto) -> bool:
+    if attribute.name == "count_include_pad" and not _is_padded(node):
+        return False
+    return set(attribute.ints or [attribute.i]) != {_ASSUMED_ATTRIBUTES[node.op_type][attribute.name]}
+
+
+def _is_padded(node: onnx.NodeProto) -> bool:
+    fields = (field for field in node.attribute if field.name in ("pads", "auto_pad"))
+    return any(any(field.ints) or field.s.startswith(b"SAME") for field in fields)
+
+
+def _outputs(model: onnx.ModelProto) -> Iterator[Finding]:
+    for name, earlier in _merged_outputs(model.graph).items():
+        yield Finding(
+            f"The outputs '{earlier}' and '{name}' are equal nodes, on which ML-Agents 3.0.0's importer "
+            "(Sentis 2.1) throws. Export the model again, or make one an Identity of the other."
+        )
+
+
+def _merged_outputs(graph: onnx.GraphProto) -> dict[str, str]:
+    """Maps each output that Sentis 2.1 would merge with an earlier one to that one.
+
+    It folds constants, looks through Identity nodes, and then merges nodes of equal operator, attributes and
+    inputs. Integer constants are equal by value. Float constants and random nodes are never merged.
+    """
+    constants = _constant_names(graph)
+    tensors = {tensor.name: tensor for tensor in graph.initializer} | {
+        node.output[0]: field.t
+        for node in graph.node
+        if node.op_type == "Constant"
+        for field in node.attribute
+    }
+    same_as: dict[str, Hashable] = {
+        name: (*tensor.dims, tensor.raw_data, *tensor.int64_data)
+        for name, tensor in tensors.items()
+        if tensor.data_type == onnx.TensorProto.INT64
+    }
+    first_with_key: dict[Hashable, str] = {}
+    first_output_with_key: dict[Hashable, str] = {}
+    outputs, merged = {tensor.name for tensor in graph.output} - constants, {}
+    for node in graph.node:
+        if node.op_type == "Constant" or node.op_type.startswith(_RANDOM_OPERATORS):
+            continue
+        inputs = tuple(same_as.get(name, name) for name in node.input)
+        attributes = frozenset(field.SerializeToString() for field in node.attribute)
+        for position, name in enumerate(node.output):
+            key = (node.op_type, attributes, inputs, position)
+            same_as[name] = inputs[0] if node.op_type == "Identity" else first_with_key.setdefault(key, name)
+            if name in outputs and first_output_with_key.setdefault(key, name) != name:
+                merged[name] = first_output_with_key[key]
+    return merged
+
+
+def _constant_names(graph: onnx.GraphProto) -> set[str]:
+    """The values that depend on no input and no random number."""
+    names = {"", *(tensor.name for tensor in graph.initializer)}
+    for node in graph.node:
+        if names.issuperset(node.input) and not node.op_type.startswith(_RANDOM_OPERATORS):
+            names.update(node.output)
+    return names
+
+
+def _barracuda(model: onnx.ModelProto) -> Iterator[Finding]:
+    lacking = _BARRACUDA_LACKS.split()
+    obstacles = {
+        node.op_type
+        for node in model.graph.node
+        if node.op_type in lacking or (node.op_type in _BARRACUDA_ONE_INPUT_ONLY and len(node.input) > 1)
+    }
+    if obstacles:
+        text = f"Barracuda (ML-Agents 2.0.1) cannot import this model's {', '.join(sorted(obstacles))}."
+        yield Finding(f"{text} Use ML-Agents 3.0.0 or later.", fault=False)
