@@ -1,9 +1,18 @@
 """Settings that take numbers as people write them and explain their own refusals."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from dojo_trainers.errors import DojoError, did_you_mean
 
@@ -18,6 +27,12 @@ def _number(value: Any) -> Any:
         raise ValueError("should be a number") from None
 
 
+def _fits_32_bits(value: int) -> int:
+    if not -(2**31) <= value < 2**31:
+        raise ValueError("should fit the 32 bits that Unity takes")
+    return value
+
+
 Number = Annotated[float, BeforeValidator(_number)]
 Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
@@ -25,6 +40,7 @@ Fraction = Annotated[Number, Field(ge=0, le=1)]
 PositiveFraction = Annotated[Number, Field(gt=0, le=1)]
 Count = Annotated[int, BeforeValidator(_number), Field(ge=0)]
 PositiveCount = Annotated[int, BeforeValidator(_number), Field(gt=0)]
+Int32 = Annotated[int, AfterValidator(_fits_32_bits)]
 
 Self = TypeVar("Self", bound="Settings")
 
@@ -32,26 +48,48 @@ Self = TypeVar("Self", bound="Settings")
 class Settings(BaseModel):
     """Immutable, with no unknown keys and no infinite numbers."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+    # YAML reads a name such as 2048 as a number.
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, Mapping) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key '{key}'.{did_you_mean(str(key), cls.model_fields)}")
+        if isinstance(values, Mapping) and (fault := unknown_key(values, cls.model_fields)):
+            raise ValueError(fault)
         return values
 
     @classmethod
     def parse(cls: type[Self], values: Any, where: str) -> Self:
         """`where` is the path of keys that leads to these settings."""
-        try:
+        with explained(where):
             return cls.model_validate(values)
-        except ValidationError as error:
-            raise DojoError("\n".join(_describe(fault, where) for fault in error.errors())) from None
+
+
+def unknown_key(keys: Collection[Any], known: Collection[str]) -> str | None:
+    """A sentence on the first of `keys` that is not known."""
+    for key in keys:
+        if key not in known:
+            return f"unknown key '{key}'.{did_you_mean(str(key), known)}"
+    return None
+
+
+@contextmanager
+def explained(where: str) -> Iterator[None]:
+    """Turns pydantic's refusal of the values under `where` into a line for each fault."""
+    try:
+        yield
+    except ValidationError as error:
+        raise DojoError("\n".join(_describe(fault, where) for fault in error.errors())) from None
 
 
 def _describe(fault: Mapping[str, Any], where: str) -> str:
-    path = ".".join([where, *map(str, fault["loc"])])
+    path = ".".join(filter(None, [where, *map(str, fault["loc"])])) or "The config"
     reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    return f"{path}: {reason}" + ("" if isinstance(fault["input"], Mapping) else f", got {fault['input']!r}.")
+    if fault["type"] in ("model_type", "dict_type"):
+        reason = "should hold keys and values"
+    elif fault["type"] == "missing":
+        reason = "is missing."
+    elif fault["type"].endswith("_parsing"):
+        reason = reason.partition(",")[0]
+    given = "" if isinstance(fault["input"], Mapping) else f", got {fault['input']!r:.200}."
+    return f"{path}: {reason}{given}"

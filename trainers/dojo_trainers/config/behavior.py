@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import SerializeAsAny
+from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.algorithms.settings import Hyperparameters, OffPolicyHyperparameters
@@ -25,9 +25,8 @@ STOCK_KEYS = (
 class ExtrinsicSettings(Settings):
     gamma: Fraction = 0.99
     strength: Number = 1.0
-    network_settings: Any = (
-        None  # mlagents writes it out for every signal, and reads it for none but the others
-    )
+    # mlagents writes this out for every signal, though the extrinsic one has no network.
+    network_settings: Annotated[None, BeforeValidator(lambda _: None)] = Field(default=None, exclude=True)
 
 
 class RewardSignals(Settings):

@@ -1,4 +1,4 @@
-"""Reading YAML as people write it."""
+"""Reading YAML as people write it, and writing it so that it reads back the same."""
 
 import re
 from pathlib import Path
@@ -8,34 +8,83 @@ import yaml
 
 from dojo_trainers.errors import DojoError
 
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 50
+MAX_VALUES = 200_000  # with every alias written out
+
 
 class _Loader(yaml.SafeLoader):
-    """Reads `1e6` and `3e-4` as numbers, as YAML 1.2 does, and refuses a key given twice."""
+    """Reads `1e6` and `3e-4` as numbers, as YAML 1.2 does, and a date as the text that it is."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
-                )
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+    def construct_document(self, node: yaml.Node) -> Any:
+        _check_tree(node)  # first, as merging with `<<` rewrites the nodes
+        return super().construct_document(node)
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            value = super().construct_object(node, deep)
+        except (ValueError, LookupError, AttributeError):  # PyYAML lets these through, as for 2026-13-45
+            kind = node.tag.rpartition(":")[2]
+            raise _fault(f"'{node.value:.40}' is no valid {kind}. Put it in quotes,", node) from None
+        return node.value if node.tag.endswith(":timestamp") else value
 
 
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+0123456789.")
-)
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+_EXPONENT = re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")
+yaml.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT, list("-+0123456789."), _Loader, _Dumper)
+
+
+def yaml_text(content: dict[str, Any]) -> str:
+    return yaml.dump(content, Dumper=_Dumper, sort_keys=False)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise DojoError(f"{path} is too large for a config: it has over {MAX_BYTES:,} bytes.")
         with path.open("rb") as file:
             content = yaml.load(file, _Loader)
     except OSError as error:
         raise DojoError(f"Cannot read {path}: {error.strerror}.") from None
+    except RecursionError:
+        raise DojoError(f"{path} is nested more than {MAX_DEPTH} deep.") from None
     except yaml.YAMLError as error:
         raise DojoError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
         raise DojoError(f"{path} holds no settings.")
     return content
+
+
+def _check_tree(root: yaml.Node) -> None:
+    """Refuses a key that is given twice, and aliases that multiply or contain themselves."""
+    waiting, count = [(root, 0)], 0
+    while waiting:
+        node, depth = waiting.pop()
+        if isinstance(node, yaml.ScalarNode):
+            continue
+        if depth >= MAX_DEPTH:
+            raise RecursionError
+        children = node.value
+        if isinstance(node, yaml.MappingNode):
+            _refuse_repeated_keys(node)
+            children = [part for pair in node.value for part in pair]
+        if (count := count + len(children)) > MAX_VALUES:
+            raise _fault(f"it holds over {MAX_VALUES:,} values once its aliases are written out,", root)
+        waiting += [(child, depth + 1) for child in children]
+
+
+def _refuse_repeated_keys(mapping: yaml.MappingNode) -> None:
+    seen = set()
+    for key, _ in mapping.value:
+        if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+            if key.value in seen:
+                raise _fault(f"'{key.value}' is given twice", key)
+            seen.add(key.value)
+
+
+def _fault(problem: str, node: yaml.Node) -> yaml.YAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)

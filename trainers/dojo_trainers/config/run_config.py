@@ -1,0 +1,318 @@
+"""The YAML and the flags of a run, read once."""
+
+import logging
+import os
+import random
+import re
+import shlex
+from collections.abc import Collection, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from dojo_trainers.algorithms import LEARNERS
+from dojo_trainers.config.behavior import BehaviorSettings, log_idle_keys, parse_behavior
+from dojo_trainers.config.lessons import ParameterSettings, awaited_behaviors, parse_parameter
+from dojo_trainers.config.names import check_behavior_name
+from dojo_trainers.config.sections import (
+    CheckpointSettings,
+    EngineSettings,
+    EnvironmentSettings,
+    TorchSettings,
+)
+from dojo_trainers.config.yaml_file import read_yaml, yaml_text
+from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.validation import Settings, unknown_key
+
+logger = logging.getLogger(__name__)
+
+NO_MODEL = "--inference needs a trained model. Add --resume or --initialize-from."
+
+_OUR_TWINS = {"ppo": "fast_ppo", "sac": "fast_sac"}
+_SECTIONS: dict[str, type[Settings]] = {
+    "env_settings": EnvironmentSettings,
+    "engine_settings": EngineSettings,
+    "checkpoint_settings": CheckpointSettings,
+    "torch_settings": TorchSettings,
+}
+
+Entry = dict[str, Any]  # what the YAML says under a behavior's name
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    """Behaviors are kept as written, since only the scene tells which of them there are."""
+
+    default_settings: Entry
+    behaviors: dict[str, Entry]
+    env_settings: EnvironmentSettings
+    engine_settings: EngineSettings
+    environment_parameters: dict[str, ParameterSettings]
+    checkpoint_settings: CheckpointSettings
+    torch_settings: TorchSettings
+    debug: bool
+    deterministic: bool
+
+    def entry(self, name: str) -> Entry:
+        """What is written for a behavior on top of `default_settings`, with nothing filled in."""
+        return _merged(self.default_settings, self.behaviors.get(name, {}))
+
+    def behavior(self, name: str, beside: Collection[str] = ()) -> BehaviorSettings:
+        """The settings for a behavior of the scene. `beside` names those that it has shown so far."""
+        check_behavior_name(name, [*self.behaviors, *beside])
+        self._check_spelling(name)
+        entry = self.entry(name)
+        _require_our_trainer(name, entry)
+        settings = self._parse(name)
+        # Defaults for another trainer type, as configuration.yaml may hold, were not meant for this behavior.
+        meant = self.default_settings.get("trainer_type") in (None, settings.trainer_type)
+        log_idle_keys(name, settings, entry if meant else self.behaviors[name])
+        return settings.model_copy(update={"init_path": self._init_path(name, settings.init_path)})
+
+    def refuse_unsupported(self) -> None:
+        """Refuses what the direct bridge cannot run, before it starts."""
+        entries = {name: self.entry(name) for name in self.behaviors}
+        if self.default_settings and (not entries or _is_ours(self.default_settings)):
+            entries["default_settings"] = self.default_settings
+        if not entries:
+            raise DojoError("The config has no behaviors. `mlagents-dojo configs` gives examples.")
+        any_ours = any(map(_is_ours, entries.values()))
+        for name, entry in entries.items():
+            # Another trainer's behavior may not be in this scene at all. It is refused if it turns up.
+            if not any_ours or _looks_misspelt(_trainer_type(entry)):
+                _require_our_trainer(name, entry)
+            if _is_ours(entry) and entry.get("self_play") is not None:
+                raise DojoError(
+                    f"{name} uses self_play. Run this config with mlagents-learn, "
+                    "which has the ghost trainer."
+                )
+
+        checkpoints = self.checkpoint_settings
+        earlier_run = checkpoints.initial_folder
+        has_model = checkpoints.resume or earlier_run or any(e.get("init_path") for e in entries.values())
+        if checkpoints.inference and not has_model:
+            raise DojoError(NO_MODEL)
+        if earlier_run is not None and not earlier_run.is_dir():
+            raise DojoError(f"Could not initialize from {earlier_run}: there is no such run.")
+
+    def with_seed(self) -> "RunConfig":
+        """Draws the seed if it is -1, so that the run can be repeated."""
+        if self.env_settings.seed != -1:
+            return self
+        seed = random.SystemRandom().randrange(10_000)
+        return replace(self, env_settings=self.env_settings.model_copy(update={"seed": seed}))
+
+    def configuration_text(self, used: Mapping[str, BehaviorSettings], command: Sequence[str] = ()) -> str:
+        """configuration.yaml. `command` holds the flags for which the YAML has no key, such as `--sim`."""
+        behaviors = {
+            name: _as_entry(self._parse(name)) if _is_ours(entry) else {"trainer_type": "ppo", **entry}
+            for name in self.behaviors
+            for entry in [self.entry(name)]
+        }
+        parameters = {name: each.model_dump() for name, each in self.environment_parameters.items()}
+        content = {
+            # Without a trainer type they reach only the listed behaviors, which hold them by now.
+            "default_settings": self.default_settings if "trainer_type" in self.default_settings else None,
+            "behaviors": behaviors | {name: _as_entry(settings) for name, settings in used.items()},
+            "env_settings": self.env_settings.model_dump(),
+            "engine_settings": self.engine_settings.model_dump(),
+            "environment_parameters": parameters or None,
+            "checkpoint_settings": self.checkpoint_settings.model_dump(),
+            "torch_settings": self.torch_settings.model_dump(),
+            "debug": self.debug,
+        }
+        words = ["mlagents-dojo", "train", "configuration.yaml", "--run-id", "NEW_ID", *command]
+        # Plain ASCII on one line: a line break would end the comment.
+        line = re.sub(r"[^ -~]", lambda match: ascii(match[0])[1:-1], shlex.join(words))
+        return f"# To repeat this run: {line}\n" + yaml_text(content)
+
+    def _parse(self, name: str) -> BehaviorSettings:
+        flags = {"network_settings": {"deterministic": True}} if self.deterministic else {}
+        return parse_behavior(name, _merged(self.entry(name), flags))
+
+    def _check_spelling(self, name: str) -> None:
+        """The scene's spelling is the one that counts, so it is the config that is told to change."""
+        awaited = awaited_behaviors(self.environment_parameters)
+        if name not in self.behaviors:
+            near = get_close_matches(name, self.behaviors, n=1)
+            advice = f"If '{near[0]}' means it, rename that to '{name}' in the config." if near else ""
+            if "trainer_type" not in self.default_settings:
+                raise DojoError(
+                    f"The scene has the behavior '{name}', and the config has only "
+                    f"{', '.join(self.behaviors)}. {advice or f'List {name} under behaviors.'} "
+                    "Or add default_settings with a trainer_type."
+                )
+            if self.behaviors:
+                logger.warning("%s is not under behaviors, and takes default_settings. %s", name, advice)
+        if name in awaited:
+            return
+        for other, lesson in awaited.items():
+            if name not in self.behaviors and _letters(other) == _letters(name):
+                raise DojoError(
+                    f"{lesson} would never end, as it waits for the behavior '{other}' and the scene "
+                    f"has '{name}'. Write '{name}' in the config."
+                )
+            if other not in self.behaviors and get_close_matches(name, [other]):
+                logger.warning("%s waits for the behavior '%s', and not for '%s'.", lesson, other, name)
+
+    def _init_path(self, name: str, written: str | None) -> str | None:
+        """With `initialize_from`, a bare file name is looked for in that run."""
+        earlier_run = self.checkpoint_settings.initial_folder
+        if earlier_run is None:
+            return written
+        path = Path(written or "checkpoint.pt")
+        if written is None or path.name == written:
+            path = earlier_run / name / path
+        if not (path.is_file() and path.suffix == ".pt"):
+            raise DojoError(f"Could not initialize from {path}: there is no such .pt file.")
+        return str(path)
+
+
+class _Document(Settings):
+    """The top level of a config."""
+
+    default_settings: dict[str, Any] = Field(default={})
+    behaviors: dict[str, dict[str, Any]] = Field(default={})
+    env_settings: dict[str, Any] = Field(default={})
+    engine_settings: dict[str, Any] = Field(default={})
+    environment_parameters: dict[str, Any] = Field(default={})
+    checkpoint_settings: dict[str, Any] = Field(default={})
+    torch_settings: dict[str, Any] = Field(default={})
+    debug: bool = False
+
+
+def read_config(source: Path | str | Mapping[str, Any], flags: Mapping[str, Any] = {}) -> RunConfig:
+    """`flags` are those given on the command line, by the names of their settings. They win."""
+    written = deepcopy(dict(source)) if isinstance(source, Mapping) else read_yaml(Path(source))
+    if "default" in written or any(isinstance(e, Mapping) and "trainer" in e for e in written.values()):
+        raise DojoError(
+            "This config has the flat format of before ML-Agents 0.17. Convert it with: "
+            "python -m mlagents.trainers.upgrade_config OLD.yaml NEW.yaml"
+        )
+    document = _Document.parse({key: value for key, value in written.items() if value is not None}, "")
+    known = ["debug", "deterministic", *(key for kind in _SECTIONS.values() for key in kind.model_fields)]
+    if fault := unknown_key(flags, known):
+        raise DojoError(f"The flags: {fault}")
+
+    flags = {key: os.fspath(value) if isinstance(value, Path) else value for key, value in flags.items()}
+    sections: dict[str, Any] = {}
+    for section, kind in _SECTIONS.items():
+        given = {key: value for key, value in flags.items() if key in kind.model_fields}
+        sections[section] = kind.parse(getattr(document, section) | given, section)
+    sections["checkpoint_settings"] = _choose_start(sections["checkpoint_settings"], flags)
+    config = RunConfig(
+        default_settings=_checked_entry("default_settings", document.default_settings),
+        behaviors={name: _checked_entry(f"behaviors.{name}", e) for name, e in document.behaviors.items()},
+        environment_parameters={
+            name: parse_parameter(name, each) for name, each in document.environment_parameters.items()
+        },
+        debug=flags.get("debug", document.debug),
+        deterministic=flags.get("deterministic", False),
+        **sections,
+    )
+    for name in config.behaviors or ["default_settings"]:
+        if _is_ours(entry := config.entry(name)):
+            check_behavior_name(name, config.behaviors)
+            parse_behavior(name, entry)
+    _check_awaited_behaviors(config)
+    return config
+
+
+def changed_settings(settings: Settings) -> dict[str, Any]:
+    """The values that differ from their defaults, each by its own key without the sections above it."""
+    changed = {}
+    for key, field in type(settings).model_fields.items():
+        value = getattr(settings, key)
+        if isinstance(value, Settings):
+            changed |= value.model_dump() if field.default is None else changed_settings(value)
+        elif value != field.default:
+            changed[key] = value
+    return changed
+
+
+def _choose_start(settings: CheckpointSettings, flags: Mapping[str, Any]) -> CheckpointSettings:
+    """Of `resume` and `initialize_from`, a flag wins over the YAML, and otherwise `resume` wins."""
+    if flags.get("load_model"):
+        settings = settings.model_copy(update={"resume": True})
+    if settings.train_model:
+        logger.warning("--train has no effect, as training is the default.")
+    if not settings.resume or settings.initialize_from is None:
+        return settings
+    if "initialize_from" in flags and "resume" not in flags:
+        logger.warning("resume has no effect, as --initialize-from is given.")
+        return settings.model_copy(update={"resume": False})
+    logger.warning("initialize_from has no effect, as the run is resumed.")
+    return settings.model_copy(update={"initialize_from": None})
+
+
+def _checked_entry(where: str, entry: Entry) -> Entry:
+    if "framework" in entry:
+        logger.warning("%s: framework has no effect, as PyTorch is the only one.", where)
+        entry = {key: value for key, value in entry.items() if key != "framework"}
+    if fault := unknown_key(entry, BehaviorSettings.model_fields):
+        raise DojoError(f"{where}: {fault}")
+    return entry
+
+
+def _check_awaited_behaviors(config: RunConfig) -> None:
+    for name, lesson in awaited_behaviors(config.environment_parameters).items():
+        if name in config.behaviors:
+            continue
+        waits = f"waits for the behavior '{name}', which the config lacks."
+        waits += did_you_mean(name, config.behaviors)
+        if "trainer_type" not in config.default_settings:
+            raise DojoError(f"{lesson} would never end, as it {waits}")
+        if config.behaviors:
+            logger.warning("%s %s", lesson, waits)
+
+
+def _trainer_type(entry: Entry) -> str:
+    return str(entry.get("trainer_type", "ppo"))
+
+
+def _is_ours(entry: Entry) -> bool:
+    return _trainer_type(entry) in LEARNERS
+
+
+def _looks_misspelt(trainer_type: str) -> bool:
+    known = trainer_type in (*LEARNERS, *_OUR_TWINS, "poca")
+    return not known and bool(did_you_mean(trainer_type.lower(), [*LEARNERS, *_OUR_TWINS, "poca"]))
+
+
+def _require_our_trainer(name: str, entry: Entry) -> None:
+    trainer_type = _trainer_type(entry)
+    if trainer_type in _OUR_TWINS:
+        raise DojoError(
+            f"{name} has the stock trainer_type {trainer_type}. Change it to {_OUR_TWINS[trainer_type]}, "
+            "or run this config with mlagents-learn."
+        )
+    if trainer_type == "poca":
+        raise DojoError(f"{name} has the stock trainer_type poca. Run this config with mlagents-learn.")
+    if trainer_type not in LEARNERS:
+        raise DojoError(
+            f"{name} has trainer_type '{trainer_type}'.{did_you_mean(trainer_type.lower(), LEARNERS)} "
+            f"This command trains {', '.join(LEARNERS)}."
+        )
+
+
+def _merged(below: Mapping[str, Any], above: Mapping[str, Any]) -> Entry:
+    merged = dict(below)
+    for key, value in above.items():
+        both_sections = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = _merged(merged[key], value) if both_sections else value
+    return merged
+
+
+def _as_entry(settings: BehaviorSettings) -> Entry:
+    entry = settings.model_dump()
+    if settings.self_play is not None:  # mlagents takes no null for team_change
+        entry["self_play"] = settings.self_play.model_dump(exclude_none=True)
+    return entry
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
