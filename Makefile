@@ -1,35 +1,54 @@
+# `make train PY=3.13` uses another Python, in a folder of its own and with the newest releases.
+PY := 3.10
+# `make train CPU=1` installs PyTorch without CUDA, from PyTorch's own index.
+CPU :=
+# Installs uv where it is missing.
 PYTHON ?= python3
+
 UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .uv/bin/uv)
-BIN := .venv/bin
-MODELS := unity_project/Assets/Dojo
+VENV := $(if $(filter 3.10,$(PY)),.venv,.venv-$(PY))
+BIN := $(VENV)/bin
 DOJO := $(BIN)/mlagents-dojo
+INSTALL := $(UV) pip install --python $(VENV) $(if $(filter 1,$(CPU)),--torch-backend cpu)
+MODELS := unity_project/Assets/Dojo
+
+ifeq ($(VENV),.venv)
+VERSIONS := -c pins.txt
+TRAIN := $(BIN)/mlagents-learn
+LINT := lint
+else
+VERSIONS := --upgrade
+TRAIN := $(DOJO) train
+endif
 
 # Containers often set this, and then every start compiles PyTorch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup train test bench scores race models pins
+.PHONY: setup train lint test bench scores race models pins
 
-setup: .venv/dev
+setup: $(VENV)/dev
 
-train: .venv/base
-	$(BIN)/mlagents-learn config/dqn.yaml --run-id=maze --force --env=$(BIN)/mlagents-dojo-player --env-args --sim maze
+train: $(VENV)/base
+	$(TRAIN) config/dqn.yaml --run-id=maze --force --env=$(BIN)/mlagents-dojo-player --env-args --sim maze
 	$(DOJO) eval results/maze/Maze.onnx --sim maze --deterministic
 	@echo "The model for Unity's Model slot: $(CURDIR)/results/maze/Maze.onnx"
 
-test: .venv/dev
+lint: $(VENV)/dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+test: $(VENV)/dev $(LINT)
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
 
-bench: .venv/dev
+bench: $(VENV)/dev
 	$(BIN)/python -m benchmarks.speed
 
-scores: .venv/dev
+scores: $(VENV)/dev
 	$(BIN)/python -m benchmarks.scores
 
-race: .venv/base
+race: $(VENV)/base
 	$(DOJO) pretrain results/race-encoder.pt --sim race-vision --agents 64 --force
 	$(DOJO) train config/race.yaml --run-id=race-vision --force --seed=0 --sim race-vision --agents 64
 	$(DOJO) eval results/race-vision/RaceVision.onnx --sim race-vision --deterministic --scripted
@@ -48,13 +67,14 @@ models: race
 pins: $(filter .uv/%,$(UV))
 	$(UV) pip compile -q pyproject.toml --universal --python-version 3.10.12 --all-extras --no-header --no-annotate -o pins.txt
 
-.venv/base: pyproject.toml pins.txt | $(filter .uv/%,$(UV))
-	$(UV) venv --allow-existing .venv
-	$(UV) pip install --python .venv -c pins.txt -e .
+# PYENV_VERSION lets uv see a Python that pyenv holds.
+$(VENV)/base: pyproject.toml pins.txt | $(filter .uv/%,$(UV))
+	PYENV_VERSION=$(PY) $(UV) venv --allow-existing --python $(PY) $(VENV)
+	$(INSTALL) $(VERSIONS) -e .
 	touch $@
 
-.venv/dev: .venv/base
-	$(UV) pip install --python .venv -c pins.txt -e '.[dev]'
+$(VENV)/dev: $(VENV)/base
+	$(INSTALL) $(VERSIONS) -e '.[dev]'
 	touch $@
 
 # From outside the checkout, where .python-version cannot ask pyenv for a Python that it lacks.

@@ -1,10 +1,20 @@
 import os
 import signal
+import sys
 
 import pytest
 
 # A shell's background job ignores Ctrl+C, and the commands that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+HAS_MLAGENTS = sys.version_info[:2] == (3, 10)  # by version, so that a broken install fails there
+collect_ignore = [] if HAS_MLAGENTS else ["plugin"]
+
+
+def pytest_collection_modifyitems(config, items):
+    if not HAS_MLAGENTS:
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("plugin")])
+        items[:] = [item for item in items if not item.get_closest_marker("plugin")]
 
 
 def _fail_if_skipped(report):
