@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from functools import cache
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ from tests.networks.actors import (
     random_observations,
 )
 
+CAN_TAPE = hasattr(torch.jit, "trace")
 SCREEN = SensorSpec("screen", (4, 20, 20))
 NETWORKS = {
     "vector": ((VECTOR,), {"network": {"normalize": True}, "max_grad_norm": 0.1}),
@@ -67,8 +69,8 @@ def test_learning_and_acting_are_the_same_with_tapes(trainer_type, network, play
         return told, learner.optimiser.weights.tolist(), learned_from_tapes
 
     *with_tapes, learned_from_tapes = history()
-    assert learned_from_tapes or network != "vector"
-    assert (len(plays) > learned_from_tapes) == (network != "own encoder")
+    assert bool(learned_from_tapes) == CAN_TAPE or network != "vector"
+    assert (len(plays) > learned_from_tapes) == (CAN_TAPE and network != "own encoder")
     monkeypatch.setattr(tape, "CALLS_BEFORE_TAPING", np.inf)
     assert history() == (*with_tapes, 0)
 
@@ -80,7 +82,7 @@ def test_a_tape_follows_weights_and_is_kept_to_its_own_shapes_and_plain_values(p
         layer.weight.fill_(weight)
         for rows, factor in (2, 1.0), (3, 1.0), (2, 10.0):
             assert scaled(layer, torch.ones(rows, 1), factor) == {"sum": weight * factor}
-    assert len(plays) == 6
+    assert len(plays) == 6 * CAN_TAPE
 
 
 @pytest.mark.parametrize(
@@ -108,8 +110,18 @@ def test_tapes_do_not_keep_their_module_alive(plays):
     layer, function = nn.Linear(1, 1), taped(lambda layer, values: [layer(values).detach()])
     for _ in range(3):
         function(layer, torch.ones(1))
-    assert plays
+    assert bool(plays) == CAN_TAPE
     reference = weakref.ref(layer)
     del layer
     gc.collect()
     assert reference() is None
+
+
+def test_without_a_tracer_functions_run_eagerly_and_that_is_logged_once(plays, monkeypatch, caplog):
+    monkeypatch.delattr(torch.jit, "trace", raising=False)
+    monkeypatch.setattr(tape, "_can_tape", cache(tape._can_tape.__wrapped__))
+    layer, doubled = nn.Identity(), taped(lambda layer, values: [2 * values])
+    with caplog.at_level("INFO", tape.__name__):
+        assert [doubled(layer, torch.tensor(value))[0] for value in range(4)] == [0, 2, 4, 6]
+    assert not plays
+    assert caplog.text.count("no torch.jit.trace") == 1

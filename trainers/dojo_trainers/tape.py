@@ -4,15 +4,18 @@ A `taped` function that keeps getting arguments of the same shapes has its opera
 its backward pass too. TorchScript then runs that list, with the same results and without holding the GIL.
 """
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, NamedTuple, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
 from torch.utils._python_dispatch import TorchDispatchMode
+
+logger = logging.getLogger(__name__)
 
 CALLS_BEFORE_TAPING = 50  # making a tape costs about what it saves in as many calls
 _MOST_TAPES = 64
@@ -37,7 +40,7 @@ def taped(function: Function) -> Function:
         outline = _outline(arguments, tensors)
         if tape := shelf.tapes.get(outline):
             return tape.play(tensors)
-        if not shelf.is_due(outline):
+        if not (shelf.is_due(outline) and _can_tape()):
             return function(module, *arguments)
         with _Listener() as listener:
             results = function(module, *arguments)
@@ -45,6 +48,13 @@ def taped(function: Function) -> Function:
         return results
 
     return cast(Function, call)
+
+
+@cache
+def _can_tape() -> bool:
+    if not (available := hasattr(torch.jit, "trace")):
+        logger.info("PyTorch %s has no torch.jit.trace, so small networks run slower.", torch.__version__)
+    return available
 
 
 class _Tape(NamedTuple):
