@@ -1,6 +1,7 @@
 """Versioned files of tensors and plain values, which load without running pickled code."""
 
 import io
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ class TorchFormat:
         if not path.is_file():
             raise DojoError(f"There is no {self.name} at {path}.")
         try:
-            content = torch.load(path, map_location="cpu", weights_only=True)
+            content = _load_checked(path)
         except Exception as error:  # a damaged file can fail in many ways
             raise DojoError(f"{path} is cut off, damaged or no {self.name} of ours.") from error
         keys = content if isinstance(content, dict) else {}
@@ -48,3 +49,12 @@ class TorchFormat:
                 "Upgrade mlagents-dojo."
             )
         return content
+
+
+def _load_checked(path: Path) -> Any:
+    """The file is a zip with a CRC for each part, which PyTorch writes but never looks at."""
+    with path.open("rb") as file:
+        if damaged := zipfile.ZipFile(file).testzip():
+            raise zipfile.BadZipFile(f"{damaged} fails its CRC")
+        file.seek(0)
+        return torch.load(file, map_location="cpu", weights_only=True)
