@@ -1,6 +1,7 @@
 """All that is needed to go on training, or to rebuild the actor alone."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Collection, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from dojo_trainers.networks.actor import Actor, ActorConfig
 from dojo_trainers.spec import BehaviorSpec
 
 CHECKPOINT_FORMAT = TorchFormat("checkpoint", version=1)
+_SHIPPED_ENCODERS = {"dojo_trainers.networks.minatar:OneConvolution"}
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,18 @@ class Checkpoint:
     def encode(self) -> bytes:
         return CHECKPOINT_FORMAT.encode(vars(self))
 
-    def actor(self) -> Actor:
-        """On the CPU."""
+    def actor(self, importable: Collection[str] | None = None) -> Actor:
+        """On the CPU. For a checkpoint from disk, give the custom encoders that it may import."""
+        config = ActorConfig.parse(self.blueprint, "checkpoint")
+        named = set((config.network.custom_encoders or {}).values()) - _SHIPPED_ENCODERS
+        if importable is not None and (refused := sorted(named.difference(importable))):
+            flags = " ".join(f"--allow-import {shlex.quote(name)}" for name in refused)
+            raise DojoError(
+                f"The checkpoint needs the custom encoder {', '.join(refused)}, and importing that runs its "
+                f"code. If you trust it, add {flags}"
+            )
         with torch.random.fork_rng(devices=[]), torch.device("cpu"):
-            actor = Actor(ActorConfig.parse(self.blueprint, "checkpoint"))
+            actor = Actor(config)
         own = {
             name.removeprefix("actor."): tensor
             for name, tensor in self.tensors.items()
@@ -84,8 +94,8 @@ class Checkpoint:
         _load_tensors(learner, self.tensors)
 
 
-def load_actor(path: Path) -> Actor:
-    return Checkpoint.read(path).actor()
+def load_actor(path: Path, importable: Collection[str] = ()) -> Actor:
+    return Checkpoint.read(path).actor(importable)
 
 
 def _load_tensors(module: torch.nn.Module, tensors: Mapping[str, Tensor]) -> None:
