@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dojo_bridge.envs.interface import Message, TeamTick
+from dojo_bridge.envs.interface import Message
 from dojo_bridge.evaluation.policies import RandomPolicy
 from dojo_bridge.evaluation.score import normalised_score
 from dojo_bridge.evaluation.scorer import GROUP_REWARD, EpisodeScorer
 from dojo_bridge.judging import Score, play_sim
+from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
 from dojo_trainers.errors import DojoError
 from tests.evaluation import models
@@ -31,7 +32,7 @@ def message(deciding, ended=None, fresh=False, spec=SPEC, group=None):
 
 
 def scorer_after(episodes, messages, **options):
-    scorer = EpisodeScorer(RandomPolicy(0), episodes, reset=pytest.fail, **options)
+    scorer = EpisodeScorer(RandomPolicy(0), episodes, **options)
     scorer.answer(messages)
     return scorer
 

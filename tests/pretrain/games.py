@@ -1,14 +1,13 @@
 """A game whose picture shows just what its label sensor says, and a recorder of .demo files."""
 
 import numpy as np
-from mlagents_envs.communicator_objects.agent_info_action_pair_pb2 import AgentInfoActionPairProto
-from mlagents_envs.communicator_objects.demonstration_meta_pb2 import DemonstrationMetaProto
 
 from dojo_bridge.evaluation.policies import idle_actions
 from dojo_bridge.wire.info_reader import parse_infos
 from dojo_bridge.wire.info_writer import InfoWriter
 from dojo_bridge.wire.protobuf import varint
-from dojo_bridge.wire.specs import describe_brain
+from dojo_bridge.wire.protos import DemonstrationMeta, DemonstrationStep
+from dojo_bridge.wire.specs import describe_behavior
 from dojo_sims.game import Decisions, Endings, Game, GameSpec, Sensor, Tick
 
 SPOT = "tests.pretrain.games:Spot"
@@ -62,8 +61,8 @@ def record(path, game, steps, **summary):
     def delimited(message):
         return varint(message.ByteSize()) + message.SerializeToString()
 
-    meta = DemonstrationMetaProto(**{"api_version": 1, "number_steps": steps, **summary})
-    head = delimited(meta).ljust(33, b"\0") + delimited(describe_brain("Spot?team=0", game.spec))
-    body = b"".join(delimited(AgentInfoActionPairProto(agent_info=info)) for info in infos[:steps])
+    meta = DemonstrationMeta(**{"api_version": 1, "number_steps": steps, **summary})
+    head = delimited(meta).ljust(33, b"\0") + delimited(describe_behavior("Spot?team=0", game.spec))
+    body = b"".join(delimited(DemonstrationStep(agent_info=info)) for info in infos[:steps])
     path.write_bytes(head + body + meta.SerializeToString())
     return observed[:steps]

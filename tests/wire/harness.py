@@ -1,20 +1,21 @@
-"""A brain that records, scenes on free ports, and a client that sends whatever a test wants."""
+"""A controller that records, scenes on free ports, and a client that sends whatever a test wants."""
 
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import grpc
 import numpy as np
 import psutil
-from mlagents.trainers.settings import EngineSettings, EnvironmentSettings
-from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessageProto
+import pytest
 
 from dojo_bridge.envs import open_environment
+from dojo_bridge.envs.interface import EditorStoppedError
 from dojo_bridge.wire import messages
 from dojo_sims.game import Actions
+from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
 from tests.ports import free_port
 
 ROOT = Path(__file__).parents[2]
@@ -54,7 +55,7 @@ def state(message):
 
 def in_process(folder, *games, agents=4, seed=0, **settings):
     sims = [sim(game) for game in games]
-    environment = EnvironmentSettings(**settings)
+    environment = EnvironmentSettings.model_construct(**settings)
     return open_environment(
         environment, EngineSettings(), seed=seed, log_folder=folder, sims=sims, agents=agents
     )
@@ -67,41 +68,66 @@ def launched(folder, *games, agents=4, seed=0, **settings):
 
 def built(folder, executable, seed=0, engine=None, **settings):
     port = free_port(settings.get("num_envs", 1))
-    environment = EnvironmentSettings(env_path=str(executable), base_port=port, **settings)
+    environment = EnvironmentSettings.model_construct(env_path=str(executable), base_port=port, **settings)
     return open_environment(environment, engine or EngineSettings(), seed=seed, log_folder=folder)
 
 
 def editor(port, listen="localhost", engine=None, **settings):
-    environment = EnvironmentSettings(base_port=port, **settings)
-    return open_environment(environment, engine or EngineSettings(), seed=7, log_folder=".", listen=listen)
+    environment = EnvironmentSettings.model_construct(base_port=port, **settings)
+    return open_environment(environment, engine or EngineSettings(), seed=7, listen=listen)
 
 
 class Client:
-    def __init__(self, channel):
-        self._call = channel.unary_unary(f"/{messages.SERVICE}/{messages.METHOD}")
+    """Has a connection of its own, as another process would."""
+
+    def __init__(self, port):
+        self.port = port
+        options = {
+            "enable_http_proxy": 0,
+            "initial_reconnect_backoff_ms": 100,
+            "use_local_subchannel_pool": 1,
+        }
+        self.channel = grpc.insecure_channel(
+            f"127.0.0.1:{port}", [(f"grpc.{name}", value) for name, value in options.items()]
+        )
+        self.call = self.channel.unary_unary(f"/{messages.SERVICE}/{messages.METHOD}")
 
     def send(self, data, wait=True):
-        return UnityMessageProto.FromString(self._call(data, wait_for_ready=wait, timeout=60))
+        return messages.read_reply(self.call(data, wait_for_ready=wait, timeout=60))
 
     def shake_hands(self, package_version="4.0.3"):
-        return self.send(messages.write_greeting(package_version)), self.send(messages.EMPTY)
+        welcome = self.call(messages.write_greeting(package_version), wait_for_ready=True, timeout=60)
+        return messages.read_welcome(welcome)[1], self.send(messages.EMPTY)
+
+    def close(self):
+        """Presses Stop."""
+        self.call.future(messages.write_farewell()).exception()
+        self.channel.close()
+
+
+def play(environment, controller):
+    environment.play(controller)
+
+
+def step_through(environment, controller):
+    """What `play` does, by `reset` and `step`."""
+    with environment, suppress(EditorStoppedError):
+        actions = controller.answer(environment.reset())
+        while not controller.finished:
+            actions = controller.answer(environment.step(actions))
+
+
+both_ways = pytest.mark.parametrize("drive", [play, step_through])
 
 
 @contextmanager
-def connected(brain=None, host="127.0.0.1", **settings):
-    """Plays an Editor scene in a thread. Leaving presses Stop, and raises whatever `play` raised."""
+def connected(controller=None, drive=play, **settings):
+    """Plays an Editor scene in a thread. Leaving presses Stop, and raises whatever that thread raised."""
     port = free_port()
-    options = [("grpc.enable_http_proxy", 0), ("grpc.initial_reconnect_backoff_ms", 100)]
-    with ThreadPoolExecutor(1) as pool, grpc.insecure_channel(f"{host}:{port}", options) as channel:
-        playing = pool.submit(editor(port, **settings).play, brain or Recorder(10**9))
-        client = Client(channel)
-        client.port = port
-        try:
+    with ThreadPoolExecutor(1) as pool:
+        playing = pool.submit(drive, editor(port, **settings), controller or Recorder(10**9))
+        with closing(Client(port)) as client:
             yield client
-        finally:
-            channel.unary_unary(f"/{messages.SERVICE}/{messages.METHOD}").future(
-                messages.write_farewell()
-            ).exception()
         playing.result()
 
 

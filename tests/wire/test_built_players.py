@@ -1,4 +1,4 @@
-"""Players that the bridge starts: sharing the brain, restarts, and that none is left behind."""
+"""Players that the bridge starts: sharing the controller, restarts, and that none is left behind."""
 
 import os
 import signal
@@ -9,10 +9,11 @@ import time
 
 import numpy as np
 import pytest
-from mlagents.trainers.settings import ConstantSettings, EngineSettings
 
-from dojo_bridge.envs.batcher import RequestBatcher
+from dojo_bridge.envs.dispatch import RequestBatcher
 from dojo_bridge.envs.interface import Message
+from dojo_trainers.config.samplers import ConstantSampler
+from dojo_trainers.config.sections import EngineSettings
 from dojo_trainers.errors import DojoError
 from tests.ports import free_port
 from tests.wire.games import Cameras
@@ -46,10 +47,10 @@ def test_a_stuck_player_stalls_nobody_and_is_not_left_behind(tmp_path):
             since_stuck.append(seen[-1])
         return len(since_stuck) > 50
 
-    launched(tmp_path, "Stuck", num_envs=2).play(brain := Recorder(enough))
+    launched(tmp_path, "Stuck", num_envs=2).play(controller := Recorder(enough))
     for player in 0, 1:
         steps, seeds, processes, _ = np.array(
-            [state(message)[:, 0] for message in of_player(brain.messages, player)]
+            [state(message)[:, 0] for message in of_player(controller.messages, player)]
         ).T
         assert steps.tolist() == list(range(len(steps)))
         assert set(seeds) == {player}
@@ -64,14 +65,14 @@ def test_players_that_wait_are_answered_together():
         finished = False
 
         def answer(self, messages):
-            wait_until(lambda: batches or len(answering._waiting) + len(messages) == 4)
+            wait_until(lambda: batches or len(batcher._waiting) + len(messages) == 4)
             batches.append(len(messages))
             return [[message.player] for message in messages]
 
     def ask(player):
-        answers[player] = answering.ask(Message(player, False, [], {}))
+        answers[player] = batcher.ask(Message(player, False, [], {}))
 
-    answering = RequestBatcher(Controller())
+    batcher = RequestBatcher(Controller())
     threads = [threading.Thread(target=ask, args=[player]) for player in range(4)]
     for thread in threads:
         thread.start()
@@ -90,11 +91,11 @@ def test_players_that_wait_are_answered_together():
 )
 def test_a_crashed_player_is_restarted_within_the_limits(tmp_path, limits, lives, words):
     scene = launched(tmp_path, "Crashing", **limits)
-    scene.set_parameters({"wind": ConstantSettings(value=8)}, reset=False)
+    scene.set_parameters({"wind": ConstantSampler(value=8)}, reset=False)
     with pytest.raises(DojoError, match=f"(?s)fell through the floor.*{words}.*Player-0.log"):
-        scene.play(brain := Recorder(100))
-    assert [message.fresh for message in brain.messages] == [True, False, False] * lives
-    assert {state(message)[3, 0] for message in brain.messages} == {8}
+        scene.play(controller := Recorder(100))
+    assert [message.fresh for message in controller.messages] == [True, False, False] * lives
+    assert {state(message)[3, 0] for message in controller.messages} == {8}
 
 
 def test_a_killed_player_is_restarted(tmp_path, caplog):
@@ -103,17 +104,20 @@ def test_a_killed_player_is_restarted(tmp_path, caplog):
             os.kill(int(state(seen[0])[2, 0]), signal.SIGKILL)
         return len(seen) == 4
 
-    launched(tmp_path, "Probe").play(brain := Recorder(kill_once))
-    assert [message.fresh for message in brain.messages] == [True, False, True, False]
+    launched(tmp_path, "Probe").play(controller := Recorder(kill_once))
+    assert [message.fresh for message in controller.messages] == [True, False, True, False]
     assert "Player 0 was ended by signal 9" in caplog.text
 
 
-def test_a_hung_player_is_replaced_but_a_slow_brain_is_no_hang(tmp_path, caplog):
+def test_a_hung_player_is_replaced_but_a_slow_controller_is_no_hang(tmp_path, caplog):
     scene = launched(tmp_path, "Stuck")
+
+    def be_patient(seconds):
+        scene._settings = scene._settings.model_copy(update={"timeout_wait": seconds})
 
     def enough(seen):
         # Starting takes long on a busy machine, so the patience is short only while the first player plays.
-        scene._settings.timeout_wait = 1 if len(seen) == 3 else 60
+        be_patient(1 if len(seen) == 3 else 60)
         if len(seen) == 3:
             time.sleep(1.3)
             assert not caplog.text.count("Restarting")
@@ -122,12 +126,12 @@ def test_a_hung_player_is_replaced_but_a_slow_brain_is_no_hang(tmp_path, caplog)
 
     def restore_patience():
         wait_until(lambda: "Restarting" in caplog.text)
-        scene._settings.timeout_wait = 60
+        be_patient(60)
 
-    scene.play(brain := Recorder(enough))
-    assert [message.fresh for message in brain.messages] == [True, False, False, True]
+    scene.play(controller := Recorder(enough))
+    assert [message.fresh for message in controller.messages] == [True, False, False, True]
     assert "Player 0 has been silent for 1 seconds" in caplog.text
-    assert not is_alive(state(brain.messages[0])[2, 0])
+    assert not is_alive(state(controller.messages[0])[2, 0])
 
 
 def test_a_player_that_cannot_start_is_quoted(tmp_path):
@@ -145,7 +149,7 @@ def test_players_get_the_arguments_of_mlagents_learn(tmp_path):
     both_started = f'[ "$(cat {tmp_path}/arguments | wc -l)" = 2 ]'
     game = script(tmp_path, f'echo "$@" >> {tmp_path}/arguments; until {both_started}; do sleep 0.05; done')
     scene = built(
-        tmp_path, game, engine=EngineSettings(no_graphics_monitor=True), num_envs=2, env_args=["-level", 2]
+        tmp_path, game, engine=EngineSettings(no_graphics_monitor=True), num_envs=2, env_args=["-level", "2"]
     )
     with pytest.raises(DojoError, match="exited with code 0"):
         scene.play(Recorder(1))
@@ -164,7 +168,7 @@ def test_a_player_that_never_connects_is_reported(tmp_path):
 
 
 def test_no_player_outlives_a_killed_trainer(tmp_path):
-    """This player never dials, so only the keeper can end it, and it hides behind a launch script."""
+    """This player never dials, so only the watchdog can end it, and it hides behind a launch script."""
     pid_file = tmp_path / "pid"
     game = script(tmp_path, f"sleep 600 & sleep 0.5; echo $! > {pid_file}; wait")
     code = f"""
@@ -172,7 +176,7 @@ from pathlib import Path
 from types import SimpleNamespace as Settings
 from dojo_bridge.envs.launcher import Launcher
 engine = Settings(no_graphics=True)
-launcher = Launcher(Settings(env_path={str(game)!r}, env_args=None), engine, Path({str(tmp_path)!r}))
+launcher = Launcher(Path({str(game)!r}), Settings(env_args=None), engine, Path({str(tmp_path)!r}))
 launcher.start(0, {free_port()})
 print(flush=True)
 input()
@@ -188,7 +192,7 @@ input()
 
 
 def test_a_message_of_over_4_mib_arrives(tmp_path):
-    launched(tmp_path, "Cameras", agents=220).play(brain := Recorder(1))
-    pictures = brain.messages[0].ticks[0].tick.deciding.observations[0]
+    launched(tmp_path, "Cameras", agents=220).play(controller := Recorder(1))
+    pictures = controller.messages[0].ticks[0].tick.deciding.observations[0]
     assert pictures.nbytes > 4 * 2**20
     assert_same(pictures, Cameras(220, seed=0).reset().deciding.observations[0])

@@ -14,7 +14,7 @@ from dojo_bridge.wire import messages
 from dojo_bridge.wire.actions import ActionCodec
 from dojo_bridge.wire.info_reader import InfoReader, parse_infos
 from dojo_bridge.wire.info_writer import InfoWriter
-from dojo_bridge.wire.specs import describe_brain, describe_sensor, read_key, read_spec
+from dojo_bridge.wire.specs import describe_behavior, describe_sensor, read_key, read_spec
 from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec, Sensor, Tick
 from dojo_trainers.errors import DojoError
@@ -71,7 +71,7 @@ def reader_of(spec):
 
 
 def assert_stock_reads_the_same(tick, spec, infos):
-    stock_spec = behavior_spec_from_proto(describe_brain("Test?team=0", spec), infos[0])
+    stock_spec = behavior_spec_from_proto(describe_behavior("Test?team=0", spec), infos[0])
     decisions, endings = steps_from_proto(infos, stock_spec)
     for ours, stock in (tick.deciding, decisions), (tick.ended, endings):
         if ours is None:
@@ -145,7 +145,7 @@ def test_pictures_and_their_descriptions_survive_the_wire():
     tick, spec = Medley(3, seed=0).reset(), Medley.spec
     data = InfoWriter(spec).write(tick)
     infos = parse_infos(data)
-    assert read_spec("Medley", describe_brain("Medley?team=0", spec), infos[0].observations) == spec
+    assert read_spec("Medley", describe_behavior("Medley?team=0", spec), infos[0].observations) == spec
     assert_same(reader_of(spec).read(data), tick)
     assert_stock_reads_the_same(tick, spec, infos)
 

@@ -3,50 +3,39 @@
 import socket
 import struct
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from uuid import uuid4
 
 import grpc
 import numpy as np
 import psutil
 import pytest
-from mlagents.trainers.settings import EngineSettings
-from mlagents_envs.communicator_objects.command_pb2 import RESET
-from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessageProto
 
 from dojo_bridge.envs import addresses
-from dojo_bridge.wire import messages
-from dojo_bridge.wire.side_channels import write_stats
-from dojo_bridge.wire.specs import describe_brain, describe_sensor
+from dojo_bridge.envs.interface import EditorStoppedError
+from dojo_bridge.wire import messages, protos
+from dojo_bridge.wire.side_channels import write_frame, write_stats
+from dojo_bridge.wire.specs import describe_behavior, describe_sensor
 from dojo_sims.game import GameSpec, Sensor
+from dojo_trainers.aggregation import Aggregation
+from dojo_trainers.config.sections import EngineSettings
 from dojo_trainers.errors import DojoError
 from tests.ports import free_port
-from tests.wire.harness import Recorder, connected, editor
+from tests.wire.harness import Client, Recorder, both_ways, connected, editor
 
 KEY = "Cube?team=0"
 SPEC = GameSpec("Cube", (Sensor("state", (2,)),), branches=(3,))
 
 
-def report(*infos, spec=SPEC, key=KEY, change=lambda output: None):
-    message = UnityMessageProto(header={"status": 200})
-    output = message.unity_output
-    output.rl_initialization_output.brain_parameters.append(describe_brain(key, spec))
-    for fields in infos or [{"id": 1}]:
-        info = output.rl_output.agentInfos[key].value.add(**fields)
+def report(*infos, spec=SPEC, key=KEY, change=lambda observation: None, declared=True, side_channel=b""):
+    agents = protos.AgentInfoList(value=infos or [{"id": 1}])
+    for info in agents.value:
         for sensor in spec.sensors:
             info.observations.append(describe_sensor(sensor))
-            info.observations[-1].float_data.data.extend(np.zeros(sensor.shape).flat)
-    change(output)
-    return message.SerializeToString()
-
-
-def changed_sensor(change, **options):
-    return report(
-        change=lambda output: change(output.rl_output.agentInfos[KEY].value[0].observations[0]), **options
-    )
-
-
-def with_side_channel(data):
-    return report(change=lambda output: setattr(output.rl_output, "side_channel", data))
+            info.observations[-1].float_data.data.extend(np.zeros(sensor.shape).ravel().tolist())
+            change(info.observations[-1])
+    behaviors = [describe_behavior(key, spec)] if declared else []
+    return messages.write_report({key: agents.SerializeToString()}, side_channel, behaviors)
 
 
 def play(*reports, package_version="4.0.3"):
@@ -55,32 +44,30 @@ def play(*reports, package_version="4.0.3"):
         return [client.send(each) for each in reports]
 
 
-def test_a_whole_visit_from_play_to_stop():
-    brain = Recorder(10**9)
-    with connected(brain, engine=EngineSettings(time_scale=3.5), num_areas=2) as client:
+@both_ways
+def test_a_whole_visit_from_play_to_stop(drive):
+    controller = Recorder(10**9)
+    with connected(controller, drive, engine=EngineSettings(time_scale=3.5), num_areas=2) as client:
         welcome, reset = client.shake_hands()
         reply = client.send(report({"id": 5, "done": True, "reward": 1}, {"id": 7}, {"id": 5}))
-        assert client.send(messages.write_greeting("4.0.3")).header.status == 400  # a second player
+        assert client.send(messages.write_greeting("4.0.3")).closing  # a second player
         only_endings = client.send(report({"id": 7, "done": True, "max_step_reached": True}))
-    welcome, reset = welcome.unity_input.rl_initialization_input, reset.unity_input.rl_input
     assert (welcome.seed, welcome.num_areas, welcome.communication_version) == (7, 2, "1.5.0")
-    assert reset.command == RESET
+    assert reset.reset
     assert struct.pack("<if", 2, 3.5) in reset.side_channel
-    assert [action.discrete_actions for action in reply.unity_input.rl_input.agent_actions[KEY].value] == [
-        [1],
-        [2],
-    ]
-    assert only_endings.header.status == 200
-    assert only_endings.unity_input.HasField("rl_input")
-    first, second = (message.ticks[0].tick for message in brain.messages)
+    actions = protos.AgentActionList.FromString(bytes(reply.actions[KEY])).value
+    assert [action.discrete_actions for action in actions] == [[1], [2]]
+    assert only_endings == messages.Reply(closing=False, reset=False, actions={}, side_channel=b"")
+    first, second = (message.ticks[0].tick for message in controller.messages)
     assert (first.ended.agents.tolist(), first.ended.rewards.tolist()) == ([5], [1])
     assert (len(second.deciding.agents), second.ended.interrupted.tolist()) == (0, [True])
 
 
-def test_a_finished_brain_stops_the_editor():
-    with connected(Recorder(2)) as client:
+@both_ways
+def test_a_finished_controller_stops_the_editor(drive):
+    with connected(Recorder(2), drive) as client:
         client.shake_hands()
-        assert [client.send(report()).header.status for _ in range(2)] == [200, 400]
+        assert [client.send(report()).closing for _ in range(2)] == [False, True]
 
 
 @pytest.mark.parametrize(("listen", "more"), [("localhost", set()), ("127.0.0.2", {"127.0.0.2"})])
@@ -97,23 +84,26 @@ def test_a_wildcard_stands_alone():
     assert addresses.resolve("0.0.0.0") == ["0.0.0.0"]
 
 
-def test_a_taken_port_is_named():
+@both_ways
+def test_a_taken_port_is_named(drive):
     port = free_port()
     with socket.create_server(("127.0.0.1", port)), pytest.raises(DojoError, match=f"Port {port} is taken"):
-        editor(port).play(Recorder(1))
+        drive(editor(port), Recorder(1))
 
 
-def test_nobody_presses_play():
+@both_ways
+def test_nobody_presses_play(drive):
     with pytest.raises(DojoError, match=r"did not connect.*Press Play"):
-        editor(free_port(), timeout_wait=0.1).play(Recorder(1))
+        drive(editor(free_port(), timeout_wait=0.1), Recorder(1))
 
 
-def test_a_scene_that_sends_only_endings_never_asked_for_a_decision():
+@both_ways
+def test_a_scene_that_sends_only_endings_never_asked_for_a_decision(drive):
     def send_endings():
-        with connected(timeout_wait=2) as client:
+        with connected(drive=drive, timeout_wait=2) as client:
             client.shake_hands()
             with suppress(grpc.RpcError):
-                while client.send(report({"id": 1, "done": True}), wait=False).header.status == 200:
+                while not client.send(report({"id": 1, "done": True}), wait=False).closing:
                     time.sleep(0.02)
 
     with pytest.raises(DojoError, match=r"asked for no decision.*Decision Requester"):
@@ -126,19 +116,17 @@ MALFORMED = {
     "it has no header": b"",
     "not ML-Agents' protobuf: Error parsing": messages.write_report({KEY: b"\n\x7fP"}, b"", []),
     "holds something else": messages.write_report({KEY: b"\x10\x01"}, b"", []),
-    "sensor 'state' of agent 1 of Cube: it holds 3 values": changed_sensor(
-        lambda it: it.float_data.data.append(1)
+    "sensor 'state' of agent 1 of Cube: it holds 3 values": report(
+        change=lambda it: it.float_data.data.append(1)
     ),
     r"shape changed from \(2,\) to \(5,\)": report(spec=GameSpec("Cube", (Sensor("state", (5,)),))),
-    "compression changed": changed_sensor(lambda sensor: setattr(sensor, "compression_type", 1)),
+    "compression changed": report(change=lambda sensor: setattr(sensor, "compression_type", 1)),
     "has 2 sensors, not 1": report(spec=GameSpec("Cube", SPEC.sensors * 2)),
     "masks 2 actions, not 3": report({"id": 1, "action_mask": [True, False]}),
-    "never declared": report(
-        key="New?team=0", change=lambda output: output.ClearField("rl_initialization_output")
-    ),
+    "never declared": report(key="New?team=0", declared=False),
     "not of the form Name": report(key="Cube"),
     "its own Behavior Name": report(key="Cube?team=1", spec=GameSpec("Cube", SPEC.sensors, branches=(4,))),
-    "side-channel data is malformed": with_side_channel(write_stats([("Score", 1)])[:-2]),
+    "side-channel data is malformed": report(side_channel=write_stats([("Score", 1)])[:-2]),
 }
 
 
@@ -162,26 +150,61 @@ def test_a_malformed_message_is_refused(words):
 )
 def test_an_unusable_sensor_is_refused(fields, words):
     with pytest.raises(DojoError, match=words):
-        play(changed_sensor(lambda sensor: sensor.CopyFrom(type(sensor)(name="camera", **fields))))
+        play(report(change=lambda sensor: sensor.CopyFrom(type(sensor)(name="camera", **fields))))
 
 
 def test_a_message_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(messages, "MESSAGE_LIMIT_BYTES", 2**20)
     with pytest.raises(DojoError, match="it has 5 MiB, and the limit is 1 MiB"):
-        play(with_side_channel(bytes(5 * 2**20)))
+        play(report(side_channel=bytes(5 * 2**20)))
 
 
-@pytest.mark.parametrize(
-    ("opening", "words"),
-    [
-        (messages.write_greeting("9.0.0").replace(b"1.5.0", b"2.0.0"), "API 2.0.0"),
-        (report(), "skipped the handshake"),
-    ],
-    ids=["version", "none"],
-)
-def test_a_wrong_handshake_is_refused(opening, words):
-    with pytest.raises(DojoError, match=words), connected() as client:
-        client.send(opening)
+def test_another_major_version_is_refused():
+    with pytest.raises(DojoError, match=r"API 2\.0\.0"), connected() as client:
+        client.send(messages.write_greeting("9.0.0").replace(b"1.5.0", b"2.0.0"))
+
+
+def test_only_the_connection_that_greeted_first_is_heard(caplog):
+    controller = Recorder(10**9)
+    with connected(controller) as client, closing(Client(client.port)) as other:
+        assert other.send(report({"id": 9})).closing  # as from an Editor that still plays for an earlier run
+        client.shake_hands()
+        for data in (
+            messages.write_greeting("4.0.3"),
+            messages.EMPTY,
+            report({"id": 9}),
+            b"junk",
+            messages.write_farewell(),
+        ):
+            assert other.send(data).closing
+            assert not client.send(report({"id": 1})).closing
+    assert [message.ticks[0].tick.deciding.agents.tolist() for message in controller.messages] == [[1]] * 5
+    assert caplog.text.count("Turned away") == 1
+
+
+def test_an_unknown_side_channel_is_warned_of_once(caplog):
+    channels, controller = [uuid4(), uuid4()], Recorder(10**9)
+    data = b"".join(write_frame(channel.bytes_le, b"news") for channel in channels) + write_stats(
+        [("Score", 3)]
+    )
+    with connected(controller) as client:
+        client.shake_hands()
+        for _ in range(20):
+            client.send(report(side_channel=data))
+    assert [caplog.text.count(str(channel)) for channel in channels] == [1, 1]
+    assert [message.stats for message in controller.messages] == [{"Score": [(3, Aggregation.AVERAGE)]}] * 20
+
+
+def test_stop_in_the_editor_interrupts_a_step_and_frees_the_port():
+    def step_until_stopped(environment, controller):
+        actions = controller.answer(environment.reset())
+        with pytest.raises(EditorStoppedError):
+            environment.step(actions)
+
+    with connected(drive=step_until_stopped) as client:
+        client.shake_hands()
+        client.send(report())
+    addresses.check_free("127.0.0.1", client.port)
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from mlagents.trainers.settings import ConstantSettings, EngineSettings, EnvironmentSettings, UniformSettings
 
 from dojo_bridge.envs import open_environment
 from dojo_sims.game import GameError
+from dojo_trainers.config.samplers import ConstantSampler, UniformSampler
+from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
 from dojo_trainers.errors import DojoError
 from tests.wire.harness import PLAYER, Recorder, assert_same, in_process, is_alive, launched, state
 
@@ -25,10 +26,13 @@ def comparable(team_tick):
 
 def test_the_wire_changes_nothing(tmp_path):
     def record(make_scene):
-        brain, scene = Recorder(80), make_scene(tmp_path, "Medley", "Probe", "ball", "maze", agents=5, seed=4)
-        scene.set_parameters({"wind": UniformSettings(seed=2, min_value=1, max_value=3)}, reset=True)
-        scene.play(brain)
-        return brain.messages
+        controller, scene = (
+            Recorder(80),
+            make_scene(tmp_path, "Medley", "Probe", "ball", "maze", agents=5, seed=4),
+        )
+        scene.set_parameters({"wind": UniformSampler(seed=2, min_value=1, max_value=3)}, reset=True)
+        scene.play(controller)
+        return controller.messages
 
     wired, direct = record(launched), record(in_process)
     for found, expected in zip(wired, direct, strict=True):
@@ -54,28 +58,28 @@ def test_a_lesson_changes_parameters_and_may_reset(tmp_path, make_scene):
 
     def lessons(seen):
         if len(seen) in (2, 4):
-            scene.set_parameters({"wind": ConstantSettings(value=len(seen))}, reset=len(seen) == 4)
+            scene.set_parameters({"wind": ConstantSampler(value=len(seen))}, reset=len(seen) == 4)
         return len(seen) == 6
 
-    scene.play(brain := Recorder(lessons))
-    seen = [(message.fresh, state(message)[0, 0], state(message)[3, 0]) for message in brain.messages]
+    scene.play(controller := Recorder(lessons))
+    seen = [(message.fresh, state(message)[0, 0], state(message)[3, 0]) for message in controller.messages]
     assert seen == [(True, 0, -1), (False, 1, -1), (False, 2, 2), (False, 3, 2), (True, 0, 4), (False, 1, 4)]
-    assert len(state(brain.messages[0])[0]) == 6
+    assert len(state(controller.messages[0])[0]) == 6
 
 
 @both_scenes
-def test_a_nan_is_named_and_never_reaches_the_brain(tmp_path, make_scene):
+def test_a_nan_is_named_and_never_reaches_the_controller(tmp_path, make_scene):
     with pytest.raises(DojoError, match="Behavior 'Probe', agent 2, sent NaN at index 3 of sensor 'state'"):
-        make_scene(tmp_path, "Poisoned").play(brain := Recorder(10))
-    assert len(brain.messages) == 1
+        make_scene(tmp_path, "Poisoned").play(controller := Recorder(10))
+    assert len(controller.messages) == 1
 
 
 @both_scenes
-def test_an_error_of_the_brain_is_raised_as_it_is(tmp_path, make_scene):
+def test_an_error_of_the_controller_is_raised_as_it_is(tmp_path, make_scene):
     with pytest.raises(ZeroDivisionError):
-        make_scene(tmp_path, "Probe").play(brain := Recorder(lambda seen: 1 / (3 - len(seen)) < 0))
-    assert len(brain.messages) == 3
-    assert is_alive(state(brain.messages[0])[2, 0]) == (make_scene is in_process)
+        make_scene(tmp_path, "Probe").play(controller := Recorder(lambda seen: 1 / (3 - len(seen)) < 0))
+    assert len(controller.messages) == 3
+    assert is_alive(state(controller.messages[0])[2, 0]) == (make_scene is in_process)
 
 
 @both_scenes
@@ -89,8 +93,8 @@ def test_a_signal_ends_play_after_a_whole_answer(tmp_path, make_scene, number):
             signal.raise_signal(number)  # as when a wrapper passes it on
         whole.append(len(seen))
 
-    make_scene(tmp_path, "Probe").play(brain := Recorder(interrupt))
-    assert whole[-1] == len(brain.messages) >= 3
+    make_scene(tmp_path, "Probe").play(controller := Recorder(interrupt))
+    assert whole[-1] == len(controller.messages) >= 3
     assert signal.getsignal(number) == handler
 
 
@@ -106,7 +110,7 @@ def test_a_game_that_breaks_its_spec_is_reported(tmp_path):
 
 def test_a_parameter_name_that_unity_cannot_read_is_refused(tmp_path):
     with pytest.raises(DojoError, match="größe"):
-        in_process(tmp_path, "Probe").set_parameters({"größe": ConstantSettings(value=1)}, reset=False)
+        in_process(tmp_path, "Probe").set_parameters({"größe": ConstantSampler(value=1)}, reset=False)
 
 
 @pytest.mark.parametrize(
@@ -117,8 +121,6 @@ def test_a_parameter_name_that_unity_cannot_read_is_refused(tmp_path):
         ({"env_args": ["--fast"]}, {"sims": ["maze"]}, "--env-args needs --env"),
         ({"env_args": ["--fast"]}, {}, "--env-args needs --env"),
         ({}, {"sims": ["maze"], "listen": "127.0.0.1"}, "--listen has no use"),
-        ({"env_path": PLAYER, "num_envs": 0}, {}, "--num-envs must be positive"),
-        ({"timeout_wait": 0}, {}, "--timeout-wait must be positive"),
         ({"env_path": "Builds/Missing"}, {}, "Builds/Missing is not a player"),
     ],
 )

@@ -55,10 +55,10 @@ def _setups(arguments: argparse.Namespace) -> "list[AgentSetup]":
     if arguments.sim:
         return [AgentSetup(open_game(arguments.sim, None, arguments.seed, arguments.behavior).spec)]
     if not arguments.asset:
-        from dojo_bridge.evaluation.live import live_scene
+        from dojo_bridge.evaluation.live import find_spec, open_unity
 
-        with live_scene(arguments, {}) as scene:
-            return [AgentSetup(scene.find_spec(arguments.behavior))]
+        with open_unity(arguments) as environment:
+            return [AgentSetup(find_spec(environment, arguments.behavior))]
 
     setups = read_agents(arguments.asset)
     names = sorted({setup.spec.behavior for setup in setups})

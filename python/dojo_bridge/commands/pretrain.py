@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.sim, arguments.labels = LABELLED_RACE, arguments.labels or TRACK.name
     try:
         examples = _gather(arguments)
-        if arguments.threads:  # only now, since importing mlagents sets them
+        if arguments.threads:
             torch.set_num_threads(arguments.threads)
         errors = teach(examples, arguments.epochs, arguments.seed, arguments.output)
     except KeyboardInterrupt:

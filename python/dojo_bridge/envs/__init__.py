@@ -1,38 +1,36 @@
-"""The scenes that the direct bridge plays: the Editor, built players, or games in this process."""
+"""The environments that the bridge plays: the Editor, built players, or games in this process."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import attr
-from mlagents_envs.logging_util import get_logger
 
 from dojo_bridge.envs.addresses import LOOPBACK
 from dojo_bridge.envs.interface import Environment
 from dojo_bridge.envs.local import LocalEnvironment
 from dojo_bridge.player.local_games import make_games
+from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
 from dojo_trainers.errors import DojoError
 
-if TYPE_CHECKING:
-    from mlagents.trainers.settings import EngineSettings, EnvironmentSettings
-
-log = get_logger(__name__)  # its handler serves the modules of this package too
+log = logging.getLogger(__name__)
 
 _RESTART_SETTINGS = {"max_lifetime_restarts", "restarts_rate_limit_n", "restarts_rate_limit_period_s"}
 _LAUNCH_SETTINGS = {"no_graphics", "no_graphics_monitor", *_RESTART_SETTINGS}
 
 
 def open_environment(
-    env_settings: "EnvironmentSettings",
-    engine_settings: "EngineSettings",
+    env_settings: EnvironmentSettings,
+    engine_settings: EngineSettings,
     *,
     seed: int,
-    log_folder: str | Path,
+    log_folder: str | Path | None = None,
     sims: Sequence[str] = (),
     agents: int | None = None,
     listen: str = LOOPBACK,
 ) -> Environment:
-    """Checks the options. No port is taken and no player is started before `play`."""
+    """Checks the options. No port is taken and no player is started before `reset` or `play`.
+
+    Built players write their logs to `log_folder`, or else to a temporary folder.
+    """
     _refuse_contradictions(env_settings, sims, agents, listen)
     changed = _changed(env_settings) | _changed(engine_settings)
     if sims:
@@ -44,11 +42,12 @@ def open_environment(
 
     if env_settings.env_path is None:
         _log_unused(changed & _LAUNCH_SETTINGS, "the Editor")
-    return UnityEnvironment(env_settings, engine_settings, seed, Path(log_folder), listen)
+    folder = None if log_folder is None else Path(log_folder).resolve()
+    return UnityEnvironment(env_settings, engine_settings, seed, folder, listen)
 
 
 def _refuse_contradictions(
-    settings: "EnvironmentSettings", sims: Sequence[str], agents: int | None, listen: str
+    settings: EnvironmentSettings, sims: Sequence[str], agents: int | None, listen: str
 ) -> None:
     built = settings.env_path is not None
     if sims and built:
@@ -61,14 +60,13 @@ def _refuse_contradictions(
         raise DojoError("--agents needs --sim. A Unity scene holds its own agents.")
     if settings.env_args and not built:
         raise DojoError("--env-args needs --env: only a built player takes arguments.")
-    for name in ("num_envs", "timeout_wait"):
-        if (value := getattr(settings, name)) <= 0:
-            raise DojoError(f"--{name.replace('_', '-')} must be positive, not {value}.")
 
 
-def _changed(settings: "EnvironmentSettings | EngineSettings") -> set[str]:
+def _changed(settings: EnvironmentSettings | EngineSettings) -> set[str]:
     return {
-        field.name for field in attr.fields(type(settings)) if getattr(settings, field.name) != field.default
+        name
+        for name, field in type(settings).model_fields.items()
+        if getattr(settings, name) != field.default
     }
 
 

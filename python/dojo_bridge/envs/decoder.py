@@ -1,19 +1,15 @@
-"""Learns a scene's behaviors from its reports, and reads those reports into messages."""
+"""Learns a scene's behaviors from its reports, and reads those reports into ticks."""
 
 import logging
-import struct
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from mlagents_envs.communicator_objects.brain_parameters_pb2 import BrainParametersProto
-from mlagents_envs.exception import UnityEnvironmentException
-from mlagents_envs.side_channel.side_channel_manager import SideChannelManager
-from mlagents_envs.side_channel.stats_side_channel import EnvironmentStats, StatsSideChannel
-
-from dojo_bridge.envs.interface import TeamTick
+from dojo_bridge.wire import protos
 from dojo_bridge.wire.actions import ActionCodec
 from dojo_bridge.wire.info_reader import InfoReader, parse_infos
-from dojo_bridge.wire.messages import API_VERSION, Introduction, Report
+from dojo_bridge.wire.messages import API_VERSION, Report
 from dojo_bridge.wire.specs import read_key, read_spec
+from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Actions, GameSpec
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export.importer import barracuda_warning
@@ -32,7 +28,7 @@ class _Behavior(NamedTuple):
 class Decoder:
     """Serves one connection. `known_specs` is shared by all, which must agree on each behavior."""
 
-    def __init__(self, greeting: Introduction, known_specs: dict[str, GameSpec]) -> None:
+    def __init__(self, greeting: protos.InitializationOutput, known_specs: dict[str, GameSpec]) -> None:
         version = greeting.communication_version
         if (
             version.partition(".")[0] != API_VERSION.partition(".")[0]
@@ -46,30 +42,19 @@ class Decoder:
             log.warning(warning)
         self._package_version = greeting.package_version
         self._known_specs = known_specs
-        self._brains: dict[str, BrainParametersProto] = {}
+        self._declared: dict[str, protos.BrainParameters] = {}
         self._behaviors: dict[str, _Behavior] = {}
-        self._stats = StatsSideChannel()
-        self._side_channels = SideChannelManager([self._stats])
 
     def read_ticks(self, report: Report) -> list[TeamTick]:
         if report.introduction is not None:
-            self._brains.update({brain.brain_name: brain for brain in report.introduction.brain_parameters})
+            self._declared.update({each.brain_name: each for each in report.introduction.brain_parameters})
         ticks = []
         for key, data in report.infos.items():
             team, reader, _ = self._behaviors.get(key) or self._meet(key, data)
             ticks.append(TeamTick(reader.spec, team, reader.read(data)))
         return ticks
 
-    def read_stats(self, report: Report) -> EnvironmentStats:
-        if not report.side_channel:
-            return {}
-        try:
-            self._side_channels.process_side_channel_message(report.side_channel)
-        except (UnityEnvironmentException, ValueError, struct.error) as error:
-            raise DojoError("its side-channel data is malformed") from error
-        return self._stats.get_and_reset_stats()
-
-    def write_actions(self, report: Report, answer: list[Actions]) -> dict[str, bytes]:
+    def write_actions(self, report: Report, answer: Sequence[Actions]) -> dict[str, bytes]:
         return {
             key: self._behaviors[key].actions.write(actions)
             for key, actions in zip(report.infos, answer, strict=True)
@@ -78,10 +63,10 @@ class Decoder:
 
     def _meet(self, key: str, data: memoryview) -> _Behavior:
         name, team = read_key(key)
-        if key not in self._brains:
+        if key not in self._declared:
             raise DojoError(f"it holds agents of {name}, whose actions were never declared")
         observations = parse_infos(data)[0].observations
-        spec = read_spec(name, self._brains[key], observations)
+        spec = read_spec(name, self._declared[key], observations)
         known = self._known_specs.setdefault(name, spec)
         if known is spec:
             self._warn_of_scrambled_channels(spec)

@@ -1,21 +1,17 @@
-"""The meeting point of whatever holds agents and whatever decides for them."""
+"""The one interface to whatever holds agents: games in this process, built players or the Editor."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
-from dojo_sims.game import Actions, GameSpec, Tick
+from dojo_bridge.envs.pending import PendingCommands
+from dojo_bridge.wire.side_channels import Stats
+from dojo_bridge.wire.ticks import TeamTick
+from dojo_sims.game import Actions
+from dojo_trainers.config.samplers import SamplerSettings
+from dojo_trainers.errors import DojoError
 
-if TYPE_CHECKING:
-    from mlagents.trainers.settings import ParameterRandomizationSettings
-    from mlagents_envs.side_channel.stats_side_channel import EnvironmentStats
-
-
-class TeamTick(NamedTuple):
-    """The agents of one behavior and team in one message."""
-
-    spec: GameSpec
-    team: int
-    tick: Tick
+Self = TypeVar("Self", bound="Environment")
 
 
 class Message(NamedTuple):
@@ -24,7 +20,7 @@ class Message(NamedTuple):
     player: int
     fresh: bool  # the player was started or reset, so its unfinished episodes are gone
     ticks: list[TeamTick]
-    stats: "EnvironmentStats"
+    stats: Stats
 
 
 class Controller(Protocol):
@@ -35,15 +31,95 @@ class Controller(Protocol):
     def finished(self) -> bool: ...
 
 
-class Environment(Protocol):
-    """The Editor, built players, or games in this process."""
+class EditorStoppedError(DojoError):
+    """Stop was pressed in the Editor while `reset` or `step` waited for it."""
 
-    def set_parameters(self, samplers: "Mapping[str, ParameterRandomizationSettings]", reset: bool) -> None:
-        """Sends environment parameters, before `play` or from within `Controller.answer`."""
 
-    def play(self, brain: Controller) -> None:
-        """Runs until the brain is finished or the user stops it, and leaves no player behind.
+class Environment(ABC):
+    """Either call `reset` and `step`, which move all players together, or hand a controller to `play`.
 
-        Stop in the Editor and Ctrl+C return normally, between two answers. An error of the brain
-        is raised as it is, and a fault of the scene as a `DojoError`.
+    Whatever interrupts `reset` or `step`, be it Ctrl+C, Stop in the Editor or a fault of the scene, closes
+    the environment. A closed environment starts anew at the next `reset` or `play`.
+    """
+
+    def __init__(self) -> None:
+        self._commands = PendingCommands()
+        self._unanswered: list[Message] = []
+
+    def __enter__(self: Self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def set_parameters(self, samplers: Mapping[str, SamplerSettings], reset: bool = False) -> None:
+        """They travel with each player's next actions. With `reset`, new episodes replace those actions."""
+        self._commands = self._commands.updated(samplers, reset)
+
+    def reset(self) -> list[Message]:
+        """Begins a new episode for every agent, and returns one message for each player."""
+        self.set_parameters({}, reset=True)
+        return self._advance([[] for _ in self._unanswered])
+
+    def step(self, actions: Sequence[Sequence[Actions]]) -> list[Message]:
+        """Takes actions for each tick of each of the last messages, and returns the next messages.
+
+        A player that crashed is restarted within the limits, and its message is then `fresh`.
         """
+        if not self._unanswered:
+            raise DojoError("The environment is not running. Call reset() before step().")
+        _check_actions(self._unanswered, actions)
+        return self._advance(actions)
+
+    def play(self, controller: Controller) -> None:
+        """Starts anew, runs until the controller is finished or the user stops it, and closes.
+
+        Each player goes at its own pace. Stop in the Editor and Ctrl+C return normally, between two
+        answers. An error of the controller is raised as it is, and a fault of the scene as a `DojoError`.
+        """
+        self.close()
+        if not controller.finished:
+            self._play(controller)
+
+    def close(self) -> None:
+        """Leaves no player running and no port taken."""
+        self._unanswered = []
+        self._close()
+
+    def _advance(self, actions: Sequence[Sequence[Actions]]) -> list[Message]:
+        try:
+            self._unanswered = self._exchange(actions)
+        except BaseException:
+            self.close()
+            raise
+        return list(self._unanswered)
+
+    @abstractmethod
+    def _exchange(self, actions: Sequence[Sequence[Actions]]) -> list[Message]:
+        """Starts the players if need be. The actions are not read when a reset is due."""
+
+    @abstractmethod
+    def _play(self, controller: Controller) -> None: ...
+
+    @abstractmethod
+    def _close(self) -> None: ...
+
+
+def _check_actions(messages: Sequence[Message], answers: Sequence[Sequence[Actions]]) -> None:
+    """Unity matches actions to agents by position, so a wrong shape would go to the wrong agents."""
+    wanted, given = [len(message.ticks) for message in messages], [len(answer) for answer in answers]
+    if given != wanted:
+        raise DojoError(f"step() takes a list of Actions for each player, of lengths {wanted}, not {given}.")
+    for message, answer in zip(messages, answers, strict=True):
+        for (spec, _, tick), (continuous, discrete) in zip(message.ticks, answer, strict=True):
+            agents = len(tick.deciding.agents)
+            shapes = (agents, spec.continuous_size), (agents, len(spec.branches))
+            if (continuous.shape, discrete.shape) != shapes:
+                raise DojoError(
+                    f"{spec.behavior} takes continuous and discrete actions of shapes {shapes}, "
+                    f"not {continuous.shape, discrete.shape}."
+                )
+            if spec.branches and ((discrete < 0) | (discrete >= spec.branches)).any():
+                raise DojoError(
+                    f"A discrete action of {spec.behavior} is outside its branches {spec.branches}."
+                )

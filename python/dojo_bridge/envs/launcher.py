@@ -1,5 +1,6 @@
-"""Starts built players with the arguments that mlagents-learn gives them, and ends them."""
+"""Finds built players, starts them with the arguments that mlagents-learn gives them, and ends them."""
 
+import logging
 import signal
 import subprocess
 import sys
@@ -7,45 +8,63 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from mlagents_envs.env_utils import launch_executable, validate_environment_path
-from mlagents_envs.exception import UnityEnvironmentException
 
 from dojo_bridge.envs import watchdog
+from dojo_bridge.envs.player_logs import PlayerLogs
+from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
 from dojo_trainers.errors import DojoError
 
-if TYPE_CHECKING:
-    from mlagents.trainers.settings import EngineSettings, EnvironmentSettings
+log = logging.getLogger(__name__)
 
 _NO_LIMIT = -1
-_LOG_LINES = 3
+_BUILD_SUFFIXES = (".app", ".exe", ".x86_64", ".x86")
+_STANDARD_ERROR = 2
+
+
+def find_player(path: str, platform: str = sys.platform) -> Path | None:
+    """The program of a build. Its suffix may be left out or be another system's, so that configs travel."""
+    build = Path(path.strip()).absolute()
+    if build.suffix in _BUILD_SUFFIXES:
+        build = build.with_suffix("")
+    if platform == "darwin":
+        folder = Path(f"{build}.app", "Contents", "MacOS")
+        programs = [folder / build.name, *sorted(folder.glob("*"))]
+    elif platform == "win32":
+        in_folder = (each for each in build.glob("*.exe") if not each.name.startswith("UnityCrashHandler"))
+        programs = [Path(f"{build}.exe"), *sorted(in_folder)]
+    else:
+        programs = [Path(f"{build}.x86_64"), Path(f"{build}.x86")]
+    return next((program for program in [*programs, build] if program.is_file()), None)
 
 
 class Launcher:
-    def __init__(self, settings: "EnvironmentSettings", engine: "EngineSettings", log_folder: Path) -> None:
-        if validate_environment_path(settings.env_path) is None:
-            raise DojoError(f"--env {settings.env_path} is not a player that this system can start.")
-        self._settings, self._engine, self._log_folder = settings, engine, log_folder.resolve()
-        self._extra_arguments = [str(argument) for argument in settings.env_args or ()]
-        self._names_own_log = "-logfile" in map(str.lower, self._extra_arguments)
+    """Serves one run."""
+
+    def __init__(
+        self, program: Path, settings: EnvironmentSettings, engine: EngineSettings, log_folder: Path | None
+    ) -> None:
+        self.logs = PlayerLogs(log_folder)
+        self._program, self._settings, self._engine = program, settings, engine
         self._processes: dict[int, subprocess.Popen] = {}
         self._restart_times: dict[int, list[float]] = defaultdict(list)
-        self._watchdog: subprocess.Popen | None = None
+        self._extra_arguments = settings.env_args or []
+        self._names_own_log = "-logfile" in map(str.lower, self._extra_arguments)
+        command = [sys.executable, "-I", "-S", watchdog.__file__]
+        self._watchdog = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
 
     def start(self, player: int, port: int) -> None:
-        if self._watchdog is None:
-            command = [sys.executable, "-I", "-S", watchdog.__file__]
-            self._watchdog = subprocess.Popen(
-                command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True
-            )
+        output = _STANDARD_ERROR if log.isEnabledFor(logging.DEBUG) else subprocess.DEVNULL
         try:
-            self._log_folder.mkdir(parents=True, exist_ok=True)
-            self._processes[player] = launch_executable(
-                self._settings.env_path, self._arguments(player, port)
+            command = [str(self._program), *self._arguments(player, port)]
+            log.debug("Starting %s", command)
+            # In a session of its own a player does not hear Ctrl+C, and so lives until the trainer is done.
+            self._processes[player] = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
             )
-        except (UnityEnvironmentException, OSError) as error:
-            raise DojoError(f"Cannot start {self._settings.env_path}: {error}") from error
+        except OSError as error:
+            barred = isinstance(error, PermissionError) and error.filename == str(self._program)
+            advice = " Allow it to run, with chmod +x." if barred else ""
+            raise DojoError(f"Cannot start {self._program}: {error}.{advice}") from error
         self._tell_watchdog()
 
     def exit_reason(self, player: int) -> str | None:
@@ -72,9 +91,9 @@ class Launcher:
     def close(self) -> None:
         for player in list(self._processes):
             self.end(player)
-        if self._watchdog is not None:
-            self._watchdog.communicate()
-            self._watchdog = None
+        self._watchdog.kill()  # a forked child of ours may hold its input open
+        self._watchdog.communicate()
+        self.logs.close()
 
     def claim_restart(self, player: int) -> str | None:
         """Counts a restart, or names the limit that forbids it."""
@@ -89,29 +108,19 @@ class Launcher:
 
     def log_ending(self, player: int) -> str:
         """Sentences to append to a player's fault. A restart overwrites the log, so they quote it."""
-        if self._names_own_log:
-            return ""
-        path = self._log_path(player)
-        try:
-            lines = path.read_text("utf-8", "replace").strip().splitlines()[-_LOG_LINES:]
-        except OSError:
-            return ""
-        return "\n    ".join([f"\n{path} ends:", *lines]) if lines else ""
+        return "" if self._names_own_log else self.logs.quote(player)
 
     def _arguments(self, player: int, port: int) -> list[str]:
         hidden = self._engine.no_graphics or (self._engine.no_graphics_monitor and player != 0)
         return [
             *(["-nographics", "-batchmode"] if hidden else []),
             *["--mlagents-port", str(port)],
-            *([] if self._names_own_log else ["-logFile", str(self._log_path(player))]),
+            *([] if self._names_own_log else ["-logFile", str(self.logs.prepare(player))]),
             *self._extra_arguments,
         ]
 
-    def _log_path(self, player: int) -> Path:
-        return self._log_folder / f"Player-{player}.log"
-
     def _tell_watchdog(self) -> None:
-        if self._watchdog is not None and self._watchdog.stdin is not None:
+        if self._watchdog.stdin is not None:
             living = " ".join(str(process.pid) for process in self._processes.values())
-            with suppress(OSError):  # a keeper that someone has killed is no reason to stop training
+            with suppress(OSError):  # a watchdog that someone has killed is no reason to stop training
                 self._watchdog.stdin.write(f"{living}\n".encode())

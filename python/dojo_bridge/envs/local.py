@@ -1,63 +1,69 @@
-"""Built-in games played in the trainer's own process, with no wire."""
+"""Games played in the caller's own process, with no wire."""
 
 import logging
 import time
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
-from dojo_bridge.envs.interface import Controller, Message
+from dojo_bridge.envs.interface import Controller, Environment, Message
 from dojo_bridge.envs.pending import PendingCommands
 from dojo_bridge.envs.signals import stop_on_signals
-from dojo_bridge.player.local_games import LocalGames, averaged
+from dojo_bridge.player.local_games import LocalGames
+from dojo_bridge.wire.side_channels import Stats
 from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.game import Actions, Game
+from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.errors import DojoError
-
-if TYPE_CHECKING:
-    from mlagents.trainers.settings import ParameterRandomizationSettings
 
 log = logging.getLogger(__name__)
 
 
-class LocalEnvironment:
-    def __init__(self, games: list[Game], patience_seconds: float) -> None:
+class LocalEnvironment(Environment):
+    def __init__(self, games: list[Game], patience_seconds: float = 60, split_teams: bool = True) -> None:
+        """`patience_seconds` is the wait for the first decision. Unsplit, all agents are of team 0."""
+        super().__init__()
         self.games = games
+        self._scene = LocalGames(games, split_teams)
         self._patience_seconds = patience_seconds
-        self._orders = PendingCommands()
+        self._deadline: float | None = None
+        self._sent: PendingCommands | None = None
         self._stopping = False
 
-    def set_parameters(self, samplers: "Mapping[str, ParameterRandomizationSettings]", reset: bool) -> None:
-        self._orders = self._orders.updated(samplers, reset)
+    def _exchange(self, actions: Sequence[Sequence[Actions]]) -> list[Message]:
+        if self._sent is None:
+            self._deadline = time.monotonic() + self._patience_seconds
+        parameters, reset = self._commands.since(self._sent)
+        self._sent = self._commands
+        if parameters:
+            self._scene.receive(parameters)
+        ticks = self._scene.reset() if reset else self._scene.step(actions[0])
+        for spec, _, tick in ticks:
+            check_finite(spec, tick)
+        if self._deadline is not None:
+            if any(len(tick.deciding.agents) for _, _, tick in ticks):
+                self._deadline = None
+            elif time.monotonic() > self._deadline:
+                raise DojoError(f"No agent asked for a decision in {self._patience_seconds:g} seconds.")
+        stats: Stats = {}
+        for name, value in self._scene.take_stats():
+            stats.setdefault(name, []).append((value, Aggregation.AVERAGE))
+        return [Message(0, reset, ticks, stats)]
 
-    def play(self, brain: Controller) -> None:
-        self._stopping = False
-        with stop_on_signals(self._stop):
-            self._play(brain)
+    def _play(self, controller: Controller) -> None:
+        self._stopping, first_episode = False, True
+        actions: list[list[Actions]] = []
+        with stop_on_signals(self._stop), self:
+            while not (self._stopping or controller.finished):
+                messages = self._exchange(actions)
+                if first_episode and any(tick.ended is not None for _, _, tick in messages[0].ticks):
+                    first_episode = False
+                    self._name_unread_parameters()
+                actions = controller.answer(messages)
 
     def _stop(self) -> None:
         self._stopping = True
 
-    def _play(self, brain: Controller) -> None:
-        stage, obeyed, first_episode = LocalGames(self.games), None, True
-        actions: list[Actions] = []
-        deadline: float | None = time.monotonic() + self._patience_seconds  # for the first decision
-        while not (self._stopping or brain.finished):
-            parameters, reset = self._orders.since(obeyed)
-            obeyed = self._orders
-            if parameters:
-                stage.receive(parameters)
-            ticks = stage.reset() if reset else stage.step(actions)
-            for spec, _, tick in ticks:
-                check_finite(spec, tick)
-            if deadline is not None:
-                if any(len(tick.deciding.agents) for _, _, tick in ticks):
-                    deadline = None
-                elif time.monotonic() > deadline:
-                    raise DojoError(f"No agent asked for a decision in {self._patience_seconds:g} seconds.")
-            if first_episode and any(tick.ended is not None for _, _, tick in ticks):
-                first_episode = False
-                self._name_unread_parameters()
-            [actions] = brain.answer([Message(0, reset, ticks, averaged(stage.take_stats()))])
+    def _close(self) -> None:
+        self._sent = None
 
     def _name_unread_parameters(self) -> None:
         """Only a note, as one config may serve several games."""

@@ -2,12 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-from dojo_bridge.wire.side_channels import write_parameter
-
-if TYPE_CHECKING:
-    from mlagents.trainers.settings import ParameterRandomizationSettings
+from dojo_bridge.wire.side_channels import Distribution, write_constant, write_sampler
+from dojo_trainers.config.samplers import ConstantSampler, GaussianSampler, SamplerSettings, UniformSampler
 
 
 @dataclass(frozen=True)
@@ -17,14 +14,23 @@ class PendingCommands:
     parameters: Mapping[str, bytes] = field(default_factory=dict)  # side-channel frames by name
     resets: int = 0
 
-    def updated(
-        self, samplers: "Mapping[str, ParameterRandomizationSettings]", reset: bool
-    ) -> "PendingCommands":
+    def updated(self, samplers: Mapping[str, SamplerSettings], reset: bool) -> "PendingCommands":
         frames = {name: write_parameter(name, sampler) for name, sampler in samplers.items()}
         return PendingCommands({**self.parameters, **frames}, self.resets + reset)
 
-    def since(self, obeyed: "PendingCommands | None") -> tuple[bytes, bool]:
-        """The side-channel data and the reset that are due to a player, which is new if `obeyed` is None."""
-        if obeyed is self:
+    def since(self, sent: "PendingCommands | None") -> tuple[bytes, bool]:
+        """The side-channel data and the reset that are due to a player, which is new if `sent` is None."""
+        if sent is self:
             return b"", False
-        return b"".join(self.parameters.values()), obeyed is None or obeyed.resets != self.resets
+        return b"".join(self.parameters.values()), sent is None or sent.resets != self.resets
+
+
+def write_parameter(name: str, sampler: SamplerSettings) -> bytes:
+    if isinstance(sampler, ConstantSampler):
+        return write_constant(name, sampler.value)
+    if isinstance(sampler, UniformSampler):
+        return write_sampler(name, Distribution.UNIFORM, sampler.seed, [sampler.min_value, sampler.max_value])
+    if isinstance(sampler, GaussianSampler):
+        return write_sampler(name, Distribution.GAUSSIAN, sampler.seed, [sampler.mean, sampler.st_dev])
+    bounds = [bound for interval in sampler.intervals for bound in interval]
+    return write_sampler(name, Distribution.MULTI_RANGE, sampler.seed, bounds)

@@ -1,26 +1,22 @@
-"""The Editor or built players, over gRPC. The calling thread only watches over them."""
+"""The Editor or built players, over gRPC. The calling thread watches over them while it waits."""
 
+import atexit
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from mlagents_envs.side_channel.engine_configuration_channel import EngineConfig, EngineConfigurationChannel
 
 from dojo_bridge.envs import addresses
-from dojo_bridge.envs.batcher import RequestBatcher
 from dojo_bridge.envs.connection import PlayerConnection, Progress, Session
-from dojo_bridge.envs.interface import Controller
-from dojo_bridge.envs.launcher import Launcher
-from dojo_bridge.envs.pending import PendingCommands
+from dojo_bridge.envs.dispatch import Dispatcher, Lockstep, RequestBatcher
+from dojo_bridge.envs.interface import Controller, EditorStoppedError, Environment, Message
+from dojo_bridge.envs.launcher import Launcher, find_player
 from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.wire.messages import EDITOR_PORT, FIRST_PLAYER_PORT
-from dojo_bridge.wire.side_channels import write_queued
+from dojo_bridge.wire.side_channels import write_engine
+from dojo_sims.game import Actions
+from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
 from dojo_trainers.errors import DojoError
-
-if TYPE_CHECKING:
-    from mlagents.trainers.settings import EngineSettings, EnvironmentSettings, ParameterRandomizationSettings
 
 log = logging.getLogger(__name__)
 
@@ -39,134 +35,163 @@ _ASK = "Give the agents a Decision Requester or call RequestDecision, and set th
 _UNPAUSE = "If it was paused, or its agents decide rarely, raise --timeout-wait."
 
 
-class UnityEnvironment:
+class UnityEnvironment(Environment):
     def __init__(
         self,
-        settings: "EnvironmentSettings",
-        engine: "EngineSettings",
+        settings: EnvironmentSettings,
+        engine: EngineSettings,
         seed: int,
-        log_folder: Path,
+        log_folder: Path | None,
         listen: str,
     ) -> None:
-        self._settings, self._engine, self._seed = settings, engine, seed
+        super().__init__()
+        self._settings, self._engine, self._seed, self._log_folder = settings, engine, seed, log_folder
         self._hosts = addresses.resolve(listen)
-        self._launcher = None if settings.env_path is None else Launcher(settings, engine, log_folder)
+        self._program = None if settings.env_path is None else find_player(settings.env_path)
+        if settings.env_path is not None and self._program is None:
+            raise DojoError(f"--env {settings.env_path} is not a player that this system can start.")
         self._first_port = settings.base_port
-        if self._launcher is None and settings.base_port == FIRST_PLAYER_PORT:
+        if self._program is None and settings.base_port == FIRST_PLAYER_PORT:
             self._first_port = EDITOR_PORT
-        self._orders = PendingCommands()
-        self._links: dict[int, PlayerConnection] = {}
+        self._session: Session | None = None
+        self._launcher: Launcher | None = None
+        self._connections: dict[int, PlayerConnection] = {}
         self._have_played: set[int] = set()
 
-    def set_parameters(self, samplers: "Mapping[str, ParameterRandomizationSettings]", reset: bool) -> None:
-        self._orders = self._orders.updated(samplers, reset)
+    def _exchange(self, actions: Sequence[Sequence[Actions]]) -> list[Message]:
+        if (session := self._session) is None:
+            self._lockstep = Lockstep(self._settings.num_envs)
+            session = self._new_session(self._lockstep)
+            self._open(session)
+        else:
+            self._lockstep.answer(actions)
+        while True:
+            messages = self._lockstep.gather(_WATCH_SECONDS)
+            # A scene that sends only endings is never late, and yet it must time out.
+            if messages is None or any(
+                each.progress is not Progress.DECIDING for each in self._connections.values()
+            ):
+                self._watch_all(session)
+            if self._lockstep.closed:
+                raise self._lockstep.error or EditorStoppedError("The Editor stopped playing.")
+            if messages is not None:
+                return messages
 
-    def play(self, brain: Controller) -> None:
-        if brain.finished:
-            return
-        answering = RequestBatcher(brain)
-        session = Session(
-            answering,
-            lambda: self._orders,
-            _engine_frames(self._engine),
-            self._seed,
-            self._settings.num_areas,
+    def _play(self, controller: Controller) -> None:
+        batcher = RequestBatcher(controller)
+        session = self._new_session(batcher)
+        with stop_on_signals(session.stop), self:
+            self._open(session)
+            while not batcher.closed:
+                self._watch_all(session)
+                session.wait(_WATCH_SECONDS)
+        if batcher.error is not None:
+            raise batcher.error
+
+    def _new_session(self, dispatcher: Dispatcher) -> Session:
+        engine_frames = write_engine(self._engine)
+        return Session(
+            dispatcher, lambda: self._commands, engine_frames, self._seed, self._settings.num_areas
         )
-        with stop_on_signals(session.stop):
-            try:
-                self._open(session)
-                while not answering.closed:
-                    for link in list(self._links.values()):
-                        self._watch(link, session)
-                    session.wait(_WATCH_SECONDS)
-            finally:
-                self._close(answering)
-        if answering.error is not None:
-            raise answering.error
 
     def _open(self, session: Session) -> None:
+        self._session, self._have_played = session, set()
+        atexit.register(self.close)
         for player in range(self._settings.num_envs):
             self._listen(player, session)
         if not addresses.is_local(self._hosts):
             log.warning(f"Whoever can reach port {self._first_port} can feed this run: there is no password.")
-        if self._launcher is None:
+        if self._program is None:
             log.info(f"Listening on port {self._first_port}. Press Play in the Unity Editor to start.")
             return
-        for link in self._links.values():
-            self._launcher.start(link.player, link.port)
+        self._launcher = Launcher(self._program, self._settings, self._engine, self._log_folder)
+        for connection in self._connections.values():
+            self._launcher.start(connection.player, connection.port)
 
     def _listen(self, player: int, session: Session) -> None:
-        name = "The Editor" if self._launcher is None else f"Player {player}"
-        self._links[player] = PlayerConnection(session, player, name, self._hosts, self._first_port + player)
+        name = "The Editor" if self._program is None else f"Player {player}"
+        self._connections[player] = PlayerConnection(
+            session, player, name, self._hosts, self._first_port + player
+        )
 
-    def _watch(self, link: PlayerConnection, session: Session) -> None:
+    def _watch_all(self, session: Session) -> None:
+        for connection in list(self._connections.values()):
+            if connection.progress is Progress.DECIDING:
+                self._have_played.add(connection.player)
+            self._watch(connection, session)
+
+    def _watch(self, connection: PlayerConnection, session: Session) -> None:
         if self._launcher is not None:
-            self._watch_player(link, self._launcher, session)
-        elif link.farewell:
-            raise DojoError(f"The scene failed with {link.farewell}")
-        elif link.farewell is not None:
+            self._watch_player(connection, self._launcher, session)
+        elif connection.farewell:
+            raise DojoError(f"The scene failed with {connection.farewell}")
+        elif connection.farewell is not None:
             log.info("The Editor stopped playing.")
             session.stop()
-        elif silence := self._silence(link):
+        elif silence := self._silence(connection):
             raise DojoError(silence)
 
-    def _watch_player(self, link: PlayerConnection, launcher: Launcher, session: Session) -> None:
-        if link.farewell is not None:
-            fault = f"{link.name} failed with {link.farewell}" if link.farewell else f"{link.name} quit."
-        elif reason := launcher.exit_reason(link.player):
-            fault = f"{link.name} {reason}."
-        elif not (fault := self._silence(link)):
+    def _watch_player(self, connection: PlayerConnection, launcher: Launcher, session: Session) -> None:
+        if session.dispatcher.answered:
+            launcher.logs.keep()
+        if connection.farewell is not None:
+            fault = (
+                f"{connection.name} failed with {connection.farewell}"
+                if connection.farewell
+                else f"{connection.name} quit."
+            )
+        elif reason := launcher.exit_reason(connection.player):
+            fault = f"{connection.name} {reason}."
+        elif not (fault := self._silence(connection)):
             return
-        if session.answering.closed:  # it was told to leave
+        if session.dispatcher.closed:  # it was told to leave
             return
-        launcher.end(link.player, _GRACE_SECONDS if link.farewell is not None else 0)
-        log_ending = launcher.log_ending(link.player)
-        if link.progress is Progress.DECIDING:
-            self._have_played.add(link.player)
-        if link.player not in self._have_played:
+        launcher.end(connection.player, _GRACE_SECONDS if connection.farewell is not None else 0)
+        log_ending = launcher.log_ending(connection.player)
+        if connection.player not in self._have_played:
             raise DojoError(fault + log_ending)
-        if limit := launcher.claim_restart(link.player):
+        if limit := launcher.claim_restart(connection.player):
             raise DojoError(f"{fault} It is not restarted, as {limit}.{log_ending}")
         log.warning(f"{fault} Restarting it.{log_ending}")
-        link.close()
-        self._listen(link.player, session)
-        launcher.start(link.player, link.port)
+        connection.close()
+        self._listen(connection.player, session)
+        launcher.start(connection.player, connection.port)
 
-    def _silence(self, link: PlayerConnection) -> str:
+    def _silence(self, connection: PlayerConnection) -> str:
         """What to tell the user if the player has been silent for too long."""
         seconds = self._settings.timeout_wait
-        if link.silent_seconds() <= seconds:
+        if connection.silent_seconds() <= seconds:
             return ""
-        if link.progress is Progress.DECIDING:
-            return f"{link.name} has been silent for {seconds:g} seconds. {_UNPAUSE}"
-        if link.progress is Progress.CONNECTED:
-            return f"{link.name} connected, but asked for no decision in {seconds:g} seconds. {_ASK}"
+        if connection.progress is Progress.DECIDING:
+            return f"{connection.name} has been silent for {seconds:g} seconds. {_UNPAUSE}"
+        if connection.progress is Progress.CONNECTED:
+            return f"{connection.name} connected, but asked for no decision in {seconds:g} seconds. {_ASK}"
         advice = _PRESS_PLAY if self._launcher is None else _CHECK_BUILD
-        return f"{link.name} did not connect to port {link.port} in {seconds:g} seconds. {advice}"
+        return f"{connection.name} did not connect to port {connection.port} in {seconds:g} seconds. {advice}"
 
-    def _close(self, answering: RequestBatcher) -> None:
-        links, self._links = list(self._links.values()), {}
+    def _close(self) -> None:
+        session, launcher, connections = self._session, self._launcher, list(self._connections.values())
+        if session is None:
+            return
         try:
-            answering.close()
-            self._let_players_quit(links)
+            session.dispatcher.close()
+            self._let_players_quit(connections)
         finally:
-            if self._launcher is not None:
-                self._launcher.close()
-            for link in links:
-                link.close()
+            self._session, self._launcher, self._connections = None, None, {}
+            atexit.unregister(self.close)
+            if launcher is not None:
+                if session.dispatcher.answered:
+                    launcher.logs.keep()
+                launcher.close()
+            for connection in connections:
+                connection.close()
 
-    def _let_players_quit(self, links: list[PlayerConnection]) -> None:
+    def _let_players_quit(self, connections: list[PlayerConnection]) -> None:
         """Each is told to at its next call. One that is stuck or far from calling is not waited for."""
         deadline = time.monotonic() + _GRACE_SECONDS
-        for link in links:
-            if link.progress is Progress.AWAITED:
+        for connection in connections:
+            if connection.progress is Progress.AWAITED:
                 continue
-            link.dismissed.wait(max(deadline - time.monotonic(), 0))
+            connection.dismissed.wait(max(deadline - time.monotonic(), 0))
             if self._launcher is not None:
-                self._launcher.end(link.player, max(deadline - time.monotonic(), 0))
-
-
-def _engine_frames(engine: "EngineSettings") -> bytes:
-    channel = EngineConfigurationChannel()
-    channel.set_configuration(EngineConfig(*(getattr(engine, name) for name in EngineConfig._fields)))
-    return write_queued(channel)
+                self._launcher.end(connection.player, max(deadline - time.monotonic(), 0))

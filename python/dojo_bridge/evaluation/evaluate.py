@@ -8,6 +8,7 @@ from functools import partial
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from dojo_bridge.evaluation.live import open_unity
 from dojo_bridge.evaluation.policies import ModelPolicy, Policy, RandomPolicy, ScriptedPolicy
 from dojo_bridge.evaluation.result import EvaluationResult
 from dojo_bridge.evaluation.score import Score
@@ -16,59 +17,59 @@ from dojo_bridge.evaluation.sim import open_game, play_game
 from dojo_bridge.evaluation.watchers import MazePath, Video
 from dojo_bridge.model_check.model import Model
 from dojo_sims.game import Game
+from dojo_trainers.config.samplers import ConstantSampler
 
 DEFAULT_FRAMES_PER_SECOND = 10
 
 
 def evaluate(arguments: Namespace) -> EvaluationResult:
     model = Model(arguments.model, arguments.seed)
-    players: dict[str, Policy] = {
+    policies: dict[str, Policy] = {
         "model": ModelPolicy(model, arguments.deterministic, arguments.epsilon, arguments.seed)
     }
     if arguments.random or arguments.scripted:
-        players["random"] = RandomPolicy(arguments.seed)
+        policies["random"] = RandomPolicy(arguments.seed)
 
     games: dict[str, Game] = {}
-    if arguments.sim:  # a game for each player, with one seed, so that all start alike
+    if arguments.sim:  # a game for each policy, with one seed, so that all start alike
         new_game = partial(open_game, arguments.sim, arguments.agents, arguments.seed, arguments.behavior)
         if arguments.scripted:
             trial = new_game()
             trial.reset()
             trial.scripted_actions()  # a game that has no script says so now, not after the model's turn
             games["scripted"] = new_game()
-        games |= {name: new_game() for name in players}
+        games |= {name: new_game() for name in policies}
         if arguments.scripted:
-            players["scripted"] = ScriptedPolicy(games["scripted"])
+            policies["scripted"] = ScriptedPolicy(games["scripted"])
 
     path, video = MazePath(), Video(games.get("model"))
     watchers: dict[str, list[Watcher]] = {"model": [path, video] if arguments.video else [path]}
-    with _progress(arguments.episodes * len(players)) as on_episode:
+    with _progress(arguments.episodes * len(policies)) as on_episode:
         rules = {"episodes": arguments.episodes, "max_steps": arguments.max_steps, "on_episode": on_episode}
         if arguments.sim:
             play: Callable[..., Score] = partial(play_game, parameters=dict(arguments.set), **rules)
             scores = {
-                name: play(player, games[name], watchers=watchers.get(name, ()))
-                for name, player in players.items()
+                name: play(policy, games[name], watchers=watchers.get(name, ()))
+                for name, policy in policies.items()
             }
         else:
-            scores = _play_live(arguments, players, watchers, rules)
+            scores = _play_live(arguments, policies, watchers, rules)
     if arguments.video:
         video.save(arguments.video, arguments.fps or DEFAULT_FRAMES_PER_SECOND)
     return EvaluationResult(arguments, scores, path.cells)
 
 
 def _play_live(
-    arguments: Namespace, players: dict[str, Policy], watchers: dict[str, list[Watcher]], rules: dict
+    arguments: Namespace, policies: dict[str, Policy], watchers: dict[str, list[Watcher]], rules: dict
 ) -> dict[str, Score]:
-    from dojo_bridge.evaluation.live import live_scene  # --sim starts sooner without mlagents and gRPC
-
-    with live_scene(arguments, dict(arguments.set)) as scene:
-        scorer: Callable[..., EpisodeScorer] = partial(
-            EpisodeScorer, reset=scene.reset, behavior=arguments.behavior, **rules
-        )
-        scorers = {name: scorer(player, watchers=watchers.get(name, ())) for name, player in players.items()}
-        scene.play(list(scorers.values()))
-    return {name: scorer.score for name, scorer in scorers.items()}
+    """One after another in the same scene, so that Play is pressed only once."""
+    scorer = partial(EpisodeScorer, behavior=arguments.behavior, **rules)
+    with open_unity(arguments) as environment:
+        environment.set_parameters({name: ConstantSampler(value=value) for name, value in arguments.set})
+        return {
+            name: scorer(policy, watchers=watchers.get(name, ())).play(environment)
+            for name, policy in policies.items()
+        }
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Those who can be judged: a model, chance, and a game's own script."""
+"""The policies that can be scored: a model, chance, and a game's own script."""
 
 from typing import Protocol
 
@@ -84,7 +84,7 @@ class ModelPolicy:
 
 
 def idle_actions(spec: GameSpec, deciding: Decisions) -> Actions:
-    """Zero, or the first allowed action: for agents that are not being judged."""
+    """Zero, or the first allowed action: for agents that are not being scored."""
     count = len(deciding.agents)
     discrete = _best_allowed(np.zeros((count, sum(spec.branches))), spec, deciding)
     return Actions(np.zeros((count, spec.continuous_size), np.float32), discrete)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dojo_bridge.envs.interface import Message
+from dojo_bridge.envs.interface import EditorStoppedError, Environment, Message
 from dojo_bridge.evaluation.policies import Policy, idle_actions
 from dojo_bridge.evaluation.score import Score
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec, Tick
@@ -44,7 +44,7 @@ class _Episode:
 
 
 class EpisodeScorer:
-    """A `Controller` that scores one player, in a scene with one copy of the game.
+    """Scores one policy, in an environment with one player.
 
     Taking the first episodes to end would favour short ones. So whether an episode counts is settled
     as it begins, each agent gets an equal share, and every episode that counts is played to its end.
@@ -52,20 +52,17 @@ class EpisodeScorer:
 
     def __init__(
         self,
-        player: Policy,
+        policy: Policy,
         episodes: int,
         *,
-        reset: Callable[[], None],
         max_steps: int | None = None,
         behavior: str | None = None,
         watchers: Sequence[Watcher] = (),
         on_episode: Callable[[], None] = lambda: None,
     ) -> None:
-        """`reset` asks the scene to start afresh."""
         self.score = Score()
         self.episodes = episodes
-        self._player = player
-        self._reset = reset
+        self._policy = policy
         self._max_steps = max_steps
         self._behavior = behavior
         self._watchers = watchers
@@ -79,6 +76,19 @@ class EpisodeScorer:
     def finished(self) -> bool:
         return len(self.score.rewards) >= self.episodes
 
+    def play(self, environment: Environment) -> Score:
+        """Resets the environment, plays until every episode that counts has ended, and leaves it open."""
+        try:
+            actions = self.answer(environment.reset())
+            while not self.finished:
+                actions = self.answer(environment.reset() if self._stuck() else environment.step(actions))
+        except EditorStoppedError:
+            raise DojoError(
+                f"Stopped after {len(self.score.rewards)} of {self.episodes} episodes. "
+                "Those are the shortest, so there is no fair score."
+            ) from None
+        return self.score
+
     def answer(self, messages: Sequence[Message]) -> list[list[Actions]]:
         return [self._answer(message) for message in messages]
 
@@ -87,20 +97,16 @@ class EpisodeScorer:
         if message.fresh:
             self._counted.subtract(agent for agent, episode in self._running.items() if episode.counts)
             self._running.clear()
-        judged = [(spec, tick) for spec, _, tick in message.ticks if self._judges(spec)]
-        counted = [counts for spec, tick in judged for counts in self._end_episodes(spec, tick.ended)]
+        scored = [(spec, tick) for spec, _, tick in message.ticks if self._scores(spec)]
+        counted = [counts for spec, tick in scored for counts in self._end_episodes(spec, tick.ended)]
         # A statistic names no agent, but one that comes with an episode's end is most likely about it.
         if any(counted) or not counted:
             for name, entries in message.stats.items():
                 self.score.stats.setdefault(name, []).extend(float(value) for value, _ in entries)
-        self._begin_episodes([agent for _, tick in judged for agent in tick.deciding.agents.tolist()])
-        actions = [self._decide(spec, tick) for spec, _, tick in message.ticks]
+        self._begin_episodes([agent for _, tick in scored for agent in tick.deciding.agents.tolist()])
+        return [self._decide(spec, tick) for spec, _, tick in message.ticks]
 
-        if self._max_steps and not self.finished and self._stuck():
-            self._reset()
-        return actions
-
-    def _judges(self, spec: GameSpec) -> bool:
+    def _scores(self, spec: GameSpec) -> bool:
         return self._behavior in (None, spec.behavior)
 
     def _check_behaviors(self, message: Message) -> None:
@@ -146,10 +152,10 @@ class EpisodeScorer:
 
     def _decide(self, spec: GameSpec, tick: Tick) -> Actions:
         deciding = tick.deciding
-        if not self._judges(spec) or not len(deciding.agents):
+        if not self._scores(spec) or not len(deciding.agents):
             return idle_actions(spec, deciding)
         episodes = [self._running[agent] for agent in deciding.agents.tolist()]
-        actions = self._player.act(spec, deciding, np.array([not episode.length for episode in episodes]))
+        actions = self._policy.act(spec, deciding, np.array([not episode.length for episode in episodes]))
         for row, episode in enumerate(episodes):
             if episode.counts:
                 self._follow(episode, spec, deciding, row)
@@ -187,5 +193,7 @@ class EpisodeScorer:
 
     def _stuck(self) -> bool:
         """Nothing that counts is being played, and an agent may never begin another episode."""
+        if self._max_steps is None:
+            return False
         running = self._running.values()
         return any(episode.cut_off for episode in running) and not any(episode.counts for episode in running)

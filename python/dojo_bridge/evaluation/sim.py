@@ -1,4 +1,4 @@
-"""Judging in a game that runs in this process."""
+"""Scoring a policy in a game that runs in this process."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -6,13 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from dojo_bridge.envs.interface import Message, TeamTick
+from dojo_bridge.envs.local import LocalEnvironment
 from dojo_bridge.evaluation.policies import ModelPolicy, Policy, RandomPolicy
 from dojo_bridge.evaluation.score import Score
 from dojo_bridge.evaluation.scorer import EpisodeScorer, Watcher
 from dojo_bridge.model_check.model import Model
-from dojo_bridge.player.local_games import averaged, check_observations
-from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.catalog import make_game
 from dojo_sims.game import Game
 from dojo_trainers.errors import DojoError, did_you_mean
@@ -33,9 +31,9 @@ def play_sim(
     max_steps: int | None = None,
 ) -> Score:
     """Scores an exported model in the game that `--sim` names."""
-    player = ModelPolicy(Model(model_path, seed), deterministic, epsilon, seed)
+    policy = ModelPolicy(Model(model_path, seed), deterministic, epsilon, seed)
     game = make_game(sim, agents, seed)
-    return play_game(player, game, episodes=episodes, parameters=parameters, max_steps=max_steps)
+    return play_game(policy, game, episodes=episodes, parameters=parameters, max_steps=max_steps)
 
 
 def open_game(sim: str, agents: int | None, seed: int, behavior: str | None) -> Game:
@@ -62,7 +60,7 @@ def require_parameters(game: Game, names: Iterable[str]) -> None:
 
 
 def play_game(
-    player: Policy,
+    policy: Policy,
     game: Game,
     *,
     episodes: int,
@@ -71,27 +69,11 @@ def play_game(
     watchers: Sequence[Watcher] = (),
     on_episode: Callable[[], None] = lambda: None,
 ) -> Score:
-    fresh = True
-
-    def reset() -> None:
-        nonlocal fresh
-        fresh = True
+    def after_episode() -> None:
+        require_parameters(game, parameters or {})
+        on_episode()
 
     for name, value in (parameters or {}).items():
         game.parameters[name] = partial(np.full, fill_value=value)
-    scorer = EpisodeScorer(
-        player, episodes, reset=reset, max_steps=max_steps, watchers=watchers, on_episode=on_episode
-    )
-    tick = game.reset()
-    check_observations(game.spec, tick)
-    while True:
-        check_finite(game.spec, tick)
-        message = Message(0, fresh, [TeamTick(game.spec, 0, tick)], averaged(game.stats))
-        game.stats.clear()
-        fresh = False
-        [[actions]] = scorer.answer([message])
-        if scorer.score.rewards:
-            require_parameters(game, parameters or {})
-        if scorer.finished:
-            return scorer.score
-        tick = game.reset() if fresh else game.step(actions)
+    scorer = EpisodeScorer(policy, episodes, max_steps=max_steps, watchers=watchers, on_episode=after_episode)
+    return scorer.play(LocalEnvironment([game], split_teams=False))  # a script acts for all teams at once

@@ -6,15 +6,14 @@ from types import TracebackType
 from typing import NoReturn
 
 import grpc
-from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessageProto
 
-from dojo_bridge.envs.interface import TeamTick
 from dojo_bridge.player.local_games import LocalGames
 from dojo_bridge.wire import messages
 from dojo_bridge.wire.actions import ActionCodec
 from dojo_bridge.wire.info_writer import InfoWriter
 from dojo_bridge.wire.side_channels import write_stats
-from dojo_bridge.wire.specs import describe_brain, write_key
+from dojo_bridge.wire.specs import describe_behavior, write_key
+from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Actions, GameSpec
 from dojo_trainers.errors import DojoError
 
@@ -66,13 +65,10 @@ class Connection:
                     f"No trainer listens on port {self._port}. Start `mlagents-learn CONFIG` or "
                     "`mlagents-dojo train CONFIG` first, and then this player."
                 ) from None
-        message = UnityMessageProto.FromString(reply)
-        if message.header.status != messages.OK:
-            raise DojoError(
-                f"The trainer on port {self._port} turned this player away. {message.header.message}"
-            )
+        header, welcome = messages.read_welcome(reply)
+        if header.status != messages.OK:
+            raise DojoError(f"The trainer on port {self._port} turned this player away. {header.message}")
         self._greeted = True
-        welcome = message.unity_input.rl_initialization_input
         return welcome.seed, max(welcome.num_areas, 1)
 
     def exchange(self, report: bytes) -> messages.Reply:
@@ -97,34 +93,34 @@ class _Behavior:
         self.actions = ActionCodec(spec)
 
 
-def play(stage: LocalGames, connection: Connection) -> NoReturn:
+def play(games: LocalGames, connection: Connection) -> NoReturn:
     """Plays until the trainer leaves."""
     behaviors: dict[tuple[str, int], _Behavior] = {}
-    stage.receive(connection.exchange(messages.EMPTY).side_channel)
-    ticks = stage.reset()
+    games.receive(connection.exchange(messages.EMPTY).side_channel)
+    ticks = games.reset()
     while True:
-        ticks = ticks or _play_through_silence(stage)
-        infos, new_brains, asking = {}, [], []
+        ticks = ticks or _play_through_silence(games)
+        infos, new_behaviors, asking = {}, [], []
         for spec, team, tick in ticks:
             behavior = behaviors.get((spec.behavior, team))
             if behavior is None:
                 behavior = behaviors[spec.behavior, team] = _Behavior(spec, team)
-                new_brains.append(describe_brain(behavior.key, spec))
+                new_behaviors.append(describe_behavior(behavior.key, spec))
             infos[behavior.key] = behavior.infos.write(tick)
             asking.append((behavior, len(tick.deciding.agents)))
-        stats = stage.take_stats()
+        stats = games.take_stats()
         reply = connection.exchange(
-            messages.write_report(infos, write_stats(stats) if stats else b"", new_brains)
+            messages.write_report(infos, write_stats(stats) if stats else b"", new_behaviors)
         )
         if reply.side_channel:
-            stage.receive(reply.side_channel)
-        ticks = stage.reset() if reply.reset else stage.step(_read_actions(reply, asking))
+            games.receive(reply.side_channel)
+        ticks = games.reset() if reply.reset else games.step(_read_actions(reply, asking))
 
 
-def _play_through_silence(stage: LocalGames) -> list[TeamTick]:
+def _play_through_silence(games: LocalGames) -> list[TeamTick]:
     """Unity sends nothing while no agent has news. A rare empty report tells if the trainer still lives."""
     for _ in range(_SILENT_TICKS_BETWEEN_REPORTS):
-        if ticks := stage.step([]):
+        if ticks := games.step([]):
             return ticks
     return []
 

@@ -3,11 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from mlagents_envs.side_channel.stats_side_channel import EnvironmentStats, StatsAggregationMethod
 
-from dojo_bridge.envs.interface import TeamTick
-from dojo_bridge.wire.side_channels import read_parameters
-from dojo_bridge.wire.ticks import is_empty, select
+from dojo_bridge.wire.side_channels import ChannelReader
+from dojo_bridge.wire.ticks import TeamTick, is_empty, select
 from dojo_sims.catalog import default_agents, make_game
 from dojo_sims.game import Actions, Game, GameError, GameSpec, Tick
 
@@ -25,14 +23,15 @@ def make_games(sims: Sequence[str], agents: int | None, seed: int, areas: int = 
 
 
 class LocalGames:
-    """Reports one tick for each behavior and team that has something to say."""
+    """The one place where games are stepped. Reports a tick for each behavior and team that has news."""
 
-    def __init__(self, games: Sequence[Game]) -> None:
+    def __init__(self, games: Sequence[Game], split_teams: bool = True) -> None:
         self._games = games
-        self._teams = [_Teams(game) for game in games]
+        self._teams = [_Teams(game, split_teams) for game in games]
+        self._channels = ChannelReader()
 
     def receive(self, side_channel: bytes) -> None:
-        samplers = read_parameters(side_channel)
+        samplers = self._channels.read_parameters(side_channel)
         for game in self._games:
             game.parameters.update(samplers)
 
@@ -40,7 +39,7 @@ class LocalGames:
         ticks = []
         for game, teams in zip(self._games, self._teams, strict=True):
             tick = game.reset()
-            check_observations(game.spec, tick)
+            _check_observations(game.spec, tick)
             ticks += teams.split(tick)
         return ticks
 
@@ -62,9 +61,9 @@ class LocalGames:
 class _Teams:
     """Splits one game's ticks by team, and puts the teams' actions back in the game's order."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, split: bool) -> None:
         self._game = game
-        self._teams: list[int] = np.unique(game.teams).tolist()
+        self._teams: list[int] = np.unique(game.teams).tolist() if split else [0]
         self._rows: list[np.ndarray] | None = []  # of each reported team; None when one team has them all
 
     def split(self, tick: Tick) -> list[TeamTick]:
@@ -98,14 +97,7 @@ class _Teams:
         return joined
 
 
-def averaged(stats: list[tuple[str, float]]) -> EnvironmentStats:
-    by_name: dict[str, list[tuple[float, StatsAggregationMethod]]] = {}
-    for name, value in stats:
-        by_name.setdefault(name, []).append((value, StatsAggregationMethod.AVERAGE))
-    return by_name
-
-
-def check_observations(spec: GameSpec, tick: Tick) -> None:
+def _check_observations(spec: GameSpec, tick: Tick) -> None:
     """Catches the first slip of someone who writes a game."""
     agents, observations = len(tick.deciding.agents), tick.deciding.observations
     declared = [(agents, *sensor.shape) for sensor in spec.sensors]

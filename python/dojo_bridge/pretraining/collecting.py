@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Callable
 
 from dojo_bridge.envs.local import LocalEnvironment
+from dojo_bridge.evaluation.live import open_unity
 from dojo_bridge.evaluation.policies import ModelPolicy, Policy, RandomPolicy, ScriptedPolicy
 from dojo_bridge.evaluation.scorer import EpisodeScorer, Moment
 from dojo_bridge.evaluation.sim import open_game
@@ -14,16 +15,15 @@ from dojo_bridge.pretraining.examples import Examples
 from dojo_sims.game import Game
 
 DEFAULT_DISTURBANCE = 1.0
-_PATIENCE_SECONDS = 60
 
 
 class Collector(EpisodeScorer):
     """A scorer for whom every episode counts, and who stops when there are pictures enough."""
 
     def __init__(
-        self, player: Policy, examples: Examples, behavior: str | None, on_picture: Callable[[], None]
+        self, policy: Policy, examples: Examples, behavior: str | None, on_picture: Callable[[], None]
     ) -> None:
-        super().__init__(player, sys.maxsize, reset=lambda: None, behavior=behavior, watchers=[self._keep])
+        super().__init__(policy, sys.maxsize, behavior=behavior, watchers=[self._keep])
         self._examples = examples
         self._on_picture = on_picture
 
@@ -41,25 +41,19 @@ def collect(arguments: Namespace, examples: Examples, on_picture: Callable[[], N
     game = None
     if arguments.sim:
         game = open_game(arguments.sim, arguments.agents, arguments.seed, arguments.behavior)
-    player, name = _choose_player(arguments, game)
+    policy, name = _choose_policy(arguments, game)
     strength = DEFAULT_DISTURBANCE if arguments.disturbance is None else arguments.disturbance
     print(
         f"Collecting {examples.capacity:,} pictures from {name}, with disturbance {strength:g}.", flush=True
     )
     collector = Collector(
-        Disturbed(player, strength, arguments.seed), examples, arguments.behavior, on_picture
+        Disturbed(policy, strength, arguments.seed), examples, arguments.behavior, on_picture
     )
-    if game is not None:
-        LocalEnvironment([game], _PATIENCE_SECONDS).play(collector)
-        return
-
-    from dojo_bridge.evaluation.live import live_scene  # --sim starts sooner without mlagents and gRPC
-
-    with live_scene(arguments, {}) as live:
-        live.scene.play(collector)
+    environment = open_unity(arguments) if game is None else LocalEnvironment([game], split_teams=False)
+    environment.play(collector)
 
 
-def _choose_player(arguments: Namespace, game: Game | None) -> tuple[Policy, str]:
+def _choose_policy(arguments: Namespace, game: Game | None) -> tuple[Policy, str]:
     if arguments.model:
         return ModelPolicy(Model(arguments.model, arguments.seed), seed=arguments.seed), str(arguments.model)
     if game is not None and type(game).scripted_actions is not Game.scripted_actions:

@@ -1,4 +1,4 @@
-"""Pushing a player off its habits, so that the pictures also show where a learner will stray."""
+"""Pushing a policy off its habits, so that the pictures also show where a learner will stray."""
 
 import numpy as np
 
@@ -14,10 +14,10 @@ class Disturbed:
     A push shifts continuous actions, and replaces a discrete action as often as it is strong.
     """
 
-    def __init__(self, player: Policy, strength: float, seed: int) -> None:
-        self._player = player
+    def __init__(self, policy: Policy, strength: float, seed: int) -> None:
+        self._policy = policy
         self._strength = strength
-        self._random = np.random.default_rng([seed, 2])  # apart from the streams of the game and the player
+        self._random = np.random.default_rng([seed, 2])  # apart from the streams of the game and the policy
         self._pushes: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
 
     def act(self, spec: GameSpec, deciding: Decisions, starting: np.ndarray) -> Actions:
@@ -35,7 +35,7 @@ class Disturbed:
         if deciding.masks is not None and spec.branches:
             first_actions = np.cumsum(spec.branches) - spec.branches
             replaced &= np.take_along_axis(deciding.masks, first_actions + replacements, axis=1)
-        continuous, discrete = self._player.act(spec, deciding, starting)
+        continuous, discrete = self._policy.act(spec, deciding, starting)
         return Actions(
             (continuous + shifts).clip(-1, 1).astype(np.float32), np.where(replaced, replacements, discrete)
         )

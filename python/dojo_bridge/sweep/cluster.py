@@ -137,10 +137,11 @@ def node_name(host: str, node_id: str) -> str:
 
 def _require_player(player: str, nodes: list[dict[str, Any]]) -> None:
     import ray
-    from mlagents_envs.env_utils import validate_environment_path
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    look = ray.remote(validate_environment_path)
+    from dojo_bridge.envs.launcher import find_player
+
+    look = ray.remote(find_player)
     looks = {
         node_name(node["NodeManagerAddress"], node["NodeID"]): look.options(
             num_cpus=0, scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import attr
 from mlagents.trainers.environment_parameter_manager import EnvironmentParameterManager
 from mlagents.trainers.settings import RunOptions
 from mlagents_envs.side_channel.stats_side_channel import StatsAggregationMethod
@@ -15,6 +16,7 @@ from dojo_bridge.envs.interface import Environment, Message
 from dojo_bridge.training.behavior import Behavior, behavior_spec, no_actions
 from dojo_bridge.training.options import check_trainer, parsed_behavior
 from dojo_sims.game import Actions, Decisions, GameSpec
+from dojo_trainers.config import samplers
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.plugin.logger import StockLogger
 from dojo_trainers.plugin.settings import behavior_settings, written_behavior
@@ -41,7 +43,7 @@ class Driver:
         self._has_lessons = any(
             len(entry.curriculum) > 1 for entry in (options.environment_parameters or {}).values()
         )
-        scene.set_parameters(self._curricula.get_current_samplers(), reset=False)
+        scene.set_parameters(self._samplers(), reset=False)
         self._curricula.log_current_lesson()
 
     @property
@@ -84,6 +86,18 @@ class Driver:
             for behavior in self.behaviors.values():
                 saves.callback(behavior.run.close)
 
+    def _samplers(self) -> dict[str, samplers.SamplerSettings]:
+        kinds: dict[str, Any] = {
+            "ConstantSettings": samplers.ConstantSampler,
+            "UniformSettings": samplers.UniformSampler,
+            "GaussianSettings": samplers.GaussianSampler,
+            "MultiRangeUniformSettings": samplers.MultiRangeSampler,
+        }
+        return {
+            name: kinds[type(stock).__name__].model_construct(**attr.asdict(stock))
+            for name, stock in self._curricula.get_current_samplers().items()
+        }
+
     def _note(self, message: Message) -> None:
         if message.fresh:
             for behavior in self.behaviors.values():
@@ -91,8 +105,8 @@ class Driver:
         for name, values in message.stats.items():
             for ledger in self.ledgers.values():
                 for value, aggregation in values:
-                    if aggregation != StatsAggregationMethod.MOST_RECENT:
-                        ledger.reporter.add_stat(name, value, aggregation)
+                    if (method := StatsAggregationMethod(aggregation)) != StatsAggregationMethod.MOST_RECENT:
+                        ledger.reporter.add_stat(name, value, method)
                     elif message.player == 0:  # as in mlagents, so that players do not overwrite each other
                         ledger.reporter.set_stat(name, value)
 
@@ -129,4 +143,4 @@ class Driver:
         if changed:
             for ledger in self.ledgers.values():
                 ledger.reward_buffer.clear()
-            self._scene.set_parameters(self._curricula.get_current_samplers(), reset=must_reset)
+            self._scene.set_parameters(self._samplers(), reset=must_reset)

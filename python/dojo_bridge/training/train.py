@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import attr
 import torch
 import yaml
 from mlagents import torch_utils
@@ -24,12 +25,14 @@ from dojo_bridge.envs import open_environment
 from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.training.driver import Driver
 from dojo_bridge.training.progress import showing_progress
+from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
 from dojo_trainers.errors import DojoError
 from dojo_trainers.files import write_whole
 from dojo_trainers.plugin.logger import write_training_status
 from dojo_trainers.run.start import NO_MODEL, Launch, check_device
 
 logger = logging_util.get_logger(__name__)
+logging_util.get_logger("dojo_bridge.envs")
 
 
 def train(
@@ -52,8 +55,8 @@ def train(
     folder, logs = Path(checkpoints.write_path), Path(checkpoints.run_logs_dir)
     _read_earlier_runs(options)
     scene = open_environment(
-        environment,
-        options.engine_settings,
+        EnvironmentSettings.parse(attr.asdict(environment), "env_settings"),
+        EngineSettings.parse(attr.asdict(options.engine_settings), "engine_settings"),
         seed=seed,
         log_folder=logs.absolute(),
         sims=sims,

@@ -1,13 +1,12 @@
 """The actions of one behavior and team, to bytes and back."""
 
 import numpy as np
-from mlagents_envs.communicator_objects.unity_rl_input_pb2 import UnityRLInputProto
 
+from dojo_bridge.wire import protos
 from dojo_bridge.wire.protobuf import block_head
 from dojo_sims.game import Actions, GameSpec
 from dojo_trainers.errors import DojoError
 
-_ActionList = UnityRLInputProto.ListAgentActionProto
 _ACTION = 1
 _DEPRECATED, _CONTINUOUS, _DISCRETE = 1, 6, 7
 _ONE_BYTE_CHOICES = 128
@@ -69,7 +68,7 @@ class ActionCodec:
             return self._records.write(actions)
         rows = zip(actions.continuous.tolist(), actions.discrete.tolist(), strict=True)
         values = [{"continuous_actions": floats, "discrete_actions": choices} for floats, choices in rows]
-        return _ActionList(value=values).SerializeToString()
+        return protos.AgentActionList(value=values).SerializeToString()
 
     def read(self, data: bytes, agents: int) -> Actions:
         return (
@@ -79,7 +78,7 @@ class ActionCodec:
         )
 
     def _read_one_by_one(self, data: bytes, agents: int) -> Actions:
-        values, spec = _ActionList.FromString(data).value, self._spec
+        values, spec = protos.AgentActionList.FromString(data).value, self._spec
         sizes = [(len(value.continuous_actions), len(value.discrete_actions)) for value in values]
         if sizes != [(spec.continuous_size, len(spec.branches))] * agents:
             raise DojoError(f"The trainer's actions do not fit the {agents} agents of {spec.behavior}.")

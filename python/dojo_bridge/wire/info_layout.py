@@ -2,8 +2,7 @@
 
 from math import prod
 
-from mlagents_envs.communicator_objects.observation_pb2 import ObservationProto
-
+from dojo_bridge.wire import protos
 from dojo_bridge.wire.protobuf import FIXED32, VARINT, block_head, tag
 
 INFO, MASK, OBSERVATION = 1, 11, 13
@@ -17,10 +16,10 @@ GROUP_REWARD_TAG = tag(15, FIXED32)
 COMPRESSED_DATA, _FLOAT_DATA, _FLOATS = 3, 4, 1
 
 
-def split_description(observation: ObservationProto) -> tuple[bytes, bytes]:
+def split_description(observation: protos.Observation) -> tuple[bytes, bytes]:
     """An observation's fields before and after its values."""
-    before = ObservationProto(shape=observation.shape, compression_type=observation.compression_type)
-    after = ObservationProto(
+    before = protos.Observation(shape=observation.shape, compression_type=observation.compression_type)
+    after = protos.Observation(
         compressed_channel_mapping=observation.compressed_channel_mapping,
         dimension_properties=observation.dimension_properties,
         observation_type=observation.observation_type,
@@ -29,7 +28,7 @@ def split_description(observation: ObservationProto) -> tuple[bytes, bytes]:
     return before.SerializeToString(), after.SerializeToString()
 
 
-def float_frame(observation: ObservationProto) -> tuple[bytes, int, bytes]:
+def float_frame(observation: protos.Observation) -> tuple[bytes, int, bytes]:
     """What precedes the floats of an uncompressed sensor in an info, their size, and what follows."""
     before, after = split_description(observation)
     size = 4 * prod(observation.shape)

@@ -8,12 +8,9 @@ from math import prod
 from typing import NamedTuple
 
 import numpy as np
-from mlagents_envs.communicator_objects.agent_info_pb2 import AgentInfoProto
-from mlagents_envs.communicator_objects.observation_pb2 import NONE, ObservationProto
-from mlagents_envs.communicator_objects.unity_rl_output_pb2 import UnityRLOutputProto
 
 from dojo_bridge.wire import info_layout as layout
-from dojo_bridge.wire import messages
+from dojo_bridge.wire import messages, protos
 from dojo_bridge.wire.png import read_picture
 from dojo_bridge.wire.protobuf import BLOCK, block_head, read_varint, tag
 from dojo_bridge.wire.specs import observation_bytes
@@ -36,8 +33,8 @@ class Infos(NamedTuple):
     interrupted: np.ndarray | None
 
 
-def parse_infos(data: bytes | memoryview) -> Sequence[AgentInfoProto]:
-    infos = UnityRLOutputProto.ListAgentInfoProto.FromString(bytes(data)).value
+def parse_infos(data: bytes | memoryview) -> Sequence[protos.AgentInfo]:
+    infos = protos.AgentInfoList.FromString(bytes(data)).value
     if not infos:
         raise DojoError("a list of agents holds something else")
     return infos
@@ -46,7 +43,7 @@ def parse_infos(data: bytes | memoryview) -> Sequence[AgentInfoProto]:
 class InfoReader:
     """Made from a behavior's first observations, whose descriptions every later info must repeat."""
 
-    def __init__(self, spec: GameSpec, observations: Sequence[ObservationProto]) -> None:
+    def __init__(self, spec: GameSpec, observations: Sequence[protos.Observation]) -> None:
         self.spec = spec
         self._mask_size = sum(spec.branches)
         self._check_size(1)
@@ -126,7 +123,7 @@ class InfoReader:
             )
 
 
-def _info_pattern(observations: Sequence[ObservationProto], mask_size: int) -> re.Pattern[bytes]:
+def _info_pattern(observations: Sequence[protos.Observation], mask_size: int) -> re.Pattern[bytes]:
     """Matches one info. A field that is left out gives an empty group; the last group takes any misfit."""
     number = rb"[\x80-\xff]{0,4}[\x00-\x7f]"
     mask_head = block_head(layout.MASK, mask_size)
@@ -165,13 +162,15 @@ def _floats(fields: list[bytes]) -> np.ndarray:
     return np.array(fields, "S5").view(_TAGGED_FLOAT)["value"].copy()
 
 
-def _read_observation(sensor: Sensor, observation: ObservationProto, values: np.ndarray) -> None:
+def _read_observation(sensor: Sensor, observation: protos.Observation, values: np.ndarray) -> None:
     if tuple(observation.shape) != sensor.shape:
         raise DojoError(f"its shape changed from {sensor.shape} to {tuple(observation.shape)}")
-    if (observation.compression_type != NONE) != sensor.picture:
+    if (observation.compression_type != protos.NO_COMPRESSION) != sensor.picture:
         raise DojoError("its compression changed")
     if sensor.picture:
-        read_picture(observation.compressed_data, observation.compressed_channel_mapping[:], values)
+        read_picture(
+            observation.compressed_data, observation.compressed_channel_mapping[:], values, sensor.name
+        )
     elif len(floats := observation.float_data.data) == prod(sensor.shape):
         values.reshape(-1)[:] = floats[:]
     else:

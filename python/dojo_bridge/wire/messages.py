@@ -4,19 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
-from mlagents_envs.communicator_objects.brain_parameters_pb2 import BrainParametersProto
-from mlagents_envs.communicator_objects.capabilities_pb2 import UnityRLCapabilitiesProto
-from mlagents_envs.communicator_objects.command_pb2 import QUIT, RESET
-from mlagents_envs.communicator_objects.header_pb2 import HeaderProto
-from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessageProto
-from mlagents_envs.communicator_objects.unity_rl_initialization_output_pb2 import (
-    UnityRLInitializationOutputProto as Introduction,
-)
 
+from dojo_bridge.wire import protos
 from dojo_bridge.wire.protobuf import VARINT, block, read_fields, read_varint, tag, varint
 from dojo_trainers.errors import DojoError
 
 API_VERSION = "1.5.0"
+TRAINER_VERSION = "1.1.0"  # the release of mlagents whose behaviour the trainer's end follows
 SERVICE, METHOD = "communicator_objects.UnityToExternalProto", "Exchange"
 EDITOR_PORT, FIRST_PLAYER_PORT = 5004, 5005
 MESSAGE_LIMIT_BYTES = 2**30
@@ -29,18 +23,24 @@ _INFOS, _REPORT_SIDE_CHANNEL = 2, 3
 _ACTIONS, _COMMAND, _REPLY_SIDE_CHANNEL = 1, 4, 5
 _KEY, _VALUE = 1, 2
 
+_RESET, _QUIT = 1, 2
+
 _NOTHING = memoryview(b"")
-_CAPABILITIES = {field.name: True for field in UnityRLCapabilitiesProto.DESCRIPTOR.fields}
-EMPTY = UnityMessageProto(header={"status": OK}).SerializeToString()
+_CAPABILITIES = {field.name: True for field in protos.Capabilities.DESCRIPTOR.fields}
+EMPTY = block(_HEADER, protos.Header(status=OK).SerializeToString())
 
 
 class Report(NamedTuple):
     """From a player. The infos are still encoded, under keys such as `Name?team=0`."""
 
-    header: HeaderProto
-    introduction: Introduction | None
+    header: protos.Header
+    introduction: protos.InitializationOutput | None
     infos: dict[str, memoryview]
     side_channel: bytes
+
+    @property
+    def is_greeting(self) -> bool:
+        return self.introduction is not None and bool(self.introduction.communication_version)
 
 
 class Reply(NamedTuple):
@@ -53,7 +53,7 @@ class Reply(NamedTuple):
 
 
 def write_greeting(package_version: str) -> bytes:
-    introduction = Introduction(
+    introduction = protos.InitializationOutput(
         name="AcademySingleton",
         communication_version=API_VERSION,
         package_version=package_version,
@@ -62,30 +62,44 @@ def write_greeting(package_version: str) -> bytes:
     return EMPTY + block(_OUTPUT, block(_INTRODUCTION, introduction.SerializeToString()))
 
 
-def write_welcome(package_version: str, seed: int, areas: int) -> bytes:
-    welcome = {
-        "seed": seed,
-        "num_areas": areas,
-        "communication_version": API_VERSION,
-        "package_version": package_version,
-        "capabilities": _CAPABILITIES,
-    }
-    return EMPTY + UnityMessageProto(unity_input={"rl_initialization_input": welcome}).SerializeToString()
+def is_greeting(data: bytes) -> bool:
+    try:
+        return read_report(data).is_greeting
+    except (DecodeError, DojoError, UnicodeDecodeError):
+        return False
+
+
+def write_welcome(seed: int, areas: int) -> bytes:
+    welcome = protos.InitializationInput(
+        seed=seed,
+        num_areas=areas,
+        communication_version=API_VERSION,
+        package_version=TRAINER_VERSION,
+        capabilities=_CAPABILITIES,
+    )
+    return EMPTY + block(_INPUT, block(_INTRODUCTION, welcome.SerializeToString()))
+
+
+def read_welcome(data: bytes) -> tuple[protos.Header, protos.InitializationInput]:
+    header, body = _open(data, _INPUT)
+    return header, protos.InitializationInput.FromString(bytes(body.get(_INTRODUCTION, b"")))
 
 
 def write_farewell(fault: str = "") -> bytes:
-    return UnityMessageProto(header={"status": CLOSING, "message": fault}).SerializeToString()
+    return block(_HEADER, protos.Header(status=CLOSING, message=fault).SerializeToString())
 
 
 def write_report(
-    infos: Mapping[str, bytes], side_channel: bytes, new_brains: list[BrainParametersProto]
+    infos: Mapping[str, bytes], side_channel: bytes, new_behaviors: list[protos.BrainParameters]
 ) -> bytes:
     step = _write_map(_INFOS, infos)
     if side_channel:
         step += block(_REPORT_SIDE_CHANNEL, side_channel)
     output = block(_STEP, step)
-    if new_brains:
-        output += block(_INTRODUCTION, Introduction(brain_parameters=new_brains).SerializeToString())
+    if new_behaviors:
+        output += block(
+            _INTRODUCTION, protos.InitializationOutput(brain_parameters=new_behaviors).SerializeToString()
+        )
     return EMPTY + block(_OUTPUT, output)
 
 
@@ -97,7 +111,11 @@ def read_report(data: bytes) -> Report:
         )
     header, output = _open(data, _OUTPUT)
     step = read_fields(output.get(_STEP, _NOTHING))
-    introduction = Introduction.FromString(bytes(output[_INTRODUCTION])) if _INTRODUCTION in output else None
+    introduction = (
+        protos.InitializationOutput.FromString(bytes(output[_INTRODUCTION]))
+        if _INTRODUCTION in output
+        else None
+    )
     side_channel = bytes(dict(step).get(_REPORT_SIDE_CHANNEL, b""))
     return Report(header, introduction, _read_map(_INFOS, step), side_channel)
 
@@ -105,7 +123,7 @@ def read_report(data: bytes) -> Report:
 def write_reply(actions: Mapping[str, bytes], side_channel: bytes = b"", reset: bool = False) -> bytes:
     step = _write_map(_ACTIONS, actions)
     if reset:
-        step += tag(_COMMAND, VARINT) + varint(RESET)
+        step += tag(_COMMAND, VARINT) + varint(_RESET)
     if side_channel:
         step += block(_REPLY_SIDE_CHANNEL, side_channel)
     return EMPTY + block(_INPUT, block(_STEP, step))
@@ -117,16 +135,16 @@ def read_reply(data: bytes) -> Reply:
     single = dict(step)
     command = read_varint(single[_COMMAND], 0)[0] if _COMMAND in single else None
     return Reply(
-        closing=header.status != OK or command == QUIT,
-        reset=command == RESET,
+        closing=header.status != OK or command == _QUIT,
+        reset=command == _RESET,
         actions=_read_map(_ACTIONS, step),
         side_channel=bytes(single.get(_REPLY_SIDE_CHANNEL, b"")),
     )
 
 
-def _open(data: bytes, body: int) -> tuple[HeaderProto, dict[int, memoryview]]:
+def _open(data: bytes, body: int) -> tuple[protos.Header, dict[int, memoryview]]:
     message = dict(read_fields(memoryview(data)))
-    header = HeaderProto.FromString(bytes(message.get(_HEADER, b"")))
+    header = protos.Header.FromString(bytes(message.get(_HEADER, b"")))
     if not header.status:
         raise DecodeError("it has no header")
     return header, dict(read_fields(message.get(body, _NOTHING)))

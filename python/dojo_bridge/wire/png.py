@@ -50,7 +50,7 @@ def write_pictures(pictures: np.ndarray, mapping: Sequence[int]) -> list[bytes]:
     ]
 
 
-def read_picture(data: bytes, mapping: Sequence[int], picture: np.ndarray) -> None:
+def read_picture(data: bytes, mapping: Sequence[int], picture: np.ndarray, name: str = "") -> None:
     """Unpacks into uint8 [channels, height, width]. Channels mapped together give their rounded mean."""
     channels, height, width = picture.shape
     planes: list[np.ndarray] = []
@@ -61,11 +61,23 @@ def read_picture(data: bytes, mapping: Sequence[int], picture: np.ndarray) -> No
     if not mapping:
         mapping = [0, 0, 0] if channels == 1 else range(channels)
         planes = planes[: len(mapping)]
+    elif len(planes) < len(mapping):
+        planes = _with_whole_empty_frames(planes, len(mapping), SensorSpec(name, picture.shape).stack_depth)
     if len(mapping) != len(planes) or {target for target in mapping if target >= 0} != set(range(channels)):
         raise DojoError(f"its {len(planes)} PNG channels do not map to the sensor's {channels}")
     for channel in range(channels):
         sources = [plane for plane, target in zip(planes, mapping, strict=True) if target == channel]
         picture[channel] = sources[0] if len(sources) == 1 else _rounded_mean(sources)
+
+
+def _with_whole_empty_frames(planes: list[np.ndarray], wanted: int, stack_depth: int) -> list[np.ndarray]:
+    """Packages before 4.1.0 send one black image for a frame before the episode, however many it takes."""
+    frame_planes = wanted // stack_depth
+    for empty_frames in range(1, stack_depth):
+        if len(planes) == 3 * empty_frames + frame_planes * (stack_depth - empty_frames):
+            black = not any(plane.any() for plane in planes[: 3 * empty_frames])
+            return planes[:1] * (wanted - len(planes)) + planes if black else planes
+    return planes
 
 
 def _rounded_mean(planes: list[np.ndarray]) -> np.ndarray:

@@ -1,89 +1,152 @@
-"""Environment parameters and statistics, on the halves of the side channels that mlagents lacks."""
+"""Side-channel data: engine settings and environment parameters for the scene, and statistics from it.
 
+The data is a row of frames. Each holds a channel's id, the size of its payload, and the payload.
+"""
+
+import logging
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import IntEnum
 from functools import lru_cache
 from typing import TYPE_CHECKING
 from uuid import UUID
 
 import numpy as np
-from mlagents_envs.side_channel import IncomingMessage, OutgoingMessage, SideChannel
-from mlagents_envs.side_channel.environment_parameters_channel import EnvironmentParametersChannel
-from mlagents_envs.side_channel.side_channel_manager import SideChannelManager
-from mlagents_envs.side_channel.stats_side_channel import StatsAggregationMethod, StatsSideChannel
 
+from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.errors import DojoError
 
 if TYPE_CHECKING:
-    from mlagents.trainers.settings import ParameterRandomizationSettings
+    from dojo_trainers.config.sections import EngineSettings
+
+log = logging.getLogger(__name__)
 
 ParameterSampler = Callable[[int], np.ndarray]
+Stats = dict[str, list[tuple[float, Aggregation]]]
 
-_ENGINE_CHANNEL = UUID("e951342c-4f7e-11ea-b238-784f4387d1f7")
-_ANALYTICS_CHANNEL = UUID("b664a4a9-d86f-5a5f-95cb-e8353a7e8356")
+ENGINE = UUID("e951342c-4f7e-11ea-b238-784f4387d1f7").bytes_le
+PARAMETERS = UUID("534c891e-810f-11ea-a9d0-822485860400").bytes_le
+STATS = UUID("a1d8f7b7-cec8-50f9-b78b-d3e165a78520").bytes_le
+ANALYTICS = UUID("b664a4a9-d86f-5a5f-95cb-e8353a7e8356").bytes_le
+
+_FRAME_HEAD = struct.Struct("<16sI")
+_SIZE = struct.Struct("<I")
 _STAT_TAIL = struct.Struct("<fi")  # value and aggregation
+_CONSTANT, _SAMPLED = 0, 1
 
 
-def write_queued(channel: SideChannel) -> bytes:
-    return bytes(SideChannelManager([channel]).generate_side_channel_messages())
+class Distribution(IntEnum):
+    UNIFORM = 0
+    GAUSSIAN = 1
+    MULTI_RANGE = 2
 
 
-def write_parameter(name: str, sampler: "ParameterRandomizationSettings") -> bytes:
-    if not name.isascii():
-        raise DojoError(f"Unity reads only ASCII names, so rename the environment parameter '{name}'.")
-    channel = EnvironmentParametersChannel()
-    sampler.apply(name, channel)
-    return write_queued(channel)
+class ChannelReader:
+    """Reads the channels that the bridge knows, and warns once of each other one."""
+
+    def __init__(self) -> None:
+        self._ignored = {ENGINE, ANALYTICS}  # a game has no screen, no clock and no analytics
+
+    def read_stats(self, data: bytes) -> Stats:
+        stats: Stats = {}
+        try:
+            for payload in self._payloads(data, STATS):
+                name, rest = _read_text(payload)
+                value, aggregation = _STAT_TAIL.unpack_from(rest)
+                stats.setdefault(name, []).append((value, Aggregation(aggregation)))
+        except (ValueError, struct.error) as error:
+            raise DojoError("its side-channel data is malformed") from error
+        return stats
+
+    def read_parameters(self, data: bytes) -> dict[str, ParameterSampler]:
+        named = map(_read_text, self._payloads(data, PARAMETERS))
+        return {name: _read_sampler(rest) for name, rest in named}
+
+    def _payloads(self, data: bytes, wanted: bytes) -> Iterator[bytes]:
+        end = 0
+        while end < len(data):
+            channel, size = _FRAME_HEAD.unpack_from(data, end)
+            end += _FRAME_HEAD.size + size
+            if end > len(data):
+                raise ValueError("a frame is cut off")
+            if channel == wanted:
+                yield data[end - size : end]
+            elif channel not in self._ignored:
+                self._ignored.add(channel)
+                log.warning(f"Nothing reads the side channel {UUID(bytes_le=channel)}. Its data is ignored.")
 
 
-def read_parameters(data: bytes) -> dict[str, ParameterSampler]:
-    channel = _ParameterReceiver()
-    channels = [channel, _Ignored(_ENGINE_CHANNEL), _Ignored(_ANALYTICS_CHANNEL)]
-    SideChannelManager(channels).process_side_channel_message(data)
-    return channel.samplers
+def write_frame(channel: bytes, payload: bytes) -> bytes:
+    return _FRAME_HEAD.pack(channel, len(payload)) + payload
+
+
+def write_engine(engine: "EngineSettings") -> bytes:
+    """A setting's place in this list is its number on the wire."""
+    settings = [
+        struct.pack("<ii", engine.width, engine.height),
+        struct.pack("<i", engine.quality_level),
+        struct.pack("<f", engine.time_scale),
+        struct.pack("<i", engine.target_frame_rate),
+        struct.pack("<i", engine.capture_frame_rate),
+    ]
+    return b"".join(write_frame(ENGINE, _SIZE.pack(number) + value) for number, value in enumerate(settings))
+
+
+def write_constant(name: str, value: float) -> bytes:
+    return _write_parameter(name, "if", _CONSTANT, value)
+
+
+def write_sampler(name: str, distribution: Distribution, seed: int, numbers: Sequence[float]) -> bytes:
+    """`numbers` are the bounds, the mean and the deviation, or the bounds of each interval in turn."""
+    head = [_SAMPLED, as_int32(seed), distribution]
+    if distribution is Distribution.MULTI_RANGE:
+        head.append(len(numbers))
+    return _write_parameter(name, f"{len(head)}i{len(numbers)}f", *head, *numbers)
 
 
 def write_stats(stats: Iterable[tuple[str, float]]) -> bytes:
-    average = StatsAggregationMethod.AVERAGE.value
+    average = Aggregation.AVERAGE
     return b"".join([_stat_head(name) + _STAT_TAIL.pack(value, average) for name, value in stats])
+
+
+def as_int32(seed: int) -> int:
+    return (seed + 2**31) % 2**32 - 2**31
 
 
 @lru_cache(maxsize=1024)
 def _stat_head(name: str) -> bytes:
     """A statistic's frame, up to its value."""
-    channel, message = StatsSideChannel(), OutgoingMessage()
-    message.write_string(name.encode("ascii", "replace").decode())  # as Unity does
-    message.buffer += bytes(_STAT_TAIL.size)
-    channel.queue_message_to_send(message)
-    return write_queued(channel)[: -_STAT_TAIL.size]
+    return write_frame(STATS, _write_text(name) + bytes(_STAT_TAIL.size))[: -_STAT_TAIL.size]
 
 
-class _Ignored(SideChannel):
-    def on_message_received(self, message: IncomingMessage) -> None:
-        """A game has no screen, no clock and no analytics."""
+def _write_parameter(name: str, layout: str, *values: float) -> bytes:
+    if not name.isascii():
+        raise DojoError(f"Unity reads only ASCII names, so rename the environment parameter '{name}'.")
+    return write_frame(PARAMETERS, _write_text(name) + struct.pack(f"<{layout}", *values))
 
 
-class _ParameterReceiver(EnvironmentParametersChannel):
-    def __init__(self) -> None:
-        super().__init__()
-        self.samplers: dict[str, ParameterSampler] = {}
+def _write_text(text: str) -> bytes:
+    return _SIZE.pack(len(text)) + text.encode("ascii", "replace")  # as Unity does
 
-    def on_message_received(self, message: IncomingMessage) -> None:
-        name = message.read_string()
-        self.samplers[name] = self._read_sampler(message)
 
-    def _read_sampler(self, message: IncomingMessage) -> ParameterSampler:
-        if message.read_int32() == self.EnvironmentDataTypes.FLOAT:
-            value = message.read_float32()
-            return lambda count: np.full(count, value)
-        random = np.random.default_rng(message.read_int32() % 2**32)
-        kind = self.SamplerTypes(message.read_int32())
-        if kind == self.SamplerTypes.MULTIRANGEUNIFORM:
-            return _multirange_sampler(random, np.reshape(message.read_float32_list(), (-1, 2)))
-        first, second = message.read_float32(), message.read_float32()
-        if kind == self.SamplerTypes.GAUSSIAN:
-            return lambda count: first + second * random.standard_normal(count)
-        return lambda count: random.uniform(first, second, count)
+def _read_text(payload: bytes) -> tuple[str, bytes]:
+    """The text at the start, and what follows it."""
+    end = _SIZE.size + _SIZE.unpack_from(payload)[0]
+    return payload[_SIZE.size : end].decode("ascii"), payload[end:]
+
+
+def _read_sampler(data: bytes) -> ParameterSampler:
+    kind, value = struct.unpack_from("<if", data)
+    if kind == _CONSTANT:
+        return lambda count: np.full(count, value)
+    _, seed, distribution = struct.unpack_from("<iIi", data)
+    random, numbers = np.random.default_rng(seed), np.frombuffer(data, "<f4", offset=12)
+    if distribution == Distribution.MULTI_RANGE:
+        return _multirange_sampler(random, numbers[1:].astype(float).reshape(-1, 2))  # after their count
+    first, second = numbers.tolist()
+    if distribution == Distribution.GAUSSIAN:
+        return lambda count: first + second * random.standard_normal(count)
+    return lambda count: random.uniform(first, second, count)
 
 
 def _multirange_sampler(random: np.random.Generator, intervals: np.ndarray) -> ParameterSampler:

@@ -1,6 +1,6 @@
 """Picks agents out of a tick, and finds the numbers in it that nothing can learn from."""
 
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -8,6 +8,14 @@ from dojo_sims.game import Decisions, Endings, GameSpec, Tick
 from dojo_trainers.errors import DojoError
 
 Part = TypeVar("Part", Decisions, Endings)
+
+
+class TeamTick(NamedTuple):
+    """The agents of one behavior and team in one message."""
+
+    spec: GameSpec
+    team: int
+    tick: Tick
 
 
 def select(part: Part, rows: np.ndarray) -> Part:

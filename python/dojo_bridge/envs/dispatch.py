@@ -1,0 +1,113 @@
+"""Two ways to get an answer for the handler thread that holds a player's message."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dojo_bridge.envs.interface import Controller, Message
+from dojo_sims.game import Actions
+
+
+@dataclass
+class _Request:
+    message: Message
+    actions: Sequence[Actions] | None = None
+
+
+class Dispatcher(ABC):
+    def __init__(self) -> None:
+        self.closed = False  # once set, no new answer begins
+        self.answered = False  # the scene has been accepted, as a message of it has had an answer
+        self.error: BaseException | None = None
+
+    @abstractmethod
+    def ask(self, message: Message) -> Sequence[Actions] | None:
+        """Gives None if the run ended first."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Returns when no answer is in progress."""
+
+    def fail(self, error: BaseException) -> None:
+        """Ends the run, keeping its first error."""
+        self.error = self.error or error
+        self.closed = True
+
+
+class RequestBatcher(Dispatcher):
+    """For `play`. The thread that finds the controller idle answers for all who wait, with no handover."""
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self._controller = controller
+        self._turn = threading.Condition()
+        self._waiting: list[_Request] = []
+        self._busy = False
+
+    def ask(self, message: Message) -> Sequence[Actions] | None:
+        request = _Request(message)
+        with self._turn:
+            self._waiting.append(request)
+            while self._busy and request.actions is None:
+                self._turn.wait()
+            if request.actions is not None or self.closed:
+                return request.actions
+            requests, self._waiting, self._busy = self._waiting, [], True
+        try:
+            answers = self._controller.answer([each.message for each in requests])
+            for each, actions in zip(requests, answers, strict=True):
+                each.actions = actions
+            self.answered = True
+            if self._controller.finished:
+                self.closed = True
+        except BaseException as error:
+            self.fail(error)
+        with self._turn:
+            self._busy = False
+            self._turn.notify_all()
+        return request.actions
+
+    def close(self) -> None:
+        with self._turn:
+            self.closed = True
+            self._turn.wait_for(lambda: not self._busy)
+
+
+class Lockstep(Dispatcher):
+    """For `step`. Each handler waits until the caller has gathered every player's message and answered."""
+
+    def __init__(self, players: int) -> None:
+        super().__init__()
+        lock = threading.Lock()
+        self._all_asked, self._all_answered = threading.Condition(lock), threading.Condition(lock)
+        # A queue for each player, since its restart may ask before the last words of its crash are answered.
+        self._queues: list[list[_Request]] = [[] for _ in range(players)]
+
+    def ask(self, message: Message) -> Sequence[Actions] | None:
+        request = _Request(message)
+        with self._all_answered:
+            self._queues[message.player].append(request)
+            if all(self._queues):
+                self._all_asked.notify()
+            self._all_answered.wait_for(lambda: request.actions is not None or self.closed)
+        return request.actions
+
+    def gather(self, seconds: float) -> list[Message] | None:
+        """Gives None if a player has not asked within that time."""
+        with self._all_asked:
+            if self._all_asked.wait_for(lambda: all(self._queues), seconds):
+                return [queue[0].message for queue in self._queues]
+        return None
+
+    def answer(self, answers: Sequence[Sequence[Actions]]) -> None:
+        with self._all_answered:
+            for queue, actions in zip(self._queues, answers, strict=True):
+                queue.pop(0).actions = actions
+            self.answered = True
+            self._all_answered.notify_all()
+
+    def close(self) -> None:
+        with self._all_answered:
+            self.closed = True
+            self._all_answered.notify_all()

@@ -1,0 +1,59 @@
+"""A gRPC server with the protocol's one method, and one thread to handle it."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from queue import SimpleQueue
+from typing import Any
+
+import grpc
+
+from dojo_bridge.envs import addresses
+from dojo_bridge.wire import messages
+from dojo_trainers.errors import DojoError
+
+_OPTIONS = [
+    ("grpc.so_reuseport", 0),
+    ("grpc.max_receive_message_length", -1),  # gRPC would refuse without telling us, so the handler checks
+]
+
+
+class Server:
+    def __init__(
+        self, exchange: Callable[[bytes, grpc.ServicerContext], bytes], hosts: list[str], port: int
+    ) -> None:
+        for host in hosts:
+            addresses.check_free(host, port)
+        methods = {messages.METHOD: grpc.unary_unary_rpc_method_handler(exchange)}
+        handler = grpc.method_handlers_generic_handler(messages.SERVICE, methods)
+        self._executor = _DaemonExecutor(f"player-{port}")
+        self._server = grpc.server(self._executor, [handler], options=_OPTIONS)
+        for host in hosts:
+            try:
+                self._server.add_insecure_port(addresses.endpoint(host, port))
+            except RuntimeError as error:
+                raise DojoError(f"Cannot listen on {addresses.endpoint(host, port)}.") from error
+        self._executor.thread.start()
+        self._server.start()
+
+    def stop(self, grace_seconds: float) -> None:
+        self._server.stop(grace_seconds).wait()
+        self._executor.calls.put(None)
+
+
+class _DaemonExecutor:
+    """Python waits for a `ThreadPoolExecutor` before it exits, and a handler may wait for `step` for ever."""
+
+    def __init__(self, name: str) -> None:
+        self.calls: SimpleQueue[tuple[Future, Callable[[], Any]] | None] = SimpleQueue()
+        self.thread = threading.Thread(target=self._work, name=name, daemon=True)
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
+        future: Future = Future()
+        self.calls.put((future, partial(function, *arguments)))
+        return future
+
+    def _work(self) -> None:
+        for future, call in iter(self.calls.get, None):
+            future.set_result(call())
