@@ -7,9 +7,7 @@ import time
 
 import psutil
 import pytest
-from mlagents.plugins.trainer_type import register_trainer_plugins
-from mlagents.trainers.cli_utils import load_config
-from mlagents.trainers.settings import RunOptions
+import yaml
 
 from dojo_bridge.cli import main
 from dojo_bridge.sweep.child import kept_child
@@ -17,6 +15,7 @@ from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.ports import claimed_ports
 from dojo_bridge.sweep.record import SceneSettings
 from dojo_bridge.sweep.trial import Job, run_trial
+from dojo_trainers.config.run_config import read_config
 from tests.ports import free_port
 from tests.runs.commands import ROOT, SCRIPTS, sim
 from tests.runs.games import Shared
@@ -114,6 +113,18 @@ def test_a_trial_in_process_is_scored_with_its_groups_reward(tmp_path):
     assert (last.error, last.score) == (None, 2)
 
 
+@pytest.mark.parametrize(("gpus", "visible"), [(0, "-1"), (0.5, "3")])
+def test_a_trial_sees_a_gpu_only_if_it_was_given_one(tmp_path, monkeypatch, gpus, visible):
+    def report_gpus(command, env, **options):
+        raise OSError(env["CUDA_VISIBLE_DEVICES"])
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
+    monkeypatch.setattr("dojo_bridge.sweep.trial.kept_child", report_gpus)
+    job = Job(make_plan(tmp_path), {}, seed=0, run_id="trial", threads=1, directory=ROOT, gpus=gpus)
+    *_, last = run_trial(job, tmp_path)
+    assert last.error == visible
+
+
 def test_a_sweep_on_a_built_player_outlives_a_failed_trial(tmp_path, monkeypatch):
     monkeypatch.setenv("GRPC_DNS_RESOLVER", "native")  # gRPC's own may ask a name server about localhost
     search = {"init_path": [str(tmp_path / "absent.pt"), None], RATE: [1e-5]}
@@ -135,12 +146,10 @@ def test_a_sweep_on_a_built_player_outlives_a_failed_trial(tmp_path, monkeypatch
     assert best.scores == {3: pytest.approx(-0.05)}  # five steps, and the goal is further than that
 
     run = folder.path / "candidate2-seed3"
-    assert load_config(run / "configuration.yaml")["env_settings"]["seed"] == 3
+    assert yaml.safe_load((run / "configuration.yaml").read_text())["env_settings"]["seed"] == 3
     assert json.loads((run / "run_logs" / "evaluation.json").read_text())["episodes"] == 2
     assert folder.best_model.read_bytes() == (run / "Maze.onnx").read_bytes()
-    register_trainer_plugins()
-    options = RunOptions.from_dict(load_config(folder.best_config))  # as mlagents-learn reads it
-    assert options.behaviors["Maze"].hyperparameters.learning_rate == 1e-5
+    assert read_config(folder.best_config).behavior("Maze").hyperparameters.learning_rate == 1e-5
 
     assert main(["report", str(folder.path), "--curves-only", "-o", str(tmp_path / "page.html")]) == 0
     page = (tmp_path / "page.html").read_text()

@@ -11,7 +11,7 @@ from dojo_bridge.envs import watchdog
 
 @contextmanager
 def kept_child(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen]:
-    """Ray ends a worker with SIGKILL, and a lost node gives no warning: then the keeper ends the child."""
+    """Ray ends a worker with SIGKILL, and a lost node gives no warning: then the watchdog ends the child."""
     keeping = [sys.executable, "-I", "-S", watchdog.__file__]
     with subprocess.Popen(keeping, stdin=subprocess.PIPE, bufsize=0, start_new_session=True) as guard:
         assert guard.stdin is not None

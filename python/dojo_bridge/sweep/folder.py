@@ -1,15 +1,16 @@
 """A sweep's folder, on the machine that started it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from shutil import rmtree
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
+from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from dojo_bridge.sweep.record import Plan, Sweep
+from dojo_bridge.sweep.record import Choice, Plan, Sweep
 from dojo_trainers.errors import DojoError
 from dojo_trainers.files import write_whole
 
@@ -31,9 +32,15 @@ class SweepFolder:
 
     def read(self) -> Sweep:
         try:
-            return Sweep.model_validate_json(self.record.read_bytes())
+            sweep = Sweep.model_validate_json(self.record.read_bytes())
         except ValidationError:
             raise DojoError(f"{self.record} is damaged.") from None
+        for candidate in sweep.candidates:  # a resume trains with these values, which could name an import
+            if not _is_searched(candidate.values, sweep.plan):
+                raise DojoError(
+                    f"{self.record} is damaged: candidate {candidate.number} is not of its search."
+                )
+        return sweep
 
     def write(self, sweep: Sweep) -> None:
         write_whole(self.record, sweep.model_dump_json(indent=1).encode())
@@ -41,8 +48,6 @@ class SweepFolder:
     @contextmanager
     def opened(self, plan: Plan, resume: bool) -> Iterator[Sweep]:
         """The sweep so far, with the folder locked against a second one."""
-        from filelock import FileLock, Timeout
-
         if resume and not self.record.is_file():
             raise DojoError(f"There is no sweep to resume in {self.path}.")
         if not resume and self.path.is_dir() and any(file.name != ".lock" for file in self.path.iterdir()):
@@ -82,6 +87,13 @@ class SweepFolder:
         if not model.is_file():
             raise DojoError(f"The best model, {model}, has been removed.")
         write_whole(self.best_model, model.read_bytes())
+
+
+def _is_searched(values: Mapping[str, Any], plan: Plan) -> bool:
+    return values.keys() == plan.search.keys() and all(
+        values[key] in each.options if isinstance(each, Choice) else isinstance(values[key], int | float)
+        for key, each in plan.search.items()
+    )
 
 
 def _continued(earlier: Sweep, plan: Plan) -> Sweep:

@@ -42,7 +42,7 @@ class Search:
         return self._waiting.popleft() if self._waiting else None
 
     def note_rewards(self, candidate: Candidate, seed: int, rewards: Mapping[int, float]) -> None:
-        """The first seed is the scout: where its training reward falls behind, the candidate is stopped."""
+        """A candidate is stopped where the training reward of its first seed falls behind."""
         study_trial = self._open.get(candidate.number)
         if seed != self._plan.seeds[0] or study_trial is None:
             return

@@ -29,6 +29,7 @@ NEWS_SECONDS = 2.0
 PIECE_BYTES = 16 * 2**20
 SCORING_SEED = 1_000_003  # the same episodes for every model, and not those of a likely training seed
 LOG = "run_logs/trial.log"
+_NO_GPU = {"CUDA_VISIBLE_DEVICES": "-1"}  # Ray hides no GPU from a worker that asked for none
 _LIVE_FILES = ("configuration.yaml", "*/events.out.tfevents.*", LOG)  # they only grow while training runs
 
 
@@ -41,6 +42,7 @@ class Job:
     threads: int
     directory: Path  # the sweep's working directory, where a node has it
     environment: Mapping[str, str] = field(default_factory=dict)
+    gpus: float = 0.0
 
 
 @dataclass
@@ -116,7 +118,7 @@ class _Runner:
                 stdout=printed,
                 stderr=log,
                 cwd=job.directory if job.directory.is_dir() else self._results,
-                env={**os.environ, **job.environment, "PYTHONUTF8": "1"},
+                env={**os.environ, **job.environment, **({} if job.gpus else _NO_GPU), "PYTHONUTF8": "1"},
             ) as child,
         ):
             while child.returncode is None:

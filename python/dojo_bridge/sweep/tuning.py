@@ -44,7 +44,7 @@ def run_trials(
         tune.Tuner(
             tune.with_resources(_Trainable, {"cpu": resources.cpus, "gpu": resources.gpus}),
             tune_config=tune.TuneConfig(
-                search_alg=_Jobs(search, resources.cpus, environment),
+                search_alg=_Jobs(search, resources, environment),
                 num_samples=-1,
                 max_concurrent_trials=resources.parallel,
                 trial_dirname_creator=lambda trial: trial.trial_id,
@@ -80,16 +80,17 @@ class _Trainable(tune.Trainable):
 
 
 class _Jobs(tune.search.Searcher):
-    def __init__(self, search: Search, threads: int, environment: Mapping[str, str]) -> None:
+    def __init__(self, search: Search, resources: Resources, environment: Mapping[str, str]) -> None:
         super().__init__()
-        self._search, self._threads, self._environment = search, threads, environment
+        self._search, self._resources, self._environment = search, resources, environment
 
     def suggest(self, trial_id: str) -> Any:
         if (upcoming := self._search.next_trial()) is None:
             return self.FINISHED
         candidate, seed = upcoming
         plan, run_id = self._search.sweep.plan, candidate.run_id(seed)
-        job = Job(plan, candidate.values, seed, run_id, self._threads, Path.cwd(), self._environment)
+        cpus, gpus, _ = self._resources
+        job = Job(plan, candidate.values, seed, run_id, cpus, Path.cwd(), self._environment, gpus)
         return {"job": job, "candidate": candidate.number}
 
     def on_trial_complete(self, trial_id: str, result: dict | None = None, error: bool = False) -> None:
