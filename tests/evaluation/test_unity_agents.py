@@ -1,3 +1,5 @@
+import cProfile
+
 import pytest
 
 from dojo_bridge.cli import main
@@ -172,3 +174,23 @@ def test_components_from_packages_are_known_by_their_fields(save):
 def test_files_without_agents_are_refused(save, objects, complaint):
     with pytest.raises(DojoError, match=complaint):
         read_agents(save("Main.unity", *objects))
+
+
+def test_the_work_grows_in_step_with_the_number_of_areas(save):
+    save("Area.prefab", game_object(10), behavior(12, 10), rays(13, 10, "Rays"), guid="a")
+
+    def area(file_id):
+        stand_in = (
+            f"--- !u!4 &{file_id + 1} stripped\nTransform:\n"
+            f"  m_CorrespondingSourceObject: {{fileID: 11}}\n  m_PrefabInstance: {{fileID: {file_id}}}\n"
+        )
+        return instance(file_id, "a") + stand_in
+
+    def calls(areas):
+        scene = save("Scene.unity", *(area(64 * index) for index in range(1, areas + 1)))
+        with cProfile.Profile() as profile:
+            [setup] = read_agents(scene)
+        assert len(setup.spec.sensors) == 2
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(200) < 10.5 * calls(20)

@@ -1,7 +1,7 @@
 """The sensors and actions that the agents of a prefab or scene would have at Play."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,6 +46,15 @@ class _Hierarchy:
             key: item.link("m_GameObject") for key, item in objects.items() if "m_Father" in item.fields
         }
         self._parents = {owner: owners.get(objects[key].link("m_Father"), 0) for key, owner in owners.items()}
+        self._own_scripts: dict[int, list[UnityObject]] = defaultdict(list)
+        self._scripts_below: dict[int, list[UnityObject]] = defaultdict(list)  # its own too
+        for script in self.scripts:
+            for height, owner in enumerate(self.lineage(script)):
+                if not height:
+                    self._own_scripts[owner].append(script)
+                self._scripts_below[owner].append(script)
+                if objects[owner].fields.get("m_IsActive") == "0":
+                    break
 
     def lineage(self, component: UnityObject) -> list[int]:
         """Its GameObject and those above, or nothing if an override removed one of them."""
@@ -54,14 +63,9 @@ class _Hierarchy:
             lineage.append(parent)
         return lineage if all(owner in self._objects for owner in lineage) else []
 
-    def scripts_of(self, owner: int, children: bool) -> Iterator[UnityObject]:
+    def scripts_of(self, owner: int, children: bool) -> list[UnityObject]:
         """Like GetComponentsInChildren, this leaves out inactive children but not disabled components."""
-        for script in self.scripts:
-            lineage = self.lineage(script)
-            if owner in (lineage if children else lineage[:1]):
-                below = lineage[: lineage.index(owner)]
-                if all(self._objects[child].fields.get("m_IsActive") != "0" for child in below):
-                    yield script
+        return (self._scripts_below if children else self._own_scripts)[owner]
 
 
 def _setup(behavior: UnityObject, hierarchy: _Hierarchy, project: Project) -> AgentSetup:

@@ -2,6 +2,7 @@
 
 import copy
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -83,14 +84,21 @@ class Project:
             self._expanding.add(path)
             written = read_objects(path)
             objects = {file_id: item for file_id, item in written.items() if not item.stripped}
+            stand_ins: dict[int, dict[int, int]] = defaultdict(dict)  # by instance, then by ID in its prefab
+            for file_id, item in written.items():
+                if item.stripped:
+                    stand_ins[item.link("m_PrefabInstance")][item.link("m_CorrespondingSourceObject")] = (
+                        file_id
+                    )
             for file_id, item in written.items():
                 if item.kind == "PrefabInstance":
-                    objects |= self._instantiate(file_id, written)
+                    objects |= self._instantiate(file_id, item.fields, stand_ins[file_id])
             self._expanded[path] = objects
         return self._expanded[path]
 
-    def _instantiate(self, instance_id: int, written: dict[int, UnityObject]) -> dict[int, UnityObject]:
-        instance = written[instance_id].fields
+    def _instantiate(
+        self, instance_id: int, instance: dict[str, Any], stand_ins: dict[int, int]
+    ) -> dict[int, UnityObject]:
         source = self.asset(instance["m_SourcePrefab"])
         if source is None:
             self.missing_prefabs.add(instance["m_SourcePrefab"].get("guid", "?"))
@@ -107,12 +115,6 @@ class Project:
             objects.pop(int(removed["fileID"]), None)
 
         # An object of an instance has the ID of its stand-in, or else one that Unity derives like this.
-        stand_ins = {
-            item.link("m_CorrespondingSourceObject"): file_id
-            for file_id, item in written.items()
-            if item.stripped and item.link("m_PrefabInstance") == instance_id
-        }
-
         def placed(source_id: int) -> int:
             return stand_ins.get(source_id, (source_id ^ instance_id) & (2**63 - 1))
 
