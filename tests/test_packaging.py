@@ -1,11 +1,13 @@
 import ast
 import sys
-from importlib.metadata import requires
+from importlib.metadata import requires, version
 from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+
+from dojo_bridge.cli import main
 
 ROOT = Path(__file__).parents[1]
 OURS = {"tests", *(path.name for folder in ("python", "trainers") for path in (ROOT / folder).iterdir())}
@@ -60,3 +62,9 @@ def test_every_imported_package_is_declared(folder, extras):
 def test_only_the_plugins_packages_stay_behind_on_3_10(python):
     left_out = declared("3.10", ["dev"]) - declared(python, ["dev"])
     assert left_out == {"attrs", "mlagents", "mlagents-envs", "setuptools"}
+
+
+def test_the_command_gives_its_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"mlagents-dojo {version('mlagents-dojo')}\n"

@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.metadata import version
 
 from dojo_sims.game import GameError
 from dojo_trainers.errors import DojoError
@@ -22,7 +23,8 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    parser = argparse.ArgumentParser(prog="mlagents-dojo", description="Train and judge Unity ML-Agents.")
+    parser = argparse.ArgumentParser(prog="mlagents-dojo", description="Train and evaluate Unity ML-Agents.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('mlagents-dojo')}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         if not argv or argv[0] != name:  # importing only the chosen command keeps --help quick
