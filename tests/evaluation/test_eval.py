@@ -125,3 +125,43 @@ def test_every_built_in_game_is_filmed(scene, tmp_path):
     assert main(["eval", str(scene.model), *flags]) == 0
     with Image.open(tmp_path / "game.gif") as video:
         assert video.n_frames > 1  # equal frames are merged
+
+
+@pytest.mark.parametrize("command", [["eval", "--sim", "maze"], ["check"]])
+def test_a_checkpoint_in_place_of_a_model_points_to_export(command, tmp_path, capsys):
+    (checkpoint := tmp_path / "Maze-100.pt").write_bytes(b"PK")
+    assert main([*command, str(checkpoint)]) == 1
+    assert f"mlagents-dojo export {checkpoint}" in capsys.readouterr().err
+
+
+UNIFORM = "{sampler_type: uniform, sampler_parameters: {min_value: 0, max_value: 0.5}}"
+ENDS = "completion_criteria: {behavior: Maze}"
+CURRICULUM = (
+    f"{{curriculum: [{{name: a, value: 2, {ENDS}}}, {{name: b, value: 3, {ENDS}}}, {{name: c, value: 4}}]}}"
+)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "flags", "said"),
+    [
+        ("{textbook_reward: 1, for_another_game: 5}", [], "add: --set textbook_reward=1\n"),
+        (
+            f"{{textbook_reward: {UNIFORM}}}",
+            [],
+            "textbook_reward=0.25\nIn training, textbook_reward was drawn",
+        ),
+        (f"{{textbook_reward: {CURRICULUM}}}", [], "add: --set textbook_reward=3\n"),
+        ("[", [], "Cannot tell the environment parameters"),
+        ("{textbook_reward: 1}", ["--set", "textbook_reward=0"], None),
+        ("{for_another_game: 5}", [], None),
+        ("null", [], None),
+    ],
+)
+def test_parameters_that_the_run_trained_with_are_named(solver, parameters, flags, said, tmp_path, capsys):
+    (tmp_path / "configuration.yaml").write_text(f"environment_parameters: {parameters}")
+    (tmp_path / "run_logs").mkdir()
+    (tmp_path / "run_logs/training_status.json").write_text('{"textbook_reward": {"lesson_num": 1}}')
+    assert main(["eval", solver, "--sim", "maze", "--episodes", "1", "--json", *flags]) == 0
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["episodes"] == 1
+    assert said in printed.err if said else not printed.err

@@ -41,13 +41,16 @@ def run(arguments: argparse.Namespace) -> int:
     _refuse_conflicts(arguments)
     from dojo_bridge.evaluation.evaluate import evaluate
     from dojo_bridge.evaluation.result import as_json, as_text
+    from dojo_bridge.evaluation.trained_with import parameters_note
 
     try:
         with redirect_stdout(sys.stderr):  # a game may print what it likes
             result = evaluate(arguments)
     except KeyboardInterrupt:
         raise DojoError("Stopped before the last episode. If they never end, use --max-steps.") from None
-    print(json.dumps(as_json(result)) if arguments.json else as_text(result))
+    print(json.dumps(as_json(result)) if arguments.json else as_text(result), flush=True)
+    if note := parameters_note(arguments.model, dict(arguments.set), arguments.sim):
+        print(f"\n{note}", file=sys.stderr)
     return 0
 
 

@@ -1,5 +1,6 @@
 """An ML-Agents .onnx file, fed through onnxruntime as Unity's inference engine feeds it."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -181,6 +182,11 @@ def require_file(path: Path) -> None:
         nearby = sorted((path if path.is_dir() else path.parent).glob("*.onnx"))
         advice = f"Models there: {', '.join(map(str, nearby[:5]))}" if nearby else "Train one first."
         raise DojoError(f"There is no model file at {path}. {advice}")
+    if path.suffix.lower() == ".pt":
+        raise DojoError(
+            f"{path} is a PyTorch checkpoint, and Unity runs only .onnx models. Give the run's .onnx, "
+            f"or make one with: mlagents-dojo export {shlex.quote(str(path))}"
+        )
 
 
 def _open(path: Path, seed: int) -> onnxruntime.InferenceSession:
