@@ -3,24 +3,27 @@
 import difflib
 import importlib
 import sys
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from dojo_sims.game import Game, GameError
+from dojo_sims.game import BoardGame, Game, GameError, GameSpec
 
 
 class Entry(NamedTuple):
     location: str  # module:Class, imported only when asked for
     agents: int
+    behavior: str = ""
 
 
 GAMES = {
-    "maze": Entry("dojo_sims.maze:Maze", 8),
-    "ball": Entry("dojo_sims.ball:Ball", 12),
-    "arcade": Entry("dojo_sims.arcade:Arcade", 8),
-    "race": Entry("dojo_sims.race:Race", 16),
-    "race-vision": Entry("dojo_sims.race:RaceVision", 16),
+    "maze": Entry("dojo_sims.maze:Maze", 8, "Maze"),
+    "ball": Entry("dojo_sims.ball:Ball", 12, "3DBall"),
+    "arcade": Entry("dojo_sims.arcade:Arcade", 8, "Arcade"),
+    "race": Entry("dojo_sims.race:Race", 16, "Race"),
+    "race-vision": Entry("dojo_sims.race:RaceVision", 16, "RaceVision"),
 }
+GAME_OF_BEHAVIOR = {entry.behavior: name for name, entry in GAMES.items()}
 GYM_PREFIX = "gym:"
 OTHER_GAMES_AGENTS = 8
 
@@ -49,6 +52,19 @@ def make_game(name: str, agents: int | None = None, seed: int = 0) -> Game:
     raise GameError(
         f"There is no game '{name}'.{hint} Choose from {', '.join(GAMES)}, gym:ID or package.module:Class."
     )
+
+
+@cache
+def find_board(spec: GameSpec) -> type[BoardGame] | None:
+    """The built-in board game that has this behavior, in this process or in Unity."""
+    if spec.behavior not in GAME_OF_BEHAVIOR:
+        return None
+    game = _game_class(GAMES[GAME_OF_BEHAVIOR[spec.behavior]].location)
+    return game if issubclass(game, BoardGame) and _sizes(game.spec) == _sizes(spec) else None
+
+
+def _sizes(spec: GameSpec) -> tuple:
+    return [sensor.shape for sensor in spec.sensors], spec.branches
 
 
 def _game_class(location: str) -> type[Game]:

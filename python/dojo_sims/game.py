@@ -104,3 +104,19 @@ class Game(ABC):
     def render(self, agent: int) -> np.ndarray:
         """A uint8 [height, width, 3] picture of one agent's game, for people to watch."""
         raise GameError(f"{self.spec.behavior} cannot be drawn.")
+
+
+class BoardGame(Game):
+    """A game whose observation tells the agent's cell, so that its Unity twin can be drawn too."""
+
+    goal: int
+
+    @staticmethod
+    @abstractmethod
+    def cell(observations: list[np.ndarray]) -> int:
+        """Where the agent with these observations stands."""
+
+    @staticmethod
+    @abstractmethod
+    def draw(cell: int) -> np.ndarray:
+        """A uint8 [height, width, 3] picture of the board with the agent in that cell."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dojo_sims.game import Actions, Decisions, Endings, Game, GameSpec, Sensor, Tick
+from dojo_sims.game import Actions, BoardGame, Decisions, Endings, GameSpec, Sensor, Tick
 
 SIDE = 4
 CELLS = SIDE * SIDE  # numbered row by row from the top left
@@ -44,10 +44,11 @@ def follow(actions: np.ndarray) -> list[int]:
     return path
 
 
-class Maze(Game):
+class Maze(BoardGame):
     """Pays -0.01 a step and +1 at the goal; with `textbook_reward`, only 1/T at the goal after T steps."""
 
     spec = GameSpec("Maze", (Sensor(f"VectorSensor_size{CELLS}", (CELLS,)),), branches=(len(MOVES),))
+    goal = GOAL
 
     def __init__(self, agents: int, seed: int) -> None:
         super().__init__(agents, seed)
@@ -79,6 +80,14 @@ class Maze(Game):
         return Actions(np.zeros((len(self.agents), 0), dtype=np.float32), BEST_ACTIONS[self.cells, None])
 
     def render(self, agent: int) -> np.ndarray:
+        return self.draw(self.cells[agent])
+
+    @staticmethod
+    def cell(observations: list[np.ndarray]) -> int:
+        return int(observations[0].argmax())
+
+    @staticmethod
+    def draw(cell: int) -> np.ndarray:
         # Cells lie on the odd rows and columns of a grid of tiles, and walls or doors between them.
         tiles = np.full((2 * SIDE + 1, 2 * SIDE + 1, 3), (52, 61, 82), dtype=np.uint8)
         floor = tiles[1::2, 1::2]
@@ -86,7 +95,7 @@ class Maze(Game):
         tiles[1::2, 2::2][OPEN[:, DIRECTIONS.index("right")].reshape(SIDE, SIDE)] = floor_colour
         tiles[2::2, 1::2][OPEN[:, DIRECTIONS.index("down")].reshape(SIDE, SIDE)] = floor_colour
         floor[divmod(GOAL, SIDE)] = (64, 184, 112)
-        floor[divmod(self.cells[agent], SIDE)] = (56, 132, 232)
+        floor[divmod(cell, SIDE)] = (56, 132, 232)
         pixels = [6, 42] * SIDE + [6]
         return tiles.repeat(pixels, axis=0).repeat(pixels, axis=1)
 

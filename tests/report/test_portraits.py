@@ -8,7 +8,7 @@ from dojo_bridge.evaluation.policies import ModelPolicy
 from dojo_bridge.evaluation.sim import play_game
 from dojo_bridge.judging import Model
 from dojo_bridge.report import embedding
-from dojo_bridge.report.maze import action_numbers
+from dojo_bridge.report.games.maze import action_numbers
 from dojo_bridge.report.probe import ModelProbe
 from dojo_bridge.report.runs import read_runs
 from dojo_sims.catalog import make_game

@@ -1,11 +1,12 @@
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from dojo_sims.catalog import GAMES, make_game
-from dojo_sims.game import Actions, GameError
+from dojo_sims.catalog import GAME_OF_BEHAVIOR, GAMES, find_board, make_game
+from dojo_sims.game import Actions, GameError, Sensor
 
 
 @pytest.mark.parametrize("name", GAMES)
@@ -65,3 +66,14 @@ def test_a_missing_package_names_its_extra(monkeypatch, name, module, extra):
         monkeypatch.delitem(sys.modules, "dojo_sims.gym", raising=False)
     with pytest.raises(GameError, match=rf"mlagents-dojo\[{extra}\]"):
         make_game(name)
+
+
+def test_the_catalog_has_each_games_behavior():
+    assert {make_game(name, 1).spec.behavior: name for name in GAMES} == GAME_OF_BEHAVIOR
+
+
+def test_a_board_is_known_by_its_behavior_and_sizes():
+    spec = make_game("maze").spec
+    assert find_board(replace(spec, sensors=(Sensor("Other name", (16,)),))).goal == 15
+    for other in replace(spec, branches=(5,)), replace(spec, behavior="Mine"), make_game("ball").spec:
+        assert find_board(other) is None

@@ -14,7 +14,7 @@ from dojo_bridge.evaluation.result import EvaluationResult
 from dojo_bridge.evaluation.score import Score
 from dojo_bridge.evaluation.scorer import EpisodeScorer, Watcher
 from dojo_bridge.evaluation.sim import open_game, play_game
-from dojo_bridge.evaluation.watchers import MazePath, Video
+from dojo_bridge.evaluation.watchers import PathWatcher, Video
 from dojo_bridge.model_check.model import Model
 from dojo_sims.game import Game
 from dojo_trainers.config.samplers import ConstantSampler
@@ -42,7 +42,7 @@ def evaluate(arguments: Namespace) -> EvaluationResult:
         if arguments.scripted:
             policies["scripted"] = ScriptedPolicy(games["scripted"])
 
-    path, video = MazePath(), Video(games.get("model"))
+    path, video = PathWatcher(), Video(games.get("model"))
     watchers: dict[str, list[Watcher]] = {"model": [path, video] if arguments.video else [path]}
     with _progress(arguments.episodes * len(policies)) as on_episode:
         rules = {"episodes": arguments.episodes, "max_steps": arguments.max_steps, "on_episode": on_episode}
@@ -56,7 +56,7 @@ def evaluate(arguments: Namespace) -> EvaluationResult:
             scores = _play_live(arguments, policies, watchers, rules)
     if arguments.video:
         video.save(arguments.video, arguments.fps or DEFAULT_FRAMES_PER_SECOND)
-    return EvaluationResult(arguments, scores, path.cells)
+    return EvaluationResult(arguments, scores, path.path)
 
 
 def _play_live(

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dojo_bridge.evaluation.score import Score, normalised_score
-from dojo_bridge.evaluation.watchers import path_text
+from dojo_bridge.evaluation.watchers import BoardPath
 
 
 class EvaluationResult(NamedTuple):
     arguments: Namespace
     scores: dict[str, Score]  # "model", and on request "random" and "scripted"
-    path: list[int]  # through the maze
+    path: BoardPath | None  # of the first episode
 
     @property
     def normalised(self) -> float | None:
@@ -31,7 +31,7 @@ def as_json(result: EvaluationResult) -> dict[str, Any]:
     if "scripted" in summaries:
         content["normalised_score"] = result.normalised
     if result.path:
-        content["path"] = result.path
+        content["path"] = result.path.cells
     return content
 
 
@@ -63,14 +63,14 @@ def as_text(result: EvaluationResult) -> str:
     elif "scripted" in scores:
         notes.append("No normalised score: the scripted player did no better than random play.")
     if result.path:
-        notes.append(f"Path: {path_text(result.path)}")
+        notes.append(f"Path: {result.path}")
     if arguments.video:
         notes.append(f"Video: {arguments.video}")
     return "\n".join([*lines, "", *notes]).rstrip()
 
 
 def _table(scores: dict[str, Score]) -> list[str]:
-    """A column for each player."""
+    """A column for each policy."""
     columns = [_cells(score) for score in scores.values()]
     labels = dict.fromkeys(label for column in columns for label in column)
     rows = [["", *scores], *([label, *(column.get(label, "-") for column in columns)] for label in labels)]

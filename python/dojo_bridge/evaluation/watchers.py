@@ -1,14 +1,15 @@
-"""Showing the first episode of an evaluation: as a GIF, or as a path through the maze."""
+"""Showing the first episode of an evaluation: as a GIF, or as a path over a board."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from dojo_bridge.evaluation.scorer import Moment
 from dojo_bridge.model_check.model import as_floats
-from dojo_sims.game import Game, GameError, GameSpec
-from dojo_sims.maze import GOAL, Maze
+from dojo_sims.catalog import find_board
+from dojo_sims.game import Game, GameError
 from dojo_trainers.errors import DojoError
 from dojo_trainers.files import replacing
 from dojo_trainers.spec import SensorSpec
@@ -19,19 +20,10 @@ PAUSE_MILLISECONDS = 1000  # before the GIF loops
 MOST_CELLS_SHOWN = 30
 
 
-def is_maze(spec: GameSpec) -> bool:
-    def outline(spec: GameSpec) -> tuple:
-        return spec.behavior, [sensor.shape for sensor in spec.sensors], spec.branches
-
-    return outline(spec) == outline(Maze.spec)
-
-
 def draw(moment: Moment, game: Game | None) -> np.ndarray | None:
     """The game's own picture if there is one, or else what the agent's camera sees."""
-    if is_maze(moment.spec):  # its observation says it all, so even the arrival can be drawn
-        maze = Maze(1, seed=0)
-        maze.cells[0] = moment.observations[0].argmax()
-        return maze.render(0)
+    if board := find_board(moment.spec):  # its observation says it all, so even the arrival can be drawn
+        return board.draw(board.cell(moment.observations))
     if game is not None:
         try:
             picture = game.render(moment.agent)
@@ -67,17 +59,23 @@ class Video:
             first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
 
 
-class MazePath:
-    """Stays empty in any other game."""
+class BoardPath(NamedTuple):
+    cells: list[int]
+    goal: int
+
+    def __str__(self) -> str:
+        cells = self.cells
+        shown = " -> ".join(map(str, cells[:MOST_CELLS_SHOWN])) + " -> ..." * (len(cells) > MOST_CELLS_SHOWN)
+        return f"{shown} ({len(cells) - 1} steps{'' if cells[-1] == self.goal else ', goal not reached'})"
+
+
+class PathWatcher:
+    """Finds no path in a game without a board."""
 
     def __init__(self) -> None:
-        self.cells: list[int] = []
+        self.path: BoardPath | None = None
 
     def __call__(self, moment: Moment) -> None:
-        if not moment.episode and is_maze(moment.spec):
-            self.cells[moment.step :] = [int(moment.observations[0].argmax())]
-
-
-def path_text(cells: list[int]) -> str:
-    shown = " -> ".join(map(str, cells[:MOST_CELLS_SHOWN])) + " -> ..." * (len(cells) > MOST_CELLS_SHOWN)
-    return f"{shown} ({len(cells) - 1} steps{'' if cells[-1] == GOAL else ', goal not reached'})"
+        if not moment.episode and (board := find_board(moment.spec)):
+            self.path = self.path or BoardPath([], board.goal)
+            self.path.cells[moment.step :] = [board.cell(moment.observations)]

@@ -58,10 +58,10 @@ class States:
         return np.array([rewards @ gamma ** np.arange(len(rewards)) for rewards in following])
 
 
-def embedding_picture(policy: ModelProbe, game: Game) -> Picture:
+def embedding_picture(probe: ModelProbe, game: Game) -> Picture:
     states = States(game)
-    player = ModelPolicy(Model(policy.path), epsilon=EPSILON)
-    play_game(player, game, episodes=EPISODES, max_steps=LAST_KEPT_STEP + LOOK_AHEAD, watchers=[states])
+    policy = ModelPolicy(Model(probe.path), epsilon=EPSILON)
+    play_game(policy, game, episodes=EPISODES, max_steps=LAST_KEPT_STEP + LOOK_AHEAD, watchers=[states])
     moments = [state.moment for state in states.kept]
     if len(moments) < FEWEST_STATES:
         raise DojoError("Its episodes are too short for a map.")
@@ -70,11 +70,11 @@ def embedding_picture(policy: ModelProbe, game: Game) -> Picture:
         np.stack(sensor) for sensor in zip(*(moment.observations for moment in moments), strict=True)
     ]
     allowed = np.ones(sum(game.spec.branches), bool)
-    insight = policy.inspect(
+    insight = probe.inspect(
         observations, np.stack([allowed if m.masks is None else m.masks for m in moments])
     )
     if insight.q_values is None:
-        values = states.returns(float(policy.run.settings.get("reward_signals.extrinsic.gamma", 0.99)))
+        values = states.returns(float(probe.run.settings.get("reward_signals.extrinsic.gamma", 0.99)))
         meaning = "discounted reward that followed"
     else:
         branches = np.split(insight.q_values, np.cumsum(game.spec.branches)[:-1], axis=1)
@@ -94,7 +94,7 @@ def embedding_picture(policy: ModelProbe, game: Game) -> Picture:
     _add_screens(axes, states.kept, places, values)
     axes.set(xlim=(-0.32, 1.32), ylim=(-0.03, 1.03))
     axes.set_axis_off()
-    return picture(axes, policy.label, f"{len(moments):,} states of {EPISODES} episodes", "png")
+    return picture(axes, probe.label, f"{len(moments):,} states of {EPISODES} episodes", "png")
 
 
 def _add_screens(axes: Axes, states: list[State], places: np.ndarray, values: np.ndarray) -> None:

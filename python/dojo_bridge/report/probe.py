@@ -1,5 +1,6 @@
 """Looking inside a run's model: through our checkpoint where there is one, or else through the .onnx."""
 
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,11 +29,12 @@ class Insight(NamedTuple):
 
 
 class ModelProbe:
-    def __init__(self, run: StoredRun, best: bool) -> None:
+    def __init__(self, run: StoredRun, best: bool, importable: Collection[str] = ()) -> None:
         self.run = run
         self.path = run.model(best)
         self.label = f"{run.name} ({self.path.name})"
         self._checkpoint = run.checkpoint(best)
+        self._importable = importable
 
     @cached_property
     def _actor(self) -> "Actor | None":
@@ -42,7 +44,7 @@ class ModelProbe:
         from dojo_trainers.run.checkpoint import load_actor  # PyTorch is slow to import
 
         try:
-            return load_actor(self._checkpoint)
+            return load_actor(self._checkpoint, self._importable)
         except DojoError:
             if trainer_type is not None:
                 raise

@@ -1,15 +1,16 @@
 """Reading a results folder, whichever trainer wrote it."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import yaml
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 from dojo_bridge.report.charts import colours
+from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.errors import DojoError
 
 EVENT_FILES = "events.out.tfevents.*"
@@ -96,14 +97,8 @@ def read_curves(folder: Path) -> dict[str, Curve]:
 
 
 def _read_configuration(path: Path) -> dict[str, Any]:
-    """A run that was killed may have none. Values stay text, as they are only shown."""
-    if not path.is_file():
-        return {}
-    try:
-        configuration = yaml.load(path.read_bytes(), yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise DojoError(f"{path} is damaged: {str(error).splitlines()[0]}") from error
-    return configuration if isinstance(configuration, dict) else {}
+    """A run that was killed may have none."""
+    return read_yaml(path) if path.is_file() and path.stat().st_size else {}
 
 
 def _settings(configuration: dict[str, Any], behavior: str) -> dict[str, str]:
@@ -113,16 +108,23 @@ def _settings(configuration: dict[str, Any], behavior: str) -> dict[str, str]:
         for key, value in configuration.items()
         if key not in ("behaviors", "default_settings", "checkpoint_settings")
     }
-    settings = dict(_flatten(configuration.get("behaviors", {}).get(behavior, {}))) | dict(_flatten(shared))
+    behaviors = configuration.get("behaviors")
+    own = behaviors.get(behavior, {}) if isinstance(behaviors, dict) else {}
+    settings = dict(_flatten(own)) | dict(_flatten(shared))
     settings.pop("env_settings.base_port", None)
     return settings
 
 
 def _flatten(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    if isinstance(value, str):
-        yield key, value
-    elif isinstance(value, list) and all(isinstance(item, str) for item in value):
-        yield key, ", ".join(value)
-    else:
+    if isinstance(value, list) and not any(isinstance(item, dict | list) for item in value):
+        yield key, ", ".join(map(_text, value))
+    elif isinstance(value, dict | list):
         for name, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _flatten(item, f"{key}.{name}" if key else str(name))
+    else:
+        yield key, _text(value)
+
+
+def _text(value: Any) -> str:
+    """As YAML spells it."""
+    return json.dumps(value) if value is None or isinstance(value, bool) else str(value)

@@ -26,8 +26,8 @@ def driven_lap(model: Model, game: Race, circuit: int) -> Lap | None:
     return timed_laps(game, drive, circuit)[0]
 
 
-def race_pictures(policy: ModelProbe, game: Race) -> list[Picture]:
-    model, pictures = Model(policy.path), []
+def race_pictures(probe: ModelProbe, game: Race) -> list[Picture]:
+    model, pictures = Model(probe.path), []
     for index, circuit in enumerate(CIRCUITS):
         axes = new_axes(6, 3.6)
         for edge in (circuit.left_edge, circuit.right_edge):
@@ -48,5 +48,5 @@ def race_pictures(policy: ModelProbe, game: Race) -> list[Picture]:
             outcome += f" (scripted driver: {scripted.seconds:.2f} s)"
         axes.set_aspect("equal")
         axes.set_axis_off()
-        pictures.append(picture(axes, f"{policy.label} on {circuit.name}", outcome))
+        pictures.append(picture(axes, f"{probe.label} on {circuit.name}", outcome))
     return pictures

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from dojo_bridge.evaluation.watchers import path_text
+from dojo_bridge.evaluation.watchers import BoardPath
 from dojo_bridge.model_check.model import Model
 from dojo_bridge.report.charts import FAINT, INK, new_axes, picture
 from dojo_bridge.report.page import Picture
@@ -19,14 +19,14 @@ HEADINGS = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])  # of each action, with 
 CENTRES = np.array([(cell % SIDE, cell // SIDE) for cell in range(CELLS)])
 
 
-def action_numbers(policy: ModelProbe) -> tuple[np.ndarray, str]:
+def action_numbers(probe: ModelProbe) -> tuple[np.ndarray, str]:
     """A number for each cell and action, and what kind of number it is."""
-    insight = policy.inspect([ONE_HOT], OPEN)
+    insight = probe.inspect([ONE_HOT], OPEN)
     if insight.q_values is not None:
         return insight.q_values, "Q values"
     if insight.probabilities is not None:
         return insight.probabilities, "probabilities"
-    model = Model(policy.path)
+    model = Model(probe.path)
     draws = [
         model.act([ONE_HOT[[cell] * DRAWS]], OPEN[[cell] * DRAWS]).discrete[:, 0] for cell in range(CELLS)
     ]
@@ -34,8 +34,8 @@ def action_numbers(policy: ModelProbe) -> tuple[np.ndarray, str]:
     return shares, f"shares of {DRAWS:,} draws"
 
 
-def maze_picture(policy: ModelProbe) -> Picture:
-    numbers, kind = action_numbers(policy)
+def maze_picture(probe: ModelProbe) -> Picture:
+    numbers, kind = action_numbers(probe)
     preferred = np.where(OPEN, numbers, -np.inf).argmax(axis=1)
     path = follow(preferred)
 
@@ -44,9 +44,9 @@ def maze_picture(policy: ModelProbe) -> Picture:
     _draw_maze(axes)
     for cell, action in np.argwhere(OPEN[:GOAL]):
         chosen = action == preferred[cell]
-        strength = float(chosen) if policy.has_q_values else numbers[cell, action]
+        strength = float(chosen) if probe.has_q_values else numbers[cell, action]
         _draw_action(axes, CENTRES[cell], HEADINGS[action], numbers[cell, action], strength, chosen)
-    return picture(axes, f"{policy.label}: {kind}", path_text(path))
+    return picture(axes, f"{probe.label}: {kind}", str(BoardPath(path, GOAL)))
 
 
 def _draw_maze(axes: Axes) -> None:
