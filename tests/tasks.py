@@ -71,6 +71,32 @@ class StopOrGo(Task):
         return np.where(first, 0.5 * zero, 2.0 * zero - 1), zero | ~first, False
 
 
+class Gamble(StopOrGo):
+    """`StopOrGo` in which action 0 of the second step pays 1.5 or -1.5 by chance. Best score: 0.5.
+
+    A learner that remembers its luck, as by taking the best of several returns, goes on.
+    """
+
+    spec = GameSpec("Gamble", StopOrGo.spec.sensors, branches=(2,))
+
+    def play(self, actions):
+        rewards, *ends = super().play(actions)
+        return np.where(rewards == 1, 3.0 * self.kinds - 1.5, rewards), *ends
+
+
+class Cue(Task):
+    """One step, which pays 1 for naming a cue that is `offset` or `offset` + 1. Chance: 0.5."""
+
+    offset = 0
+    spec = GameSpec("Cue", (Sensor("cue", (1,)),), branches=(2,))
+
+    def observe(self):
+        return [np.float32(self.offset + self.kinds[:, None])]
+
+    def play(self, actions):
+        return actions.discrete[:, 0] == self.kinds, True, False
+
+
 class Endless(Task):
     """Pays 1 a step until it is cut off at 10, so at gamma 0.9 its one state is worth 10."""
 

@@ -1,17 +1,23 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
 from dojo_trainers.errors import DojoError
 from dojo_trainers.storage.replay_file import load_replay, save_replay
-from tests.storage.crowd import Crowd
+from tests.storage.crowd import Crowd, numbers_in
 from tests.storage.replays import STACK, Camera, add, batches, new_replay
+
+# Each was written by the release that brought its version. Never make them again.
+STORED = Path(__file__).parent / "stored"
 
 
 def fill(replay, seed, scale=1, first_episode=0):
     camera = Camera(seed, "uncleared")
     for experience in Crowd(seed, masked=True, camera=lambda *at: scale * camera(*at)).experiences(12):
         experience.episodes[:] += first_episode
+        experience.rows.log_probs[experience.rows.continuous[:, 0] % 4 == 0] = -1  # exploratory
         add(replay, experience)
     return replay
 
@@ -63,6 +69,10 @@ def test_priorities_can_be_switched_on_or_off_at_a_resume(tmp_path, prioritised)
         (lambda content: content[:-1], 100, "cut off or damaged"),
         (lambda content: content[:20], 100, "cut off or damaged"),
         (lambda content: b"", 100, "cut off or damaged"),
+        (lambda content: content + b"\0", 100, "cut off or damaged"),
+        (lambda content: content.replace(b'"counters"', b'"counterz"'), 100, "cut off or damaged"),
+        (lambda content: content.replace(b'"version": 2', b'"version": 1'), 100, "cut off or damaged"),
+        (lambda content: content.replace(b'priority": 1.0', b'priority": 7.0'), 100, "cut off or damaged"),
         (lambda content: b"\xff" + content, 100, "cut off or damaged"),
         (lambda content: content.replace(b'"version": ', b'"version": 9'), 100, "Upgrade"),
         (lambda content: content, 50, "buffer_size 100, not 50"),
@@ -74,3 +84,28 @@ def test_a_file_that_does_not_fit_is_refused(tmp_path, spoil, capacity, message)
     path.write_bytes(spoil(path.read_bytes()))
     with pytest.raises(DojoError, match=message):
         load_replay(new_replay(capacity, STACK), path)
+
+
+@pytest.mark.parametrize("prioritised", [False, True])
+def test_zeros_anywhere_in_a_file_of_the_right_length_are_refused(tmp_path, prioritised):
+    path, content = tmp_path / "replay", (STORED / "replay_version_2.bin").read_bytes()
+    for start in range(0, len(content), 200):
+        part = content[start : start + 200]
+        if any(part):
+            path.write_bytes(content[:start] + bytes(len(part)) + content[start + 200 :])
+            with pytest.raises(DojoError, match="damaged"):
+                load_replay(new_replay(100, STACK, prioritised=prioritised), path)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_file_of_each_version_loads_whole(version):
+    replay = new_replay(100, STACK, prioritised=True)
+    load_replay(replay, STORED / f"replay_version_{version}.bin")
+    slots = np.flatnonzero(replay.starts)
+    numbers = np.array(numbers_in([replay.stores[0].read(slots)]))
+    assert (replay.start_count, replay.stores[1].read(slots).sum()) == (8, 24865)
+    assert (replay.continuous[slots, 0] == -numbers).all()
+    assert (replay.discrete[slots, 0] == (numbers + 1) % 3).all()
+    assert replay.priorities.leaves[slots[:4]].tolist() == [0.1, 5, 20, 1]
+    # Version 1 does not say which actions were random, so no return runs through any.
+    assert replay.exploratory.tolist() == [version == 1 or slot % 3 == 0 for slot in range(100)]

@@ -1,5 +1,6 @@
 """What a learner is given, whichever driver gathered it."""
 
+import math
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -8,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dojo_trainers.spec import BehaviorSpec
+
+_SURE_LOG_PROB = math.log(0.9)
 
 
 class Ending(IntEnum):
@@ -24,7 +27,7 @@ class Rows(NamedTuple):
     memories: np.ndarray  # [rows, memory size], from before the observation
     continuous: np.ndarray  # [rows, continuous size], as the policy sampled them
     discrete: np.ndarray  # int64 [rows, branches]
-    log_probs: np.ndarray  # [rows, continuous size + branches]
+    log_probs: np.ndarray  # [rows, continuous size + branches]; hugely negative for epsilon's random actions
     rewards: np.ndarray  # [rows], earned on the way to the observation
 
     @classmethod
@@ -45,6 +48,11 @@ class Rows(NamedTuple):
             log_probs,
             rewards,
         )
+
+    @property
+    def exploratory(self) -> np.ndarray:
+        """[rows]: whether a discrete action was drawn at random, or by a policy that was unsure of it."""
+        return (self.log_probs[:, self.continuous.shape[1] :] < _SURE_LOG_PROB).any(axis=1)
 
     def take(self, index: np.ndarray | slice) -> "Rows":
         _, *columns = self

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dojo_trainers.maths.discrete import epsilon_greedy
+from dojo_trainers.maths.discrete import explore
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.storage.pictures import compact
 from dojo_trainers.storage.transfer import to_device
@@ -62,5 +62,5 @@ def _decide(
     choices, remembered = actor.forward(observations, masks, memories)
     sampled, discrete, log_probs = choices.best() if greedy else choices.sample()
     if epsilon is not None:
-        discrete = epsilon_greedy(discrete, masks, choices.branches, epsilon)
+        discrete, log_probs = explore(discrete, log_probs, masks, choices.branches, epsilon)
     return actor.network.head.to_game(sampled), discrete, sampled, log_probs, remembered

@@ -43,6 +43,7 @@ class Replay:
         self.memories = np.zeros((capacity, memory_size), dtype=np.float32)
         self.continuous = np.zeros((capacity, spec.continuous_size), dtype=np.float32)
         self.discrete = np.zeros((capacity, len(spec.branches)), dtype=np.int64)
+        self.exploratory = np.zeros(capacity, dtype=bool)  # no n-step return may run through this action
         self.rewards = np.zeros(capacity, dtype=np.float32)
         self.successors = np.zeros(capacity, dtype=np.int64)
         self.endings = np.zeros(capacity, dtype=np.int8)
@@ -93,6 +94,7 @@ class Replay:
         steps, endings = experience.step_rows, experience.step_endings
         at = slots[steps]
         self.continuous[at], self.discrete[at] = rows.continuous[steps], rows.discrete[steps]
+        self.exploratory[at] = rows.exploratory[steps]
         self.rewards[at], self.endings[at] = experience.step_rewards, endings
         self.successors[at] = np.where(endings == Ending.TERMINAL, at, slots[steps + 1])
         # Unity sends no mask with the last observation, so a target there might use a blocked action.
@@ -123,7 +125,7 @@ class Replay:
         self.top_priority = max(self.top_priority, float(priorities.max()))
 
     def arrays(self) -> list[np.ndarray]:
-        """Views of all that is stored, to save or to load into."""
+        """Views of the arrays that every version of the file holds, to save or to load into."""
         columns = [self.masks, self.memories, self.continuous, self.discrete, self.rewards, self.successors]
         columns += [self.endings, self.positions, self.intact, self.ready, self.starts]
         stored = [array for store in self.stores for array in store.arrays(self.filled)]

@@ -86,7 +86,11 @@ class ReplaySampler:
         return self._batch(now, later_inputs, slots, rewards, discounts, starts[sequence])
 
     def _look_ahead(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Rewards, discounts, the slots to bootstrap from, and how many steps on those lie."""
+        """Rewards, discounts, the slots to bootstrap from, and how many steps on those lie.
+
+        A return stops before an exploratory action, whose rewards say nothing about the policy, and
+        bootstraps there (Watkins 1989). Its own first action may be any.
+        """
         replay = self._replay
         rewards = replay.rewards[slots]
         discounts = np.full(len(slots), self._gamma)
@@ -95,6 +99,7 @@ class ReplaySampler:
         for _ in range(self._n_step - 1):
             following = replay.successors[last]
             goes_on = (replay.endings[last] == Ending.OPEN) & replay.ready[following]
+            goes_on &= ~replay.exploratory[following]
             rewards += goes_on * discounts * replay.rewards[following]
             discounts[goes_on] *= self._gamma
             hops += goes_on
