@@ -67,13 +67,47 @@ def test_running_moments_equal_those_of_all_samples_however_they_are_batched():
     assert moments(torch.tensor([[1e6, -1e6]])).tolist() == [[5, -5]]
 
 
+@pytest.mark.parametrize("batch_size", [1, 32, 4000])
+@pytest.mark.parametrize("offset", [0, 1800, -1e5, 4e6])
+def test_a_cue_is_normalised_alike_at_any_offset(offset, batch_size):
+    moments = RunningMoments((1,))
+    for batch in (offset + torch.randint(2, (max(500, 20 * batch_size), 1)).float()).split(batch_size):
+        moments.update(batch)
+    assert moments(offset + torch.tensor([0.0, 1])).tolist() == pytest.approx(
+        [-1, 1], abs=0.5 if offset > 1e6 else 0.15
+    )
+
+
+def test_a_cue_in_the_last_digit_of_float32_is_kept():
+    moments, cues = RunningMoments((1,)), torch.tensor([[2.0**24 - 1], [2.0**24]])
+    for _ in range(100):
+        moments.update(cues[torch.randint(2, (32,))])
+    assert 1.3 < moments(cues).diff(dim=0).item() < 2.1
+
+
+@pytest.mark.parametrize("place", [0, 500])
+def test_one_wild_value_does_not_flatten_its_input(place):
+    values, moments = torch.randn(1000, 1), RunningMoments((1,))
+    values[place] = 1e14
+    for batch in values.split(32):
+        moments.update(batch)
+    assert 0.6 < moments.scale.item() < 1.1
+
+
+def test_an_input_that_wakes_late_gets_its_true_spread():
+    values, moments = torch.cat([torch.zeros(3200, 1), 1e4 * torch.randn(3200, 1)]), RunningMoments((1,))
+    for batch in values.split(32):
+        moments.update(batch)
+    assert moments(values).std().item() == pytest.approx(1, abs=0.05)
+
+
 def test_a_constant_observation_is_normalised_to_about_zero():
     moments, values = RunningMoments((2,)), torch.tensor([0.0, 100]).expand(100_000, 2)
     moments.update(values)
     assert moments(values[:1])[0].tolist() == pytest.approx([0, 0], abs=0.01)
 
 
-def test_pictures_and_entities_are_never_normalised():
+def test_images_and_entities_are_never_normalised():
     sensors = [CAMERA, VECTOR, ENTITIES, GRID]
     assert list(Normaliser(sensors, enabled=True).by_sensor) == [1, 3]
     assert not Normaliser(sensors, enabled=False).by_sensor

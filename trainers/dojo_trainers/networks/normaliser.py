@@ -8,6 +8,12 @@ from torch import Tensor, nn
 from dojo_trainers.spec import SensorSpec
 
 
+def _typical(values: Tensor) -> Tensor:
+    """The median of up to 16 rows from all over a batch, which is far quicker than that of all."""
+    rows = values[:: len(values) // 16 + 1]
+    return rows.sort(dim=0).values[(len(rows) - 1) // 2]
+
+
 class RunningMoments(nn.Module):
     count: Tensor
     mean: Tensor
@@ -26,19 +32,24 @@ class RunningMoments(nn.Module):
         return ((values - self.mean) * self.scale).clamp(-5, 5)
 
     def update(self, values: Tensor) -> None:
-        """Merges in a batch (Chan et al. 1979)."""
+        """Merges in a batch (Chan et al. 1979). All sums are of deviations, so an offset costs no digits."""
+        # The made-up sample lies amid the first real ones, or its distance would count as their spread.
+        centre = torch.where(self.count == 1, _typical(values), self.mean)
+        deviations = values - centre
+        # One wild value would flatten its input for good, so none counts for more than all the others.
+        limit = (self.count * self.variance + len(values) * _typical(deviations.abs()) ** 2).sqrt()
+        deviations = deviations.clamp(-limit, limit)
+
         self.count += len(values)
         share = len(values) / self.count
-        batch_mean = values.mean(0)
-        shift = batch_mean - self.mean
-        batch_variance = (values - batch_mean).square().mean(0)
-        self.variance.lerp_(batch_variance, share).add_(shift.square() * share * (1 - share))
-        self.mean += shift * share
+        torch.add(centre, share * deviations.mean(0), out=self.mean)
+        moved = self.mean - centre  # as float32 rounded it
+        self.variance.add_(moved.square()).lerp_((deviations - moved).square().mean(0), share)
         torch.rsqrt(self.variance, out=self.scale)
 
 
 class Normaliser(nn.Module):
-    """Leaves pictures and entity lists as they are, and everything when it is not `enabled`."""
+    """Leaves images and buffer sensors as they are, and everything when it is not `enabled`."""
 
     def __init__(self, sensors: Sequence[SensorSpec], enabled: bool) -> None:
         super().__init__()
