@@ -7,7 +7,7 @@ import torch
 from dojo_bridge.judging import Model
 from dojo_trainers.networks.actor import Inputs
 from tests.networks.actors import decide
-from tests.tasks import AimAndPick, Churn, Doors, FewLegal, Mixed, OneLegal, StopOrGo
+from tests.tasks import AimAndPick, Churn, Cue, Doors, FewLegal, Mixed, OneLegal, StopOrGo
 from tests.training import TRAINERS, play, quick_entry, score, start, train
 
 STATES = np.eye(2, dtype=np.float32)
@@ -46,7 +46,7 @@ def best_values(run):
     ids=str,
 )
 def test_going_on_is_worth_gamma_with_each_dqn_option(tmp_path, option):
-    run = train(StopOrGo, quick_entry("dqn", n_step=1, **option), tmp_path)
+    run = train(StopOrGo, quick_entry("dqn", **option), tmp_path)
     assert q_values(run) == pytest.approx(np.array([[0.5, 0.9], [1, -1]]), abs=0.05)
     assert score(run.folder.model, StopOrGo) == 1
 
@@ -56,7 +56,26 @@ def test_n_step_returns_carry_a_reward_back_without_the_target_network(tmp_path)
     keys = {"tau": None, "target_update_interval": 10**6, "network": {"num_layers": 0}, "learning_rate": 0.1}
     run = train(FewLegal, quick_entry("dqn", n_step=2, **keys), tmp_path)
     first_step = q_values(run)[0, FewLegal.LEGAL[0, 0]]
-    assert -2.8 < first_step < -1.85  # -1, and 0.9 times a second step that is mostly the best one
+    # -1, and 0.9 times the best second step. After a random one the return stops, and stays -1.
+    assert -1.9 < first_step < -1.5
+
+
+@pytest.mark.parametrize("trainer_type", ["dqn", "fast_sac"])
+def test_exploration_does_not_drag_down_an_n_step_return(tmp_path, trainer_type):
+    """Returns through the random second steps would make going on worth about 0."""
+    keys = {"n_step": 3, "buffer_init_steps": 1000}
+    run = train(StopOrGo, quick_entry(trainer_type, **keys), tmp_path)
+    assert best_values(run) == pytest.approx([0.9, 1], abs=0.05)
+    assert score(run.folder.model, StopOrGo) == 1
+
+
+@pytest.mark.parametrize("trainer_type", TRAINERS)
+def test_a_normalised_cue_is_learned_far_from_zero(tmp_path, trainer_type):
+    class FarCue(Cue):
+        offset = 1800
+
+    run = train(FarCue, quick_entry(trainer_type, network={"normalize": True}, max_steps=640), tmp_path)
+    assert score(run.folder.model, FarCue) == 1
 
 
 @pytest.mark.parametrize("trainer_type", ["reinforce", "fast_ppo", "fast_sac"])

@@ -14,7 +14,7 @@ from dojo_trainers.experience import Ending, Experience, Rows
 from dojo_trainers.networks.actor import Inputs
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from dojo_trainers.storage.sampler import Batch
-from tests.networks.actors import MEMORY, VECTOR, new_learner, random_experience
+from tests.networks.actors import MEMORY, VECTOR, decide, new_learner, random_experience, random_observations
 from tests.training import play, start
 
 TABLE = {"num_layers": 0}
@@ -177,6 +177,34 @@ def test_updates_keep_pace_with_the_steps_past_the_warm_up(trainer_type, steps_p
     assert learner.updates == updates
 
 
+@pytest.mark.parametrize("trainer_type", ["dqn", "fast_sac"])
+@pytest.mark.parametrize(
+    ("chances", "reward", "discount"),
+    [([1, 1, 1], 3, 0), ([1e-9, 1, 0.95], 3, 0), ([1, 1e-9, 1], 1, 0.5), ([1, 1, 0.5], 2, 0.25)],
+)
+def test_an_n_step_return_stops_before_an_exploratory_action(trainer_type, chances, reward, discount):
+    learner = new_learner(trainer_type, TWO_STATES, gamma=0.5, n_step=3)
+    experience = table_experience([(0, 0, 1), (1, 0, 2), (1, 0, 4)])
+    experience.rows.log_probs[:3, 0] = np.log(chances)
+    learner.learn(experience, 3)
+    [batch] = learner.sampler.batches(1, 64)
+    first = batch.slots == 0
+    assert set(zip(batch.rewards[first].tolist(), batch.discounts[first].tolist(), strict=True)) == {
+        (reward, discount)
+    }
+
+
+@pytest.mark.parametrize("epsilon", [0, 0.3, 1])
+def test_random_actions_are_marked_as_exploratory(epsilon):
+    spec = BehaviorSpec((VECTOR,), branches=(3, 2))
+    actor, masks = new_learner("dqn", spec).actor, np.ones((2000, 5), bool)
+    seen = random_observations(spec, 2000, np.random.default_rng(0))
+    acted = decide(actor, seen, masks, epsilon=epsilon)
+    marked = Rows(seen, masks, None, acted.sampled, acted.discrete, acted.log_probs, None).exploratory
+    assert marked.mean() == pytest.approx(epsilon, abs=0.04)
+    assert (acted.discrete == decide(actor, seen, masks).discrete)[~marked].all()
+
+
 def test_rewards_are_scaled_by_their_strength_and_then_clipped():
     signals = {"extrinsic": {"strength": 2}}
     learner = new_learner("dqn", TWO_STATES, reward_clip=1, reward_signals=signals)
@@ -231,14 +259,17 @@ def test_ppo_stops_an_update_once_the_policy_has_moved_too_far(target_kl, update
 
 
 @pytest.mark.parametrize("network", [{}, MEMORY], ids=["plain", "memory"])
-@pytest.mark.parametrize("shared_critic", [False, True])
-def test_ppo_recomputes_the_probabilities_with_which_agents_acted(network, shared_critic):
+@pytest.mark.parametrize(("shared_critic", "normalize"), [(False, False), (True, False), (False, True)])
+def test_ppo_begins_each_update_with_ratios_of_1(network, shared_critic, normalize):
+    network = network | {"normalize": normalize}
     keys = {"batch_size": 8, "learning_rate": 1e-12, "shared_critic": shared_critic}
     learner = new_learner("fast_ppo", HYBRID, network=network, **keys)
     learner.optimiser.weights.normal_(std=0.5)
-    statistics = learner.learn(random_experience(learner.actor, [1, 4, 11, 6]), 2000)
-    assert statistics["Policy/Approximate KL"] < 1e-6
-    assert statistics["Policy/Clip Fraction"] == 0
+    for lengths in ([1, 4, 3], [1, 4, 11, 6]):
+        statistics = learner.learn(random_experience(learner.actor, lengths), 2000)
+        assert statistics["Policy/Approximate KL"] < 1e-6
+        assert statistics["Policy/Clip Fraction"] == 0
+    assert [moments.count for moments in learner.actor.normaliser.moments] == [1 + 8 + 22] * normalize
 
 
 @pytest.mark.parametrize(
@@ -274,6 +305,21 @@ def test_the_sac_target_is_the_soft_value_of_the_lower_critic_over_allowed_actio
     output.bias[:, 0] = tensor([[4.0, 99, 8], [9, -99, 5]])
     statistics = learner.update(transition(allowed=(True, False, True)), 0)
     assert statistics["Policy/Extrinsic Value Estimate"].item() == pytest.approx(1 + (6 + 2 * np.log(2)) / 2)
+
+
+@pytest.mark.parametrize("branches", [(3,), (3, 3), (3, 3, 3, 3)])
+def test_sac_weighs_entropy_the_same_with_any_number_of_branches(branches):
+    learner = new_learner(
+        "fast_sac", BehaviorSpec(TWO_STATES.sensors, 0, branches), network=TABLE, init_entcoef=2
+    )
+    output = learner.target.network.critics.output
+    output.weight.zero_()
+    output.bias.fill_(5)
+    inputs = Inputs([tensor([[1.0, 0]])], torch.ones(1, sum(branches), dtype=bool))
+    batch = transition()._replace(now=inputs, later=inputs, discrete=torch.zeros(1, len(branches), dtype=int))
+    statistics = learner.update(batch, 0)
+    assert statistics["Policy/Extrinsic Value Estimate"].item() == pytest.approx(1 + (5 + 2 * np.log(3)) / 2)
+    assert statistics["Policy/Entropy"].item() == pytest.approx(len(branches) * np.log(3))
 
 
 @pytest.mark.parametrize("tuned", [False, True])

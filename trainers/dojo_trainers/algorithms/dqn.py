@@ -147,6 +147,6 @@ class Dqn(OffPolicyLearner):
 
     def _prioritise(self, batch: Batch, errors: Tensor) -> None:
         """A sequence takes the priority of its worst step, which sorting makes the last one written."""
-        priorities = np.nan_to_num(errors.cpu().numpy() + 1e-3, nan=1.0) ** self.settings.priority_exponent
+        priorities = (errors + 1e-3).nan_to_num(nan=1.0).cpu().numpy() ** self.settings.priority_exponent
         order = priorities.argsort()
         self.replay.prioritise(batch.slots[order], priorities[order])

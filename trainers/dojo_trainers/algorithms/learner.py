@@ -1,5 +1,7 @@
 """What a run asks of an algorithm."""
 
+import logging
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,10 +22,13 @@ from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from dojo_trainers.storage.transfer import to_device
 
+logger = logging.getLogger(__name__)
+
 Statistics = Mapping[str, Tensor | float]
 
 # Trained networks stay near 1. Adam keeps weights finite at any learning rate, so finite is not enough.
 _LARGEST_WEIGHT_RMS = 100.0
+_MOST_STALLS = 10
 
 
 @dataclass(frozen=True)
@@ -63,26 +68,25 @@ class Learner(nn.Module, ABC):
         self.device = torch.device(task.device)
         self.random = np.random.default_rng(task.seed)
         self.updates = 0
-        blueprint = ActorConfig(
-            spec=task.spec, network=task.network, head=head, export_epsilon=export_epsilon
-        )
-        self.actor = Actor(blueprint)
+        self._stalls = 0
+        config = ActorConfig(spec=task.spec, network=task.network, head=head, export_epsilon=export_epsilon)
+        self.actor = Actor(config)
 
     @abstractmethod
     def _learn(self, experience: Experience, step: int) -> Statistics: ...
 
     def learn(self, experience: Experience, step: int) -> dict[str, float]:
         """Updates from an experience that ends at `step`, and returns statistics by their logged name."""
-        self._update_normaliser(experience)
         experience.rows.rewards[:] *= self.task.reward_strength
         # Adam's averages for dead units decay into denormal numbers, which are many times slower.
         torch.set_flush_denormal(True)
         try:
-            statistics = self._learn(experience, step)
+            statistics = self._normalise_and_learn(experience, step)
         finally:
             torch.set_flush_denormal(False)
         if statistics:
             self.check_weights()
+            self._recover_from_stall()
         return {name: float(value) for name, value in statistics.items()}
 
     def expect_floats(self, sensor: SensorSpec) -> None:
@@ -99,11 +103,18 @@ class Learner(nn.Module, ABC):
         )
 
     def check_weights(self) -> None:
-        weights = self.optimiser.weights
+        """Raises DivergedError if the weights, the optimiser or the normaliser are not fit to be saved."""
+        optimiser, weights = self.optimiser, self.optimiser.weights
         if not weights.dot(weights) <= _LARGEST_WEIGHT_RMS**2 * len(weights):
             raise DivergedError(
                 "Training diverged: the weights blew up, and were not saved. Lower learning_rate "
                 f"(now {self.settings.learning_rate:g}), or scale down rewards and observations."
+            )
+        variances = (moments.variance for moments in self.actor.normaliser.by_sensor.values())
+        if not all(math.isfinite(state.sum()) for state in (optimiser.mean, optimiser.square, *variances)):
+            raise DivergedError(
+                "Training diverged: the state of the optimiser or the normaliser overflowed, and was not "
+                "saved. Look for a huge reward or observation, and scale it down."
             )
 
     def progress(self) -> dict[str, Any]:
@@ -123,6 +134,22 @@ class Learner(nn.Module, ABC):
                 module.learn_in_bfloat16 = has_fast_bfloat16(self.device) if wanted is None else wanted
             elif isinstance(module, nn.LSTM):
                 module.train()  # cuDNN has no backward pass otherwise
+
+    def _recover_from_stall(self) -> None:
+        if not self.optimiser.is_stalled():
+            return
+        self._stalls += 1
+        advice = "Look for a reward or observation that is far larger than the rest, or set max_grad_norm."
+        if self._stalls == _MOST_STALLS:
+            raise DivergedError(
+                f"Training diverged: huge gradients stalled it {_MOST_STALLS} times. {advice}"
+            )
+        logger.warning("A huge gradient stalled learning, so the optimiser was restarted. %s", advice)
+        self.optimiser.restart()
+
+    def _normalise_and_learn(self, experience: Experience, step: int) -> Statistics:
+        self._update_normaliser(experience)
+        return self._learn(experience, step)
 
     def _update_normaliser(self, experience: Experience) -> None:
         for index, moments in self.actor.normaliser.by_sensor.items():

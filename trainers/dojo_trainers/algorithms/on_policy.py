@@ -2,12 +2,16 @@
 
 import math
 
-from dojo_trainers.algorithms.learner import Learner, Task
+import torch
+
+from dojo_trainers.algorithms.learner import Learner, Statistics, Task
 from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.experience import Experience
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.spec import SensorSpec
 from dojo_trainers.storage.budget import observation_bytes, require_memory
+from dojo_trainers.storage.rollout import Rollout
 
 
 class OnPolicyLearner(Learner):
@@ -26,3 +30,25 @@ class OnPolicyLearner(Learner):
     def expect_floats(self, sensor: SensorSpec) -> None:
         more = 3 * math.prod(sensor.shape) * self._rows_held  # one of the four bytes is reserved already
         require_memory(self, more, f"Sensor {sensor} is no picture. Keeping it as floats")
+
+    def _normalise_and_learn(self, experience: Experience, step: int) -> Statistics:
+        """The normaliser is a part of the policy that played, so it moves after the update.
+
+        Only the first update cannot wait for it, as it would learn from inputs that never come again.
+        """
+        if self.updates or not self.actor.normaliser.by_sensor:
+            statistics = self._learn(experience, step)
+            self._update_normaliser(experience)
+            return statistics
+        self._update_normaliser(experience)
+        self._recompute_log_probs(experience)
+        return self._learn(experience, step)
+
+    @torch.no_grad()
+    def _recompute_log_probs(self, experience: Experience) -> None:
+        rollout = Rollout(experience, self.actor, self.device)
+        rows = torch.as_tensor(experience.step_rows, device=self.device)
+        batches = rollout.minibatches((rows, rollout.continuous, rollout.discrete), 1024, self.random)
+        for inputs, (at, continuous, discrete) in batches:
+            log_probs = self.actor.network.forward(inputs).log_probs(continuous, discrete)
+            experience.rows.log_probs[at.cpu().numpy()] = log_probs.cpu().numpy()

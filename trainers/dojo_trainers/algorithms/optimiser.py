@@ -12,6 +12,8 @@ from dojo_trainers.maths.optimisers import centred_rmsprop_direction
 Method = Literal["adam", "sgd", "rmsprop"]
 Module = TypeVar("Module", bound=nn.Module)
 
+_STALL_RATIO = 1000  # of the remembered gradient's length to the latest one's
+
 
 def flatten(parameters: list[nn.Parameter]) -> Tensor:
     """Moves parameters into one tensor, of which each becomes a view."""
@@ -60,7 +62,9 @@ class Optimiser(nn.Module):
         with torch.no_grad():  # the zeros that stand in for an unused parameter ask for a gradient
             gradient = torch.cat([part.reshape(-1) for part in parts], out=self.flat_gradient)
         if self.max_grad_norm is not None:
-            gradient.mul_(gradient.dot(gradient).rsqrt_().mul_(self.max_grad_norm).clamp_(max=1))
+            square = gradient.dot(gradient)
+            # A length that overflows would scale the gradient to 0 unnoticed. Adding 0 x inf makes it NaN.
+            gradient.mul_(square.rsqrt().mul_(self.max_grad_norm).clamp_(max=1).add_(square, alpha=0))
         return gradient
 
     def step(self, gradient: Tensor, learning_rate: float) -> None:
@@ -77,6 +81,17 @@ class Optimiser(nn.Module):
                 lr=learning_rate, beta1=0.9, beta2=0.999, eps=1e-8,
                 weight_decay=0.0, amsgrad=False, maximize=False,
             )  # fmt: skip
+
+    def is_stalled(self) -> bool:
+        """Whether Adam divides by a huge gradient of the past, which takes it some 10,000 steps to forget."""
+        if self.method != "adam":
+            return False
+        remembered = self.square.sum() / (1 - 0.999**self.steps)
+        return bool(remembered > _STALL_RATIO**2 * self.flat_gradient.dot(self.flat_gradient).clamp(min=1))
+
+    def restart(self) -> None:
+        for state in (self.mean, self.square, self.steps):
+            state.zero_()
 
 
 class Target(nn.Module, Generic[Module]):

@@ -35,7 +35,7 @@ class _Followed(nn.Module):
 
 
 class Sac(OffPolicyLearner):
-    """The critics read the actor's senses, and alone train them (Yarats et al. 2019)."""
+    """The critics read the actor's observation encoder, and alone train it (Yarats et al. 2019)."""
 
     Settings = SacSettings
     settings: SacSettings
@@ -118,8 +118,12 @@ class Sac(OffPolicyLearner):
     def _soft_values(
         self, policy: ActionDistribution, critics: TwinQ, states: Tensor, coefficients: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """The lower critic's value of the policy plus its entropy bonus, and the entropies [batch, kinds]."""
-        entropies = []
+        """The lower critic's value of the policy plus its entropy bonus, and the entropies [batch, kinds].
+
+        As in stock SAC, values and bonuses are averaged over branches, and the minimum comes last. Only the
+        mean over branches is trained, so the critics' values for one branch cannot be compared.
+        """
+        entropies, bonuses = [], []
         continuous = policy.mean
         if self.task.spec.continuous_size:
             noise = torch.randn_like(policy.mean)
@@ -127,12 +131,13 @@ class Sac(OffPolicyLearner):
             continuous = unsquashed.tanh()
             log_probs = gaussian.log_density(noise, policy.log_std) - gaussian.log_tanh_slope(unsquashed)
             entropies.append(-log_probs.sum(-1, keepdim=True))
+            bonuses.append(entropies[-1])
         values = critics.forward(states, continuous)
         if policy.branches:
             values = values * policy.scores.exp() / len(policy.branches)
             entropies.append(discrete.entropies(policy.scores, policy.branches))
-        all_entropies = discrete.join(entropies)
-        return values.sum(-1).amin(0).addmv(all_entropies, coefficients), all_entropies
+            bonuses.append(entropies[-1] / len(policy.branches))
+        return values.sum(-1).amin(0).addmv(discrete.join(bonuses), coefficients), discrete.join(entropies)
 
     def _target_entropies(self, masks: Tensor) -> Tensor:
         """Counting only allowed actions keeps the target in reach, and so the coefficient bounded."""
@@ -151,15 +156,15 @@ class Sac(OffPolicyLearner):
 
 
 def _states(network: Network, inputs: Inputs) -> Tensor:
-    """What the critics judge: the output of the senses, then that of the memory."""
-    sensed = network.encoder.forward(inputs.observations)
+    """The critics' input: the output of the observation encoder, then that of the memory."""
+    encoded = network.encoder.forward(inputs.observations)
     if inputs.sequences is None:
-        return sensed
-    return torch.cat([inputs.sequences.pick_rows(sensed), network.think(sensed, inputs.sequences)], dim=-1)
+        return encoded
+    return torch.cat([inputs.sequences.pick_rows(encoded), network.think(encoded, inputs.sequences)], dim=-1)
 
 
 def _policy(network: Network[ActionDistribution], inputs: Inputs, states: Tensor) -> ActionDistribution:
-    """The policy at `states`, without running the senses again."""
+    """The policy at `states`, without running the encoder again."""
     hidden = (
         network.think(states.detach(), None) if network.memory is None else states[:, network.encoder.size :]
     )

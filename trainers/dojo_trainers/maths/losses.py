@@ -15,7 +15,7 @@ def td_loss(values: Tensor, targets: Tensor, error_clip: float | None) -> Tensor
 def clipped_surrogate(ratios: Tensor, advantages: Tensor, epsilon: Tensor | float) -> Tensor:
     """What PPO maximises (Schulman et al. 2017, equation 7)."""
     # The clipped term is the lower one only where it is flat, so no gradient need be traced through it.
-    bound = torch.as_tensor(epsilon)
+    bound = torch.as_tensor(epsilon, device=ratios.device)
     clipped = ratios.detach().clamp(1 - bound, 1 + bound) * advantages
     return (ratios * advantages).clamp(max=clipped)
 

@@ -38,7 +38,7 @@ class Inputs(NamedTuple):
 
 
 class Network(nn.Module, Generic[Options]):
-    """The learned part of an actor: senses, hidden layers, memory and a head."""
+    """The learned part of an actor: observation encoder, hidden layers, memory and a head."""
 
     def __init__(self, sensors: Sequence[SensorSpec], config: ActorConfig) -> None:
         super().__init__()
@@ -58,9 +58,9 @@ class Network(nn.Module, Generic[Options]):
     def encoder(self) -> ObservationEncoder:
         return self.senses  # its name in checkpoints
 
-    def think(self, sensed: Tensor, sequences: Sequences | None) -> Tensor:
-        """The last hidden layer, from the output of the senses."""
-        hidden = self.dense.forward(sensed)
+    def think(self, features: Tensor, sequences: Sequences | None) -> Tensor:
+        """The last hidden layer, from the output of the encoder."""
+        hidden = self.dense.forward(features)
         return hidden if self.memory is None else self.memory(hidden, sequences)
 
     def hidden(self, inputs: Inputs) -> Tensor:
@@ -112,7 +112,9 @@ class Actor(nn.Module, Generic[Options]):
         For an actor on the CPU, with an empty memory. A blocked action scores about -1e9.
         """
         count = len(observations[0])
-        preprocessed = self.preprocessor([torch.as_tensor(observation) for observation in observations])
-        hidden, _ = self.remember(preprocessed, torch.zeros(count, self.memory_size))
+        tensors = [torch.as_tensor(observation, device="cpu") for observation in observations]
+        memories = torch.zeros(count, self.memory_size, device="cpu")
+        hidden, _ = self.remember(self.preprocessor(tensors), memories)
         allowed = np.ones((count, sum(self.spec.branches)), dtype=bool) if masks is None else masks
-        return hidden.numpy(), self.network.head(hidden, torch.as_tensor(allowed)).scores.numpy()
+        options = self.network.head(hidden, torch.as_tensor(allowed, device="cpu"))
+        return hidden.numpy(), options.scores.numpy()

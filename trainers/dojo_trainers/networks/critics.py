@@ -1,4 +1,4 @@
-"""Networks that judge an actor. None has a memory of its own: each reads the actor's."""
+"""Value networks. None has a memory of its own: each reads the actor's."""
 
 import torch
 from torch import Tensor, nn
@@ -24,12 +24,12 @@ class SharedValue(nn.Module):
 
 
 class SeparateValue(nn.Module):
-    """The value of a state, from senses and layers of its own, so that it never moves the actor."""
+    """The value of a state, from encoders and layers of its own, so that it never moves the actor."""
 
     def __init__(self, actor: Actor) -> None:
         super().__init__()
         settings = actor.config.network
-        self.senses = ObservationEncoder(actor.preprocessor.sensors, settings)
+        self.senses = ObservationEncoder(actor.preprocessor.sensors, settings)  # its name in checkpoints
         self.dense = Dense(self.senses.size + settings.memory_size // 2, self.senses.goal_size, settings)
         self.output = Linear(self.dense.size, 1)
 
@@ -41,22 +41,23 @@ class SeparateValue(nn.Module):
 
     def alone(self, inputs: Inputs, network: Network) -> Tensor:
         """For when the actor's hidden layer is not at hand. Only a memory makes it worth computing."""
-        return self.forward(inputs, torch.empty(0) if inputs.sequences is None else network.hidden(inputs))
+        unused = self.output.weight.new_empty(0)
+        return self.forward(inputs, unused if inputs.sequences is None else network.hidden(inputs))
 
 
 class TwinQ(nn.Module):
-    """Two Q networks in one batched product, on top of the actor's senses."""
+    """Two Q networks in one batched product, on top of the actor's observation encoder."""
 
     def __init__(self, actor: Actor) -> None:
         super().__init__()
-        settings, senses = actor.config.network, actor.network.encoder
-        inputs = senses.size + settings.memory_size // 2 + actor.spec.continuous_size
+        settings, encoder = actor.config.network, actor.network.encoder
+        inputs = encoder.size + settings.memory_size // 2 + actor.spec.continuous_size
         if actor.spec.continuous_size and not settings.dense_sizes:
             # A Q that is linear in the action would prefer the same one in every state.
             settings = settings.model_copy(
                 update={"layer_sizes": [settings.hidden_units], "layer_norm": False}
             )
-        self.dense = Dense(inputs, senses.goal_size, settings, copies=2)
+        self.dense = Dense(inputs, encoder.goal_size, settings, copies=2)
         self.output = Linear(self.dense.size, max(sum(actor.spec.branches), 1), gain=0.1, copies=2)
 
     def forward(self, states: Tensor, continuous: Tensor) -> Tensor:
