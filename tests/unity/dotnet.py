@@ -69,7 +69,9 @@ def compile_as_unity(output, sources, references=()):
 
 def compile_for_dotnet(output, sources, references=(), program=False):
     runtime = _reference_pack("Microsoft.NETCore.App.Ref/8.*/ref/net8.0")
-    _compile(output, sources, [*runtime, *references], "-target:exe" if program else "-target:library")
+    target = "-target:exe" if program else "-target:library"
+    # CS9113 is an unread parameter, of which the stand-ins have many.
+    _compile(output, sources, [*runtime, *references], target, "-unsafe", "-nowarn:9113")
     if program:
         output.with_suffix(".runtimeconfig.json").write_text(json.dumps(RUNTIME_CONFIG))
 

@@ -3,9 +3,10 @@
 import json
 import shlex
 import shutil
+from itertools import chain
 from pathlib import Path
 
-from tests.unity import dotnet
+from tests.unity import dotnet, engine_model
 
 SOURCES = Path(__file__).parent / "player"
 CORE = "UnityEngine.CoreModule"
@@ -13,9 +14,13 @@ UNITY_ASSEMBLIES = (
     "Unity.ML-Agents",
     "Unity.ML-Agents.CommunicatorObjects",
     "Unity.InferenceEngine",
+    "Unity.Mathematics",
     "Google.Protobuf_Packed",
     "System.IO.Abstractions",
 )
+# Unity's assemblies show their internals to assemblies of these names.
+IMPORTER, HOST = "Unity.InferenceEngine.EditorTests", "Unity.ML-Agents.Editor.Tests"
+HOST_SOURCES = ("Host", "FinalizerStopper", "ModelTrials", "PolicyRecorder", "SceneLoader", "SharedRandom")
 # By behavior: observations, action spec and decision period. ProbeAgents.cs gives their rules.
 PROBES = {
     "Line": (2, {"m_NumContinuousActions": "1", "BranchSizes": ""}, 5),
@@ -47,11 +52,15 @@ def compile_scripts(name, sources):
     return dotnet.cached(name, [*sources, *references], build) / f"{name}.dll"
 
 
-def build_player(objects, scripts):
-    """Returns an executable that plays these objects, given in the form that SceneLoader.cs reads."""
-    scene = json.dumps({"scripts": str(scripts), "objects": objects})
+def build_player(objects, scripts, models=None):
+    """Returns an executable that plays these objects, given in the form that SceneLoader.cs reads.
+
+    `models` gives ONNX files by GUID. A Model slot that names none of them is left empty.
+    """
+    converted = {guid: str(_engine_model(path)) for guid, path in (models or {}).items()}
+    scene = json.dumps({"scripts": str(scripts), "objects": objects, "models": converted})
     settings = [f"{name}={value}" for name, value in dotnet.ENVIRONMENT.items()]
-    start = shlex.join(["env", *settings, *dotnet.command(_host())])
+    start = shlex.join(["env", *settings, *dotnet.command(host())])
     launcher = f'#!/bin/sh\nexec {start} --scene "$(dirname "$0")/scene.json" "$@"\n'
 
     def build(folder):
@@ -62,22 +71,32 @@ def build_player(objects, scripts):
     return dotnet.cached("player", [scene, launcher], build) / "player.x86_64"
 
 
-def _host():
+def host():
     assemblies = [dotnet.unity_assembly(name) for name in UNITY_ASSEMBLIES]
-    stand_ins = sorted((SOURCES / "stand_ins").glob("*.cs"), key=lambda path: (path.stem != CORE, path))
-    sources = [SOURCES / name for name in ("Host.cs", "SceneLoader.cs", "SharedRandom.cs")]
+    core = sorted(SOURCES.glob(f"stand_ins/{CORE}.*"))
+    # Each stand-in is named after the assembly that it replaces.
+    stand_ins = {CORE: core} | {
+        path.stem: [path] for path in sorted(SOURCES.glob("stand_ins/*.cs")) if path not in core
+    }
+    importer, program = SOURCES / "ModelImporter.cs", [SOURCES / f"{name}.cs" for name in HOST_SOURCES]
 
     def build(folder):
-        built = []
-        for stand_in in stand_ins:  # each is named after the assembly that it replaces
-            dotnet.compile_for_dotnet(folder / f"{stand_in.stem}.dll", [stand_in], built)
-            built.append(folder / f"{stand_in.stem}.dll")
+        for name, sources in stand_ins.items():
+            dotnet.compile_for_dotnet(folder / f"{name}.dll", sources, [*folder.glob(f"{CORE}.dll")])
         for assembly in assemblies:
             shutil.copy(assembly, folder)
-        references = [*built, folder / "Unity.ML-Agents.dll"]
-        dotnet.compile_for_dotnet(folder / "Host.dll", sources, references, program=True)
+        dotnet.compile_for_dotnet(folder / f"{IMPORTER}.dll", [importer], [*folder.glob("*.dll")])
+        dotnet.compile_for_dotnet(folder / f"{HOST}.dll", program, [*folder.glob("*.dll")], program=True)
 
-    return dotnet.cached("host", [*assemblies, *stand_ins, *sources], build) / "Host.dll"
+    inputs = [*assemblies, *chain(*stand_ins.values()), importer, *program]
+    return dotnet.cached("host", inputs, build) / f"{HOST}.dll"
+
+
+def _engine_model(path):
+    def build(folder):
+        engine_model.write_engine_model(path.read_bytes(), folder / "model.json")
+
+    return dotnet.cached("model", [path, Path(engine_model.__file__)], build) / "model.json"
 
 
 def _probe(behavior, index):

@@ -50,8 +50,8 @@ def script_class(guid, assets):
     return f"Dojo.{assets[guid].stem}" if guid in assets else PACKAGE_SCRIPTS.get(guid)
 
 
-def scene_player(scene, views=False, heuristic=False, areas=None):
-    """A player for a scene as it is saved. Views need more of the engine, so they only run on request."""
+def scene_player(scene, views=False, heuristic=False, areas=None, models=False):
+    """A player for a scene as it is saved. Views and models need more of the engine, so they are optional."""
     assets = assets_by_guid()
     objects = _expand(scene, assets, areas)
     entries = []
@@ -74,7 +74,10 @@ def scene_player(scene, views=False, heuristic=False, areas=None):
             if views or not name.endswith("View"):
                 components.append({"id": file_id, "class": name, "fields": fields})
         entries.append({"name": owner.fields["m_Name"], "components": components})
-    return build_player(entries, runtime_scripts())
+    slots = (
+        item.fields["m_Model"]["guid"] for item in objects.values() if models and "m_Model" in item.fields
+    )
+    return build_player(entries, runtime_scripts(), {guid: assets[guid] for guid in slots})
 
 
 def _expand(scene, assets, areas):

@@ -15,7 +15,7 @@ class Scene:
     model: Path
     tolerance: float  # between the twins' observations and rewards
     parameters: dict[str, float]  # environment parameters, all off their defaults
-    model_decisions: int  # enough for every agent to finish an episode
+    model_areas: int  # how many the shipped model plays, as convolutions are slow without Burst
     model_score: float  # the least mean episode reward of the shipped model
     training: dict  # a short run's settings
     interruptions: frozenset = frozenset({False, True})  # the kinds of ending that the parity run must meet
@@ -38,7 +38,7 @@ SCENES = [
         DOJO / "Maze/Models/Maze.onnx",
         tolerance=0,
         parameters={"textbook_reward": 1},
-        model_decisions=12,
+        model_areas=8,
         model_score=0.939,
         training={"trainer_type": "dqn", "max_steps": 600, "hyperparameters": {"buffer_init_steps": 200}},
     ),
@@ -48,7 +48,7 @@ SCENES = [
         DOJO / "Ball/Models/3DBall.onnx",
         tolerance=1e-3,  # float32 rounding, integrated twice over a 100 s episode
         parameters={"gravity": 4, "scale": 2.5, "mass": 7},
-        model_decisions=1000,
+        model_areas=3,
         model_score=99,
         training={
             "trainer_type": "fast_ppo",
@@ -62,7 +62,7 @@ SCENES = [
         DOJO / "Arcade/Models/Arcade.onnx",
         tolerance=1e-6,  # far below a byte step, so the screens are equal byte for byte
         parameters={"life_ends_episode": 1},
-        model_decisions=500,
+        model_areas=1,
         model_score=20,
         training=ONE_OR_TWO_UPDATES,
         areas=3,
@@ -74,7 +74,7 @@ SCENES = [
         DOJO / "Race/Models/Race.onnx",
         tolerance=1e-5,
         parameters={"circuit": 1, "wall_penalty": 0.01},
-        model_decisions=1000,
+        model_areas=1,
         model_score=220,
         training=ONE_OR_TWO_UPDATES,
         interruptions=frozenset({True}),
@@ -87,7 +87,7 @@ SCENES = [
         DOJO / "Race/Models/RaceVision.onnx",
         tolerance=1e-5,
         parameters={"circuit": 1, "wall_penalty": 0.01},
-        model_decisions=1000,
+        model_areas=1,
         model_score=220,
         training=ONE_OR_TWO_UPDATES,
         interruptions=frozenset(),  # its episodes are those of the scene above

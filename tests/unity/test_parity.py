@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 
-from dojo_bridge.model_check.model import Model
 from dojo_sims.game import Actions
 from tests.unity.parity import PythonSide, assert_close, assert_same_tick, twins
 from tests.unity.scenes import each_scene
@@ -64,26 +63,3 @@ def test_the_twins_agree_under_other_environment_parameters(scene, tmp_path):
 def test_the_comparison_notices_parameters_that_only_one_side_has(scene, tmp_path):
     with twins(scene, scene.parameters, tmp_path) as (unity, python), pytest.raises(AssertionError):
         play_in_step(scene, unity, PythonSide(scene.sim, len(python.games), {}), 100)
-
-
-def episode_rewards(side, model, decisions):
-    tick = side.reset()
-    totals, finished = np.zeros(len(tick.deciding.agents)), []
-    for _ in range(decisions):
-        choice = model.act(tick.deciding.observations, tick.deciding.masks, deterministic=True)
-        tick = side.step(Actions(choice.continuous, choice.discrete))
-        totals += tick.deciding.rewards
-        if tick.ended:
-            done = tick.ended.agents
-            finished += (totals[done] - tick.deciding.rewards[done] + tick.ended.rewards).tolist()
-            totals[done] = 0
-    return finished
-
-
-@each_scene
-def test_the_shipped_model_scores_the_same_in_both(scene, tmp_path):
-    model = Model(scene.model)
-    with twins(scene, {}, tmp_path) as sides:
-        in_unity, in_python = (episode_rewards(side, model, scene.model_decisions) for side in sides)
-    assert in_unity == pytest.approx(in_python, rel=1e-3)
-    assert np.mean(in_unity) >= scene.model_score

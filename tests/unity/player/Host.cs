@@ -8,6 +8,8 @@ using UnityEngine;
 /// <summary>
 /// Plays the engine's part: loads --scene, then sends Unity's messages until the trainer quits.
 /// With --keys it needs no trainer: it holds each key for a tick, and prints where everything then lies.
+/// With --models it needs none either: the models play until each agent has finished an episode, and it prints what they did.
+/// With --trials it loads no scene, and prints what ModelTrials finds.
 /// </summary>
 static class Host
 {
@@ -15,20 +17,14 @@ static class Host
 
     static void Main()
     {
+        FinalizerStopper.Start();
+        Unity.InferenceEngine.Random.SetSeed(0);
         if (Option("-logFile") is { } log) Debug.Output = new StreamWriter(log) { AutoFlush = true };
         Application.dataPath = Directory.CreateTempSubdirectory().FullName; // ML-Agents saves its timers there
         try
         {
-            new SceneLoader().Load(Option("--scene"));
-            if (Environment.GetCommandLineArgs().Contains("--shared-random")) ShareRandomness();
-            foreach (var component in GameObject.AllComponents.ToArray())
-            {
-                Handler(component, "Awake")?.Invoke();
-                Handler(component, "OnEnable")?.Invoke();
-            }
-            Message("Start")();
-            if (Option("--keys") is { } keys) PlayKeys(keys.Split(','));
-            else ServeTrainer();
+            if (Option("--trials") is { } trials) Print(ModelTrials.Run(trials));
+            else PlayScene();
             Application.Shutdown();
         }
         catch (Exception error)
@@ -42,6 +38,22 @@ static class Host
         {
             Directory.Delete(Application.dataPath, recursive: true);
         }
+        FinalizerStopper.Exit();
+    }
+
+    static void PlayScene()
+    {
+        new SceneLoader().Load(Option("--scene"));
+        if (Environment.GetCommandLineArgs().Contains("--shared-random")) ShareRandomness();
+        foreach (var component in GameObject.AllComponents.ToArray())
+        {
+            Handler(component, "Awake")?.Invoke();
+            Handler(component, "OnEnable")?.Invoke();
+        }
+        Message("Start")();
+        if (Option("--keys") is { } keys) PlayKeys(keys.Split(','));
+        else if (Environment.GetCommandLineArgs().Contains("--models")) PlayModels();
+        else ServeTrainer();
     }
 
     static void ShareRandomness()
@@ -56,6 +68,14 @@ static class Host
         if (!Academy.Instance.IsCommunicatorOn) throw new InvalidOperationException("No trainer answered.");
         var tick = Message("FixedUpdate");
         for (; !Application.QuitRequested && Academy.Instance.IsCommunicatorOn; Time.frameCount++) tick();
+    }
+
+    static void PlayModels()
+    {
+        var recorders = GameObject.AllComponents.OfType<Agent>().Select(agent => new PolicyRecorder(agent)).ToArray();
+        var tick = Message("FixedUpdate");
+        for (; recorders.Any(recorder => recorder.episodeRewards.Count == 0); Time.frameCount++) tick();
+        Print(recorders);
     }
 
     static void PlayKeys(string[] keys)
@@ -75,8 +95,10 @@ static class Host
                 picture = (transform.GetComponent<MeshRenderer>()?.material.mainTexture as Texture2D)?.EncodeToPNG(),
                 mesh = transform.GetComponent<MeshFilter>()?.sharedMesh,
             });
-        Console.WriteLine(JsonSerializer.Serialize(poses, new JsonSerializerOptions { IncludeFields = true }));
+        Print(poses);
     }
+
+    static void Print(object value) => Console.WriteLine(JsonSerializer.Serialize(value, new JsonSerializerOptions { IncludeFields = true }));
 
     static Action Message(string name) =>
         GameObject.AllComponents.Aggregate(() => { }, (Action all, Component component) => all + Handler(component, name));

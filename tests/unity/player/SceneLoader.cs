@@ -6,6 +6,7 @@ using System.Linq;
 using System.Reflection;
 using System.Runtime.InteropServices;
 using System.Text.Json.Nodes;
+using Unity.InferenceEngine;
 using UnityEngine;
 
 /// <summary>Makes the objects of a scene, given as JSON, and fills their fields as Unity's serializer does.</summary>
@@ -14,6 +15,7 @@ class SceneLoader
     public const BindingFlags OwnMembers = BindingFlags.Instance | BindingFlags.Public | BindingFlags.NonPublic | BindingFlags.DeclaredOnly;
 
     readonly Dictionary<string, Component> componentsById = new();
+    Dictionary<string, ModelAsset> modelsByGuid;
 
     public static IEnumerable<Type> Lineage(Type type) => type is null ? [] : Lineage(type.BaseType).Prepend(type);
 
@@ -21,6 +23,7 @@ class SceneLoader
     {
         var scene = JsonNode.Parse(File.ReadAllText(path));
         Assembly[] assemblies = [Assembly.LoadFrom((string)scene["scripts"]), typeof(Unity.MLAgents.Agent).Assembly, typeof(Component).Assembly];
+        modelsByGuid = scene["models"].AsObject().ToDictionary(entry => entry.Key, entry => ModelImporter.Import((string)entry.Value));
         var unfilled = new List<(Component, JsonNode)>();
         foreach (var entry in scene["objects"].AsArray())
         {
@@ -60,7 +63,8 @@ class SceneLoader
         }
         if (value is JsonObject fields)
         {
-            // Assets, such as the model, and components that only the engine has are left null.
+            if (type == typeof(ModelAsset)) return modelsByGuid.GetValueOrDefault((string)fields["guid"] ?? "");
+            // Other assets, and components that only the engine has, are left null.
             return fields.ContainsKey("fileID")
                 ? componentsById.GetValueOrDefault((string)fields["fileID"])
                 : Fill(Activator.CreateInstance(type, nonPublic: true), fields);

@@ -9,6 +9,8 @@ namespace UnityEngine
 {
     public enum HideFlags { None }
 
+    public enum RuntimePlatform { LinuxPlayer = 13 }
+
     public enum KeyCode { Space = 32, A = 97, D = 100, S = 115, W = 119, UpArrow = 273, DownArrow, RightArrow, LeftArrow }
 
     public interface ISerializationCallbackReceiver
@@ -107,6 +109,7 @@ namespace UnityEngine
         public static event Action quitting;
         public static bool QuitRequested { get; private set; }
         public static bool isEditor => false;
+        public static RuntimePlatform platform => RuntimePlatform.LinuxPlayer;
         public static string unityVersion => "stand-in";
         public static string dataPath { get; set; }
         public static int targetFrameRate { get; set; }
@@ -166,6 +169,19 @@ namespace UnityEngine
         public static int Clamp(int value, int low, int high) => Math.Clamp(value, low, high);
         public static float Clamp(float value, float low, float high) => Math.Clamp(value, low, high);
         public static float Abs(float value) => Math.Abs(value);
+        public static float Ceil(float value) => MathF.Ceiling(value);
+        public static float Floor(float value) => MathF.Floor(value);
+        public static float Log(float value) => MathF.Log(value);
+        public static float Sqrt(float value) => MathF.Sqrt(value);
+        public static int CeilToInt(float value) => (int)Ceil(value);
+        public static int FloorToInt(float value) => (int)Floor(value);
+        public static int RoundToInt(float value) => (int)MathF.Round(value);
+
+        public static int ClosestPowerOfTwo(int value)
+        {
+            var above = (int)System.Numerics.BitOperations.RoundUpToPowerOf2((uint)value);
+            return value - above / 2 < above - value ? above / 2 : above;
+        }
     }
 
     public struct Vector3(float x, float y, float z)
@@ -264,6 +280,31 @@ namespace UnityEngine.Profiling
     }
 }
 
+namespace Unity.Profiling
+{
+    public struct ProfilerMarker(string name)
+    {
+        public void Begin() { }
+        public void End() { }
+    }
+}
+
+namespace UnityEngine.Device
+{
+    public static class SystemInfo
+    {
+        public static bool supportsComputeShaders => false;
+    }
+}
+
+// The inference engine's tensors name these, but use them only on a GPU.
+namespace UnityEngine.Rendering
+{
+    public struct AsyncGPUReadbackRequest { }
+
+    public class CommandBuffer { }
+}
+
 namespace UnityEngine.SceneManagement
 {
     public struct Scene
@@ -281,6 +322,12 @@ namespace UnityEngine.Assertions
 {
     public static class Assert
     {
+        public static void IsTrue(bool condition) => Debug.Assert(condition);
         public static void IsTrue(bool condition, string message) => Debug.Assert(condition, message);
+        public static void IsFalse(bool condition) => IsTrue(!condition);
+        public static void IsFalse(bool condition, string message) => IsTrue(!condition, message);
+        public static void AreEqual(int expected, int actual) => IsTrue(expected == actual);
+        public static void AreEqual<T>(T expected, T actual, string message) => IsTrue(Equals(expected, actual), message);
+        public static void AreNotEqual(int expected, int actual, string message) => IsTrue(expected != actual, message);
     }
 }

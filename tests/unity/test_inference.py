@@ -1,0 +1,155 @@
+"""Every kind of exported graph in Unity's own inference engine, against onnxruntime."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+import onnx
+import pytest
+
+from dojo_bridge.model_check.fit import misfits
+from dojo_bridge.model_check.inspector import inspect_model
+from dojo_bridge.model_check.model import as_floats
+from dojo_trainers.export.model import export_model
+from dojo_trainers.networks.settings import Activation, VisualEncoderType
+from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from tests.export.test_export import ACTIONS, FEATURES, PAIRS
+from tests.export.test_importer import IMAGE
+from tests.networks.actors import CAMERA, VECTOR, new_actor, random_masks, random_observations
+from tests.unity.trials import Trial, run_trials
+
+SAMPLES = 4000
+
+
+def hybrid(*sensors):
+    """Continuous actions show a small error that the choice of a discrete one would hide."""
+    return BehaviorSpec(sensors, 2, (3, 4))
+
+
+def vector(kind):
+    return BehaviorSpec((VECTOR,), *ACTIONS[kind])
+
+
+def pooling(name):
+    return {"custom_encoders": {"camera": f"tests.export.test_importer:{name}"}}
+
+
+# Trainer, behavior and settings.
+GRAPHS = {
+    **{f"{trainer}, {kind}": (trainer, vector(kind), {}) for trainer, kind in PAIRS},
+    "dueling": ("dqn", vector("branched"), {"dueling": True}),
+    "export_epsilon": ("dqn", vector("branched"), {"export_epsilon": 0.5}),
+    "equal constants": ("fast_ppo", BehaviorSpec((VECTOR,), 3, (3,)), {}),  # and the version is 3
+    **{name: ("fast_ppo", hybrid(*sensors), keys) for name, (sensors, keys) in FEATURES.items()},
+    **{name: ("fast_ppo", hybrid(VECTOR), {"activation": name}) for name in get_args(Activation)},
+    **{
+        name: ("fast_sac", hybrid(CAMERA, VECTOR), {"network": {"vis_encode_type": name}})
+        for name in get_args(VisualEncoderType)
+    },
+    **{name: ("fast_ppo", hybrid(IMAGE), pooling(name)) for name in ("Max", "Average", "PaddedAverage")},
+}
+SAMPLED = (
+    "reinforce, hybrid",
+    "fast_ppo, hybrid",
+    "fast_sac, hybrid",
+    "fast_ppo, branched",
+    "export_epsilon",
+)
+RIGHT = "fast_ppo, hybrid"  # in which faults are planted
+
+
+def trial_of(trainer_type, spec, keys):
+    """Five agents decide twice, and then one decides alone, since Unity's batch varies."""
+    random = np.random.default_rng(0)
+    steps = [
+        (list(map(as_floats, random_observations(spec, count, random))), random_masks(spec, count, random))
+        for count in (5, 5, 1)
+    ]
+    return Trial(export_model(new_actor(trainer_type, spec, **keys)), spec, steps)
+
+
+def sampling(trial):
+    """Many agents in one situation, in which only the last action of the last branch is masked."""
+    observations = [sensor.repeat(SAMPLES, axis=0) for sensor in trial.steps[-1][0]]
+    masks = np.ones((SAMPLES, sum(trial.spec.branches)), bool)
+    masks[:, -1] = False
+    return replace(trial, steps=[(observations, masks)], deterministic=False)
+
+
+def with_graph(trial, change):
+    model = onnx.load_from_string(trial.content)
+    change(model.graph)
+    return replace(trial, content=model.SerializeToString())
+
+
+def with_spec(trial, **changes):
+    return replace(trial, spec=replace(trial.spec, **changes))
+
+
+def swap_an_operator(graph):
+    next(node for node in graph.node if node.op_type == "Sigmoid").op_type = "Tanh"
+
+
+def drop_the_version(graph):
+    graph.output.remove(next(tensor for tensor in graph.output if tensor.name == "version_number"))
+
+
+# What ML-Agents says, and how to earn it.
+FAULTS = {
+    "version_number": lambda trial: with_graph(trial, drop_the_version),
+    "Observation": lambda trial: with_spec(trial, sensors=(SensorSpec("vector", (6,)),)),
+    "Continuous Action Size": lambda trial: with_spec(trial, continuous_size=2),
+    "Discrete Actions": lambda trial: with_spec(trial, branches=(3, 2)),
+}
+
+
+@pytest.fixture(scope="module")
+def outcomes(tmp_path_factory):
+    trials = {name: trial_of(*arguments) for name, arguments in GRAPHS.items()}
+    trials |= {f"sampled {name}": sampling(trials[name]) for name in SAMPLED}
+    trials |= {words: plant(trials[RIGHT]) for words, plant in FAULTS.items()}
+    trials["swapped operator"] = with_graph(trials[RIGHT], swap_an_operator)
+    return run_trials(trials, tmp_path_factory.mktemp("trials"))
+
+
+def assert_agreement(outcome):
+    assert outcome.failed_checks == []
+    for in_unity, in_onnxruntime in zip(outcome.in_unity, outcome.in_onnxruntime(), strict=True):
+        np.testing.assert_allclose(in_unity.continuous, in_onnxruntime.continuous, rtol=0, atol=1e-4)
+        np.testing.assert_array_equal(in_unity.discrete, in_onnxruntime.discrete)
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_the_model_passes_unitys_check_and_acts_as_in_onnxruntime(outcomes, name):
+    assert_agreement(outcomes[name])
+
+
+@pytest.mark.parametrize("name", SAMPLED)
+def test_sampled_actions_follow_the_same_distribution_and_the_mask(outcomes, name):
+    outcome = outcomes[f"sampled {name}"]
+    assert outcome.failed_checks == []
+    [in_unity], [in_onnxruntime] = outcome.in_unity, outcome.in_onnxruntime()
+
+    found, expected = (np.sort(actions.continuous, axis=0) for actions in (in_unity, in_onnxruntime))
+    assert (np.abs(found - expected).mean(axis=0) < 0.04).all()  # the Wasserstein distance
+    # Whole rows are counted, so branches that share their random numbers would show.
+    found, expected = (Counter(map(tuple, actions.discrete)) for actions in (in_unity, in_onnxruntime))
+    assert len(found) > 1
+    assert max(abs(found[row] - expected[row]) for row in found | expected) < 0.04 * SAMPLES
+    assert outcome.trial.spec.branches[-1] - 1 not in in_unity.discrete[:, -1]
+
+
+def test_a_model_that_computes_something_else_fails(outcomes):
+    swapped = outcomes["swapped operator"]
+    assert_agreement(swapped)
+    with pytest.raises(AssertionError, match="Not equal to tolerance"):
+        assert_agreement(replace(swapped, path=outcomes[RIGHT].path))
+
+
+@pytest.mark.parametrize("words", FAULTS)
+def test_a_planted_fault_fails_both_unitys_check_and_ours(outcomes, words):
+    outcome = outcomes[words]
+    assert words in outcome.failed_checks[0]
+    _, model, findings = inspect_model(outcome.path)
+    assert any(finding.fault for finding in findings) or misfits(model, outcome.trial.spec)
