@@ -50,13 +50,16 @@ class RawSpot(Spot):
         return [np.float32(pictures / 255), labels]
 
 
-def record(path, game, steps, **summary):
+def record(path, game, steps, change=lambda observation: None, **summary):
     """Writes one agent's play as Unity's recorder lays it out, and returns each step's observations."""
     writer, tick, infos, observed = InfoWriter(game.spec), game.reset(), [], []
     while len(infos) < steps:
         infos += parse_infos(writer.write(tick))
         observed += [part.observations for part in (tick.ended, tick.deciding) if part]
         tick = game.step(idle_actions(game.spec, tick.deciding))
+
+    for info in infos:
+        change(info.observations[0])
 
     def delimited(message):
         return varint(message.ByteSize()) + message.SerializeToString()

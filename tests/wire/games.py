@@ -2,8 +2,10 @@
 
 import os
 import time
+from io import BytesIO
 
 import numpy as np
+from PIL import Image
 
 from dojo_sims.game import Decisions, Endings, Game, GameSpec, Sensor, Tick
 
@@ -70,6 +72,14 @@ def random_values(random, sensor, agents):
     if sensor.picture:
         return random.integers(0, 256, (agents, *sensor.shape), np.uint8)
     return random.normal(0, 100, (agents, *sensor.shape)).astype(np.float32)
+
+
+def pngs(count, height=5, width=7, mode="RGB"):
+    """Written by Pillow, so with row filters as in Unity's."""
+    data = BytesIO()
+    for pixels in np.random.default_rng(0).integers(0, 256, (count, height, width, 3), np.uint8):
+        Image.fromarray(pixels).convert(mode).save(data, "PNG")
+    return data.getvalue()
 
 
 class Probe(Game):

@@ -1,29 +1,37 @@
 """Players that the bridge starts: sharing the controller, restarts, and that none is left behind."""
 
 import os
+import re
 import signal
+import socket
 import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from dojo_bridge.envs.dispatch import RequestBatcher
 from dojo_bridge.envs.interface import Message
+from dojo_bridge.envs.launcher import find_player
 from dojo_trainers.config.samplers import ConstantSampler
 from dojo_trainers.config.sections import EngineSettings
 from dojo_trainers.errors import DojoError
 from tests.ports import free_port
 from tests.wire.games import Cameras
 from tests.wire.harness import (
+    PLAYER,
     Recorder,
     assert_same,
+    both_ways,
     built,
     is_alive,
     launched,
+    sim,
     state,
+    step_through,
     wait_until,
 )
 
@@ -47,6 +55,7 @@ def test_a_stuck_player_stalls_nobody_and_is_not_left_behind(tmp_path):
             since_stuck.append(seen[-1])
         return len(since_stuck) > 50
 
+    (tmp_path / "Player-1.log").write_text("of an earlier run")
     launched(tmp_path, "Stuck", num_envs=2).play(controller := Recorder(enough))
     for player in 0, 1:
         steps, seeds, processes, _ = np.array(
@@ -55,6 +64,7 @@ def test_a_stuck_player_stalls_nobody_and_is_not_left_behind(tmp_path):
         assert steps.tolist() == list(range(len(steps)))
         assert set(seeds) == {player}
         assert not is_alive(processes[0])
+    assert sorted(files(tmp_path)) == ["Player-0.log", "Player-1.log"]
     assert "closed the connection" in (tmp_path / "Player-1.log").read_text()
 
 
@@ -98,15 +108,93 @@ def test_a_crashed_player_is_restarted_within_the_limits(tmp_path, limits, lives
     assert {state(message)[3, 0] for message in controller.messages} == {8}
 
 
-def test_a_killed_player_is_restarted(tmp_path, caplog):
+@both_ways
+def test_a_killed_player_is_restarted(tmp_path, caplog, drive):
     def kill_once(seen):
         if len(seen) == 2:
             os.kill(int(state(seen[0])[2, 0]), signal.SIGKILL)
         return len(seen) == 4
 
-    launched(tmp_path, "Probe").play(controller := Recorder(kill_once))
+    drive(launched(tmp_path, "Probe"), controller := Recorder(kill_once))
     assert [message.fresh for message in controller.messages] == [True, False, True, False]
     assert "Player 0 was ended by signal 9" in caplog.text
+
+
+def test_players_step_together_and_a_restart_disturbs_no_other(tmp_path):
+    def kill_the_second(seen):
+        if len(seen) == 4:
+            os.kill(int(state(seen[1])[2, 0]), signal.SIGKILL)
+        return len(seen) == 8
+
+    step_through(launched(tmp_path, "Probe", num_envs=2), controller := Recorder(kill_the_second))
+    assert [message.player for message in controller.messages] == [0, 1] * 4
+    assert [state(message)[0, 0] for message in controller.messages] == [0, 0, 1, 1, 2, 0, 3, 1]
+    assert [message.fresh for message in of_player(controller.messages, 1)] == [True, False, True, False]
+    assert not any(is_alive(state(message)[2, 0]) for message in controller.messages)
+
+
+def test_ctrl_c_interrupts_a_step_and_ends_the_player(tmp_path):
+    def press_ctrl_c_as_it_hangs(seen):
+        if len(seen) == 3:
+            threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+
+    environment, controller = launched(tmp_path, "Stuck"), Recorder(press_ctrl_c_as_it_hangs)
+    messages = environment.step(controller.answer(environment.reset()))
+    messages = environment.step(controller.answer(messages))
+    with pytest.raises(KeyboardInterrupt):
+        environment.step(controller.answer(messages))
+    assert not is_alive(state(messages[0])[2, 0])
+
+
+def test_a_program_that_forgets_to_close_exits_and_leaves_no_player():
+    code = f"""
+from dojo_bridge.envs import *
+arguments = ["--sim", {sim("Probe")!r}]
+settings = EnvironmentSettings(env_path={PLAYER!r}, env_args=arguments, base_port={free_port()})
+[message] = open_environment(settings, EngineSettings(), seed=0).reset()
+print(int(message.ticks[0].tick.deciding.observations[0][0, 2]))
+"""
+    program = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
+    assert (program.returncode, program.stderr) == (0, "")
+    assert not is_alive(program.stdout)
+
+
+def files(folder):
+    return {str(path.relative_to(folder)): path.is_file() and path.read_text() for path in folder.rglob("*")}
+
+
+@pytest.fixture(params=["a new run", "over an earlier run"])
+def logs(request, tmp_path):
+    """A log folder that the test must leave as it was."""
+    results = tmp_path / "results"
+    results.mkdir()
+    if request.param == "over an earlier run":
+        (results / "run/run_logs").mkdir(parents=True)
+        (results / "run/run_logs/Player-0.log").write_text("earlier")
+    before = files(results)
+    yield results / "run/run_logs"
+    assert files(results) == before
+
+
+def test_a_taken_port_changes_no_log(tmp_path, logs):
+    environment = built(logs, script(tmp_path, 'echo later > "$4"'))
+    with (
+        socket.create_server(("127.0.0.1", environment._first_port)),
+        pytest.raises(DojoError, match="taken"),
+    ):
+        environment.play(Recorder(1))
+
+
+def test_a_player_that_dies_at_once_changes_no_log_and_its_own_can_be_read(tmp_path, logs):
+    with pytest.raises(DojoError, match="exited with code 3") as raised:
+        built(logs, script(tmp_path, 'echo "No display" > "$4"; exit 3')).play(Recorder(1))
+    assert Path(re.search("(.*) ends:", str(raised.value))[1]).read_text() == "No display\n"
+
+
+@pytest.mark.parametrize("logs", ["over an earlier run"], indirect=True)
+def test_a_scene_that_is_refused_changes_no_log(logs):
+    with pytest.raises(ZeroDivisionError):
+        launched(logs, "Probe").play(Recorder(lambda seen: 1 / 0))
 
 
 def test_a_hung_player_is_replaced_but_a_slow_controller_is_no_hang(tmp_path, caplog):
@@ -137,6 +225,26 @@ def test_a_hung_player_is_replaced_but_a_slow_controller_is_no_hang(tmp_path, ca
 def test_a_player_that_cannot_start_is_quoted(tmp_path):
     with pytest.raises(DojoError, match=r"(?s)Player 0 exited with code 1.*Did you mean 'maze'"):
         launched(tmp_path, "mase").play(Recorder(1))
+
+
+@pytest.mark.parametrize(
+    ("platform", "program"),
+    [
+        ("linux", "Game.x86_64"),
+        ("darwin", "Game.app/Contents/MacOS/Product"),
+        ("win32", "Game.exe"),
+        ("darwin", "Game"),
+    ],
+)
+def test_a_build_is_found_in_a_folder_of_any_name(tmp_path, platform, program):
+    folder = tmp_path / "my.apps [new]"
+    (folder / program).parent.mkdir(parents=True)
+    (folder / program).touch()
+    assert (
+        find_player(f"{folder}/Game", platform)
+        == find_player(f"{folder}/Game.exe", platform)
+        == folder / program
+    )
 
 
 def test_a_file_that_is_no_program_is_refused(tmp_path):

@@ -3,22 +3,13 @@ from io import BytesIO
 
 import numpy as np
 import pytest
-from mlagents_envs.rpc_utils import process_pixels
-from PIL import Image
 from PIL.PngImagePlugin import putchunk
 
-from dojo_bridge.wire.png import read_picture
+from dojo_bridge.wire.png import channel_mapping, read_picture, write_pictures
 from dojo_bridge.wire.specs import describe_sensor
 from dojo_sims.game import Sensor
 from dojo_trainers.errors import DojoError
-
-
-def pngs(count, height=5, width=7, mode="RGB"):
-    """Written by Pillow, so with row filters as in Unity's."""
-    data = BytesIO()
-    for pixels in np.random.default_rng(0).integers(0, 256, (count, height, width, 3), np.uint8):
-        Image.fromarray(pixels).convert(mode).save(data, "PNG")
-    return data.getvalue()
+from tests.wire.games import pngs
 
 
 def read(data, channels, mapping=()):
@@ -27,13 +18,27 @@ def read(data, channels, mapping=()):
     return picture
 
 
-@pytest.mark.parametrize(
-    ("images", "channels", "mapping"),
-    [(1, 3, []), (1, 1, []), (2, 5, []), (2, 2, [0, 0, 0, 1, 1, 1]), (2, 4, [3, -1, 1, 2, 0, -1])],
-)
-def test_pictures_are_those_of_mlagents_rounded_to_bytes(images, channels, mapping):
-    expected = np.rint(process_pixels(pngs(images), channels, mapping) * 255)
-    np.testing.assert_array_equal(read(pngs(images), channels, mapping), expected)
+def test_channels_go_where_the_mapping_says_and_shared_ones_are_averaged():
+    first, second = np.random.default_rng(0).integers(0, 256, (2, 5, 7, 3), np.uint8).transpose(0, 3, 1, 2)
+    expected = [np.rint(second.mean(axis=0)), first[2], first[0]]
+    np.testing.assert_array_equal(read(pngs(2), 3, [2, -1, 1, 0, 0, 0]), expected)
+
+
+@pytest.mark.parametrize("channels", [4, 5, 7])
+@pytest.mark.parametrize("empty_frames", range(4))
+def test_a_stack_is_read_when_each_empty_frame_is_one_image_only(channels, empty_frames):
+    sensor = Sensor("StackingSensor_size4_Grid", (4 * channels, 5, 7), picture=True)
+    mapping, images = channel_mapping(sensor), -(-channels // 3)
+    [black] = write_pictures(np.zeros((1, 3, 5, 7), np.uint8), [0, 1, 2])
+    seen = pngs(images * (4 - empty_frames))
+    picture = np.full(sensor.shape, 9, np.uint8)
+    read_picture(black * empty_frames + seen, mapping, picture, sensor.name)
+    np.testing.assert_array_equal(picture, read(black * images * empty_frames + seen, 4 * channels, mapping))
+    assert picture.any(axis=(1, 2)).tolist() == [
+        index >= channels * empty_frames for index in range(4 * channels)
+    ]
+    with pytest.raises(DojoError, match="do not map"):  # as few images, but the first is no empty frame
+        read_picture(pngs(1 + 3 * images), mapping, picture, sensor.name)
 
 
 @pytest.mark.parametrize(

@@ -24,14 +24,16 @@ def test_unity_is_read_in_bulk_and_obeys_actions_and_resets(tmp_path, monkeypatc
             scene.set_parameters({}, reset=True)
         return len(seen) == 70
 
-    scene.play(brain := Recorder(enough, play_well))
+    scene.play(controller := Recorder(enough, play_well))
     assert complaints(tmp_path) == []
-    assert [index for index, message in enumerate(brain.messages) if message.fresh] == [0, 33]
-    assert {spec for message in brain.messages for spec, _, _ in message.ticks} == {
+    assert [index for index, message in enumerate(controller.messages) if message.fresh] == [0, 33]
+    assert {spec for message in controller.messages for spec, _, _ in message.ticks} == {
         GameSpec("Line", (Sensor("VectorSensor_size2", (2,)),), continuous_size=1),
         GameSpec("Choice", (Sensor("VectorSensor_size4", (4,)),), branches=(4,)),
     }
-    ticks = [(spec.behavior, tick) for message in brain.messages[1:33] for spec, _, tick in message.ticks]
+    ticks = [
+        (spec.behavior, tick) for message in controller.messages[1:33] for spec, _, tick in message.ticks
+    ]
     choices = [tick for behavior, tick in ticks if behavior == "Choice"]
     assert len(choices) == 32
     for deciding, ended in choices:
@@ -41,4 +43,4 @@ def test_unity_is_read_in_bulk_and_obeys_actions_and_resets(tmp_path, monkeypatc
     assert choices[0].deciding.agents.max() > 127
     arrivals = [tick.ended for behavior, tick in ticks if behavior == "Line" and tick.ended]
     assert sum(len(ended.agents) for ended in arrivals) == 70
-    assert sum(len(message.stats.get("Line/Hit", [])) for message in brain.messages[:33]) == 70
+    assert sum(len(message.stats.get("Line/Hit", [])) for message in controller.messages[:33]) == 70

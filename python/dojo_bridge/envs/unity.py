@@ -68,9 +68,8 @@ class UnityEnvironment(Environment):
         while True:
             messages = self._lockstep.gather(_WATCH_SECONDS)
             # A scene that sends only endings is never late, and yet it must time out.
-            if messages is None or any(
-                each.progress is not Progress.DECIDING for each in self._connections.values()
-            ):
+            undecided = any(each.progress is not Progress.DECIDING for each in self._connections.values())
+            if messages is None or undecided:
                 self._watch_all(session)
             if self._lockstep.closed:
                 raise self._lockstep.error or EditorStoppedError("The Editor stopped playing.")
@@ -135,11 +134,8 @@ class UnityEnvironment(Environment):
         if session.dispatcher.answered:
             launcher.logs.keep()
         if connection.farewell is not None:
-            fault = (
-                f"{connection.name} failed with {connection.farewell}"
-                if connection.farewell
-                else f"{connection.name} quit."
-            )
+            ending = f"failed with {connection.farewell}" if connection.farewell else "quit."
+            fault = f"{connection.name} {ending}"
         elif reason := launcher.exit_reason(connection.player):
             fault = f"{connection.name} {reason}."
         elif not (fault := self._silence(connection)):
