@@ -104,12 +104,10 @@ def test_initialize_from_starts_at_step_0_with_the_other_runs_weights(project, t
     assert same_tensors(started, trained.checkpoint)
 
 
-def test_initialize_from_never_passes_over_a_behavior_of_default_settings(project, trained):
+def test_initialize_from_never_passes_over_a_behavior_of_default_settings(project, trained, driver):
     config = {"default_settings": quick_entry("dqn", max_steps=64)}
-    project.train(DIRECT, config, "--initialize-from=run", games=[Side], run_id="next")
+    project.train(driver, config, "--initialize-from=run", games=[Side], run_id="next")
     assert same_tensors(project.results(Side, "next").checkpoint, trained.checkpoint)
-    refusal = project.refusal(LEARN, config, "--initialize-from=run", games=[Side], run_id="other")
-    assert "--initialize-from does not reach Side" in refusal
 
 
 def test_a_used_run_id_needs_force_which_forgets_the_old_best_model_and_replay(project, trained, driver):

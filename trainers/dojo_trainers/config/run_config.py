@@ -14,8 +14,17 @@ from typing import Any
 
 from pydantic import Field
 
-from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.config.behavior import BehaviorSettings, log_idle_keys, parse_behavior
+from dojo_trainers.config.entries import (
+    Entry,
+    as_entry,
+    checked_entry,
+    has_misspelt_trainer,
+    is_ours,
+    merged,
+    refuse_self_play,
+    require_our_trainer,
+)
 from dojo_trainers.config.lessons import ParameterSettings, awaited_behaviors, parse_parameter
 from dojo_trainers.config.names import check_behavior_name
 from dojo_trainers.config.sections import (
@@ -32,15 +41,12 @@ logger = logging.getLogger(__name__)
 
 NO_MODEL = "--inference needs a trained model. Add --resume or --initialize-from."
 
-_OUR_TWINS = {"ppo": "fast_ppo", "sac": "fast_sac"}
 _SECTIONS: dict[str, type[Settings]] = {
     "env_settings": EnvironmentSettings,
     "engine_settings": EngineSettings,
     "checkpoint_settings": CheckpointSettings,
     "torch_settings": TorchSettings,
 }
-
-Entry = dict[str, Any]  # what the YAML says under a behavior's name
 
 
 @dataclass(frozen=True)
@@ -59,14 +65,14 @@ class RunConfig:
 
     def entry(self, name: str) -> Entry:
         """What is written for a behavior on top of `default_settings`, with nothing filled in."""
-        return _merged(self.default_settings, self.behaviors.get(name, {}))
+        return merged(self.default_settings, self.behaviors.get(name, {}))
 
     def behavior(self, name: str, beside: Collection[str] = ()) -> BehaviorSettings:
         """The settings for a behavior of the scene. `beside` names those that it has shown so far."""
         check_behavior_name(name, [*self.behaviors, *beside])
         self._check_spelling(name)
         entry = self.entry(name)
-        _require_our_trainer(name, entry)
+        require_our_trainer(name, entry)
         settings = self._parse(name)
         # Defaults for another trainer type, as configuration.yaml may hold, were not meant for this behavior.
         meant = self.default_settings.get("trainer_type") in (None, settings.trainer_type)
@@ -76,20 +82,17 @@ class RunConfig:
     def refuse_unsupported(self) -> None:
         """Refuses what the direct bridge cannot run, before it starts."""
         entries = {name: self.entry(name) for name in self.behaviors}
-        if self.default_settings and (not entries or _is_ours(self.default_settings)):
+        if self.default_settings and (not entries or is_ours(self.default_settings)):
             entries["default_settings"] = self.default_settings
         if not entries:
             raise DojoError("The config has no behaviors. `mlagents-dojo configs` gives examples.")
-        any_ours = any(map(_is_ours, entries.values()))
+        any_ours = any(map(is_ours, entries.values()))
         for name, entry in entries.items():
             # Another trainer's behavior may not be in this scene at all. It is refused if it turns up.
-            if not any_ours or _looks_misspelt(_trainer_type(entry)):
-                _require_our_trainer(name, entry)
-            if _is_ours(entry) and entry.get("self_play") is not None:
-                raise DojoError(
-                    f"{name} uses self_play. Run this config with mlagents-learn, "
-                    "which has the ghost trainer."
-                )
+            if not any_ours or has_misspelt_trainer(entry):
+                require_our_trainer(name, entry)
+            if is_ours(entry):
+                refuse_self_play(name, entry)
 
         checkpoints = self.checkpoint_settings
         earlier_run = checkpoints.initial_folder
@@ -109,7 +112,7 @@ class RunConfig:
     def configuration_text(self, used: Mapping[str, BehaviorSettings], command: Sequence[str] = ()) -> str:
         """configuration.yaml. `command` holds the flags for which the YAML has no key, such as `--sim`."""
         behaviors = {
-            name: _as_entry(self._parse(name)) if _is_ours(entry) else {"trainer_type": "ppo", **entry}
+            name: as_entry(self._parse(name)) if is_ours(entry) else {"trainer_type": "ppo", **entry}
             for name in self.behaviors
             for entry in [self.entry(name)]
         }
@@ -117,7 +120,7 @@ class RunConfig:
         content = {
             # Without a trainer type they reach only the listed behaviors, which hold them by now.
             "default_settings": self.default_settings if "trainer_type" in self.default_settings else None,
-            "behaviors": behaviors | {name: _as_entry(settings) for name, settings in used.items()},
+            "behaviors": behaviors | {name: as_entry(settings) for name, settings in used.items()},
             "env_settings": self.env_settings.model_dump(),
             "engine_settings": self.engine_settings.model_dump(),
             "environment_parameters": parameters or None,
@@ -132,7 +135,7 @@ class RunConfig:
 
     def _parse(self, name: str) -> BehaviorSettings:
         flags = {"network_settings": {"deterministic": True}} if self.deterministic else {}
-        return parse_behavior(name, _merged(self.entry(name), flags))
+        return parse_behavior(name, merged(self.entry(name), flags))
 
     def _check_spelling(self, name: str) -> None:
         """The scene's spelling is the one that counts, so it is the config that is told to change."""
@@ -205,8 +208,8 @@ def read_config(source: Path | str | Mapping[str, Any], flags: Mapping[str, Any]
         sections[section] = kind.parse(getattr(document, section) | given, section)
     sections["checkpoint_settings"] = _choose_start(sections["checkpoint_settings"], flags)
     config = RunConfig(
-        default_settings=_checked_entry("default_settings", document.default_settings),
-        behaviors={name: _checked_entry(f"behaviors.{name}", e) for name, e in document.behaviors.items()},
+        default_settings=checked_entry("default_settings", document.default_settings),
+        behaviors={name: checked_entry(f"behaviors.{name}", e) for name, e in document.behaviors.items()},
         environment_parameters={
             name: parse_parameter(name, each) for name, each in document.environment_parameters.items()
         },
@@ -215,7 +218,7 @@ def read_config(source: Path | str | Mapping[str, Any], flags: Mapping[str, Any]
         **sections,
     )
     for name in config.behaviors or ["default_settings"]:
-        if _is_ours(entry := config.entry(name)):
+        if is_ours(entry := config.entry(name)):
             check_behavior_name(name, config.behaviors)
             parse_behavior(name, entry)
     _check_awaited_behaviors(config)
@@ -224,7 +227,7 @@ def read_config(source: Path | str | Mapping[str, Any], flags: Mapping[str, Any]
 
 def changed_settings(settings: Settings) -> dict[str, Any]:
     """The values that differ from their defaults, each by its own key without the sections above it."""
-    changed = {}
+    changed: dict[str, Any] = {}
     for key, field in type(settings).model_fields.items():
         value = getattr(settings, key)
         if isinstance(value, Settings):
@@ -249,15 +252,6 @@ def _choose_start(settings: CheckpointSettings, flags: Mapping[str, Any]) -> Che
     return settings.model_copy(update={"initialize_from": None})
 
 
-def _checked_entry(where: str, entry: Entry) -> Entry:
-    if "framework" in entry:
-        logger.warning("%s: framework has no effect, as PyTorch is the only one.", where)
-        entry = {key: value for key, value in entry.items() if key != "framework"}
-    if fault := unknown_key(entry, BehaviorSettings.model_fields):
-        raise DojoError(f"{where}: {fault}")
-    return entry
-
-
 def _check_awaited_behaviors(config: RunConfig) -> None:
     for name, lesson in awaited_behaviors(config.environment_parameters).items():
         if name in config.behaviors:
@@ -268,50 +262,6 @@ def _check_awaited_behaviors(config: RunConfig) -> None:
             raise DojoError(f"{lesson} would never end, as it {waits}")
         if config.behaviors:
             logger.warning("%s %s", lesson, waits)
-
-
-def _trainer_type(entry: Entry) -> str:
-    return str(entry.get("trainer_type", "ppo"))
-
-
-def _is_ours(entry: Entry) -> bool:
-    return _trainer_type(entry) in LEARNERS
-
-
-def _looks_misspelt(trainer_type: str) -> bool:
-    known = trainer_type in (*LEARNERS, *_OUR_TWINS, "poca")
-    return not known and bool(did_you_mean(trainer_type.lower(), [*LEARNERS, *_OUR_TWINS, "poca"]))
-
-
-def _require_our_trainer(name: str, entry: Entry) -> None:
-    trainer_type = _trainer_type(entry)
-    if trainer_type in _OUR_TWINS:
-        raise DojoError(
-            f"{name} has the stock trainer_type {trainer_type}. Change it to {_OUR_TWINS[trainer_type]}, "
-            "or run this config with mlagents-learn."
-        )
-    if trainer_type == "poca":
-        raise DojoError(f"{name} has the stock trainer_type poca. Run this config with mlagents-learn.")
-    if trainer_type not in LEARNERS:
-        raise DojoError(
-            f"{name} has trainer_type '{trainer_type}'.{did_you_mean(trainer_type.lower(), LEARNERS)} "
-            f"This command trains {', '.join(LEARNERS)}."
-        )
-
-
-def _merged(below: Mapping[str, Any], above: Mapping[str, Any]) -> Entry:
-    merged = dict(below)
-    for key, value in above.items():
-        both_sections = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        merged[key] = _merged(merged[key], value) if both_sections else value
-    return merged
-
-
-def _as_entry(settings: BehaviorSettings) -> Entry:
-    entry = settings.model_dump()
-    if settings.self_play is not None:  # mlagents takes no null for team_change
-        entry["self_play"] = settings.self_play.model_dump(exclude_none=True)
-    return entry
 
 
 def _letters(name: str) -> str:

@@ -1,5 +1,6 @@
 """Reading YAML as people write it, and writing it so that it reads back the same."""
 
+import logging
 import re
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import yaml
 
 from dojo_trainers.errors import DojoError
+
+logger = logging.getLogger(__name__)
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 50
@@ -16,16 +19,12 @@ MAX_VALUES = 200_000  # with every alias written out
 class _Loader(yaml.SafeLoader):
     """Reads `1e6` and `3e-4` as numbers, as YAML 1.2 does, and a date as the text that it is."""
 
-    def construct_document(self, node: yaml.Node) -> Any:
-        _check_tree(node)  # first, as merging with `<<` rewrites the nodes
-        return super().construct_document(node)
-
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
             value = super().construct_object(node, deep)
         except (ValueError, LookupError, AttributeError):  # PyYAML lets these through, as for 2026-13-45
             kind = node.tag.rpartition(":")[2]
-            raise _fault(f"'{node.value:.40}' is no valid {kind}. Put it in quotes,", node) from None
+            raise _fault(f"'{node.value!s:.40}' is no valid {kind}. Put it in quotes,", node) from None
         return node.value if node.tag.endswith(":timestamp") else value
 
 
@@ -42,48 +41,57 @@ def yaml_text(content: dict[str, Any]) -> str:
     return yaml.dump(content, Dumper=_Dumper, sort_keys=False)
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path, like_mlagents: bool = False) -> dict[str, Any]:
+    """`like_mlagents` reads the system's encoding, and only warns of a key that is given twice."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise DojoError(f"{path} is too large for a config: it has over {MAX_BYTES:,} bytes.")
-        with path.open("rb") as file:
-            content = yaml.load(file, _Loader)
+        with path.open("r" if like_mlagents else "rb") as file:
+            loader = _Loader(file)
+            root = loader.get_single_node()
+        # Before the values are made, as merging with `<<` rewrites the nodes.
+        for key in _repeated_keys(root) if root else ():
+            if not like_mlagents:
+                raise _fault(f"'{key.value}' is given twice", key)
+            logger.warning("'%s' is given again in line %d, which wins.", key.value, key.start_mark.line + 1)
+        content = loader.construct_document(root) if root else None
     except OSError as error:
         raise DojoError(f"Cannot read {path}: {error.strerror}.") from None
     except RecursionError:
         raise DojoError(f"{path} is nested more than {MAX_DEPTH} deep.") from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, UnicodeError) as error:
         raise DojoError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
         raise DojoError(f"{path} holds no settings.")
     return content
 
 
-def _check_tree(root: yaml.Node) -> None:
-    """Refuses a key that is given twice, and aliases that multiply or contain themselves."""
-    waiting, count = [(root, 0)], 0
+def _repeated_keys(root: yaml.Node) -> list[yaml.Node]:
+    repeated = []
+    for mapping in _mappings(root):
+        seen = set()
+        for key, _ in mapping.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                repeated += [key] if key.value in seen else []
+                seen.add(key.value)
+    return sorted(repeated, key=lambda key: key.start_mark.index)
+
+
+def _mappings(root: yaml.Node) -> set[yaml.MappingNode]:
+    """Refuses aliases that multiply or contain themselves."""
+    mappings, waiting, count = set(), [(root, 0)], 0
     while waiting:
         node, depth = waiting.pop()
-        if isinstance(node, yaml.ScalarNode):
-            continue
-        if depth >= MAX_DEPTH:
+        if depth > MAX_DEPTH:
             raise RecursionError
-        children = node.value
+        children = node.value if isinstance(node, yaml.SequenceNode) else []
         if isinstance(node, yaml.MappingNode):
-            _refuse_repeated_keys(node)
+            mappings.add(node)
             children = [part for pair in node.value for part in pair]
         if (count := count + len(children)) > MAX_VALUES:
             raise _fault(f"it holds over {MAX_VALUES:,} values once its aliases are written out,", root)
         waiting += [(child, depth + 1) for child in children]
-
-
-def _refuse_repeated_keys(mapping: yaml.MappingNode) -> None:
-    seen = set()
-    for key, _ in mapping.value:
-        if isinstance(key, yaml.ScalarNode) and key.value != "<<":
-            if key.value in seen:
-                raise _fault(f"'{key.value}' is given twice", key)
-            seen.add(key.value)
+    return mappings
 
 
 def _fault(problem: str, node: yaml.Node) -> yaml.YAMLError:

@@ -10,11 +10,10 @@ from mlagents.trainers.trainer import Trainer
 from mlagents_envs import base_env
 from mlagents_envs.base_env import DimensionProperty, ObservationType
 
-from dojo_trainers.plugin.curricula import check_curricula
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.logger import StockLogger
 from dojo_trainers.plugin.policy import DojoPolicy
-from dojo_trainers.plugin.settings import behavior_settings, require_init_path, written_config
+from dojo_trainers.plugin.settings import behavior_settings, host_config
 from dojo_trainers.plugin.trajectories import TrajectoryReader
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.start import Launch
@@ -54,12 +53,10 @@ class DojoTrainer(Trainer):
         self._threaded = False
         self._launch = Launch(seed, load, training, str(default_device()))
         self._path = Path(artifact_path)
-        config = written_config()
+        parameters = host_config().environment_parameters
+        config = {"environment_parameters": {name: each.model_dump() for name, each in parameters.items()}}
         with exit_on_error():
-            settings = behavior_settings(behavior_name, trainer_settings, config)
-            check_curricula(config)
-            if not load:
-                require_init_path(behavior_name, settings, config)
+            settings = behavior_settings(behavior_name, trainer_settings)
         if settings.hyperparameters.eval_interval:
             logger.warning(
                 "eval_interval needs mlagents-dojo train. Here, training episodes decide what is best."

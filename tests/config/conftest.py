@@ -1,0 +1,3 @@
+from tests.runs.conftest import driver, project
+
+__all__ = ["driver", "project"]

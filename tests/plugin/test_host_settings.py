@@ -1,0 +1,91 @@
+"""Our settings inside `mlagents-learn`."""
+
+import pickle
+
+import pytest
+import yaml
+from mlagents.trainers.settings import RunOptions
+
+from dojo_trainers.config.run_config import read_config
+from dojo_trainers.errors import DojoError
+from dojo_trainers.plugin.settings import behavior_settings, host_config
+from tests.plugin.hosts import host
+from tests.runs.setups import curriculum, side_config
+from tests.training import TRAINERS, quick_entry
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        (side_config(network={"hiden_units": 1}), "unknown key 'hiden_units'"),
+        (side_config(double="flase"), "double: should be a valid boolean"),
+        (side_config() | curriculum(1, 2, treshold=1), "unknown key 'treshold'"),
+        (side_config(self_play={}, threaded=True), "self_play does not work with threaded"),
+        (side_config() | {"checkpoint_settings": {"run_id": ""}}, "run_id: should name a folder"),
+        ({"behaviors": dict.fromkeys(["P", "P-best"], quick_entry("dqn"))}, "would both write"),
+        ({"behaviors": {"P" * 240: quick_entry("dqn")}}, "too long"),
+    ],
+)
+def test_what_its_own_parser_lets_through_is_refused_before_play(tmp_path, config, words):
+    with pytest.raises(SystemExit, match=words), host(tmp_path, config):
+        pass
+
+
+def test_two_behaviors_of_the_scene_may_not_share_a_file(tmp_path):
+    with host(tmp_path, {"default_settings": quick_entry("dqn")}) as options:
+        behavior_settings("P", options.behaviors["P"])
+        with pytest.raises(DojoError, match=r"would both write P-best\.onnx"):
+            behavior_settings("P-best", options.behaviors["P-best"])
+
+
+def test_the_flags_reach_a_behavior_of_default_settings(tmp_path):
+    (start := tmp_path / "old/Side/checkpoint.pt").parent.mkdir(parents=True)
+    start.touch()
+    config = {"default_settings": quick_entry("dqn")}
+    flags = ["--deterministic", "--initialize-from=old", f"--results-dir={tmp_path}"]
+    with host(tmp_path, config, *flags) as options:
+        settings = behavior_settings("Side", options.behaviors["Side"])
+        assert host_config().checkpoint_settings.run_folder == tmp_path / "ppo"
+    assert (settings.network_settings.deterministic, settings.init_path) == (True, str(start))
+
+    with host(tmp_path, config, *flags, program="tune.py") as options:
+        assert host_config().deterministic
+        with pytest.raises(DojoError, match="--initialize-from does not reach Side"):
+            behavior_settings("Side", options.behaviors["Side"])
+
+
+def test_settings_that_a_program_made_need_no_file(tmp_path):
+    with host(tmp_path, None, program="tune.py"):
+        parsed = RunOptions.from_dict(side_config()).behaviors["Side"]
+        parsed.hyperparameters.dueling = True
+        assert behavior_settings("Side", parsed) == read_config(side_config(dueling=True)).behavior("Side")
+
+
+@pytest.mark.parametrize("default_type", [None, "ppo", "sac", "dqn"])
+def test_a_behavior_takes_only_what_default_settings_say(tmp_path, default_type):
+    defaults = {"max_steps": 32} | ({"trainer_type": default_type} if default_type else {})
+    config = {"default_settings": defaults, "behaviors": {"Side": {"trainer_type": "dqn"}}}
+    alone = read_config({"default_settings": {"trainer_type": "dqn", "max_steps": 32}}).behavior("Side")
+    with host(tmp_path, config) as options:
+        assert behavior_settings("Side", options.behaviors["Side"]) == alone
+        recorded = pickle.loads(pickle.dumps(options)).as_dict()
+    assert recorded["behaviors"]["Side"]["hyperparameters"] == alone.hyperparameters.model_dump()
+    assert read_config(yaml.safe_load(yaml.dump(recorded))).behavior("Side") == alone
+
+
+def test_of_a_key_that_is_given_twice_the_last_wins_with_a_warning(tmp_path, caplog):
+    with host(tmp_path, "default_settings:\n trainer_type: dqn\n max_steps: 1\n max_steps: 2") as options:
+        assert behavior_settings("Side", options.behaviors["Side"]).max_steps == 2
+    assert "'max_steps' is given again in line 4, which wins." in caplog.text
+
+
+@pytest.mark.parametrize("trainer", TRAINERS)
+def test_mlagents_learn_takes_our_configuration_yaml(tmp_path, trainer):
+    written = side_config(trainer, self_play={}, network={"memory": {}}) | curriculum(1, 2)
+    written["behaviors"]["Stock"] = {"hyperparameters": {"batch_size": 32}}
+    config = read_config(written | {"default_settings": {"time_horizon": 5}}).with_seed()
+    used = config.behavior("Side")
+    with host(tmp_path, config.configuration_text({"Side": used}, ["--sim", "ball"])) as options:
+        assert behavior_settings("Side", options.behaviors["Side"]) == used
+    assert options.env_settings.seed == config.env_settings.seed
+    assert options.behaviors["Stock"].time_horizon == 5

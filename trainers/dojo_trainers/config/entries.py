@@ -1,0 +1,78 @@
+"""A behavior's entry as the YAML has it, which may be meant for a trainer that is not ours."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from dojo_trainers.algorithms import LEARNERS
+from dojo_trainers.config.behavior import BehaviorSettings
+from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.validation import unknown_key
+
+logger = logging.getLogger(__name__)
+
+Entry = dict[str, Any]
+
+_OUR_TWINS = {"ppo": "fast_ppo", "sac": "fast_sac"}
+
+
+def checked_entry(where: str, entry: Entry) -> Entry:
+    if "framework" in entry:
+        logger.warning("%s: framework has no effect, as PyTorch is the only one.", where)
+        entry = {key: value for key, value in entry.items() if key != "framework"}
+    if fault := unknown_key(entry, BehaviorSettings.model_fields):
+        raise DojoError(f"{where}: {fault}")
+    return entry
+
+
+def merged(below: Mapping[str, Any], above: Mapping[str, Any]) -> Entry:
+    """A section that both have is merged key by key."""
+    entry = dict(below)
+    for key, value in above.items():
+        both_sections = isinstance(value, Mapping) and isinstance(entry.get(key), Mapping)
+        entry[key] = merged(entry[key], value) if both_sections else value
+    return entry
+
+
+def as_entry(settings: BehaviorSettings) -> Entry:
+    entry = settings.model_dump()
+    if settings.self_play is not None:  # mlagents takes no null for team_change
+        entry["self_play"] = settings.self_play.model_dump(exclude_none=True)
+    return entry
+
+
+def is_ours(entry: Entry) -> bool:
+    return _trainer_type(entry) in LEARNERS
+
+
+def has_misspelt_trainer(entry: Entry) -> bool:
+    """A name that is near none may be that of another plugin's trainer."""
+    trainer_type, known = _trainer_type(entry), [*LEARNERS, *_OUR_TWINS, "poca"]
+    return trainer_type not in known and bool(did_you_mean(trainer_type.lower(), known))
+
+
+def require_our_trainer(name: str, entry: Entry) -> None:
+    trainer_type = _trainer_type(entry)
+    if trainer_type in _OUR_TWINS:
+        raise DojoError(
+            f"{name} has the stock trainer_type {trainer_type}. Change it to {_OUR_TWINS[trainer_type]}, "
+            "or run this config with mlagents-learn."
+        )
+    if trainer_type == "poca":
+        raise DojoError(f"{name} has the stock trainer_type poca. Run this config with mlagents-learn.")
+    if trainer_type not in LEARNERS:
+        raise DojoError(
+            f"{name} has trainer_type '{trainer_type}'.{did_you_mean(trainer_type.lower(), LEARNERS)} "
+            f"This command trains {', '.join(LEARNERS)}."
+        )
+
+
+def refuse_self_play(name: str, entry: Entry) -> None:
+    if entry.get("self_play") is not None:
+        raise DojoError(
+            f"{name} uses self_play. Run this config with mlagents-learn, which has the ghost trainer."
+        )
+
+
+def _trainer_type(entry: Entry) -> str:
+    return str(entry.get("trainer_type", "ppo"))
