@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 import yaml
-from mlagents.trainers.settings import deep_update_dict
 
 from dojo_bridge.report.runs import Curve, read_curves
+from dojo_trainers.config.entries import merged
 from dojo_trainers.config.yaml_file import read_yaml
 
 ROOT = Path(__file__).parents[2]
@@ -65,8 +65,7 @@ def _seconds_in(name: str, timer: Mapping[str, Any]) -> float:
 def example(name: str, behavior: str, **changes: Any) -> dict[str, Any]:
     """`config/<name>.yaml` with only this behavior, and `changes` merged into its entry."""
     config = read_yaml(ROOT / "config" / f"{name}.yaml")
-    entry = deepcopy(config.get("behaviors", {}).get(behavior, {}))
-    deep_update_dict(entry, changes)
+    entry = deepcopy(merged(config.get("behaviors", {}).get(behavior, {}), changes))
     return {**config, "behaviors": {behavior: entry}}
 
 

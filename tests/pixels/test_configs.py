@@ -3,12 +3,11 @@
 from pathlib import Path
 
 import pytest
-from mlagents.trainers.settings import deep_update_dict
 
 from dojo_bridge.judging import play_sim
 from dojo_sims.catalog import make_game
-from dojo_trainers.config.yaml_file import read_yaml
-from dojo_trainers.plugin.settings import written_behavior
+from dojo_trainers.config.entries import merged
+from dojo_trainers.config.run_config import read_config
 from tests.training import play, start
 
 CONFIGS = Path(__file__).parents[2] / "config"
@@ -17,9 +16,9 @@ WARM_UP, STEPS = 80, 120
 
 def start_shrunk(config_name, sim, folder):
     game = make_game(sim, 1, 0)
-    entry = written_behavior(read_yaml(CONFIGS / f"{config_name}.yaml"), game.spec.behavior)
+    entry = read_config(CONFIGS / f"{config_name}.yaml").entry(game.spec.behavior)
     shrunk = {"buffer_size": 200, "buffer_init_steps": WARM_UP, "steps_per_burst": 4}
-    deep_update_dict(entry, {"hyperparameters": shrunk, "max_steps": STEPS})
+    entry = merged(entry, {"hyperparameters": shrunk, "max_steps": STEPS})
     return game, start(game, entry, folder, seed=0)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from mlagents.trainers.settings import ConstantSettings, RunOptions
 from pydantic import Field
 
 from dojo_bridge.evaluation.sim import played_once, require_parameters
@@ -18,15 +17,13 @@ from dojo_bridge.sweep.record import (
     SceneSettings,
     Span,
     combinations,
-    config_with,
 )
-from dojo_bridge.sweep.space import read_space
-from dojo_bridge.training.options import check_trainer, run_options
+from dojo_bridge.sweep.space import read_space, settings_with
 from dojo_sims.catalog import make_game
-from dojo_trainers.config.behavior import parse_behavior
+from dojo_trainers.config.run_config import RunConfig, read_config
+from dojo_trainers.config.samplers import ConstantSampler
 from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.errors import DojoError, did_you_mean
-from dojo_trainers.plugin.settings import written_behavior
 from dojo_trainers.validation import Count, PositiveCount, Settings
 
 MOST_TRIALS = 10_000
@@ -48,18 +45,19 @@ def read_plan(path: Path, scene: SceneSettings) -> Plan:
     if len(set(file.seeds)) < len(file.seeds):
         raise DojoError("seeds holds the same seed twice.")
     config = read_yaml(path.parent / file.config)
-    options = run_options(config, {})
+    options = read_config(config)
     for key in ("resume", "load_model", "inference", "initialize_from"):
         if getattr(options.checkpoint_settings, key):
             raise DojoError(f"Every trial trains from the start. Remove checkpoint_settings.{key}.")
+    options.refuse_unsupported()
 
     scene = _checked_scene(scene, options)
     behavior = _behavior(file.behavior, scene, options)
-    check_trainer(behavior, written_behavior(config, behavior))
-    space = read_space(file.search, config, behavior)
+    options.behavior(behavior)
+    space = read_space(file.search, options, behavior)
     candidates = _candidate_count(file, space)
     if file.stop_early:
-        _check_early_stop(file.stop_early, candidates, space, config, behavior)
+        _check_early_stop(file.stop_early, candidates, space, options, behavior)
     parameters = _scoring_parameters(file.evaluation.parameters, space, scene, options)
     return Plan(
         config=config,
@@ -74,7 +72,7 @@ def read_plan(path: Path, scene: SceneSettings) -> Plan:
     )
 
 
-def _checked_scene(flags: SceneSettings, options: RunOptions) -> SceneSettings:
+def _checked_scene(flags: SceneSettings, options: RunConfig) -> SceneSettings:
     written = options.env_settings
     env, env_args = flags.env or written.env_path, flags.env_args or written.env_args
     if bool(flags.sim) == bool(env):
@@ -89,20 +87,21 @@ def _checked_scene(flags: SceneSettings, options: RunOptions) -> SceneSettings:
             if given:
                 raise DojoError(f"{name} needs --env.")
         return flags
+    assert env is not None
     if flags.agents:
         raise DojoError("--agents needs --sim. A Unity scene holds its own agents.")
-    if not 1 <= written.num_envs <= MOST_PLAYERS:
+    if written.num_envs > MOST_PLAYERS:
         raise DojoError(f"num_envs should be from 1 to {MOST_PLAYERS} in a sweep, not {written.num_envs}.")
     return SceneSettings(
         env=str(Path(env).absolute()),
-        env_args=list(map(str, env_args)) if env_args else None,
+        env_args=env_args or None,
         no_graphics=flags.no_graphics or options.engine_settings.no_graphics,
         timeout_wait=written.timeout_wait,
         time_scale=options.engine_settings.time_scale,
     )
 
 
-def _behavior(named: str | None, scene: SceneSettings, options: RunOptions) -> str:
+def _behavior(named: str | None, scene: SceneSettings, options: RunConfig) -> str:
     """The one whose settings are searched and whose model is scored."""
     known = list(options.behaviors)
     if scene.sim:
@@ -114,7 +113,7 @@ def _behavior(named: str | None, scene: SceneSettings, options: RunOptions) -> s
         if len(known) != 1:
             raise DojoError("Say in the sweep file which behavior to search and score: `behavior: NAME`.")
         return known[0]
-    if named not in known and options.default_settings is None:
+    if named not in known and not options.default_settings:
         raise DojoError(
             f"The base config has no behavior '{named}', only {', '.join(known)}.{did_you_mean(named, known)}"
         )
@@ -141,7 +140,7 @@ def _check_early_stop(
     rule: EarlyStop,
     candidates: int,
     space: Mapping[str, Choice | Span],
-    config: dict[str, Any],
+    options: RunConfig,
     behavior: str,
 ) -> None:
     if rule.after_candidates >= candidates:
@@ -155,7 +154,7 @@ def _check_early_stop(
         if lengths
         else {}
     )
-    settings = parse_behavior(behavior, written_behavior(config_with(config, behavior, longest), behavior))
+    settings = settings_with(options, behavior, longest)
     for key, steps in ("after_steps", rule.after_steps), ("summary_freq", settings.summary_freq):
         if steps >= settings.max_steps:
             raise DojoError(
@@ -164,10 +163,10 @@ def _check_early_stop(
 
 
 def _scoring_parameters(
-    given: Mapping[str, float], space: Mapping[str, Choice | Span], scene: SceneSettings, options: RunOptions
+    given: Mapping[str, float], space: Mapping[str, Choice | Span], scene: SceneSettings, options: RunConfig
 ) -> dict[str, float]:
     """Every model is scored in the same game: that of the base config's last lessons."""
-    parameters, inherited = dict(given), options.environment_parameters or {}
+    parameters, inherited = dict(given), options.environment_parameters
     if scene.sim:  # the base config may serve other games too
         game = played_once(scene.sim, scene.agents)
         searched = [key.removeprefix(PARAMETERS) for key in space if key.startswith(PARAMETERS)]
@@ -175,8 +174,8 @@ def _scoring_parameters(
         inherited = {name: entry for name, entry in inherited.items() if name in game.parameters_read}
     for name, entry in inherited.items():
         sampler = entry.curriculum[-1].value
-        if isinstance(sampler, ConstantSettings):
-            parameters.setdefault(name, float(sampler.value))
+        if isinstance(sampler, ConstantSampler):
+            parameters.setdefault(name, sampler.value)
         elif name not in given:
             raise DojoError(
                 f"The base config draws {name} at random. Give the value at which to score the models "

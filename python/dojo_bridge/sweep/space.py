@@ -5,10 +5,10 @@ from itertools import combinations, product
 from typing import Any
 
 from dojo_bridge.sweep.record import PARAMETERS, Choice, Span, config_with
-from dojo_bridge.training.options import check_trainer
 from dojo_trainers.config.behavior import BehaviorSettings, idle_keys, parse_behavior
+from dojo_trainers.config.entries import merged, refuse_self_play, require_our_trainer
+from dojo_trainers.config.run_config import RunConfig
 from dojo_trainers.errors import DojoError, did_you_mean
-from dojo_trainers.plugin.settings import written_behavior
 from dojo_trainers.validation import Number, Settings
 
 MOST_KEYS = 16
@@ -27,16 +27,14 @@ class _Parameter(Settings):
     value: Number
 
 
-def read_space(
-    search: Mapping[str, Any], config: Mapping[str, Any], behavior: str
-) -> dict[str, Choice | Span]:
+def read_space(search: Mapping[str, Any], config: RunConfig, behavior: str) -> dict[str, Choice | Span]:
     if len(search) > MOST_KEYS:
         raise DojoError(f"search has {len(search)} keys. The most is {MOST_KEYS}.")
     space = {key: _dimension(key, written) for key, written in search.items()}
     for key in space:
         _check_key(key, space, config)
 
-    tried = [_parse(config, behavior, values) for values in _extremes(space)]
+    tried = [settings_with(config, behavior, values) for values in _extremes(space)]
     for key, dimension in space.items():
         if key.startswith(PARAMETERS):
             continue
@@ -79,7 +77,7 @@ def _dimension(key: str, written: Any) -> Choice | Span:
     return Choice(options=written)
 
 
-def _check_key(key: str, space: Mapping[str, Any], config: Mapping[str, Any]) -> None:
+def _check_key(key: str, space: Mapping[str, Any], config: RunConfig) -> None:
     if key.startswith(("behaviors.", "default_settings.")):
         raise DojoError(f"search.{key}: start inside the behavior, as in hyperparameters.learning_rate.")
     if key in _BOOKKEEPING:
@@ -87,7 +85,7 @@ def _check_key(key: str, space: Mapping[str, Any], config: Mapping[str, Any]) ->
     for other in space:
         if other.startswith(f"{key}."):
             raise DojoError(f"search.{other} lies inside search.{key}. Keep one of them.")
-    known = [PARAMETERS + name for name in config.get("environment_parameters") or {}]
+    known = [PARAMETERS + name for name in config.environment_parameters]
     if key.startswith(PARAMETERS) and key not in known:  # Unity ignores a misspelt one
         raise DojoError(
             f"search.{key} is not in the base config.{did_you_mean(key, known)} "
@@ -109,10 +107,12 @@ def _extremes(space: Mapping[str, Choice | Span]) -> Iterator[dict[str, Any]]:
                 yield first | dict(zip(keys, values, strict=True))
 
 
-def _parse(config: Mapping[str, Any], behavior: str, values: Mapping[str, Any]) -> BehaviorSettings:
-    entry = written_behavior(config_with(config, behavior, values), behavior)
+def settings_with(config: RunConfig, behavior: str, values: Mapping[str, Any]) -> BehaviorSettings:
+    searched = config_with({"behaviors": config.behaviors}, behavior, values)["behaviors"]
+    entry = merged(config.default_settings, searched.get(behavior, {}))
     try:
-        check_trainer(behavior, entry)
+        require_our_trainer(behavior, entry)
+        refuse_self_play(behavior, entry)
         return parse_behavior(behavior, entry)
     except DojoError as error:
         raise DojoError(f"The search would try a config that cannot be trained.\n{error}") from None
