@@ -38,8 +38,8 @@ class Crowd:
 
     def __init__(self, seed, whole_episodes=False, masked=False, camera=None, end_share=0.15):
         self.random = np.random.default_rng(seed)
-        self.roster = AgentSlots(MEMORY_SIZE)
-        self.recorder = Recorder(self.roster, whole_episodes)
+        self.agent_slots = AgentSlots(MEMORY_SIZE)
+        self.recorder = Recorder(self.agent_slots, whole_episodes)
         self.playing = {}  # by agent
         self.episode_of = []  # by number
         self.pictures = []  # by number
@@ -64,18 +64,18 @@ class Crowd:
     def tick(self):
         random = self.random
         if ending := self._some(list(self.playing), self._end_share):
-            slots, interrupted = self.roster.enter(ending), random.random(len(ending)) < 0.4
+            slots, interrupted = self.agent_slots.enter(ending), random.random(len(ending)) < 0.4
             self.recorder.add_last(slots, self._rows(ending, last=True), interrupted)
-            self.roster.leave(ending)
+            self.agent_slots.leave(ending)
             for agent, cut_off in zip(ending, interrupted, strict=True):
                 self.playing.pop(agent).ending = Ending.TIME_LIMIT if cut_off else Ending.TERMINAL
         abandoned = self._some(list(self.playing), 1 if random.random() < 0.02 else 0.01)
-        self.roster.leave(abandoned)
+        self.agent_slots.leave(abandoned)
         for agent in abandoned:
             del self.playing[agent]
         if deciding := self._some(range(self._agents), random.choice([0, 0.5, 1, 1])):
-            slots = self.roster.enter(deciding)
-            self.roster.decisions[slots] += 1
+            slots = self.agent_slots.enter(deciding)
+            self.agent_slots.decisions[slots] += 1
             self.recorder.add(slots, self._rows(deciding, last=False))
 
     def experiences(self, count, most_steps=40):

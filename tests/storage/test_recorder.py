@@ -51,23 +51,23 @@ def test_the_step_count_says_what_will_be_taken(seed, whole_episodes):
 
 
 def test_nothing_is_kept_of_agents_that_left():
-    roster = AgentSlots(memory_size=2)
+    agent_slots = AgentSlots(memory_size=2)
     for first in range(0, 3000, 3):
         agents = range(first, first + 3)
-        slots = roster.enter(agents)
-        assert not roster.memories[slots].any()
-        assert not roster.rewards[slots].any()
-        assert not roster.decisions[slots].any()
-        roster.memories[slots] = roster.rewards[slots] = roster.decisions[slots] = 1
-        roster.leave(agents)
-    assert not roster.slots
-    assert len(roster.memories) <= 16
+        slots = agent_slots.enter(agents)
+        assert not agent_slots.memories[slots].any()
+        assert not agent_slots.rewards[slots].any()
+        assert not agent_slots.decisions[slots].any()
+        agent_slots.memories[slots] = agent_slots.rewards[slots] = agent_slots.decisions[slots] = 1
+        agent_slots.leave(agents)
+    assert not agent_slots.slots
+    assert len(agent_slots.memories) <= 16
 
 
 def test_an_episode_that_never_ends_is_refused_where_whole_ones_are_needed():
     crowd = Crowd(0, whole_episodes=True, end_share=0)
     while not crowd.playing:
         crowd.tick()
-    crowd.roster.decisions[list(crowd.roster.slots.values())] = LONGEST_WHOLE_EPISODE
+    crowd.agent_slots.decisions[list(crowd.agent_slots.slots.values())] = LONGEST_WHOLE_EPISODE
     with pytest.raises(DojoError, match="Max Step"):
         next(crowd.experiences(1))

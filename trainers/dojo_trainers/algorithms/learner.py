@@ -29,6 +29,7 @@ Statistics = Mapping[str, Tensor | float]
 # Trained networks stay near 1. Adam keeps weights finite at any learning rate, so finite is not enough.
 _LARGEST_WEIGHT_RMS = 100.0
 _MOST_STALLS = 10
+_LARGE_INPUT = 1e4
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ class Learner(nn.Module, ABC):
         self.random = np.random.default_rng(task.seed)
         self.updates = 0
         self._stalls = 0
+        self._large_inputs: set[str] = set()
         config = ActorConfig(spec=task.spec, network=task.network, head=head, export_epsilon=export_epsilon)
         self.actor = Actor(config)
 
@@ -84,6 +86,7 @@ class Learner(nn.Module, ABC):
             statistics = self._normalise_and_learn(experience, step)
         finally:
             torch.set_flush_denormal(False)
+        self._warn_of_large_inputs(experience)
         if statistics:
             self.check_weights()
             self._recover_from_stall()
@@ -134,6 +137,24 @@ class Learner(nn.Module, ABC):
                 module.learn_in_bfloat16 = has_fast_bfloat16(self.device) if wanted is None else wanted
             elif isinstance(module, nn.LSTM):
                 module.train()  # cuDNN has no backward pass otherwise
+
+    def _warn_of_large_inputs(self, experience: Experience) -> None:
+        """They saturate a policy or outrun a critic, and then nothing is learned though all stays finite."""
+        rows, sensors = experience.rows, self.actor.preprocessor.sensors
+        inputs = {"A reward": rows.rewards} | {
+            f"A value of sensor {sensor}": rows.observations[index]
+            for index, sensor in enumerate(sensors)
+            if not (sensor.visual or index in self.actor.normaliser.by_sensor)
+        }
+        for name, values in inputs.items():
+            if name not in self._large_inputs and (largest := np.abs(values).max()) > _LARGE_INPUT:
+                self._large_inputs.add(name)
+                logger.warning(
+                    "%s has the size %g, which can keep a network from learning. Scale it to about 1. "
+                    "For a vector sensor, normalize: true does that.",
+                    name,
+                    largest,
+                )
 
     def _recover_from_stall(self) -> None:
         if not self.optimiser.is_stalled():
