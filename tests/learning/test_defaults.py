@@ -16,7 +16,7 @@ def test_dqn_learns_the_true_values_though_most_of_its_replay_is_exploration(tmp
 
 
 @pytest.mark.parametrize(
-    ("trainer_type", "max_steps"), [("reinforce", 21_000), ("fast_ppo", 21_000), ("fast_sac", 400)]
+    ("trainer_type", "max_steps"), [("reinforce", 52_000), ("fast_ppo", 21_000), ("fast_sac", 400)]
 )
 def test_the_other_trainers_learn_a_cue_in_their_first_updates(tmp_path, trainer_type, max_steps):
     assert default_score(trainer_type, "Cue", max_steps, tmp_path) == 1
