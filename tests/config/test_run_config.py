@@ -65,6 +65,8 @@ REFUSED = {
     "sequence_length 65 is above batch_size 64": side_config(network={"memory": {"sequence_length": 65}}),
     "pay.curriculum: List should have at least 1 item": with_entry() | curriculum(),
     "behaviors.Side: should hold keys": {"behaviors": {"Side": None}},
+    "B has trainer_type 'xyz'": {"behaviors": {"A": {"trainer_type": "dqn"}, "B": {"trainer_type": "xyz"}}},
+    "Side has no trainer_type": {"behaviors": {"Side": {"max_steps": 5}}},
     "uses self_play": with_entry(self_play={}),
     "--inference needs a trained model": with_entry() | {"checkpoint_settings": {"inference": True}},
     "there is no such run": with_entry() | {"checkpoint_settings": {"initialize_from": "absent"}},
@@ -118,7 +120,7 @@ def test_the_default_warm_up_shrinks_to_fit_a_small_replay():
 
 
 def test_a_stock_behavior_beside_ours_is_refused_only_if_the_scene_has_it():
-    config = read_config({"behaviors": {"Side": quick_entry("dqn"), "Other": {"max_steps": 5}}})
+    config = read_config({"behaviors": {"Side": quick_entry("dqn"), "Other": {"trainer_type": "ppo"}}})
     config.refuse_unsupported()
     with pytest.raises(DojoError, match="Change it to fast_ppo"):
         config.behavior("Other")

@@ -69,7 +69,7 @@ def unknown_key(keys: Collection[Any], known: Collection[str]) -> str | None:
     """A sentence on the first of `keys` that is not known."""
     for key in keys:
         if key not in known:
-            return f"unknown key '{key}'.{did_you_mean(str(key), known)}"
+            return f"unknown key {key!r}.{did_you_mean(str(key), known)}"
     return None
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from importlib.metadata import entry_points
 from typing import Any
 
 from dojo_trainers.algorithms import LEARNERS
@@ -45,14 +46,18 @@ def is_ours(entry: Entry) -> bool:
     return _trainer_type(entry) in LEARNERS
 
 
-def has_misspelt_trainer(entry: Entry) -> bool:
-    """A name that is near none may be that of another plugin's trainer."""
-    trainer_type, known = _trainer_type(entry), [*LEARNERS, *_OUR_TWINS, "poca"]
-    return trainer_type not in known and bool(did_you_mean(trainer_type.lower(), known))
+def has_unknown_trainer(entry: Entry) -> bool:
+    """Only mlagents can tell what another plugin's trainers are called, so with one installed all pass."""
+    if _trainer_type(entry) in (*LEARNERS, *_OUR_TWINS, "poca"):
+        return False
+    plugins = entry_points(group="mlagents.trainer_type")
+    return all(plugin.module.startswith(("mlagents.", "dojo_trainers.")) for plugin in plugins)
 
 
 def require_our_trainer(name: str, entry: Entry) -> None:
     trainer_type = _trainer_type(entry)
+    if "trainer_type" not in entry:
+        raise DojoError(f"{name} has no trainer_type. Give it one of {', '.join(LEARNERS)}.")
     if trainer_type in _OUR_TWINS:
         raise DojoError(
             f"{name} has the stock trainer_type {trainer_type}. Change it to {_OUR_TWINS[trainer_type]}, "

@@ -19,7 +19,7 @@ from dojo_trainers.config.entries import (
     Entry,
     as_entry,
     checked_entry,
-    has_misspelt_trainer,
+    has_unknown_trainer,
     is_ours,
     merged,
     refuse_self_play,
@@ -89,7 +89,7 @@ class RunConfig:
         any_ours = any(map(is_ours, entries.values()))
         for name, entry in entries.items():
             # Another trainer's behavior may not be in this scene at all. It is refused if it turns up.
-            if not any_ours or has_misspelt_trainer(entry):
+            if not any_ours or has_unknown_trainer(entry):
                 require_our_trainer(name, entry)
             if is_ours(entry):
                 refuse_self_play(name, entry)
