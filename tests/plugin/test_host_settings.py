@@ -79,11 +79,12 @@ def test_of_a_key_that_is_given_twice_the_last_wins_with_a_warning(tmp_path, cap
     assert "'max_steps' is given again in line 4, which wins." in caplog.text
 
 
+@pytest.mark.parametrize("defaults", [{}, {"trainer_type": "reinforce"}])
 @pytest.mark.parametrize("trainer", TRAINERS)
-def test_mlagents_learn_takes_our_configuration_yaml(tmp_path, trainer):
+def test_mlagents_learn_takes_our_configuration_yaml(tmp_path, trainer, defaults):
     written = side_config(trainer, self_play={}, network={"memory": {}}) | curriculum(1, 2)
-    written["behaviors"]["Stock"] = {"hyperparameters": {"batch_size": 32}}
-    config = read_config(written | {"default_settings": {"time_horizon": 5}}).with_seed()
+    written["behaviors"]["Stock"] = {"trainer_type": "ppo", "hyperparameters": {"batch_size": 32}}
+    config = read_config(written | {"default_settings": {"time_horizon": 5, **defaults}}).with_seed()
     used = config.behavior("Side")
     with host(tmp_path, config.configuration_text({"Side": used}, ["--sim", "ball"])) as options:
         assert behavior_settings("Side", options.behaviors["Side"]) == used

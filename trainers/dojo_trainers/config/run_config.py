@@ -117,9 +117,10 @@ class RunConfig:
             for entry in [self.entry(name)]
         }
         parameters = {name: each.model_dump() for name, each in self.environment_parameters.items()}
+        # The listed behaviors hold them by now, and mlagents cannot apply them to one of another type.
+        types = {entry.get("trainer_type") for entry in [self.default_settings, *behaviors.values()]}
         content = {
-            # Without a trainer type they reach only the listed behaviors, which hold them by now.
-            "default_settings": self.default_settings if "trainer_type" in self.default_settings else None,
+            "default_settings": self.default_settings if len(types) == 1 and None not in types else None,
             "behaviors": behaviors | {name: as_entry(settings) for name, settings in used.items()},
             "env_settings": self.env_settings.model_dump(),
             "engine_settings": self.engine_settings.model_dump(),
