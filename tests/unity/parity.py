@@ -4,16 +4,12 @@ from collections import defaultdict
 from contextlib import contextmanager
 
 import numpy as np
-from mlagents_envs.base_env import ActionTuple
-from mlagents_envs.environment import UnityEnvironment
-from mlagents_envs.side_channel.environment_parameters_channel import EnvironmentParametersChannel
-from mlagents_envs.side_channel.stats_side_channel import StatsSideChannel
 
 from dojo_bridge.model_check.model import as_floats
 from dojo_sims.catalog import make_game
-from dojo_sims.game import Actions, Decisions, Endings, Tick
-from tests.ports import free_port
-from tests.unity.players import complaints
+from dojo_sims.game import Actions, Tick
+from dojo_trainers.config.samplers import ConstantSampler
+from tests.unity.players import complaints, open_player
 from tests.unity.project import scene_player
 
 
@@ -70,61 +66,54 @@ class PythonSide:
 
 
 class UnitySide:
-    """The scene's scripts on Unity's ML-Agents assembly, read through Unity's own Python client."""
+    """The scene's scripts on Unity's ML-Agents assembly, read through the bridge."""
 
-    def __init__(self, scene, parameters, logs):
-        parameter_channel, self._stats = EnvironmentParametersChannel(), StatsSideChannel()
-        for name, value in parameters.items():
-            parameter_channel.set_float_parameter(name, value)
-        self.environment = UnityEnvironment(
-            str(scene_player(scene.path, areas=scene.areas)),
-            base_port=free_port(),
-            additional_args=["--shared-random"],
-            side_channels=[parameter_channel, self._stats],
-            log_folder=str(logs),
-        )
-        self.environment.reset()
-        [(self.behavior, self.spec)] = self.environment.behavior_specs.items()
-        self.ids = np.sort(self.environment.get_steps(self.behavior)[0].agent_id)
+    def __init__(self, environment, parameters):
+        self._environment, self._stats = environment, defaultdict(list)
+        environment.set_parameters({name: ConstantSampler(value=value) for name, value in parameters.items()})
 
     def reset(self):
-        return self._gather()
+        [message] = self._environment.reset()
+        [(self.spec, self.team, tick)] = message.ticks
+        self._ids = np.sort(tick.deciding.agents)
+        return self._gather(message)
 
     def step(self, actions):
-        asked = self._agents(self.environment.get_steps(self.behavior)[0])
-        self.environment.set_actions(self.behavior, ActionTuple(*(part[asked] for part in actions)))
-        self.environment.step()
-        return self._gather()
+        [message] = self._environment.step([[Actions(*(part[self._asking] for part in actions))]])
+        return self._gather(message)
 
     def stats(self):
-        reports = self._stats.get_and_reset_stats()
-        return {name: [value for value, _ in values] for name, values in reports.items()}
+        return self._stats
 
-    def _agents(self, steps):
-        return np.searchsorted(self.ids, steps.agent_id)
-
-    def _gather(self):
+    def _gather(self, message):
         """Episodes that end between decisions come in messages of their own."""
         endings = []
         while True:
-            asking, done = self.environment.get_steps(self.behavior)
-            if len(done):
-                endings.append(Endings(self._agents(done), done.obs, done.reward, done.interrupted))
-            if len(asking):
-                masks = ~np.hstack(asking.action_mask) if asking.action_mask else None
-                deciding = Decisions(self._agents(asking), asking.obs, asking.reward, masks)
-                return Tick(_concatenate([deciding]), _concatenate(endings))
-            self.environment.step()
+            for name, values in message.stats.items():
+                self._stats[name] += [value for value, _ in values]
+            [(_, _, (deciding, ended))] = message.ticks
+            if ended:
+                endings.append(ended._replace(agents=np.searchsorted(self._ids, ended.agents)))
+            self._asking = np.searchsorted(self._ids, deciding.agents)
+            if len(self._asking):
+                return Tick(_concatenate([deciding._replace(agents=self._asking)]), _concatenate(endings))
+            nobody = Actions(
+                np.zeros((0, self.spec.continuous_size)), np.zeros((0, len(self.spec.branches)), int)
+            )
+            [message] = self._environment.step([[nobody]])
 
 
 @contextmanager
 def twins(scene, parameters, logs):
+    """Both have been reset once, and agree so far."""
+    player = scene_player(scene.path, areas=scene.areas)
     try:
-        unity = UnitySide(scene, parameters, logs)
-        try:
-            yield unity, PythonSide(scene.sim, len(unity.ids), parameters)
-        finally:
-            unity.environment.close()
+        with open_player(player, logs, "--shared-random") as environment:
+            unity = UnitySide(environment, parameters)
+            first = unity.reset()
+            python = PythonSide(scene.sim, len(first.deciding.agents), parameters)
+            assert_same_tick(first, python.reset(), scene.tolerance)
+            yield unity, python
     except Exception:
         print(*(log.read_text() for log in logs.glob("*.log")))
         raise

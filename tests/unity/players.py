@@ -6,6 +6,9 @@ import shutil
 from itertools import chain
 from pathlib import Path
 
+from dojo_bridge.envs import open_environment
+from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
+from tests.ports import free_port
 from tests.unity import dotnet, engine_model
 
 SOURCES = Path(__file__).parent / "player"
@@ -32,6 +35,12 @@ def probe_player(*behaviors, agents=8):
     """A player with that many agents of each behavior, "Line" or "Choice"."""
     objects = [_probe(behavior, index) for index in range(agents) for behavior in behaviors]
     return build_player(objects, compile_scripts("Probes", [SOURCES / "ProbeAgents.cs"]))
+
+
+def open_player(player, logs, *arguments):
+    """The bridge's environment for a player."""
+    settings = EnvironmentSettings(env_path=str(player), env_args=list(arguments), base_port=free_port())
+    return open_environment(settings, EngineSettings(), seed=0, log_folder=logs)
 
 
 def complaints(folder):

@@ -21,14 +21,12 @@ BY_SIM = {scene.sim: scene for scene in SCENES}
 def test_the_twins_agree_after_the_trainer_forces_a_reset(sim, tmp_path):
     scene = BY_SIM[sim]
     with twins(scene, scene.parameters, tmp_path) as (unity, python):
-        python.reset()
         for decisions in (1, 17, 6):
             for _ in range(decisions):
                 actions = Actions(
                     *map(np.vstack, zip(*(game.scripted_actions() for game in python.games), strict=True))
                 )
                 assert_same_tick(unity.step(actions), python.step(actions), scene.tolerance)
-            unity.environment.reset()
             assert_same_tick(unity.reset(), python.reset(), scene.tolerance)
 
 

@@ -20,6 +20,8 @@ from tests.networks.actors import CAMERA, VECTOR, new_actor, random_masks, rando
 from tests.unity.trials import Trial, run_trials
 
 SAMPLES = 4000
+# These two convolve at every pixel, which is slow without Burst.
+SMALL_IMAGES = {"match3": SensorSpec("camera", (3, 6, 7)), "resnet": SensorSpec("camera", (3, 16, 24))}
 
 
 def hybrid(*sensors):
@@ -44,7 +46,11 @@ GRAPHS = {
     **{name: ("fast_ppo", hybrid(*sensors), keys) for name, (sensors, keys) in FEATURES.items()},
     **{name: ("fast_ppo", hybrid(VECTOR), {"activation": name}) for name in get_args(Activation)},
     **{
-        name: ("fast_sac", hybrid(CAMERA, VECTOR), {"network": {"vis_encode_type": name}})
+        name: (
+            "fast_sac",
+            hybrid(SMALL_IMAGES.get(name, CAMERA), VECTOR),
+            {"network": {"vis_encode_type": name}},
+        )
         for name in get_args(VisualEncoderType)
     },
     **{name: ("fast_ppo", hybrid(IMAGE), pooling(name)) for name in ("Max", "Average", "PaddedAverage")},

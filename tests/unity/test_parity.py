@@ -27,7 +27,6 @@ def mixed_actions(python, random, decision):
 def play_in_step(scene, unity, python, decisions):
     """Returns, for each ending, whether it was an interruption."""
     random, interruptions = np.random.default_rng(0), []
-    assert_same_tick(unity.reset(), python.reset(), scene.tolerance)
     for decision in range(decisions):
         actions = mixed_actions(python, random, decision)
         tick = python.step(actions)
@@ -44,11 +43,7 @@ def play_in_step(scene, unity, python, decisions):
 @each_scene
 def test_the_twins_agree_on_random_actions(scene, tmp_path):
     with twins(scene, {}, tmp_path) as (unity, python):
-        assert unity.behavior == f"{python.spec.behavior}?team=0"
-        sensors = [(sensor.name, sensor.shape) for sensor in python.spec.sensors]
-        assert [(sensor.name, sensor.shape) for sensor in unity.spec.observation_specs] == sensors
-        assert tuple(unity.spec.action_spec) == (python.spec.continuous_size, python.spec.branches)
-
+        assert (unity.spec, unity.team) == (python.spec, 0)
         decisions = max(1100, math.ceil(RANDOM_ACTIONS / (len(python.games) - STEERED_AGENTS)))
         assert set(play_in_step(scene, unity, python, scene.decisions or decisions)) == scene.interruptions
 
@@ -61,5 +56,8 @@ def test_the_twins_agree_under_other_environment_parameters(scene, tmp_path):
 
 @each_scene
 def test_the_comparison_notices_parameters_that_only_one_side_has(scene, tmp_path):
-    with twins(scene, scene.parameters, tmp_path) as (unity, python), pytest.raises(AssertionError):
-        play_in_step(scene, unity, PythonSide(scene.sim, len(python.games), {}), 100)
+    with twins(scene, scene.parameters, tmp_path) as (unity, python):
+        unchanged = PythonSide(scene.sim, len(python.games), {})
+        unchanged.reset()
+        with pytest.raises(AssertionError):
+            play_in_step(scene, unity, unchanged, 100)
