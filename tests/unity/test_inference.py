@@ -119,6 +119,12 @@ def outcomes(tmp_path_factory):
     return run_trials(trials, tmp_path_factory.mktemp("trials"))
 
 
+def our_faults(outcome):
+    """What `mlagents-dojo check` says."""
+    _, model, findings = inspect_model(outcome.path)
+    return [finding.text for finding in findings if finding.fault] or misfits(model, outcome.trial.spec)
+
+
 def assert_agreement(outcome):
     assert outcome.failed_checks == []
     for in_unity, in_onnxruntime in zip(outcome.in_unity, outcome.in_onnxruntime(), strict=True):
@@ -129,6 +135,7 @@ def assert_agreement(outcome):
 @pytest.mark.parametrize("name", GRAPHS)
 def test_the_model_passes_unitys_check_and_acts_as_in_onnxruntime(outcomes, name):
     assert_agreement(outcomes[name])
+    assert our_faults(outcomes[name]) == []
 
 
 @pytest.mark.parametrize("name", SAMPLED)
@@ -157,5 +164,4 @@ def test_a_model_that_computes_something_else_fails(outcomes):
 def test_a_planted_fault_fails_both_unitys_check_and_ours(outcomes, words):
     outcome = outcomes[words]
     assert words in outcome.failed_checks[0]
-    _, model, findings = inspect_model(outcome.path)
-    assert any(finding.fault for finding in findings) or misfits(model, outcome.trial.spec)
+    assert our_faults(outcome)
