@@ -26,7 +26,7 @@ _behaviors_seen: set[str] = set()  # mlagents makes each trainer alone, and thei
 
 
 def host_config() -> RunConfig:
-    """What `mlagents-learn` was started with. When it is driven from code with no file, the defaults."""
+    """What `mlagents-learn` was started with. Of a program that drives it, only its file and switches."""
     path = getattr(cli_utils.StoreConfigFile, "trainer_config_path", None)
     return _read_once(path, frozenset(cli_utils.DetectDefault.non_default_args))
 
@@ -35,11 +35,12 @@ def host_config() -> RunConfig:
 def _read_once(path: str | None, flag_names: frozenset[str]) -> RunConfig:
     written = read_yaml(Path(path), like_mlagents=True) if path else {}
     flag_names -= {"load_model", "train_model"}  # mlagents only warns of these
-    if Path(sys.argv[0]).stem in ("mlagents-learn", "mlagents-learn-script", "learn"):
+    if any(map(Path(sys.argv[0]).match, ["mlagents-learn*", "mlagents/trainers/learn.py"])):
         values = vars(cli_utils.parser.parse_args())
         return read_config(written, {name: values[name] for name in flag_names})
     # Of flags that a program passed, mlagents keeps only the names. That is all there is to a switch.
     switches = {name: True for name in flag_names if cli_utils.parser.get_default(name) is False}
+    # num_envs goes too, as it would be refused for lack of a --env that is not known here.
     overridden = {
         section: {key: value for key, value in values.items() if key not in {*flag_names, "num_envs"}}
         for section, values in written.items()
