@@ -9,6 +9,9 @@ from dojo_bridge.evaluation.sim import play_game
 from dojo_bridge.judging import Model
 from dojo_bridge.training.behavior import Behavior, behavior_spec, no_actions
 from dojo_trainers.config.behavior import BehaviorSettings, parse_behavior
+from dojo_trainers.run.curriculum import Curricula
+from dojo_trainers.run.folder import RunFolder
+from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.start import Launch
 
@@ -37,39 +40,30 @@ def quick_entry(trainer_type, *, gamma=0.9, network=None, **keys):
     }
 
 
-class ListLogger:
+class ListLogger(Logger):
     """Keeps all that a run reports."""
 
-    def __init__(self):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
         self.statistics = defaultdict(list)
         self.rewards, self.lengths = [], []
 
-    def add(self, name, value):
+    def add(self, name, value, *aggregation):
         self.statistics[name].append(value)
 
     def add_episodes(self, rewards, lengths):
         self.rewards += rewards.tolist()
         self.lengths += lengths.tolist()
 
-    def summarise(self, step, training):
-        pass
 
-    def add_checkpoint(self, step, model, checkpoint, final_model):
-        pass
-
-    def lessons(self):
-        return {}
-
-    def in_last_lessons(self):
-        return True
-
-
-def start(game, entry, folder, **launch):
+def start(game, entry, folder, curricula=None, **launch):
     """A run for `game` that has made no step yet. `launch` takes seed, resume, training and device."""
     name, launch = game.spec.behavior, Launch(**launch)
     torch.set_num_threads(1)
     torch.manual_seed(launch.seed)
-    return Run(behavior_spec(game.spec), parse_behavior(name, entry), folder / name, ListLogger(), launch)
+    settings, run_folder = parse_behavior(name, entry), RunFolder(folder, launch.resume)
+    logger, curricula = ListLogger(name, settings, []), curricula or Curricula({}, launch.seed)
+    return Run(name, behavior_spec(game.spec), settings, launch, run_folder, logger, curricula)
 
 
 def play(run, game, until=None):
@@ -86,7 +80,7 @@ def play(run, game, until=None):
 
 
 def train(game_class, entry, folder, agents=32, seed=0):
-    """A finished and saved run. Its model is `run.folder.model`, and its statistics are in `run.ledger`."""
+    """A finished and saved run. Its model is `run.folder.model`, and its statistics are in `run.logger`."""
     game = game_class(agents, seed)
     run = start(game, entry, folder, seed=seed)
     play(run, game)

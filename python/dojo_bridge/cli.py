@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
+from dojo_bridge.console import printing_logs
 from dojo_sims.game import GameError
 from dojo_trainers.errors import DojoError
 
@@ -31,13 +32,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             subparsers.add_parser(name, help=summary)
             continue
         command = import_module(f"dojo_bridge.commands.{name}")
-        parents = getattr(command, "PARENTS", [])  # parsers whose arguments it takes too, --help among them
-        subparser = subparsers.add_parser(name, description=summary, parents=parents, add_help=not parents)
+        subparser = subparsers.add_parser(name, description=summary)
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)
     arguments = parser.parse_args(argv)
     try:
-        return arguments.run(arguments) or 0
+        # The log is what `train` prints. The other commands print a result, which a program may read.
+        with printing_logs("stdout" if argv[0] == "train" else "stderr"):
+            return arguments.run(arguments) or 0
     except (DojoError, GameError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

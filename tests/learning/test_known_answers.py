@@ -117,14 +117,14 @@ def test_masked_actions_stay_out_of_exploration_targets_and_the_model(tmp_path, 
     run = train(game, quick_entry(trainer_type, **keys), tmp_path)
     assert score(run.folder.model, game) == -2
     assert score(run.folder.model, game, deterministic=False) > -3  # random legal play scores -4
-    assert all(np.isfinite(values).all() for values in run.ledger.statistics.values())
+    assert all(np.isfinite(values).all() for values in run.logger.statistics.values())
     if trainer_type == "fast_sac":
-        assert max(run.ledger.statistics["Policy/Discrete Entropy Coeff"]) < (
+        assert max(run.logger.statistics["Policy/Discrete Entropy Coeff"]) < (
             0.101 if game is OneLegal else 1
         )
     if trainer_type in ("dqn", "fast_sac"):
         # The two steps are worth -1.9 and -1. A masked action, still near 0, would make both -1.
-        assert run.ledger.statistics["Policy/Extrinsic Value Estimate"][-1] < -1.2
+        assert run.logger.statistics["Policy/Extrinsic Value Estimate"][-1] < -1.2
 
 
 @pytest.mark.parametrize("trainer_type", ["reinforce", "fast_ppo", "fast_sac"])
@@ -174,6 +174,6 @@ def test_agents_that_come_and_go_lose_no_step_and_leave_nothing_behind(tmp_path,
     run.close()
     assert len(set(traced)) == len(traced)
     assert {(episode, step) for episode in range(400) for step in range(Churn.LENGTH)} <= set(traced)
-    assert set(run.ledger.lengths) == {Churn.LENGTH}
+    assert set(run.logger.lengths) == {Churn.LENGTH}
     assert len(run.agents) <= 10
     assert score(run.folder.model, Churn) > 2.9

@@ -63,3 +63,16 @@ def test_a_folder_that_is_no_run_is_refused(tmp_path, capsys, path, complaint):
     assert main(["report", str(tmp_path / path), "-o", str(tmp_path / "page.html")]) == 1
     assert complaint in capsys.readouterr().err
     assert not (tmp_path / "page.html").exists()
+
+
+@pytest.mark.parametrize(("ended_length", "told"), [(58, True), (999, False)])
+def test_long_episodes_under_way_are_shown_beside_the_last_reward(tmp_path, ended_length, told):
+    last = {
+        "Episode Length": ended_length,
+        "Unfinished Episode Length": 312,
+        "Unfinished Episode Reward": 31.2,
+    }
+    for index, (tag, value) in enumerate(last.items()):
+        write_events(tmp_path / "run/Walker", 1000 + index, [(300 + index, 6, value)], f"Environment/{tag}")
+    text = " ".join(Page(tmp_path / "page.html", tmp_path / "run").texts)
+    assert ("the episodes under way had earned 31.200 in 312 decisions" in text) == told

@@ -1,5 +1,6 @@
 """Running the real commands, each in a process forked from one that has already imported PyTorch."""
 
+import atexit
 import json
 import multiprocessing
 import os
@@ -49,6 +50,9 @@ class Project:
         arguments += [*(f"--sim={sim(game)}" for game in games), f"--agents={agents}"] if games else []
         if driver == DIRECT:
             arguments.insert(0, "train")
+        return self.run(driver, *arguments, prepare=prepare)
+
+    def run(self, driver, *arguments, prepare=None):
         log = self.folder / f"command-{len(self._started)}.log"
         self._started.append(Command(driver, list(map(str, arguments)), log, prepare))
         return self._started[-1]
@@ -152,6 +156,11 @@ class Results:
         paths = self.run_folder.rglob("*")
         return {path: path.read_bytes() for path in paths if path.suffix in (".onnx", ".pt", ".bin")}
 
+    def all_files(self):
+        """The content of every file of the run but the players' logs."""
+        paths = (path for path in self.run_folder.rglob("*") if path.is_file() and path.suffix != ".log")
+        return {path: path.read_bytes() for path in paths}
+
     def statistics(self):
         """TensorBoard's scalars, by name and then by step."""
         scalars = defaultdict(dict)
@@ -179,4 +188,7 @@ def _main(driver, arguments, log, prepare):
     sys.argv = [driver, *arguments]
     if prepare is not None:
         prepare()
-    sys.exit(import_module("mlagents.trainers.learn" if driver == LEARN else "dojo_bridge.cli").main())
+    try:
+        sys.exit(import_module("mlagents.trainers.learn" if driver == LEARN else "dojo_bridge.cli").main())
+    finally:
+        atexit._run_exitfuncs()  # which a forked process leaves out

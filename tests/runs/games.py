@@ -102,6 +102,38 @@ class GridGlitch(Glitch):
         return [super().observe()[0].reshape(-1, 1, 1, 2)]
 
 
+class Outlier(Side):
+    """At tick 20, agent 2 gets the parameter `reward`, or observes the parameter `observation` at index 1."""
+
+    def observe(self):
+        [sides] = super().observe()
+        if self.ticks == 20:
+            sides[2, 1] = self.parameter("observation", 0.0, 1)[0]
+        return [sides]
+
+    def earn(self, right):
+        rewards = super().earn(right)
+        if self.ticks == 20:
+            rewards[2] = self.parameter("reward", 0.0, 1)[0]
+        return rewards
+
+
+class EarlyGlitch(Side):
+    """Fails after its second tick, before any update."""
+
+    def observe(self):
+        return [super().observe()[0] * np.float32(np.nan if self.ticks == 2 else 1)]
+
+
+class Tightrope(Side):
+    """Each right side earns 1, and the first wrong one ends the episode. Good play never ends."""
+
+    def play(self, actions):
+        right = actions.discrete[:, 0] == self.kinds
+        self.kinds = self.random.integers(2, size=len(right))
+        return 1.0 * right, ~right, False
+
+
 class Doubles(Side):
     """Makes the likeliest slip of someone who writes a game."""
 

@@ -2,14 +2,14 @@
 
 import gc
 from importlib import import_module
+from importlib.util import find_spec
 
 import torch
 
 for name in (
-    "mlagents.trainers.learn",
+    *(["mlagents.trainers.learn", "dojo_trainers.plugin.trainer"] if find_spec("mlagents") else []),
     "dojo_bridge.training.train",
     "dojo_bridge.envs.unity",
-    "dojo_trainers.plugin.trainer",
     "torch._dynamo",
     "torch.onnx.utils",
     "tensorboard.backend.event_processing.event_accumulator",

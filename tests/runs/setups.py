@@ -1,5 +1,7 @@
 """Configs for the games of these tests."""
 
+from dojo_trainers.config.run_config import read_config
+from dojo_trainers.run.curriculum import Curricula
 from tests.runs.games import SIDES, Side
 from tests.training import quick_entry
 
@@ -23,3 +25,9 @@ def curriculum(*pays, behavior="Side", **criteria):
     for lesson in lessons[:-1]:
         lesson["completion_criteria"] = {"behavior": behavior, **criteria}
     return {"environment_parameters": {"pay": {"curriculum": lessons}}}
+
+
+def curricula_in(lesson):
+    """Two lessons of `pay`, of which a run is in this one."""
+    config = read_config(side_config() | curriculum(1.0, 2.0, threshold=0.5))
+    return Curricula(config.environment_parameters, 0, {"pay": lesson})

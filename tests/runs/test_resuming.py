@@ -11,28 +11,14 @@ from pathlib import Path
 import pytest
 
 from dojo_trainers.algorithms.dqn import Dqn
-from dojo_trainers.run.folder import Folder
+from dojo_trainers.run.saving import Saver
 from tests.ports import free_port
-from tests.runs.commands import DIRECT, DRIVERS, LEARN, ROOT, SCRIPTS, Project, same_tensors, sim
+from tests.runs.commands import DIRECT, DRIVERS, LEARN, ROOT, SCRIPTS, same_tensors, sim
 from tests.runs.games import SIDES, STOCK_SIDES, Glitch, GridGlitch, Side, WiderSide
 from tests.runs.setups import config_of, curriculum, every_trainer, side_config
 from tests.training import TRAINERS, quick_entry, score
 
 FOREVER = 10**9
-
-
-@pytest.fixture(scope="module")
-def trained_folder(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("trained"))
-    project.train(DIRECT, side_config(max_steps=640), games=[Side])
-    return project.results(Side).run_folder
-
-
-@pytest.fixture
-def trained(project, trained_folder):
-    """The results of dqn after 640 steps of Side, in which it has learned the game."""
-    shutil.copytree(trained_folder, project.results(Side).run_folder)
-    return project.results(Side)
 
 
 @pytest.mark.parametrize(("first", "second"), [DRIVERS, DRIVERS[::-1]])
@@ -129,7 +115,7 @@ def test_a_used_run_id_needs_force_which_forgets_the_old_best_model_and_replay(p
 def test_a_forced_run_that_is_killed_does_not_resume_the_earlier_one(project, trained):
     config = side_config(max_steps=FOREVER, checkpoint_interval=FOREVER, summary_freq=32)
     command = project.start(DIRECT, config, "--force", games=[Side])
-    command.wait_for("Step: 32")
+    command.wait_for("Step: 320")
     command.kill()
     assert "checkpoint.pt" in project.refusal(DIRECT, config, "--resume", games=[Side])
     assert not trained.model.exists()
@@ -154,11 +140,9 @@ def test_a_fixed_entropy_coefficient_is_the_configs_after_a_resume(project):
     ],
 )
 def test_a_resume_that_does_not_fit_names_the_difference(project, trained, driver, config, game, words):
-    files, configuration = trained.saved_files(), trained.configuration_file.read_text()
+    files = trained.all_files()
     assert words in project.refusal(driver, config, "--resume", games=[game])
-    assert trained.saved_files() == files
-    if driver == DIRECT:  # mlagents-learn writes it whatever happens
-        assert trained.configuration_file.read_text() == configuration
+    assert trained.all_files() == files
 
 
 def test_a_cut_off_checkpoint_is_refused(project, trained, driver):
@@ -168,6 +152,7 @@ def test_a_cut_off_checkpoint_is_refused(project, trained, driver):
     assert trained.saved_files() == files
 
 
+@pytest.mark.plugin
 def test_a_stock_trainers_checkpoint_is_refused(project):
     game, entry = STOCK_SIDES["ppo"], quick_entry("fast_ppo", max_steps=32)
     project.train(LEARN, config_of({game: entry | {"trainer_type": "ppo"}}), games=[game])
@@ -216,13 +201,13 @@ def test_a_kill_loses_no_finished_behavior_and_strands_no_unsaved_one(project):
     assert [project.results(game).checkpoint.step for game in entries] == [640, 128]
 
 
-def die_at_the_second_write_of(name):
+def die_at_a_write_of(name, number):
     fsync, writes = os.fsync, []
 
     def die(descriptor):
         if any(os.path.samestat(os.fstat(descriptor), path.stat()) for path in Path().rglob(f"{name}*")):
             writes.append(descriptor)
-        if len(writes) == 2:
+        if len(writes) == number:
             os.ftruncate(descriptor, 10)
             os.killpg(0, signal.SIGKILL)
         fsync(descriptor)
@@ -230,13 +215,16 @@ def die_at_the_second_write_of(name):
     os.fsync = die
 
 
-@pytest.mark.parametrize("name", ["checkpoint.pt", "Side.onnx", "training_status.json"])
-def test_a_kill_in_the_middle_of_a_save_leaves_the_last_checkpoint_whole(project, name):
+@pytest.mark.parametrize(
+    ("name", "write", "step"),
+    [("checkpoint.pt", 2, 64), ("Side.onnx", 2, 64), ("training_status.json", 3, 128)],
+)
+def test_a_kill_in_the_middle_of_a_save_leaves_the_last_checkpoint_whole(project, name, write, step):
     config = side_config(max_steps=256, checkpoint_interval=64)
-    command = project.start(DIRECT, config, games=[Side], prepare=partial(die_at_the_second_write_of, name))
+    command = project.start(DIRECT, config, games=[Side], prepare=partial(die_at_a_write_of, name, write))
     assert command.exit_code() == -signal.SIGKILL
     assert 0 <= score(project.results(Side).model, Side) <= 1
-    assert "Resuming from step 64" in project.train(DIRECT, config, "--resume", games=[Side])
+    assert f"Resuming from step {step}" in project.train(DIRECT, config, "--resume", games=[Side])
 
 
 def limit_files_to(size):
@@ -302,7 +290,7 @@ def test_an_error_on_the_learners_thread_ends_the_run_with_its_work_saved(projec
     ("driver", "game", "words"),
     [
         (DIRECT, Glitch, "Behavior 'Side', agent 2, sent NaN at index 1 of sensor 'side'"),
-        (LEARN, GridGlitch, "Side: agent 2 observes nan in sensor 'grid' (1x1x2) at index [0, 0, 1]"),
+        (LEARN, GridGlitch, "'Side', agent 2, sent NaN at index 0, 0, 1 of sensor 'grid' (1x1x2)"),
         (LEARN, Glitch, "NaN"),  # in the words of mlagents, which sees it first
     ],
 )
@@ -329,8 +317,8 @@ def test_ctrl_c_saves_the_model_and_exits_0(project, driver, wire):
 
 
 def press_ctrl_c_during_the_save():
-    save = Folder.save
-    Folder.save = lambda *given: signal.raise_signal(signal.SIGINT) or save(*given)
+    save = Saver.save
+    Saver.save = lambda *given: signal.raise_signal(signal.SIGINT) or save(*given)
 
 
 @pytest.mark.parametrize("first", [signal.SIGINT, signal.SIGHUP])
@@ -357,14 +345,14 @@ def test_stop_in_the_editor_saves_the_model_and_exits_0(project):
     assert score(project.results(Side).model, Side) == 1
 
 
-def test_inference_plays_the_model_and_changes_no_checkpoint(project, trained, driver):
-    files = trained.saved_files()
+def test_inference_plays_the_model_and_writes_nothing_into_the_run(project, trained, driver):
+    files = trained.all_files()
     command = project.start(driver, side_config(summary_freq=320), "--inference", "--resume", games=[Side])
     command.wait_for("Step: 1280")
     command.press_ctrl_c()
     assert command.exit_code() == 0, command.output
     assert "Mean Reward: 1.000. Std of Reward: 0.000. Not Training" in command.output
-    assert trained.saved_files() == files
+    assert trained.all_files() == files
 
 
 def test_inference_with_no_model_is_refused(project, driver):

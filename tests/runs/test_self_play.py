@@ -25,6 +25,7 @@ def duel(trainer, max_steps):
     return config_of({DUELS[trainer]: entry})
 
 
+@pytest.mark.plugin
 @pytest.mark.parametrize("trainer", TRAINERS)
 def test_a_trainer_learns_to_beat_its_past_selves(project, trainer):
     game, results = DUELS[trainer], project.results(DUELS[trainer])
@@ -39,6 +40,7 @@ def test_a_trainer_learns_to_beat_its_past_selves(project, trainer):
     assert not results.best_model.exists()
 
 
+@pytest.mark.plugin
 def test_without_self_play_the_same_duel_stays_a_draw(project):
     game, results = DUELS["fast_ppo"], project.results(DUELS["fast_ppo"])
     config = duel("fast_ppo", 1100)
@@ -48,6 +50,7 @@ def test_without_self_play_the_same_duel_stays_a_draw(project):
     assert "elo" not in results.status[game.spec.behavior]
 
 
+@pytest.mark.plugin
 def test_a_killed_run_resumes_with_its_rating(project):
     game, results = DUELS["fast_ppo"], project.results(DUELS["fast_ppo"])
     config = duel("fast_ppo", 10**9)
@@ -56,8 +59,9 @@ def test_a_killed_run_resumes_with_its_rating(project):
     command = project.start(LEARN, config, games=[game], agents=64)
     command.wait_until(results.checkpoint_file.exists)
     command.kill()
-    step, rating = results.checkpoint.step, results.status[game.spec.behavior]["elo"]
-    assert rating > 1210
+    step, rating = results.checkpoint.step, results.checkpoint.elo
+    assert results.checkpoint.elo > 1210
+    results.status_file.unlink()
 
     entry["max_steps"] = step + 32
     project.train(LEARN, config, "--resume", games=[game], agents=64)

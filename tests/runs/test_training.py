@@ -7,17 +7,16 @@ import subprocess
 import sys
 import zlib
 from collections import Counter
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
-from mlagents.plugins.trainer_type import register_trainer_plugins
 
 from dojo_bridge.judging import Model, play_sim
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.experience import Ending
-from dojo_trainers.plugin.trainer import DojoTrainer
 from tests.ports import free_port
 from tests.runs.commands import DIRECT, DRIVERS, LEARN, ROOT, SCRIPTS, same_tensors
 from tests.runs.games import (
@@ -51,12 +50,18 @@ def test_the_installed_command_finds_the_six_step_path(project, driver):
     assert set(play_sim(project.results("Maze").model, "maze", episodes=8).lengths) == {6}
 
 
+@pytest.mark.plugin
 def test_our_trainers_register_beside_the_stock_ones():
+    from mlagents.plugins.trainer_type import register_trainer_plugins
+
+    from dojo_trainers.plugin.trainer import DojoTrainer
+
     trainers, settings = register_trainer_plugins()
     assert {name for name, trainer in trainers.items() if trainer is DojoTrainer} == set(TRAINERS)
     assert trainers.keys() == settings.keys() == {*TRAINERS, "ppo", "sac", "poca"}
 
 
+@pytest.mark.plugin
 def test_stock_trainers_learn_and_export_in_one_run_with_ours(project):
     games = {**STOCK_SIDES, "dqn": SIDES["dqn"]}
     entries = {}
@@ -75,6 +80,7 @@ def test_every_trainer_learns_on_a_thread_in_one_run_of_several_behaviors(projec
         assert f"{game.spec.behavior}: {trainer} on cpu" in output
 
 
+@pytest.mark.plugin
 def test_both_commands_write_the_same_statistics_under_the_stock_names(project):
     names = {}
     for driver in DRIVERS:
@@ -109,6 +115,7 @@ def test_another_seed_gives_other_weights(project):
     assert not same_tensors(*(project.results(Side, seed).checkpoint for seed in "12"))
 
 
+@pytest.mark.plugin
 def test_masks_hold_when_every_step_is_a_trajectory(project):
     """These games fail on a masked action."""
     config = every_trainer(FEW_LEGALS, time_horizon=1, max_steps=800)
@@ -145,6 +152,7 @@ def kept_steps(folder):
     return steps
 
 
+@pytest.mark.plugin
 @pytest.mark.parametrize("time_horizon", [1, 2])
 def test_both_commands_give_a_learner_the_same_experience(project, time_horizon):
     memory = {"memory": {"memory_size": 4, "sequence_length": 2}}
@@ -184,6 +192,7 @@ def test_two_players_whose_agents_come_and_go_feed_one_learner(project, driver):
     assert score(results.model, Churn) == Churn.LENGTH
 
 
+@pytest.mark.plugin
 def test_a_cue_is_remembered_across_the_trajectories_of_mlagents(project):
     network = {"memory": {"memory_size": 16, "sequence_length": 3}}
     config = every_trainer(RECALLS, network=network, time_horizon=2, max_steps=2000)
@@ -254,7 +263,7 @@ def test_the_configuration_and_seed_of_a_run_give_the_same_weights_again(project
     }
     project.train(driver, config, games=SIDES.values(), wire=True, run_id="first")
     written = project.results(Side, "first").configuration_file
-    for other in DRIVERS:
+    for other in DRIVERS if find_spec("mlagents") else [DIRECT]:
         output = project.train(other, written, f"--base-port={free_port()}", run_id=other)
         assert "WARNING" not in output
         again = project.results(Side, other).configuration_file

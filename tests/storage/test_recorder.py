@@ -60,7 +60,7 @@ def test_nothing_is_kept_of_agents_that_left():
         assert not agent_slots.decisions[slots].any()
         agent_slots.memories[slots] = agent_slots.rewards[slots] = agent_slots.decisions[slots] = 1
         agent_slots.leave(agents)
-    assert not agent_slots.slots
+    assert not agent_slots.by_agent
     assert len(agent_slots.memories) <= 16
 
 
@@ -68,6 +68,6 @@ def test_an_episode_that_never_ends_is_refused_where_whole_ones_are_needed():
     crowd = Crowd(0, whole_episodes=True, end_share=0)
     while not crowd.playing:
         crowd.tick()
-    crowd.agent_slots.decisions[list(crowd.agent_slots.slots.values())] = LONGEST_WHOLE_EPISODE
+    crowd.agent_slots.decisions[list(crowd.agent_slots.by_agent.values())] = LONGEST_WHOLE_EPISODE
     with pytest.raises(DojoError, match="Max Step"):
         next(crowd.experiences(1))

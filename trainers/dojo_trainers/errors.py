@@ -12,6 +12,10 @@ class DivergedError(DojoError):
     """Learning produced numbers that must not be saved."""
 
 
+class WriteError(DojoError):
+    """A file could not be written, which may pass."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append that suggests the nearest known name, or nothing."""
     near = get_close_matches(name, list(known), n=1)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.errors import WriteError
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
-        raise DojoError(f"Cannot write {path}: {error.strerror}. Earlier files are unchanged.") from error
+        raise WriteError(f"Cannot write {path}: {error.strerror}. Earlier files are unchanged.") from error
     finally:
         if partial.is_file():
             partial.unlink()

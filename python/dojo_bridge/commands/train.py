@@ -2,18 +2,16 @@
 
 import argparse
 import gc
-from pathlib import Path
+import os
 
-from mlagents.trainers import cli_utils
-
-from dojo_trainers.config.yaml_file import read_yaml
+from dojo_bridge.commands.train_flags import add_stock_flags, given_flags
+from dojo_bridge.console import show_debug_logs
 from dojo_trainers.errors import DojoError
-
-PARENTS = [cli_utils.parser]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("Direct bridge")
+    add_stock_flags(parser)
+    group = parser.add_argument_group("the direct bridge")
     group.add_argument(
         "--sim",
         action="append",
@@ -38,24 +36,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    path = cli_utils.StoreConfigFile.trainer_config_path
-    if path is None:
+    if arguments.trainer_config_path is None:
         raise DojoError("Give a config: mlagents-dojo train CONFIG. `mlagents-dojo configs` gives examples.")
     if arguments.threads is not None and arguments.threads < 1:
         raise DojoError(f"--threads must be at least 1, not {arguments.threads}.")
-    config = read_yaml(Path(path))
 
     # Imports make a great many lasting objects. Searching them for garbage costs a fifth of the start.
     gc.disable()
     import torch
 
-    from dojo_bridge.training.options import run_options
     from dojo_bridge.training.train import train
+    from dojo_trainers.config.run_config import read_config
 
     gc.freeze()
     gc.enable()
-    if arguments.threads is not None:
-        torch.set_num_threads(arguments.threads)
-    flags = {name: getattr(arguments, name) for name in cli_utils.DetectDefault.non_default_args}
-    train(run_options(config, flags), config, arguments.sim, arguments.agents, arguments.listen)
+    usual_threads = min((os.cpu_count() or 1) // 2, 4, torch.get_num_threads())
+    torch.set_num_threads(arguments.threads or max(usual_threads, 1))
+    config = read_config(arguments.trainer_config_path, given_flags(arguments))
+    if config.debug:
+        show_debug_logs()
+    train(config, arguments.sim, arguments.agents, arguments.listen)
     return 0

@@ -10,7 +10,8 @@ from dojo_bridge.report.runs import StoredRun
 
 REWARD = "Environment/Cumulative Reward"
 EPISODE_LENGTH = "Environment/Episode Length"
-SHOWN_OPEN = ("Evaluation/", "Losses/", "Self-play/", "Environment/Group", "Environment/Lesson")
+UNFINISHED = "Environment/Unfinished Episode"
+SHOWN_OPEN = (UNFINISHED, "Evaluation/", "Losses/", "Self-play/", "Environment/Group", "Environment/Lesson")
 ABSENT = "-"
 
 
@@ -18,6 +19,7 @@ def curves_section(runs: Sequence[StoredRun]) -> Section:
     """`runs` share a behavior."""
     header = ["Run", "Trainer", "Steps", "Wall time", "Steps a second", "Last reward", "Highest reward"]
     parts: list[str | Table | Gallery] = [Table(header, [_summary(run) for run in runs])]
+    parts += filter(None, map(_episodes_under_way, runs))
     tags = sorted({tag for run in runs for tag in run.curves})
     if REWARD in tags:
         rewards = [_by_steps(runs, REWARD, "Reward against steps", large=True), _reward_by_time(runs)]
@@ -74,6 +76,19 @@ def _summary(run: StoredRun) -> Row:
         peak = np.nan_to_num(reward.values, nan=-np.inf).argmax()
         cells[5:] = f"{reward.values[-1]:.3f}", f"{reward.values[peak]:.3f} at step {reward.steps[peak]:,.0f}"
     return Row(cells, run.colour)
+
+
+def _episodes_under_way(run: StoredRun) -> str | None:
+    """Where good play lasts longer, the episodes that have ended are the worse ones."""
+    length, reward = (run.curves.get(f"{UNFINISHED} {name}") for name in ("Length", "Reward"))
+    ended = run.curves.get(EPISODE_LENGTH)
+    if not (length and reward) or (ended and ended.values[-1] >= length.values[-1]):
+        return None
+    return (
+        f"{run.name}: at step {length.steps[-1]:,.0f} the episodes under way had earned "
+        f"{reward.values[-1]:.3f} in {length.values[-1]:,.0f} decisions. They are longer than those that "
+        "ended, so the last reward does not show how the model plays."
+    )
 
 
 def _by_steps(runs: Sequence[StoredRun], tag: str, caption: str, large: bool = False) -> Picture:

@@ -35,7 +35,8 @@ class Behavior:
         self.run.abandon(key for key in self.run.agents if key % _MOST_PLAYERS == player)
 
     def end(self, player: int, ended: Endings) -> None:
-        self.run.end(_keys(player, ended.agents), ended.observations, self._rewards(ended), ended.interrupted)
+        rewards = self._checked_rewards(ended)
+        self.run.end(_keys(player, ended.agents), ended.observations, rewards, ended.interrupted)
 
     def decide(self, requests: Sequence[tuple[int, Decisions]]) -> list[Actions]:
         """Answers the agents of several players in one forward pass."""
@@ -46,7 +47,7 @@ class Behavior:
                     _keys(player, deciding.agents),
                     deciding.observations,
                     self._masks(deciding),
-                    self._rewards(deciding),
+                    self._checked_rewards(deciding),
                 )
             ]
 
@@ -55,7 +56,7 @@ class Behavior:
             [key for player, deciding in requests for key in _keys(player, deciding.agents)],
             [concatenate(sensor) for sensor in zip(*(batch.observations for batch in batches), strict=True)],
             np.concatenate([self._masks(batch) for batch in batches]),
-            np.concatenate([self._rewards(batch) for batch in batches]),
+            np.concatenate([self._checked_rewards(batch) for batch in batches]),
         )
         bounds = np.cumsum([len(batch.agents) for batch in batches])[:-1]
         return list(map(Actions, np.split(actions.continuous, bounds), np.split(actions.discrete, bounds)))
@@ -70,7 +71,7 @@ class Behavior:
             return Actions(acted.continuous, acted.discrete)
 
         actions = no_actions(self.spec, len(agents))
-        claimed = evaluation.claim(agents, run.roster)
+        claimed = evaluation.claim(agents, run.slots)
         for decide, rows in (
             (evaluation.decide, np.flatnonzero(claimed)),
             (self._explore, np.flatnonzero(~claimed)),
@@ -88,15 +89,15 @@ class Behavior:
     def _explore(
         self, agents: Sequence[int], preprocessed: list[np.ndarray], masks: np.ndarray, rewards: np.ndarray
     ) -> Acted:
-        run, roster = self.run, self.run.roster
-        slots = roster.enter(agents)
-        memories = roster.memories[slots]
+        run = self.run
+        slots = run.slots.enter(agents)
+        memories = run.slots.memories[slots]
         acted = act(run.learning.actor, preprocessed, masks, memories, run.learner.device, run.epsilon)
         if memories.shape[1]:
-            roster.memories[slots] = acted.memories
+            run.slots.memories[slots] = acted.memories
         earned = rewards * (
-            roster.decisions[slots] > 0
-        )  # what comes before a first decision follows no action
+            run.slots.decisions[slots] > 0
+        )  # a reward before the first decision is no action's
         run.record(
             slots, Rows(preprocessed, masks, memories, acted.sampled, acted.discrete, acted.log_probs, earned)
         )
@@ -107,11 +108,15 @@ class Behavior:
             return np.ones((len(deciding.agents), sum(self.spec.branches)), dtype=bool)
         return deciding.masks
 
-    def _rewards(self, report: Decisions | Endings) -> np.ndarray:
-        if report.group_rewards is None or not report.group_rewards.any():
-            return report.rewards
-        self.run.warn_of_group_rewards()
-        return report.rewards + report.group_rewards
+    def _checked_rewards(self, report: Decisions | Endings) -> np.ndarray:
+        """Checks the observations too, before the actor sees them."""
+        rewards = report.rewards
+        if report.group_rewards is not None and report.group_rewards.any():
+            self.run.warn_of_group_rewards()
+            rewards = rewards + report.group_rewards
+        self.run.inputs.observations(report.agents, report.observations)
+        self.run.inputs.rewards(report.agents, rewards)
+        return rewards
 
 
 def no_actions(spec: GameSpec, count: int) -> Actions:

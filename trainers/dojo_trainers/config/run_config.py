@@ -102,11 +102,11 @@ class RunConfig:
         if earlier_run is not None and not earlier_run.is_dir():
             raise DojoError(f"Could not initialize from {earlier_run}: there is no such run.")
 
-    def with_seed(self) -> "RunConfig":
-        """Draws the seed if it is -1, so that the run can be repeated."""
+    def with_seed(self, drawn: int | None = None) -> "RunConfig":
+        """Puts a drawn seed in the place of -1, so that the run can be repeated."""
         if self.env_settings.seed != -1:
             return self
-        seed = random.SystemRandom().randrange(10_000)
+        seed = random.SystemRandom().randrange(10_000) if drawn is None else drawn
         return replace(self, env_settings=self.env_settings.model_copy(update={"seed": seed}))
 
     def configuration_text(self, used: Mapping[str, BehaviorSettings], command: Sequence[str] = ()) -> str:

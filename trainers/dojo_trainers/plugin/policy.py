@@ -1,6 +1,5 @@
 """An actor as the policy that `mlagents-learn` asks for actions."""
 
-from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -12,7 +11,6 @@ from mlagents.trainers.settings import NetworkSettings
 from mlagents.trainers.torch_entities.action_log_probs import LogProbsTuple
 from mlagents_envs.base_env import ActionTuple, BehaviorSpec, DecisionSteps
 
-from dojo_trainers.errors import DojoError
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.run.acting import act, preprocess
 from dojo_trainers.run.run import Run
@@ -53,7 +51,8 @@ class DojoPolicy(Policy):
             return ActionInfo.empty()
         actor, device = self.actor, self.run.learner.device
         ids = decision_requests.agent_id.tolist()
-        refuse_non_finite(self.run, ids, decision_requests.obs)
+        with exit_on_error():
+            self.run.inputs.observations(ids, decision_requests.obs)
         blocked = decision_requests.action_mask
         masks = np.empty((len(ids), 0), dtype=bool) if blocked is None else ~np.hstack(blocked)
         agents = [get_global_agent_id(worker_id, agent) for agent in ids] if self.m_size else []
@@ -80,15 +79,3 @@ class DojoPolicy(Policy):
 
     def get_current_step(self) -> int:
         return self.run.step
-
-
-def refuse_non_finite(run: Run, agents: Sequence[Any], observations: Sequence[np.ndarray]) -> None:
-    """mlagents checks every sensor but those of rank 3."""
-    for sensor, values in zip(run.learner.actor.spec.sensors, observations, strict=True):
-        if sensor.visual and not np.isfinite(values).all():
-            row, *index = np.argwhere(~np.isfinite(values))[0].tolist()
-            with exit_on_error():
-                raise DojoError(
-                    f"{run.name}: agent {agents[row]} observes "
-                    f"{values[row][tuple(index)]} in sensor {sensor} at index {index}."
-                )

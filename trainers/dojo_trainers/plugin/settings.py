@@ -16,13 +16,17 @@ from mlagents.trainers.settings import TrainerSettings
 
 from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.config.behavior import STOCK_KEYS, BehaviorSettings, parse_hyperparameters
-from dojo_trainers.config.entries import merged
 from dojo_trainers.config.run_config import RunConfig, read_config
 from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.errors import DojoError
 from dojo_trainers.plugin.exits import exit_on_error
+from dojo_trainers.plugin.folder import prepare_folder
 
 _behaviors_seen: set[str] = set()  # mlagents makes each trainer alone, and their files must not collide
+
+
+def started_as_command() -> bool:
+    return any(map(Path(sys.argv[0]).match, ["mlagents-learn*", "mlagents/trainers/learn.py"]))
 
 
 def host_config() -> RunConfig:
@@ -35,7 +39,7 @@ def host_config() -> RunConfig:
 def _read_once(path: str | None, flag_names: frozenset[str]) -> RunConfig:
     written = read_yaml(Path(path), like_mlagents=True) if path else {}
     flag_names -= {"load_model", "train_model"}  # mlagents only warns of these
-    if any(map(Path(sys.argv[0]).match, ["mlagents-learn*", "mlagents/trainers/learn.py"])):
+    if started_as_command():
         values = vars(cli_utils.parser.parse_args())
         return read_config(written, {name: values[name] for name in flag_names})
     # Of flags that a program passed, mlagents keeps only the names. That is all there is to a switch.
@@ -49,13 +53,7 @@ def _read_once(path: str | None, flag_names: frozenset[str]) -> RunConfig:
     return read_config(written | overridden, switches)
 
 
-def written_behavior(config: Any, name: str) -> dict[str, Any]:
-    listed = {str(key): entry for key, entry in (config.get("behaviors") or {}).items()}
-    entry = merged(config.get("default_settings") or {}, listed.get(name) or {})
-    return {key: value for key, value in entry.items() if key != "framework"}
-
-
-def behavior_settings(name: str, parsed: TrainerSettings, _: Any = None) -> BehaviorSettings:
+def behavior_settings(name: str, parsed: TrainerSettings) -> BehaviorSettings:
     """Our settings for a behavior. Leaves the values that will be used in `parsed`, for the record."""
     config = host_config()
     if "trainer_type" not in config.entry(name):  # the settings were made in code
@@ -99,8 +97,10 @@ def _shell(trainer_type: str) -> type:
 
     def check(shell: Any) -> None:
         with exit_on_error():  # at once: by the time Play is pressed, the file may be that of the next run
-            host_config()
+            config = host_config()
             parsed = parse_hyperparameters(trainer_type, attr.asdict(shell), "hyperparameters")
+            if started_as_command():
+                prepare_folder(config.checkpoint_settings)
         vars(shell).update(parsed.model_dump())
 
     name = LEARNERS[trainer_type].Settings.__name__

@@ -6,20 +6,29 @@ from pathlib import Path
 from mlagents.torch_utils import default_device
 from mlagents.trainers.behavior_id_utils import BehaviorIdentifiers
 from mlagents.trainers.settings import TrainerSettings
+from mlagents.trainers.stats import StatsReporter
 from mlagents.trainers.trainer import Trainer
+from mlagents.trainers.training_status import GlobalTrainingStatus
 from mlagents_envs import base_env
 from mlagents_envs.base_env import DimensionProperty, ObservationType
+from mlagents_envs.logging_util import get_logger
 
 from dojo_trainers.plugin.exits import exit_on_error
-from dojo_trainers.plugin.logger import StockLogger
+from dojo_trainers.plugin.folder import own_folder
+from dojo_trainers.plugin.lessons import HostCurricula
 from dojo_trainers.plugin.policy import DojoPolicy
-from dojo_trainers.plugin.settings import behavior_settings, host_config
+from dojo_trainers.plugin.settings import behavior_settings, host_config, started_as_command
+from dojo_trainers.plugin.statistics import Gauges, Reporter, StatsWriters
 from dojo_trainers.plugin.trajectories import TrajectoryReader
+from dojo_trainers.run.log_outputs import ConsoleOutput, TensorBoardOutput
+from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.start import Launch
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 
 logger = logging.getLogger(__name__)
+if not logging.getLogger("dojo_trainers").handlers:  # the direct bridge has its own
+    get_logger("dojo_trainers")  # our messages take the format and the level of mlagents' own
 
 
 def _our_spec(spec: base_env.BehaviorSpec) -> BehaviorSpec:
@@ -52,11 +61,9 @@ class DojoTrainer(Trainer):
         # The thread of mlagents hangs on an error and is cut short at the last save. The run has its own.
         self._threaded = False
         self._launch = Launch(seed, load, training, str(default_device()))
-        self._path = Path(artifact_path)
-        parameters = host_config().environment_parameters
-        config = {"environment_parameters": {name: each.model_dump() for name, each in parameters.items()}}
         with exit_on_error():
             settings = behavior_settings(behavior_name, trainer_settings)
+            self._folder = folder = own_folder(Path(artifact_path).parent, load, training)
         if settings.hyperparameters.eval_interval:
             logger.warning(
                 "eval_interval needs mlagents-dojo train. Here, training episodes decide what is best."
@@ -64,9 +71,15 @@ class DojoTrainer(Trainer):
             hyperparameters = settings.hyperparameters.model_copy(update={"eval_interval": None})
             settings = settings.model_copy(update={"hyperparameters": hyperparameters})
         self._settings = settings
-        self._ledger = StockLogger(
-            self._path, trainer_settings, settings, config, self.reward_buffer, adds_lengths=False
-        )
+        folder.status.entries = GlobalTrainingStatus.saved_state
+        config = host_config()
+        if started_as_command():
+            folder.describe = config.with_seed(seed).configuration_text
+        self._curricula = HostCurricula(config.environment_parameters, folder.status, self.reward_buffer)
+        outputs = [ConsoleOutput(), Gauges(), StatsWriters(StatsReporter.writers)]
+        outputs += [TensorBoardOutput(folder)] if training else []
+        self._logger = Logger(behavior_name, settings, outputs)
+        self._stats_reporter = Reporter(behavior_name, self._logger, folder.status)
         self._run: Run | None = None
         self._published_updates = 0
 
@@ -86,13 +99,20 @@ class DojoTrainer(Trainer):
     def create_policy(
         self, parsed_behavior_id: BehaviorIdentifiers, behavior_spec: base_env.BehaviorSpec
     ) -> DojoPolicy:
+        spec = _our_spec(behavior_spec)
         with exit_on_error():
             if self._run is None:
                 self._run = Run(
-                    _our_spec(behavior_spec), self._settings, self._path, self._ledger, self._launch
+                    self.brain_name,
+                    spec,
+                    self._settings,
+                    self._launch,
+                    self._folder,
+                    self._logger,
+                    self._curricula,
                 )
                 self._reader = TrajectoryReader(self._run)
-            self._run.require_spec(_our_spec(behavior_spec))
+            self._run.require_spec(spec)
         return DojoPolicy(self._run, behavior_spec, self._launch.seed)
 
     def add_policy(self, parsed_behavior_id: BehaviorIdentifiers, policy: DojoPolicy) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from mlagents.trainers.trajectory import Trajectory
 
 from dojo_trainers.experience import Rows
-from dojo_trainers.plugin.policy import ActionExtras, refuse_non_finite
+from dojo_trainers.plugin.policy import ActionExtras
 from dojo_trainers.run.run import Run
 from dojo_trainers.storage.pictures import compact
 
@@ -35,23 +35,25 @@ class TrajectoryReader:
         if any(group_rewards := [step.group_reward for step in steps]):
             run.warn_of_group_rewards()
             rewards[1:] += group_rewards
+        number = agent.partition("-")[2]  # from agent_<worker>-<id>
+        run.inputs.rewards([number] * len(rewards), rewards)
         extras = ActionExtras.unpack(np.array([step.action_probs.continuous for step in steps]), run)
-        (slot,) = run.roster.enter([agent])
+        (slot,) = run.slots.enter([agent])
         rows = Rows(
             observations=self._observations(trajectory, extras),
             masks=self._masks(trajectory),
-            memories=np.vstack([run.roster.memories[slot], extras.memories[:-1]]),
+            memories=np.vstack([run.slots.memories[slot], extras.memories[:-1]]),
             continuous=np.array([step.action.continuous for step in steps]),
             discrete=np.array([step.action.discrete for step in steps], dtype=np.int64),
             log_probs=extras.log_probs,
             rewards=rewards[:-1],
         )
-        run.roster.memories[slot] = extras.memories[-1]
+        run.slots.memories[slot] = extras.memories[-1]
         run.record(np.full(len(steps), slot), rows)
 
         if trajectory.done_reached:
             last_observations = [observation[None] for observation in trajectory.next_obs]
-            refuse_non_finite(run, [agent.partition("-")[2]], last_observations)  # from agent_<worker>-<id>
+            run.inputs.observations([number], last_observations)
             run.end([agent], last_observations, rewards[-1:], np.array([trajectory.interrupted]))
         else:
             self._cuts[agent] = _Cut(trajectory.next_obs, rewards[-1])

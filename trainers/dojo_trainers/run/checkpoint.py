@@ -16,7 +16,7 @@ from dojo_trainers.formats import TorchFormat
 from dojo_trainers.networks.actor import Actor, ActorConfig
 from dojo_trainers.spec import BehaviorSpec
 
-CHECKPOINT_FORMAT = TorchFormat("checkpoint", version=1)
+CHECKPOINT_FORMAT = TorchFormat("checkpoint", version=2)
 _SHIPPED_ENCODERS = {"dojo_trainers.networks.minatar:OneConvolution"}
 
 
@@ -30,7 +30,12 @@ class Checkpoint:
     tensors: dict[str, Tensor]
     progress: dict[str, Any]
     score: float | None = None  # of a best model, in these lessons
-    lessons: dict[str, int] | None = None
+    lessons: dict[str, int] | None = None  # version 1 has them only for a best model
+    elo: float | None = None
+
+    @property
+    def trained(self) -> bool:
+        return self.progress["updates"] > 0
 
     @classmethod
     def of(cls, learner: Learner, behavior: str, trainer_type: str, step: int) -> "Checkpoint":

@@ -4,6 +4,7 @@ import logging
 import math
 from collections import deque
 from collections.abc import Mapping, Sequence
+from typing import Protocol
 
 from dojo_trainers.config.lessons import CompletionCriteria, Lesson, ParameterSettings
 from dojo_trainers.config.samplers import SamplerSettings
@@ -12,6 +13,17 @@ from dojo_trainers.errors import DojoError
 logger = logging.getLogger(__name__)
 
 _SMOOTHING = 0.25  # the weight of the earlier measure, at each call of `advance`
+
+
+class Lessons(Protocol):
+    """What a run needs of the curricula, which under mlagents-learn are that program's own."""
+
+    last_lessons: dict[str, int]
+
+    @property
+    def lessons(self) -> dict[str, int]: ...
+
+    def add_rewards(self, behavior: str, rewards: Sequence[float]) -> None: ...
 
 
 class Curricula:

@@ -1,17 +1,22 @@
-"""The files of one behavior in a results folder, named as stock ML-Agents names them."""
+"""A results folder, with the files named as stock ML-Agents names them, and its one owner."""
 
-import logging
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
-from dojo_trainers.export.model import export_model
+from filelock import FileLock, Timeout
+
+from dojo_trainers.config.behavior import BehaviorSettings
+from dojo_trainers.errors import DojoError
 from dojo_trainers.files import write_whole
 from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.logger import Logger
+from dojo_trainers.run.status import TrainingStatus
 
-logger = logging.getLogger(__name__)
+EVENT_FILES = "events.out.tfevents.*"
 
 
-class Folder:
+class BehaviorFolder:
     def __init__(self, path: Path) -> None:
         """`path` is `results/<run id>/<behavior>`."""
         self.path = path
@@ -20,6 +25,9 @@ class Folder:
         self.model = path.with_name(f"{path.name}.onnx")
         self.best_checkpoint = path / f"{path.name}-best.pt"
         self.best_model = path.with_name(f"{path.name}-best.onnx")
+
+    def numbered(self, step: int, suffix: str) -> Path:
+        return self.path / f"{self.path.name}-{step}{suffix}"
 
     @property
     def behind_the_others(self) -> bool:
@@ -30,26 +38,121 @@ class Folder:
             and any(self.path.parent.glob("*/checkpoint.pt"))
         )
 
-    def clear_earlier_run(self) -> None:
-        """Removes what a resume would otherwise mistake for this run's. Numbered copies stay."""
-        for path in (self.checkpoint, self.model, self.replay, self.best_checkpoint, self.best_model):
+    def read_checkpoint(self) -> Checkpoint | None:
+        """None where there is none, or a stock trainer's, or a damaged one."""
+        with suppress(DojoError):
+            return Checkpoint.read(self.checkpoint)
+        return None
+
+    def clear(self) -> None:
+        """Removes what would be mistaken for a new run's. Numbered checkpoints stay."""
+        own = (self.checkpoint, self.model, self.replay, self.best_checkpoint, self.best_model)
+        for path in (*own, *self.path.glob(EVENT_FILES)):
             path.unlink(missing_ok=True)
 
-    def save(self, checkpoint: Checkpoint, ledger: Logger, final: bool) -> None:
-        """If the model fails its check, the weights are kept in the numbered checkpoint and nowhere else."""
-        stem = f"{self.path.name}-{checkpoint.step}"
-        numbered_model, numbered_checkpoint = self.path / f"{stem}.onnx", self.path / f"{stem}.pt"
-        write_whole(numbered_checkpoint, content := checkpoint.encode())
-        write_whole(numbered_model, model := export_model(checkpoint.actor()))
-        write_whole(self.model, model)
-        # The lessons go to disk before the checkpoint that is resumed, so that it is never ahead of them.
-        ledger.add_checkpoint(
-            checkpoint.step, numbered_model, numbered_checkpoint, self.model if final else None
-        )
-        write_whole(self.checkpoint, content)
-        logger.info("Exported %s", self.model if final else numbered_model)
+    def untrained_files(self) -> set[Path]:
+        """What a run left here that ended before its first update."""
+        checkpoint = self.read_checkpoint()
+        if checkpoint is None or checkpoint.trained:
+            return set()
+        numbered = (self.numbered(checkpoint.step, suffix) for suffix in (".pt", ".onnx"))
+        return {self.checkpoint, self.model, self.replay, *numbered, *self.path.glob(EVENT_FILES)}
 
-    def save_best(self, checkpoint: Checkpoint) -> None:
-        write_whole(self.best_model, export_model(checkpoint.actor()))
-        write_whole(self.best_checkpoint, checkpoint.encode())
-        logger.info("Exported %s, from step %d", self.best_model, checkpoint.step)
+
+class RunFolder:
+    """`results/<run id>`. Nothing in it changes until `claim`, so a start that fails loses nothing."""
+
+    def __init__(self, path: Path, resume: bool) -> None:
+        self.path = path
+        self.resume = resume
+        self.claimed = False
+        self.status = TrainingStatus(path)
+        self.configuration = path / "configuration.yaml"
+        # Makes the text of configuration.yaml from the behaviors that are training.
+        self.describe: Callable[[Mapping[str, BehaviorSettings]], str] | None = None
+        self._behaviors: dict[str, BehaviorSettings] = {}
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system lets go of the lock when the process ends, however it ends."""
+        path = self.path.resolve()
+        lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0, thread_local=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise DojoError(
+                f"Another command is training into {self.path}. Wait for it, or choose another --run-id."
+            ) from None
+        except OSError as error:
+            raise DojoError(f"Cannot write into {self.path.parent}: {error.strerror}.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @cached_property
+    def holds_training(self) -> bool:
+        """Whether an earlier run has left weights or curves that would be a loss."""
+        patterns = ("*.onnx", "*.nn", "*/*.onnx", "*/*.pt", f"*/{EVENT_FILES}")
+        found = {path for pattern in patterns for path in self.path.glob(pattern)}
+        return self.resume or bool(found - self._untrained_files())
+
+    def remove_untrained(self) -> None:
+        """Frees the id of a run that ended before its first update."""
+        if not self.holds_training:
+            for path in self._untrained_files():
+                path.unlink(missing_ok=True)
+
+    def check_start(self, force: bool) -> None:
+        if self.resume and not self.path.is_dir():
+            raise DojoError(f"There is no run to resume at {self.path}. Leave out --resume to start one.")
+        if not (self.resume or force) and self.holds_training:
+            raise DojoError(
+                f"{self.path} holds an earlier run. Add --resume to go on with it or --force to replace it, "
+                "or choose another --run-id."
+            )
+
+    def read_status(self) -> None:
+        """For a resume. What the checkpoints hold wins over the status file."""
+        self.status.read()
+        # Stock trainers and checkpoints of version 1 have their lessons only in the status file.
+        lessons = []
+        for folder in self._saved_behaviors():
+            checkpoint = folder.read_checkpoint()
+            lessons.append((checkpoint and checkpoint.lessons) or self.status.lessons)
+            if checkpoint is not None and checkpoint.elo is not None:
+                self.status.set_elo(folder.path.name, checkpoint.elo)
+        parameters = {name for each in lessons for name in each}
+        self.status.set_lessons({name: max(each.get(name, 0) for each in lessons) for name in parameters})
+
+    def behavior(self, name: str) -> BehaviorFolder:
+        return BehaviorFolder(self.path / name)
+
+    def add_behavior(self, name: str, settings: BehaviorSettings) -> None:
+        """A behavior has started to train."""
+        self._behaviors[name] = settings
+        if self.claimed:
+            self._take_over([name])
+
+    def claim(self) -> None:
+        """Makes the folder this run's, in place of any earlier one that is not being resumed."""
+        if not self.claimed:
+            self.status.write()
+            self._take_over(list(self._behaviors))
+            self.claimed = True
+
+    def write_configuration(self) -> None:
+        if self.describe is not None:
+            write_whole(self.configuration, self.describe(self._behaviors).encode())
+
+    def _take_over(self, behaviors: list[str]) -> None:
+        self.write_configuration()
+        if not self.resume:
+            for name in behaviors:
+                self.behavior(name).clear()
+
+    def _untrained_files(self) -> set[Path]:
+        return {path for folder in self._saved_behaviors() for path in folder.untrained_files()}
+
+    def _saved_behaviors(self) -> list[BehaviorFolder]:
+        return [BehaviorFolder(path.parent) for path in self.path.glob("*/checkpoint.pt")]

@@ -15,11 +15,11 @@ class Learning:
     One experience is learned while the next is played, so the copy is never further behind than that.
     """
 
-    def __init__(self, learner: Learner, ledger: Logger, threaded: bool) -> None:
+    def __init__(self, learner: Learner, logger: Logger, threaded: bool) -> None:
         self.actor = deepcopy(learner.actor) if threaded else learner.actor
         self.seconds = 0.0  # for which the game had to wait
         self._learner = learner
-        self._ledger = ledger
+        self._logger = logger
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="learner") if threaded else None
         self._pending: Future[dict[str, float]] | None = None
 
@@ -49,4 +49,4 @@ class Learning:
 
     def _report(self, statistics: dict[str, float]) -> None:
         for name, value in statistics.items():
-            self._ledger.add(name, value)
+            self._logger.add(name, value)

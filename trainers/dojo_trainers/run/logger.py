@@ -1,23 +1,129 @@
-"""What a run reports to its driver."""
+"""Gathering a behavior's statistics into summaries, for whatever shows or stores them."""
 
-from pathlib import Path
-from typing import Protocol
+import logging
+import math
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from dojo_trainers.aggregation import Aggregation
+from dojo_trainers.config.behavior import BehaviorSettings
 
-class Logger(Protocol):
-    def add(self, name: str, value: float) -> None:
-        """A statistic, to be averaged into the next summary."""
+logger = logging.getLogger(__name__)
 
-    def add_episodes(self, rewards: np.ndarray, lengths: np.ndarray) -> None: ...
+REWARD = "Environment/Cumulative Reward"
+EPISODE_LENGTH = "Environment/Episode Length"
+UNFINISHED_REWARD = "Environment/Unfinished Episode Reward"
+UNFINISHED_LENGTH = "Environment/Unfinished Episode Length"
+ELO = "Self-play/ELO"
 
-    def summarise(self, step: int, training: bool) -> None: ...
+_HISTOGRAM_VALUES = 4096
 
-    def add_checkpoint(self, step: int, model: Path, checkpoint: Path, final_model: Path | None) -> None:
-        """Notes a checkpoint with the state of the curriculum, and removes those past `keep_checkpoints`."""
 
-    def lessons(self) -> dict[str, int]:
-        """The lesson that each curriculum is in."""
+class Statistic:
+    """The values of one name since the last summary, in a fixed amount of memory."""
 
-    def in_last_lessons(self) -> bool: ...
+    def __init__(self, aggregation: Aggregation) -> None:
+        self.aggregation = aggregation
+        self.count = 0
+        self.total = self._squares = 0.0
+        self.newest: deque[float] = deque(maxlen=_HISTOGRAM_VALUES * (aggregation is Aggregation.HISTOGRAM))
+
+    def add(self, value: float) -> None:
+        self.count += 1
+        self.total += value
+        self._squares += value * value
+        self.newest.append(value)
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.count
+
+    @property
+    def std(self) -> float:
+        return math.sqrt(max(self._squares / self.count - self.mean**2, 0))
+
+    @property
+    def value(self) -> float:
+        return self.total if self.aggregation is Aggregation.SUM else self.mean
+
+
+class Summary(NamedTuple):
+    behavior: str
+    step: int
+    training: bool
+    statistics: Mapping[str, Statistic]
+
+    def gauges(self) -> dict[str, float]:
+        """By the names that they have in `timers.json`."""
+        return {
+            f"{self.behavior}.{name}.{kind}".replace("/", ".").replace(" ", ""): value
+            for name, statistic in self.statistics.items()
+            for kind, value in (("mean", statistic.mean), ("sum", statistic.total))
+        }
+
+
+class LogOutput:
+    """Where the statistics of all behaviors go. A subclass overrides what it has a use for."""
+
+    def start(self, behavior: str, settings: BehaviorSettings) -> None:
+        """A behavior has turned up in the scene."""
+
+    def add(self, behavior: str, name: str, value: float, aggregation: Aggregation) -> None:
+        """A single value, as it comes."""
+
+    def write(self, summary: Summary) -> None:
+        """Every `summary_freq` steps."""
+
+    def flush(self) -> None:
+        """A checkpoint has been saved."""
+
+
+class Logger:
+    def __init__(self, behavior: str, settings: BehaviorSettings, outputs: Sequence[LogOutput]) -> None:
+        self._behavior = behavior
+        self._outputs = outputs
+        self._strength = settings.reward_signals.extrinsic.strength
+        self._statistics: dict[str, Statistic] = {}
+        self._recent_rewards: deque[float] = deque(maxlen=100)
+        self._not_finite: set[str] = set()
+        for output in outputs:
+            output.start(behavior, settings)
+
+    @property
+    def recent_reward(self) -> float | None:
+        return sum(self._recent_rewards) / len(self._recent_rewards) if self._recent_rewards else None
+
+    def add(self, name: str, value: float, aggregation: Aggregation = Aggregation.AVERAGE) -> None:
+        if not math.isfinite(value):
+            if name not in self._not_finite:
+                self._not_finite.add(name)
+                logger.warning(
+                    "%s: the statistic '%s' is %s, which is left out.", self._behavior, name, value
+                )
+            return
+        statistic = self._statistics.get(name)
+        if statistic is None or aggregation is Aggregation.MOST_RECENT:
+            statistic = self._statistics[name] = Statistic(aggregation)
+        statistic.add(value)
+        for output in self._outputs:
+            output.add(self._behavior, name, value, aggregation)
+
+    def add_episodes(self, rewards: np.ndarray, lengths: np.ndarray) -> None:
+        for reward, length in zip(rewards.tolist(), lengths.tolist(), strict=True):
+            self.add(REWARD, reward, Aggregation.HISTOGRAM)
+            self.add("Policy/Extrinsic Reward", reward * self._strength)
+            self.add(EPISODE_LENGTH, length - 1)  # as mlagents counts
+            self._recent_rewards.append(reward)
+
+    def summarise(self, step: int, training: bool) -> None:
+        summary = Summary(self._behavior, step, training, self._statistics)
+        self._statistics = {}
+        for output in self._outputs:
+            output.write(summary)
+
+    def flush(self) -> None:
+        for output in self._outputs:
+            output.flush()

@@ -5,18 +5,22 @@ import numpy as np
 from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Ending, Experience, Rows
 from dojo_trainers.run.slots import AgentSlots
+from dojo_trainers.storage import budget
 from dojo_trainers.storage.pictures import concatenate
 
 LONGEST_WHOLE_EPISODE = 100_000  # steps; past this an episode is taken never to end
+MOST_UNFINISHED_BYTES = 2e9  # for whole episodes that have not ended, beyond buffer_size
 
 
 class Recorder:
     """Appending is all that happens per decision. Sorting into episodes waits until a learner asks."""
 
-    def __init__(self, roster: AgentSlots, whole_episodes: bool) -> None:
+    def __init__(self, slots: AgentSlots, whole_episodes: bool, buffer_size: int = 0) -> None:
         self.enabled = True
-        self._roster = roster
+        self._slots = slots
         self._whole_episodes = whole_episodes
+        self._buffer_size = buffer_size
+        self._most_bytes = min(MOST_UNFINISHED_BYTES, budget.available_bytes() / 4)  # `take` makes copies
         self._episodes: list[np.ndarray] = []
         self._rows: list[Rows] = []
         self._endings: dict[int, Ending] = {}
@@ -29,27 +33,24 @@ class Recorder:
         """How many steps `take` would give."""
         if self._whole_episodes:
             return self._ended_steps
-        return self._row_count - (self._roster.episodes_begun - self._earlier_episodes)
+        return self._row_count - (self._slots.episodes_begun - self._earlier_episodes)
 
     def add(self, slots: np.ndarray, rows: Rows) -> None:
         if not self.enabled:
             return
-        self._episodes.append(self._roster.episodes[slots])
+        self._episodes.append(self._slots.episodes[slots])
         self._rows.append(rows)
         self._row_count += len(slots)
-        if self._whole_episodes and self._roster.decisions.max() > LONGEST_WHOLE_EPISODE:
-            raise DojoError(
-                f"An episode has passed {LONGEST_WHOLE_EPISODE:,} decisions, and this trainer learns only "
-                "from whole ones. Set the agent's Max Step, or use trainer_type: fast_ppo."
-            )
+        if self._whole_episodes:
+            self._refuse_endless_episodes(rows)
 
     def add_last(self, slots: np.ndarray, rows: Rows, interrupted: np.ndarray) -> None:
         """The rows with which episodes end."""
         if self.enabled:
             self.add(slots, rows)
             endings = np.where(interrupted, Ending.TIME_LIMIT, Ending.TERMINAL)
-            self._endings.update(zip(self._roster.episodes[slots].tolist(), endings.tolist(), strict=True))
-            self._ended_steps += int(self._roster.decisions[slots].sum())
+            self._endings.update(zip(self._slots.episodes[slots].tolist(), endings.tolist(), strict=True))
+            self._ended_steps += int(self._slots.decisions[slots].sum())
 
     def take(self) -> Experience:
         """Empties the record, but for what the episodes that go on will need."""
@@ -64,14 +65,14 @@ class Recorder:
         order = np.argsort(episodes, kind="stable")
         episodes = episodes[order]
         is_last = np.append(episodes[1:] != episodes[:-1], True)
-        goes_on = np.isin(episodes, self._roster.episodes)
+        goes_on = np.isin(episodes, self._slots.episodes)
         kept = goes_on if self._whole_episodes else goes_on & is_last
         self._episodes, self._rows, self._row_count = (
             [episodes[kept]],
             [rows.take(order[kept])],
             int(kept.sum()),
         )
-        self._earlier_episodes = self._roster.episodes_begun - len(self._roster.slots)
+        self._earlier_episodes = self._slots.episodes_begun - len(self._slots.by_agent)
 
         ended = np.fromiter(self._endings, dtype=np.int64)
         if self._whole_episodes:
@@ -82,3 +83,19 @@ class Recorder:
         endings[np.searchsorted(episodes[last_rows], ended)] = list(self._endings.values())
         self._endings, self._ended_steps = {}, 0
         return Experience(rows.take(order), np.diff(last_rows, prepend=-1) - 1, endings, episodes[last_rows])
+
+    def _refuse_endless_episodes(self, rows: Rows) -> None:
+        decisions = self._slots.decisions
+        steps = int(decisions.sum())
+        size = steps * sum(column[:1].nbytes for column in (*rows.observations, *rows[1:]))
+        if steps > self._buffer_size and size > self._most_bytes:
+            raise DojoError(
+                f"The episodes under way fill {size / 1e9:.1f} GB of memory after {steps:,} steps, and this "
+                "trainer learns only from whole ones. Set the agent's Max Step, or use trainer_type: "
+                "fast_ppo. If the episodes do end, raise buffer_size to hold one of each agent."
+            )
+        if decisions.max() > LONGEST_WHOLE_EPISODE:
+            raise DojoError(
+                f"An episode has passed {LONGEST_WHOLE_EPISODE:,} decisions, and this trainer learns only "
+                "from whole ones. Set the agent's Max Step, or use trainer_type: fast_ppo."
+            )

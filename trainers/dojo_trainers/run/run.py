@@ -1,31 +1,34 @@
-"""The training of one behavior: it takes what agents did, and learns, reports and saves in time."""
+"""The training of one behavior: it takes what agents did, and says when to learn, report and save."""
 
 import logging
 import time
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dojo_trainers.algorithms.off_policy import OffPolicyLearner
+from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.behavior import BehaviorSettings
-from dojo_trainers.errors import DivergedError, DojoError
+from dojo_trainers.errors import DivergedError, DojoError, WriteError
 from dojo_trainers.experience import Rows
 from dojo_trainers.export.model import export_model
 from dojo_trainers.run.acting import preprocess
 from dojo_trainers.run.best_model import BestModelTracker
 from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.evaluation import LONGEST_EPISODE, Evaluation
-from dojo_trainers.run.folder import Folder
+from dojo_trainers.run.curriculum import Lessons
+from dojo_trainers.run.evaluation import Evaluation, PeriodicEvaluation
+from dojo_trainers.run.folder import RunFolder
+from dojo_trainers.run.inputs import InputCheck
 from dojo_trainers.run.learning import Learning
-from dojo_trainers.run.logger import Logger
+from dojo_trainers.run.logger import UNFINISHED_LENGTH, UNFINISHED_REWARD, Logger
 from dojo_trainers.run.recorder import Recorder
+from dojo_trainers.run.rounds import TrainingRounds
+from dojo_trainers.run.saving import Saver
 from dojo_trainers.run.slots import AgentSlots
-from dojo_trainers.run.start import Launch, build_learner, restore
+from dojo_trainers.run.start import Launch, announce, build_learner, restore
 from dojo_trainers.spec import BehaviorSpec
-from dojo_trainers.storage.replay_file import save_replay
 
 logger = logging.getLogger(__name__)
 
@@ -40,41 +43,43 @@ class Run:
     """A driver calls `record`, `end` and `abandon` as things happen, then `advance`, and at last `close`."""
 
     def __init__(
-        self, spec: BehaviorSpec, settings: BehaviorSettings, path: Path, ledger: Logger, launch: Launch
+        self,
+        name: str,
+        spec: BehaviorSpec,
+        settings: BehaviorSettings,
+        launch: Launch,
+        run_folder: RunFolder,
+        statistics: Logger,
+        curricula: Lessons,
     ) -> None:
-        self.name = path.name
-        self.settings = settings
-        self.ledger = ledger
-        self.training = launch.training
-        self.folder = Folder(path)
-        self.learner = build_learner(spec, settings, launch)
-        self.step = self.first_step = restore(self.learner, settings, launch, self.folder)
-        self.learning = Learning(self.learner, ledger, settings.threaded and launch.training)
-        self.roster = AgentSlots(self.learner.actor.memory_size)
-        self.recorder = Recorder(self.roster, self.learner.whole_episodes)
+        self.name, self.settings, self.training = name, settings, launch.training
+        self.logger, self._curricula, self._run_folder = statistics, curricula, run_folder
+        self.folder = run_folder.behavior(name)
+        announce(name, spec, settings, launch)
+        self.learner = learner = build_learner(spec, settings, launch)
+        self.step = self.first_step = self._saved_step = restore(learner, settings, launch, self.folder)
         self.finished = launch.training and self.step >= settings.max_steps
+
+        self.inputs = InputCheck(name, learner)
+        self.slots = AgentSlots(learner.actor.memory_size)
+        self.recorder = Recorder(self.slots, learner.whole_episodes, settings.hyperparameters.buffer_size)
         self.recorder.enabled = launch.training and not self.finished
-        self.evaluation: Evaluation | None = None
+        self.learning = Learning(learner, statistics, settings.threaded and launch.training)
         self.next_summary = _next_multiple(self.step, settings.summary_freq)
         self._next_checkpoint = _next_multiple(self.step, settings.checkpoint_interval)
-        self._last_evaluation = self._saved_step = self.step
-        self._candidate: Checkpoint | None = None
-        self._evaluated_updates: int | None = None
-        self._best_due = 0.0
-        sensors = self.learner.actor.preprocessor.sensors
-        self._presumed_pictures = {index: sensor for index, sensor in enumerate(sensors) if sensor.visual}
-        self._diverged = self._warned_of_groups = False
-
-        has_best = launch.resume and launch.training and self.folder.best_checkpoint.exists()
-        best = Checkpoint.read(self.folder.best_checkpoint) if has_best else None
-        self._judge = BestModelTracker(settings.hyperparameters, ledger, self.step, best)
-        if launch.training:
-            export_model(self.learner.actor)  # a network that cannot be exported is refused now
-            if not launch.resume:
-                self.folder.clear_earlier_run()
-        logger.info("%s: %s on %s.", self.name, settings.trainer_type, self.learner.device)
+        self._first_updates = learner.updates
+        self._snapshot: Checkpoint | None = None
+        self._best_due, self._best_wanted = 0.0, False
+        self._diverged = self._warned_of_groups = self._saving_fails = False
+        self._scoring: TrainingRounds | PeriodicEvaluation | None = None
         if self.finished:
-            logger.warning("%s has reached max_steps already. Raise it to train on.", self.name)
+            logger.warning("%s has reached max_steps already. Raise it to train on.", name)
+        if self.recorder.enabled:
+            export_model(learner.actor)  # a network that cannot be exported is refused now
+            self._saver = Saver(name, learner, settings, run_folder)
+            self._tracker = BestModelTracker(learner.settings, curricula, self.step, self._saver.saved_best)
+            self._scoring = self._choose_scoring()
+            run_folder.add_behavior(name, settings)
 
     @property
     def epsilon(self) -> float | None:
@@ -84,20 +89,26 @@ class Run:
         return self.learner.epsilon(self.step) if self.training else self.learner.actor.config.export_epsilon
 
     @property
+    def evaluation(self) -> Evaluation | None:
+        return self._scoring.current if isinstance(self._scoring, PeriodicEvaluation) else None
+
+    @property
     def agents(self) -> list[Any]:
         """Those that are in an episode, by the keys that the driver gave them."""
-        return [*self.roster.slots, *(self.evaluation.roster.slots if self.evaluation else ())]
+        return [*self.slots.by_agent, *(self.evaluation.slots.by_agent if self.evaluation else ())]
+
+    @property
+    def steps_made(self) -> int:
+        """Since the start, without those that a finished behavior plays for the others."""
+        return (self._saved_step if self.finished else self.step) - self.first_step
 
     def record(self, slots: np.ndarray, rows: Rows) -> None:
-        """Decisions of the agents in these slots of the roster, each agent's in order."""
-        for index in list(self._presumed_pictures):
-            if rows.observations[index].dtype != np.uint8:
-                self.learner.expect_floats(self._presumed_pictures.pop(index))
-        roster = self.roster
-        roster.rewards += np.bincount(slots, rows.rewards, len(roster.rewards))
-        roster.decisions += np.bincount(slots, minlength=len(roster.decisions))
+        """Decisions of the agents in these slots, each agent's in order."""
+        self.inputs.storage(rows.observations)
+        self.slots.add_decisions(slots, rows.rewards)
         self.recorder.add(slots, rows)
-        self.step += len(slots)
+        if not self._in_last_evaluation:
+            self.step += len(slots)
 
     def end(
         self,
@@ -107,38 +118,38 @@ class Run:
         interrupted: np.ndarray,
     ) -> None:
         """Ends episodes with their last raw observation. An agent that never decided is passed over."""
-        roster, actor = self.roster, self.learning.actor
+        actor = self.learning.actor
         if self.evaluation is not None:
             self.evaluation.end(agents, rewards)
+        playing = self.slots.by_agent
         first_places = {
-            agent: place for place, agent in reversed(list(enumerate(agents))) if agent in roster.slots
+            agent: place for place, agent in reversed(list(enumerate(agents))) if agent in playing
         }
         if not first_places:
             return
         places = np.fromiter(first_places.values(), dtype=np.int64)
-        slots = roster.enter(list(first_places))
+        slots = self.slots.enter(list(first_places))
         preprocessed = preprocess(
             actor, [observation[places] for observation in observations], self.learner.device
         )
-        last_rows = Rows.without_actions(actor.spec, preprocessed, roster.memories[slots], rewards[places])
+        last_rows = Rows.without_actions(
+            actor.spec, preprocessed, self.slots.memories[slots], rewards[places]
+        )
         self.recorder.add_last(slots, last_rows, interrupted[places])
 
-        totals = roster.rewards[slots] + last_rows.rewards
-        self.ledger.add_episodes(totals, roster.decisions[slots])
-        if (
-            self.recorder.enabled
-            and self.settings.self_play is None
-            and not self.settings.hyperparameters.eval_interval
-        ):
-            self._judge.training_rewards += totals.tolist()
-        roster.leave(first_places)
+        totals, lengths = self.slots.rewards[slots] + last_rows.rewards, self.slots.decisions[slots]
+        self.logger.add_episodes(totals, lengths)
+        self._curricula.add_rewards(self.name, totals.tolist())
+        if isinstance(self._scoring, TrainingRounds):
+            self._scoring.add_episodes(totals, lengths)
+        self.slots.leave(first_places)
 
     def abandon(self, agents: Iterable[Hashable]) -> None:
         """Forgets episodes that a reset or a crash broke off. The steps that they made still count."""
         agents = list(agents)
-        self.roster.leave(agents)
+        self.slots.leave(agents)
         if self.evaluation is not None:
-            self.evaluation.roster.leave(agents)
+            self.evaluation.slots.leave(agents)
 
     def require_spec(self, spec: BehaviorSpec) -> None:
         """For each further team or player."""
@@ -157,7 +168,7 @@ class Run:
             )
 
     def advance(self) -> None:
-        if self.recorder.enabled:
+        if learning := self.recorder.enabled:
             due = self.recorder.step_count >= self.learner.steps_wanted
             if due or not self.learning.busy or self.step >= self.settings.max_steps:
                 try:
@@ -165,104 +176,135 @@ class Run:
                 except DivergedError:
                     self._diverged = True
                     raise
-        elif self.training and not self.finished:
-            self._evaluate_last_model()
+        elif self._in_last_evaluation:
+            assert isinstance(self._scoring, PeriodicEvaluation)
+            if self._scoring.advance_last(self._take_snapshot(), self.slots):
+                self._finish()
         if self.step >= self.next_summary:
-            self.ledger.summarise(self.step - self.step % self.settings.summary_freq, self.recorder.enabled)
+            self._summarise(self.step - self.step % self.settings.summary_freq, learning)
             self.next_summary = _next_multiple(self.step, self.settings.summary_freq)
-            if time.monotonic() >= self._best_due:
-                self._save_best()
 
     def close(self) -> None:
-        """Saves what is worth saving. A run that made no step leaves its folder as it was."""
-        if not self.training:
-            return
-        try:
-            if self.recorder.enabled and not self._diverged and self.step > self._saved_step:
-                self.learning.settle()
+        """Saves what is worth saving."""
+        if self._in_last_evaluation:
+            self._finish()
+        elif self._diverged:
+            if self._run_folder.claimed and self._scoring is not None:
+                self._save_best(self._tracker.best)
+        elif self.recorder.enabled and self.step > self._saved_step:
+            self.learning.settle()
+            if self._may_write:
                 self._save(final=True)
-        finally:
-            self._save_best()
+            else:
+                logger.warning(
+                    "%s made no update, so %s is left as it was.", self.name, self._run_folder.path
+                )
+
+    @property
+    def _in_last_evaluation(self) -> bool:
+        return self.training and not (self.recorder.enabled or self.finished)
+
+    @property
+    def _may_write(self) -> bool:
+        """An earlier run's files give way only to something that was learned."""
+        folder = self._run_folder
+        return folder.claimed or self.learner.updates > self._first_updates or not folder.holds_training
+
+    def _choose_scoring(self) -> TrainingRounds | PeriodicEvaluation | None:
+        keys, device = self.settings.hyperparameters, self.learner.device
+        if self.settings.self_play is not None:  # its reward depends on the opponent
+            return None
+        if keys.eval_interval:
+            return PeriodicEvaluation(self._tracker, self.logger, keys, device, self.step)
+        return TrainingRounds(self._tracker, self.slots, self._curricula, keys.judge_episodes, self.step)
 
     def _train(self, experience_due: bool) -> None:
         """The learner is idle from `settle` to `start`, which is when its state may be read."""
         self.learning.settle()
-        self._judge_if_due()
-        converged = self.learner.converged and self.ledger.in_last_lessons()
-        reason = "the policy no longer changes" if converged else self._judge.reason_to_stop
+        at_end = self.step >= self.settings.max_steps
+        if self._scoring is not None and not at_end:
+            self._scoring.advance(self.step, self._take_snapshot)
+        reason = self._reason_to_stop()
         if reason is not None:
             logger.info("%s: stopping at step %d, as %s.", self.name, self.step, reason)
-        elif self.step >= self._next_checkpoint and self.step < self.settings.max_steps:
-            self._save(final=False)
-            self._next_checkpoint = _next_multiple(self.step, self.settings.checkpoint_interval)
-        if experience_due and reason is None:
-            self.learning.start(self.recorder.take(), self.step)
-        if reason is not None or self.step >= self.settings.max_steps:
+        else:
+            if not at_end:
+                self._save_if_due()
+            if experience_due:
+                self.learning.start(self.recorder.take(), self.step)
+        if reason is not None or at_end:
             self.learning.settle()
             self._save(final=True)  # now, as other behaviors may train on for hours
             self.recorder.enabled = False
-            if reason is not None or not self.settings.hyperparameters.eval_interval:
+            if reason is not None or not isinstance(self._scoring, PeriodicEvaluation):
                 self._finish()
 
-    def _evaluate_last_model(self) -> None:
-        """It is often the best, so play goes on until it is judged, unless episodes never end."""
-        self._judge_evaluation()
-        if self.evaluation is None and self._evaluated_updates != self.learner.updates:
-            self._start_evaluation(self._saved_step)
-        if self.evaluation is None or self.roster.decisions.max(initial=0) > LONGEST_EPISODE:
-            self._finish()
+    def _reason_to_stop(self) -> str | None:
+        if self.learner.converged and self._curricula.lessons == self._curricula.last_lessons:
+            return "the policy no longer changes"
+        return self._tracker.reason_to_stop
 
     def _finish(self) -> None:
-        self.finished, self.evaluation = True, None
-        self._save_best()
+        if isinstance(self._scoring, PeriodicEvaluation):
+            self._save_best(self._scoring.best(self._take_snapshot()))
+            self._summarise(self.step, False)  # for the last evaluation's result
+        self.finished, self._scoring = True, None
 
-    def _judge_if_due(self) -> None:
-        interval = self.settings.hyperparameters.eval_interval
-        if not interval:
-            self._judge.watch_training(self.step, len(self.roster.slots), self._current_model)
-        elif self.evaluation is not None:
-            self._judge_evaluation()
-        elif self._last_evaluation + interval <= self.step < self.settings.max_steps:
-            self._start_evaluation(self.step)
+    def _take_snapshot(self) -> Checkpoint:
+        """The tensors are copied once for each update."""
+        if self._snapshot is None or self._snapshot.progress["updates"] != self.learner.updates:
+            self._snapshot = Checkpoint.of(self.learner, self.name, self.settings.trainer_type, self.step)
+        return replace(self._snapshot, step=self.step, lessons=dict(self._curricula.lessons))
 
-    def _start_evaluation(self, step: int) -> None:
-        candidate = replace(self._checkpoint(), step=step, lessons=self.ledger.lessons())
-        episodes = self.settings.hyperparameters.judge_episodes
-        self.evaluation = Evaluation(candidate, episodes, self.learner.device)
-        self._evaluated_updates = self.learner.updates
+    def _summarise(self, step: int, learning: bool) -> None:
+        for name, lesson in self._curricula.lessons.items():
+            self.logger.add(f"Environment/Lesson Number/{name}", lesson, Aggregation.MOST_RECENT)
+        if (under_way := self.slots.under_way()).lengths.any():
+            self.logger.add(UNFINISHED_REWARD, float(under_way.rewards.mean()))
+            self.logger.add(UNFINISHED_LENGTH, float(under_way.lengths.mean()))
+        if self.recorder.enabled and self._may_write:
+            self._best_wanted = self._scoring is not None and time.monotonic() >= self._best_due
+            with self._surviving_a_full_disk():
+                self._run_folder.claim()
+        self.logger.summarise(step, learning)
 
-    def _judge_evaluation(self) -> None:
-        if (evaluation := self.evaluation) is not None and evaluation.complete:
-            self.ledger.add("Evaluation/Cumulative Reward", float(np.mean(evaluation.rewards)))
-            self._judge.judge(evaluation.rewards, self.step, evaluation.candidate)
-            self.evaluation, self._last_evaluation = None, self.step
+    def _save_if_due(self) -> None:
+        if self.step >= self._next_checkpoint and self._may_write:
+            self._next_checkpoint = self.next_summary  # the next try, should this one fail
+            with self._surviving_a_full_disk():
+                self._save(final=False)
+                self._next_checkpoint = _next_multiple(self.step, self.settings.checkpoint_interval)
+        elif self._best_wanted and self._scoring is not None:
+            self._best_wanted = False
+            with self._surviving_a_full_disk():
+                self._save_best(self._scoring.best(self._take_snapshot()))
 
-    def _current_model(self) -> Checkpoint:
-        """Copied once for each update, however many rounds of episodes it plays."""
-        if self._candidate is None or self._candidate.progress["updates"] != self.learner.updates:
-            self._candidate = self._checkpoint()
-        return self._candidate
-
-    def _checkpoint(self) -> Checkpoint:
-        return Checkpoint.of(self.learner, self.name, self.settings.trainer_type, self.step)
+    @contextmanager
+    def _surviving_a_full_disk(self) -> Iterator[None]:
+        try:
+            yield
+        except WriteError as error:
+            if not self._saving_fails:
+                logger.warning("%s Training goes on, and saving is tried again.", error)
+            self._saving_fails = True
 
     def _save(self, final: bool) -> None:
-        learner = self.learner
-        learner.check_weights()
-        self.folder.save(self._checkpoint(), self.ledger, final)
-        self._saved_step = self.step
-        self._save_best()
-        if isinstance(learner, OffPolicyLearner) and learner.settings.save_replay_buffer:
-            save_replay(learner.replay, self.folder.replay)
-        if final and not learner.updates:
+        self.learner.check_weights()
+        self._snapshot = None  # the normaliser and the counters move without an update too
+        newest = self._take_snapshot()
+        self._saver.save(newest, self.logger.recent_reward, final)
+        self._saved_step, self._saving_fails = self.step, False
+        self.logger.flush()
+        if self._scoring is not None:
+            self._save_best(self._scoring.best(newest))
+        if final and not newest.trained:
             logger.warning(
                 "%s ended before its first update, so its model is untrained. Train for longer, "
                 "or lower buffer_size or buffer_init_steps.",
                 self.name,
             )
 
-    def _save_best(self) -> None:
-        if self._judge.unsaved_best is not None:
-            self.folder.save_best(self._judge.unsaved_best)
-            self._judge.unsaved_best = None
+    def _save_best(self, best: Checkpoint | None) -> None:
+        if best is not None:
+            self._saver.save_best(best)
             self._best_due = time.monotonic() + _SECONDS_BETWEEN_BEST_MODELS

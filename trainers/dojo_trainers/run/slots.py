@@ -4,6 +4,8 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
+from dojo_trainers.run.scores import Episodes
+
 _NO_EPISODE = -1
 
 
@@ -11,7 +13,7 @@ class AgentSlots:
     """The agents that are in an episode. Each has a slot in the arrays until it ends."""
 
     def __init__(self, memory_size: int) -> None:
-        self.slots: dict[Hashable, int] = {}
+        self.by_agent: dict[Hashable, int] = {}
         self.episodes = np.empty(0, dtype=np.int64)
         self.decisions = np.empty(0, dtype=np.int64)
         self.rewards = np.empty(0)
@@ -21,13 +23,22 @@ class AgentSlots:
 
     def enter(self, agents: Sequence[Hashable]) -> np.ndarray:
         """The slots of `agents`. One that has none begins an episode."""
-        slots = self.slots
+        known = self.by_agent
         return np.array(
-            [slots[agent] if agent in slots else self._begin(agent) for agent in agents], dtype=np.int64
+            [known[agent] if agent in known else self._begin(agent) for agent in agents], dtype=np.int64
         )
 
+    def add_decisions(self, slots: np.ndarray, rewards: np.ndarray) -> None:
+        """A slot may be there several times."""
+        self.rewards += np.bincount(slots, rewards, len(self.rewards))
+        self.decisions += np.bincount(slots, minlength=len(self.decisions))
+
+    def under_way(self) -> Episodes:
+        playing = self.decisions > 0
+        return Episodes(self.rewards[playing], self.decisions[playing] - 1)  # the last has no outcome yet
+
     def leave(self, agents: Iterable[Hashable]) -> None:
-        slots = [self.slots.pop(agent) for agent in agents if agent in self.slots]
+        slots = [self.by_agent.pop(agent) for agent in agents if agent in self.by_agent]
         self.episodes[slots] = _NO_EPISODE
         self.decisions[slots] = self.rewards[slots] = self.memories[slots] = 0
         self._free += slots
@@ -39,7 +50,7 @@ class AgentSlots:
             self.decisions, self.rewards = np.pad(self.decisions, (0, more)), np.pad(self.rewards, (0, more))
             self.memories = np.pad(self.memories, [(0, more), (0, 0)])
             self._free = list(reversed(range(size, size + more)))
-        self.slots[agent] = slot = self._free.pop()
+        self.by_agent[agent] = slot = self._free.pop()
         self.episodes[slot] = self.episodes_begun
         self.episodes_begun += 1
         return slot

@@ -10,16 +10,16 @@ from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.algorithms.learner import Learner, Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import BehaviorSettings
+from dojo_trainers.config.run_config import NO_MODEL, changed_settings
 from dojo_trainers.errors import DojoError
 from dojo_trainers.networks.settings import StockNetworkSettings
 from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.folder import Folder
+from dojo_trainers.run.folder import BehaviorFolder
 from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.replay_file import load_replay
+from dojo_trainers.validation import Settings
 
 logger = logging.getLogger(__name__)
-
-NO_MODEL = "--inference needs a trained model. Add --resume or --initialize-from."
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,27 @@ def check_device(name: str) -> None:
         raise DojoError(
             f"--torch-device {name} is not available: {str(error).splitlines()[0][:200]}"
         ) from None
+
+
+def announce(name: str, spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch) -> None:
+    actions = [f"{spec.continuous_size} continuous"] if spec.continuous_size else []
+    actions += [f"discrete branches of {', '.join(map(str, spec.branches))}"] if spec.branches else []
+    logger.info(
+        "%s: %s on %s. Sensors: %s. Actions: %s.",
+        *(name, settings.trainer_type, launch.device),
+        ", ".join(map(str, spec.sensors)) or "none",
+        " and ".join(actions) or "none",
+    )
+    log_settings(name, settings, leave_out="trainer_type")
+
+
+def log_settings(owner: str, *sections: Settings, leave_out: str = "") -> None:
+    changed = [item for each in sections for item in changed_settings(each).items() if item[0] != leave_out]
+    if changed:
+        listed = ", ".join(f"{key}={value}" for key, value in changed)
+        logger.info("%s: settings that differ from the defaults: %s.", owner, listed)
+    for each in sections:
+        logger.debug("%s: all settings: %s", owner, each.model_dump(mode="json"))
 
 
 def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch) -> Learner:
@@ -78,7 +99,7 @@ def _warn_of_unused_width(spec: BehaviorSpec, settings: BehaviorSettings) -> Non
         logger.warning("hidden_units has no effect, as layer_sizes is given and all sensors are vectors.")
 
 
-def restore(learner: Learner, settings: BehaviorSettings, launch: Launch, folder: Folder) -> int:
+def restore(learner: Learner, settings: BehaviorSettings, launch: Launch, folder: BehaviorFolder) -> int:
     """Loads the run's own checkpoint, or else `init_path`, and returns the step to go on from."""
     step = _load(learner, settings, launch, folder)
     if not (launch.training or learner.updates):
@@ -86,7 +107,7 @@ def restore(learner: Learner, settings: BehaviorSettings, launch: Launch, folder
     return step
 
 
-def _load(learner: Learner, settings: BehaviorSettings, launch: Launch, folder: Folder) -> int:
+def _load(learner: Learner, settings: BehaviorSettings, launch: Launch, folder: BehaviorFolder) -> int:
     if launch.resume and launch.training and folder.behind_the_others:
         logger.warning("%s has no checkpoint in this run, and starts from step 0.", folder.path.name)
     elif launch.resume:

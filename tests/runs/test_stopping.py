@@ -2,17 +2,13 @@
 
 import threading
 import time
-from dataclasses import replace
 
 import pytest
 
-from dojo_trainers.algorithms.settings import Hyperparameters
-from dojo_trainers.run.best_model import BestModelTracker
-from dojo_trainers.run.checkpoint import Checkpoint
 from tests.runs.commands import DIRECT, LEARN
 from tests.runs.games import FICKLES, SIDES, Side
-from tests.runs.setups import curriculum, every_trainer, side_config
-from tests.training import ListLogger, play, quick_entry, score, start
+from tests.runs.setups import curricula_in, curriculum, every_trainer, side_config
+from tests.training import play, quick_entry, score, start
 
 FOREVER = 10**9
 
@@ -97,69 +93,60 @@ def test_the_last_model_is_evaluated_too(project, interval):
     """The evaluation at step 128 comes before any update."""
     late = {"buffer_init_steps": 512, "steps_per_update": 1, "learning_rate_schedule": "constant"}
     config = side_config(max_steps=640, eval_interval=interval, **late)
-    project.train(DIRECT, config, games=[Side])
+    output = project.train(DIRECT, config, games=[Side])
     results = project.results(Side)
     assert results.best.score == score(results.best_model, Side) == 1
-    assert results.best.step == results.checkpoint.step >= 640
+    step = results.checkpoint.step
+    assert results.best.step == step >= 640
+    assert f"The model of step {step} was evaluated. It scores 1.000 over 50 whole episodes." in output
+    assert f"Made {step} steps" in output
+    assert results.statistics()["Evaluation/Cumulative Reward"][step] == 1
 
 
 def test_the_last_evaluation_is_given_up_if_episodes_never_end(tmp_path, monkeypatch):
-    monkeypatch.setattr("dojo_trainers.run.run.LONGEST_EPISODE", 100)
+    monkeypatch.setattr("dojo_trainers.run.evaluation.LONGEST_EPISODE", 100)
     monkeypatch.setattr(Side, "play", lambda game, actions: (0.0, False, False))
     game = Side(4, seed=0)
     run = start(game, quick_entry("dqn", max_steps=200, eval_interval=FOREVER), tmp_path)
-    play(run, game, until=1000)
-    assert run.finished
-    assert run.folder.model.exists()
+    play(run, game)
+    assert run.step == 200
+    assert run.folder.best_model.read_bytes() == run.folder.model.read_bytes()
+
+
+def test_an_evaluation_reports_only_whole_episodes(tmp_path, monkeypatch, caplog):
+    """Agent 0 earns 1 a step for ever once it has been through its first episode."""
+
+    def play_on(game, actions):
+        game.ticks += 1
+        return 1.0, (game.agents > 0) | (game.ticks <= 20), False
+
+    monkeypatch.setattr("dojo_trainers.run.evaluation.LONGEST_EPISODE", 30)
+    monkeypatch.setattr(Side, "play", play_on)
+    caplog.set_level("INFO")
+    game = Side(4, seed=0)
+    entry = quick_entry("dqn", max_steps=64, buffer_init_steps=8, batch_size=8, eval_interval=FOREVER)
+    play(run := start(game, entry, tmp_path), game)
+    assert run.logger.statistics["Evaluation/Cumulative Reward"] == [1]
+    assert (
+        "It scores 1.000 over 49 whole episodes. 1 episodes had not ended after 30 decisions" in caplog.text
+    )
 
 
 @pytest.mark.parametrize("last_lesson", [False, True])
 def test_a_policy_that_no_longer_changes_stops_the_run_only_in_its_last_lesson(tmp_path, last_lesson):
     game = Side(32, seed=0)
-    run = start(game, quick_entry("reinforce", stop_policy_change=10), tmp_path)
-    run.ledger.in_last_lessons = lambda: last_lesson
+    run = start(
+        game, quick_entry("reinforce", stop_policy_change=10), tmp_path, curricula_in(int(last_lesson))
+    )
     play(run, game)
     assert (run.step < 2000) == last_lesson
 
 
+@pytest.mark.plugin
 def test_mlagents_learn_says_that_it_cannot_evaluate(project):
     output = project.train(LEARN, side_config(max_steps=200, eval_interval=64), games=[Side])
     assert "eval_interval needs mlagents-dojo train" in output
     assert project.results(Side).best_model.exists()
-
-
-def watch(judge, rounds, agents=1):
-    """Plays episodes with these rewards. The model at each is told by its `step`, the episode's number."""
-    model = Checkpoint("Side", "dqn", 0, {}, {}, {}, {})
-    for step, reward in enumerate(reward for rewards in rounds for reward in rewards):
-        judge.training_rewards.append(reward)
-        judge.watch_training(step, agents, lambda step=step: replace(model, step=step))
-    return judge.unsaved_best
-
-
-def judge_of(episodes):
-    return BestModelTracker(Hyperparameters(judge_episodes=episodes), ListLogger(), 0, None)
-
-
-def test_a_model_that_came_at_the_end_of_a_good_round_gets_no_credit_for_it():
-    assert watch(judge_of(4), [[1, 1, 1, 1], [9, 9, 9, 9], [0, 0, 0, 0]]).step == 5
-
-
-def test_episodes_that_end_together_credit_the_model_of_their_middle():
-    judge, model = judge_of(4), Checkpoint("Side", "dqn", 0, {}, {}, {}, {})
-    for step in range(1, 21):
-        judge.training_rewards += [step] * 4 if step % 10 == 0 else []
-        judge.watch_training(step, 4, lambda step=step: replace(model, step=step))
-    assert judge.unsaved_best.step == 15
-
-
-def test_one_lucky_episode_does_not_beat_a_steady_round():
-    assert watch(judge_of(4), [[2, 2, 2, 2], [0, 0, 0, 12]]).score == 2
-
-
-def test_a_round_has_an_episode_for_each_agent():
-    assert watch(judge_of(2), [[1] * 7], agents=8) is None
-    assert watch(judge_of(2), [[1] * 8], agents=8) is not None
 
 
 @pytest.mark.parametrize("trainer", ["fast_ppo", "dqn"])

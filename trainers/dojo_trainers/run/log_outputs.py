@@ -1,0 +1,120 @@
+"""Summaries on the console and in TensorBoard, in the form that stock ML-Agents gives them."""
+
+import io
+import logging
+import os
+import textwrap
+import time
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard import summary as protos
+
+from dojo_trainers.config.behavior import BehaviorSettings
+from dojo_trainers.run.folder import RunFolder
+from dojo_trainers.run.logger import (
+    ELO,
+    EPISODE_LENGTH,
+    REWARD,
+    UNFINISHED_LENGTH,
+    UNFINISHED_REWARD,
+    LogOutput,
+    Summary,
+)
+
+logger = logging.getLogger(__name__)
+
+
+class ConsoleOutput(LogOutput):
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+
+    def write(self, summary: Summary) -> None:
+        statistics, seconds = summary.statistics, time.monotonic() - self._started
+        parts = [summary.behavior, f"Step: {summary.step}", f"Time Elapsed: {seconds:.3f} s"]
+        if reward := statistics.get(REWARD):
+            parts += [f"Mean Reward: {reward.mean:.3f}", f"Std of Reward: {reward.std:.3f}"]
+        else:
+            parts.append("No episode was completed since last summary")
+        parts.append("Training" if summary.training else "Not Training")
+        if elo := statistics.get(ELO):
+            parts.append(f"ELO: {elo.mean:.3f}")
+        # Where good play lasts longer, the episodes that have ended are the worse ones.
+        unfinished, ended = statistics.get(UNFINISHED_LENGTH), statistics.get(EPISODE_LENGTH)
+        if unfinished and (ended is None or unfinished.mean > ended.mean):
+            earned = statistics[UNFINISHED_REWARD].mean
+            parts.append(f"Episodes under way have earned {earned:.3f} in {unfinished.mean:.0f} decisions")
+        logger.info("%s.", ". ".join(parts))
+
+
+class TensorBoardOutput(LogOutput):
+    """Events wait in memory until the run has claimed its folder, and while the disk is full."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder = folder
+        self._file_name = f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
+        self._waiting: dict[str, io.BytesIO] = defaultdict(io.BytesIO)
+        self._failing = False
+
+    def start(self, behavior: str, settings: BehaviorSettings) -> None:
+        text = yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False)
+        self._add(behavior, file_version="brain.Event:2")
+        self._add(behavior, summary=protos.text("Hyperparameters", textwrap.indent(text, "    ")))
+
+    def write(self, summary: Summary) -> None:
+        for name, statistic in summary.statistics.items():
+            self._add(summary.behavior, step=summary.step, summary=protos.scalar(name, statistic.value))
+            if statistic.newest:
+                histogram = protos.histogram(
+                    f"{name}_hist", np.array(statistic.newest), _bins(statistic.newest)
+                )
+                self._add(summary.behavior, step=summary.step, summary=histogram)
+        self.flush()
+
+    def flush(self) -> None:
+        if not self._folder.claimed:
+            return
+        try:
+            for behavior in list(self._waiting):
+                _append(self._folder.path / behavior / self._file_name, self._waiting[behavior].getvalue())
+                del self._waiting[behavior]
+            self._failing = False
+        except OSError as error:
+            if not self._failing:
+                logger.warning(
+                    "Cannot write the statistics into %s: %s. They are kept for the next try.",
+                    self._folder.path,
+                    error.strerror,
+                )
+            self._failing = True
+
+    def _add(self, behavior: str, **fields: Any) -> None:
+        RecordWriter(self._waiting[behavior]).write(
+            Event(wall_time=time.time(), **fields).SerializeToString()
+        )
+
+
+def _bins(values: Any) -> np.ndarray:
+    """NumPy refuses to cut a range into more bins than there are floats in it."""
+    low, high = min(values), max(values)
+    margin = max(abs(low), abs(high), 1) * 1e-6
+    return np.linspace(low - margin, high + margin, 31)
+
+
+def _append(path: Path, content: bytes) -> None:
+    """All or nothing, since TensorBoard reads no further than half a record."""
+    path.parent.mkdir(exist_ok=True)
+    size = path.stat().st_size if path.exists() else 0
+    try:
+        with path.open("ab") as file:
+            file.write(content)
+    except OSError:
+        with suppress(OSError):
+            os.truncate(path, size)
+        raise
