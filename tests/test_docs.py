@@ -1,13 +1,12 @@
 import re
+import shlex
+from collections import Counter
 from pathlib import Path
 
-import attr
 import pytest
 import yaml
-from mlagents.trainers import settings as stock
-from mlagents.trainers.ppo.optimizer_torch import PPOSettings
-from mlagents.trainers.sac.optimizer_torch import SACSettings
 
+from dojo_bridge.cli import main
 from dojo_trainers.algorithms import LEARNERS
 
 ROOT = Path(__file__).parents[1]
@@ -34,8 +33,14 @@ def test_the_settings_reference_has_every_key_with_its_default(trainer):
     }
 
 
+@pytest.mark.plugin
 @pytest.mark.parametrize("trainer", LEARNERS)
 def test_the_switching_table_has_every_stock_key_and_is_right_about_hyperparameters(trainer):
+    import attr
+    from mlagents.trainers import settings as stock
+    from mlagents.trainers.ppo.optimizer_torch import PPOSettings
+    from mlagents.trainers.sac.optimizer_torch import SACSettings
+
     cells = table_cells("switching.md", trainer)
     classes = (
         stock.RunOptions,
@@ -58,3 +63,33 @@ def test_links_lead_to_files(page):
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in PAGES if page.relative_to(ROOT).as_posix() not in readme] == []
+
+
+def command_blocks():
+    """For each block of code in the docs, the words of its commands."""
+    for page in ROOT / "README.md", *PAGES:
+        for block in page.read_text().replace("\\\n", "").split("```")[1::2]:
+            lines = re.findall(r"^ *(mlagents-(?:dojo|learn) .*)", block, re.MULTILINE)
+            yield [shlex.split(line, comments=True) for line in lines]
+
+
+def test_every_command_has_flags_and_configs_that_exist(monkeypatch):
+    commands = [words for block in command_blocks() for words in block]
+    assert len(commands) > 30
+    for program, *words in commands:
+        assert [word for word in words if word.startswith("config/") and not (ROOT / word).is_file()] == []
+        if program == "mlagents-dojo":
+            monkeypatch.setattr(f"dojo_bridge.commands.{words[0]}.run", lambda arguments: 0)
+            assert main(words) == 0, words
+
+
+def test_no_two_examples_claim_one_run_id():
+    claims = Counter(["maze"])  # by `make train`
+    for block in command_blocks():
+        lines = [" ".join(words) for words in block if words[0] == "mlagents-learn" or words[1] == "train"]
+        ids = [
+            re.search(r"--run-id[= ](\S+)", line) for line in lines if not re.search("--force|--resume", line)
+        ]
+        assert all(ids), lines
+        claims.update({found[1] for found in ids})  # within a block they are alternatives
+    assert [name for name, count in claims.items() if count > 1] == []
