@@ -12,9 +12,10 @@ from dojo_bridge.cli import main
 from dojo_bridge.judging import Model, play_sim
 from dojo_trainers.networks.embedding import EMBEDDING_SIZE, ENCODER_FORMAT, EmbeddingEncoder
 from tests.pretrain.games import EPISODE_DECISIONS, SPOT, Spot
-from tests.runs.commands import DIRECT, DRIVERS, Project
+from tests.runs.commands import DIRECT, LEARN, Project
 from tests.training import quick_entry
 
+DRIVERS = [pytest.param(LEARN, marks=pytest.mark.plugin), DIRECT]
 STEPS, AGENTS = 1600, 16
 EXPORT_ALLOWANCE = 100  # pictures on which exported models are traced and checked
 

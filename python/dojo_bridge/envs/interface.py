@@ -119,7 +119,7 @@ def _check_actions(messages: Sequence[Message], answers: Sequence[Sequence[Actio
                     f"{spec.behavior} takes continuous and discrete actions of shapes {shapes}, "
                     f"not {continuous.shape, discrete.shape}."
                 )
-            if spec.branches and ((discrete < 0) | (discrete >= spec.branches)).any():
-                raise DojoError(
-                    f"A discrete action of {spec.behavior} is outside its branches {spec.branches}."
-                )
+            # For a few agents, lists are several times as quick as NumPy.
+            for size, choices in zip(spec.branches, discrete.T.tolist(), strict=True):
+                if choices and (min(choices) < 0 or max(choices) >= size):
+                    raise DojoError(f"An action of {spec.behavior} is outside its branches {spec.branches}.")

@@ -1,5 +1,6 @@
 """The policies that can be scored: a model, chance, and a game's own script."""
 
+from itertools import accumulate
 from typing import Protocol
 
 import numpy as np
@@ -94,6 +95,6 @@ def _best_allowed(preferences: np.ndarray, spec: GameSpec, deciding: Decisions) 
     if deciding.masks is not None:
         preferences = np.where(deciding.masks, preferences, -np.inf)
     choices = np.zeros((len(preferences), len(spec.branches)), np.int64)
-    for branch, end in enumerate(np.cumsum(spec.branches)):
+    for branch, end in enumerate(accumulate(spec.branches)):
         choices[:, branch] = preferences[:, end - spec.branches[branch] : end].argmax(axis=1)
     return choices
