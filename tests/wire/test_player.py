@@ -70,7 +70,7 @@ def test_errors_reach_the_log_file(tmp_path, arguments, words):
 @pytest.mark.parametrize(
     ("module", "heavy"),
     [
-        ("player.main", {"torch", "pydantic"}),
+        ("player.command", {"torch", "pydantic"}),
         ("envs", {"grpc"}),
         ("envs.unity", {"torch", "mlagents", "mlagents_envs"}),
     ],

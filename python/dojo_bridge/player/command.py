@@ -13,7 +13,7 @@ from dojo_bridge.wire.messages import EDITOR_PORT
 from dojo_sims.game import GameError
 from dojo_trainers.errors import DojoError
 
-log = logging.getLogger("dojo_bridge.player.main")
+log = logging.getLogger("dojo_bridge.player.command")
 
 _UNITY_FLAGS = {flag.lower(): flag for flag in ("-logFile", "-nographics", "-batchmode")}
 
