@@ -63,7 +63,7 @@ def _play_live(
     arguments: Namespace, policies: dict[str, Policy], watchers: dict[str, list[Watcher]], rules: dict
 ) -> dict[str, Score]:
     """One after another in the same scene, so that Play is pressed only once."""
-    scorer = partial(EpisodeScorer, behavior=arguments.behavior, **rules)
+    scorer: Callable[..., EpisodeScorer] = partial(EpisodeScorer, behavior=arguments.behavior, **rules)
     with open_unity(arguments) as environment:
         environment.set_parameters({name: ConstantSampler(value=value) for name, value in arguments.set})
         return {
