@@ -1,3 +1,3 @@
-from tests.runs.conftest import driver, project
+from tests.runs.conftest import driver, project, pytest_itemcollected
 
-__all__ = ["driver", "project"]
+__all__ = ["driver", "project", "pytest_itemcollected"]

@@ -32,9 +32,18 @@ def test_a_lesson_that_waits_for_a_misspelt_behavior_is_refused(project, driver)
     assert project.results(Side).saved_files() == {}
 
 
-@pytest.mark.plugin
-def test_a_run_id_outside_the_results_is_refused(project):
-    assert "run_id: should name a folder" in project.refusal(LEARN, side_config(), games=[Side], run_id="..")
+class Best(Side):
+    spec = replace(Side.spec, behavior="Side-best")
+
+
+def test_behaviors_that_would_share_a_model_file_are_refused(project, driver):
+    refusal = project.refusal(driver, {"default_settings": quick_entry("dqn")}, games=[Side, Best])
+    assert "would both write Side-best.onnx" in refusal
+    assert project.results(Side).saved_files() == {}
+
+
+def test_a_run_id_outside_the_results_is_refused(project, driver):
+    assert "run_id: should name a folder" in project.refusal(driver, side_config(), games=[Side], run_id="..")
     assert not (project.folder / "run_logs").exists()
 
 

@@ -26,5 +26,6 @@ def host(folder, config, *flags, program="mlagents-learn"):
         patch.setattr(cli_utils.DetectDefault, "non_default_args", set())
         patch.setattr(TrainerSettings, "default_override", None)
         patch.setattr(settings, "_behaviors_seen", set())
+        patch.setattr(settings, "prepare_folder", lambda _: None)  # it holds a lock until the process ends
         settings._read_once.cache_clear()
         yield parse_command_line(arguments)
