@@ -1,4 +1,4 @@
-"""Timed laps, for judging any driver."""
+"""Timed laps, for scoring any driver."""
 
 from collections.abc import Callable
 from typing import NamedTuple
