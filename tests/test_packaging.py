@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[1]
 OURS = {"tests", *(path.name for folder in ("python", "trainers") for path in (ROOT / folder).iterdir())}
 DISTRIBUTIONS = {
     "attr": "attrs",
+    "cattr": "cattrs",
     "cv2": "opencv-python-headless",
     "google": "protobuf",
     "grpc": "grpcio",
@@ -61,7 +62,7 @@ def test_every_imported_package_is_declared(folder, extras):
 @pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14"])
 def test_only_the_plugins_packages_stay_behind_on_3_10(python):
     left_out = declared("3.10", ["dev"]) - declared(python, ["dev"])
-    assert left_out == {"attrs", "mlagents", "mlagents-envs", "setuptools"}
+    assert left_out == {"attrs", "cattrs", "mlagents", "mlagents-envs", "setuptools"}
 
 
 def test_the_command_gives_its_version(capsys):

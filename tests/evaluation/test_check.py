@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dojo_bridge.cli import main
-from dojo_bridge.judging import Model
+from dojo_bridge.model_check.model import Model
 from tests.evaluation import models
 from tests.ports import free_port
 
@@ -15,7 +15,8 @@ DOJO = Path(__file__).parents[2] / "unity_project" / "Assets" / "Dojo"
 
 def check(capsys, *arguments):
     status = main(["check", *map(str, arguments)])
-    return status, "".join(capsys.readouterr())
+    printed = capsys.readouterr()
+    return status, printed.err + printed.out  # the log comes before the result
 
 
 def changed(graph, change):

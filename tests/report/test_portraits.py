@@ -6,7 +6,7 @@ import pytest
 from dojo_bridge.cli import main
 from dojo_bridge.evaluation.policies import ModelPolicy
 from dojo_bridge.evaluation.sim import play_game
-from dojo_bridge.judging import Model
+from dojo_bridge.model_check.model import Model
 from dojo_bridge.report import embedding
 from dojo_bridge.report.games.maze import action_numbers
 from dojo_bridge.report.probe import ModelProbe

@@ -55,7 +55,7 @@ def test_a_run_resumes(run, driver, results):
     folder, config = results / run / behavior, yaml.safe_load(Path(f"{run}.yaml").read_text())
     before = Checkpoint.read(folder / "checkpoint.pt")
     entry = config["behaviors"][behavior]
-    entry["max_steps"] += 600
+    entry["max_steps"] += 2000 if run == "reinforce" else 600  # it learns from whole episodes only
     entry["hyperparameters"]["learning_rate"] = 1e-12  # so that the stored weights can be recognised
     if run == "fast_ppo":  # so that a run which fell back to the first lesson would stay there
         config["environment_parameters"]["scale"]["curriculum"][0]["completion_criteria"]["threshold"] = 1.0
@@ -64,7 +64,7 @@ def test_a_run_resumes(run, driver, results):
             project.train(LEARN, config, "--resume", games=[sim], agents=8, run_id=run)
     else:
         Path("config.yaml").write_text(yaml.safe_dump(config))
-        assert main(["train", "config.yaml", "--run-id", run, "--sim", sim, "--resume"]) == 0
+        assert main(["train", "config.yaml", "--run-id", run, "--sim", sim, "--seed", "2", "--resume"]) == 0
 
     after = Checkpoint.read(folder / "checkpoint.pt")
     assert after.step >= entry["max_steps"]
