@@ -107,7 +107,9 @@ def test_a_missing_extra_is_named(monkeypatch, capsys):
 
 
 def test_a_trial_in_process_is_scored_with_its_groups_reward(tmp_path):
-    base = side_config(max_steps=600, summary_freq=300) | {"environment_parameters": {"pay": 2, "for_another_game": 1}}
+    base = side_config(max_steps=600, summary_freq=300) | {
+        "environment_parameters": {"pay": 2, "for_another_game": 1}
+    }
     plan = make_plan(tmp_path, SceneSettings(sim=sim(Shared), agents=32), base=base)
     *news, last = run_trial(Job(plan, {}, seed=0, run_id="trial", threads=1, directory=ROOT), tmp_path)
     assert (last.error, last.score) == (None, 2)

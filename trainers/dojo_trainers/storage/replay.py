@@ -73,7 +73,7 @@ class Replay:
         numbers[experience.first_rows] = waiting
         new = numbers == _NONE
         new[experience.last_rows[experience.endings == Ending.TERMINAL]] = False  # it would never be read
-        count = int(np.count_nonzero(new))  # `written` is saved as JSON, which takes no NumPy integer
+        count = int(np.count_nonzero(new))  # `written` is saved as JSON
         numbers[new] = self.written + np.arange(count)
         slots = numbers % self.capacity
         offsets = np.where(waiting == _NONE, 0, self.positions[waiting % self.capacity])
