@@ -100,8 +100,9 @@ def test_the_seed_that_was_drawn_is_on_record(project, driver):
 
 
 def test_a_run_can_be_repeated_from_its_folder(project):
-    project.train(DIRECT, side_config(max_steps=256), "--seed=-1", games=[Side], agents=16)
+    project.train(DIRECT, side_config(max_steps=256), "--seed=-1", "--force", games=[Side], agents=16)
     first = project.results(Side)
+    assert not yaml.safe_load(first.configuration_file.read_text())["checkpoint_settings"]["force"]
     program, train, file, *flags = shlex.split(
         first.configuration_file.read_text().split("\n")[0].split(": ")[1]
     )

@@ -246,7 +246,7 @@ def test_a_save_that_finds_no_room_leaves_the_last_checkpoint_whole(project, dri
 
 
 def test_resuming_a_copy_of_a_run_removes_nothing_of_the_original(project):
-    config = side_config(max_steps=128, checkpoint_interval=64, keep_checkpoints=2)
+    config = side_config(max_steps=128, checkpoint_interval=64, keep_checkpoints=2, save_replay_buffer=True)
     project.train(DIRECT, config, games=[Side])
     original, copy = project.results(Side), project.results(Side, "copy")
     shutil.copytree(original.run_folder, copy.run_folder)

@@ -41,6 +41,7 @@ logger = logging.getLogger(__name__)
 
 NO_MODEL = "--inference needs a trained model. Add --resume or --initialize-from."
 
+_ONCE_ONLY = ("resume", "load_model", "force")
 _SECTIONS: dict[str, type[Settings]] = {
     "env_settings": EnvironmentSettings,
     "engine_settings": EngineSettings,
@@ -125,7 +126,8 @@ class RunConfig:
             "env_settings": self.env_settings.model_dump(),
             "engine_settings": self.engine_settings.model_dump(),
             "environment_parameters": parameters or None,
-            "checkpoint_settings": self.checkpoint_settings.model_dump(),
+            # Used as a config, the file must start a new run and replace none.
+            "checkpoint_settings": self.checkpoint_settings.model_dump() | dict.fromkeys(_ONCE_ONLY, False),
             "torch_settings": self.torch_settings.model_dump(),
             "debug": self.debug,
         }

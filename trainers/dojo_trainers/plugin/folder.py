@@ -2,6 +2,7 @@
 
 import atexit
 from contextlib import ExitStack, suppress
+from copy import deepcopy
 from functools import cache
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def prepare_folder(settings: CheckpointSettings) -> None:
     _at_exit.callback(_leave, folder, contents, _work_saved(folder.path))
     if settings.resume:
         folder.status.read()
-        listed = folder.status.entries
+        listed = deepcopy(folder.status.entries)
         folder.read_status()
         if folder.status.entries != listed:
             folder.status.write()  # mlagents takes the lessons and ratings from this file

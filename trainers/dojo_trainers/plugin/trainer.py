@@ -11,7 +11,6 @@ from mlagents.trainers.trainer import Trainer
 from mlagents.trainers.training_status import GlobalTrainingStatus
 from mlagents_envs import base_env
 from mlagents_envs.base_env import DimensionProperty, ObservationType
-from mlagents_envs.logging_util import get_logger
 
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.folder import own_folder
@@ -27,8 +26,6 @@ from dojo_trainers.run.start import Launch
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 
 logger = logging.getLogger(__name__)
-if not logging.getLogger("dojo_trainers").handlers:  # the direct bridge has its own
-    get_logger("dojo_trainers")  # our messages take the format and the level of mlagents' own
 
 
 def _our_spec(spec: base_env.BehaviorSpec) -> BehaviorSpec:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 import numpy as np
 import torch
 
+from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.algorithms.settings import Hyperparameters
 from dojo_trainers.run.acting import Acted, act
 from dojo_trainers.run.best_model import BestModelTracker
@@ -126,7 +127,8 @@ class PeriodicEvaluation:
             return
         logger.info("%s: %s", evaluation.model.behavior, evaluation)
         if evaluation.rewards:
-            self._statistics.add("Evaluation/Cumulative Reward", float(np.mean(evaluation.rewards)))
+            mean = float(np.mean(evaluation.rewards))
+            self._statistics.add("Evaluation/Cumulative Reward", mean, Aggregation.MOST_RECENT)
         # Leaving out the long episodes would hide both a model that gets stuck and one that never fails.
         rewards = np.array(evaluation.rewards + evaluation.cut_rewards)
         self._tracker.add_result(evaluation.model, plain_score(rewards), rewards, step)
