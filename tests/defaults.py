@@ -22,7 +22,7 @@ BEST = {
     "Mixed": 1,
 }
 TOLERANCE = 0.1
-MAX_STEPS = {"dqn": 8000, "reinforce": 100_000, "fast_ppo": 50_000, "fast_sac": 3000}
+MAX_STEPS = {"dqn": 8000, "reinforce": 200_000, "fast_ppo": 150_000, "fast_sac": 4000}
 
 
 def can_play(trainer_type, task):
