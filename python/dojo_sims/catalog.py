@@ -10,10 +10,18 @@ from typing import NamedTuple
 from dojo_sims.game import BoardGame, Game, GameError, GameSpec
 
 
+class Labelled(NamedTuple):
+    """The same game with a further sensor of true features, which `pretrain` plays in its place."""
+
+    location: str
+    sensor: str
+
+
 class Entry(NamedTuple):
     location: str  # module:Class, imported only when asked for
     agents: int
     behavior: str = ""
+    labelled: Labelled | None = None
 
 
 GAMES = {
@@ -21,7 +29,9 @@ GAMES = {
     "ball": Entry("dojo_sims.ball:Ball", 12, "3DBall"),
     "arcade": Entry("dojo_sims.arcade:Arcade", 8, "Arcade"),
     "race": Entry("dojo_sims.race:Race", 16, "Race"),
-    "race-vision": Entry("dojo_sims.race:RaceVision", 16, "RaceVision"),
+    "race-vision": Entry(
+        "dojo_sims.race:RaceVision", 16, "RaceVision", Labelled("dojo_sims.race:RaceLabelled", "Track")
+    ),
 }
 GAME_OF_BEHAVIOR = {entry.behavior: name for name, entry in GAMES.items()}
 GYM_PREFIX = "gym:"

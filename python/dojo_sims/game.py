@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ class Sensor:
     picture: bool = False
     entities: bool = False  # a buffer sensor: rows in any order, the unused ones all zero
     goal: bool = False
+    feature_names: tuple[str, ...] = field(default=(), compare=False, repr=False)  # Unity sends none
 
 
 @dataclass(frozen=True)

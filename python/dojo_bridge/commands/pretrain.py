@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from dojo_bridge.pretraining.examples import Examples
 
 FEWEST_PICTURES = 100
-LABELLED_RACE = "dojo_sims.race:RaceLabelled"  # race-vision with the sensor of true features added
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,11 +47,11 @@ def run(arguments: argparse.Namespace) -> int:
     import torch
 
     from dojo_bridge.pretraining.teaching import error_table, teach
-    from dojo_sims.race import FEATURE_NAMES
-    from dojo_sims.race.game import TRACK
+    from dojo_sims.catalog import GAMES
 
-    if arguments.sim == "race-vision":
-        arguments.sim, arguments.labels = LABELLED_RACE, arguments.labels or TRACK.name
+    labelled = GAMES[arguments.sim].labelled if arguments.sim in GAMES else None
+    if labelled is not None:
+        arguments.sim, arguments.labels = labelled.location, arguments.labels or labelled.sensor
     try:
         examples = _gather(arguments)
         if arguments.threads:
@@ -64,10 +63,10 @@ def run(arguments: argparse.Namespace) -> int:
     picture, labels = examples.picture_sensor, examples.label_sensor
     numbered = [f"{labels.name}[{index}]" for index in range(labels.shape[0])]
     print("\nRoot mean square errors on the held-out pictures:")
-    print(error_table(errors, FEATURE_NAMES if labels is TRACK else numbered))
+    print(error_table(errors, labels.feature_names or numbered))
     print(f"\nWrote {arguments.output}. To train on it, add under hyperparameters:")
     print(f"  pretrained_encoders: {json.dumps({picture.name: str(arguments.output)}, ensure_ascii=False)}")
-    if arguments.sim != LABELLED_RACE:
+    if labelled is None:
         print(f"  hidden_sensors: {json.dumps([labels.name], ensure_ascii=False)}  # if the agent keeps it")
     return 0
 

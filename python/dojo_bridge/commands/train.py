@@ -6,6 +6,7 @@ import os
 
 from dojo_bridge.commands.train_flags import add_stock_flags, given_flags
 from dojo_bridge.console import show_debug_logs
+from dojo_sims.catalog import GAMES
 from dojo_trainers.errors import DojoError
 
 
@@ -17,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="Play this game in process: maze, ball, arcade, race, race-vision, gym:ID or "
-        "package.module:Class. May be repeated.",
+        help=f"Play this game in process: {', '.join(GAMES)}, gym:ID or package.module:Class. "
+        "May be repeated.",
     )
     group.add_argument("--agents", type=int, metavar="N", help="How many agents play --sim.")
     group.add_argument(

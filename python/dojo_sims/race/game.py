@@ -20,7 +20,7 @@ REWARD_PER_METRE = 0.1
 
 CAMERA = Sensor("Camera", FRONT_CAMERA.shape, picture=True)
 CAR = Sensor("Car", (CAR_FEATURES,))
-TRACK = Sensor("Track", (len(FEATURE_NAMES),))
+TRACK = Sensor("Track", (len(FEATURE_NAMES),), feature_names=FEATURE_NAMES)
 
 
 class Race(Game):
