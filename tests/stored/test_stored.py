@@ -2,6 +2,7 @@
 
 Each config in 0.1.0/ made the run of its name, `reinforce` under mlagents-learn and the others in process.
 Logs and timers were removed since, and the sweep's temporary paths shortened.
+checkpoint_version_2.pt came of fast_ppo.yaml too, and is in the second lesson.
 """
 
 import json
@@ -79,6 +80,21 @@ def test_a_run_resumes(run, driver, results):
         status = json.loads((results / run / "run_logs/training_status.json").read_text())
         assert status["scale"]["lesson_num"] == 1
         assert Checkpoint.read(folder / "3DBall-best.pt").lessons == {"scale": 1}
+
+
+def test_a_checkpoint_of_version_2_resumes_in_its_lesson_with_no_other_file(results, capsys):
+    (path := results / "alone/3DBall/checkpoint.pt").parent.mkdir(parents=True)
+    shutil.copy(STORED.with_name("checkpoint_version_2.pt"), path)
+    assert torch.load(path, weights_only=True)["version"] == 2
+    before = Checkpoint.read(path)
+    config = Path("fast_ppo.yaml")  # with a first lesson that could not be left again
+    config.write_text(config.read_text().replace("steps: 3000", "steps: 3600").replace("0.2}", "1.0}"))
+    assert main(["train", str(config), "--run-id", "alone", "--sim", "ball", "--seed", "2", "--resume"]) == 0
+    output, after = capsys.readouterr().out, Checkpoint.read(path)
+    assert "Resuming from step 3000" in output
+    assert "lesson 'Small'" not in output
+    assert (after.step, after.lessons) == (3600, {"scale": 1})
+    assert after.progress["updates"] > before.progress["updates"]
 
 
 @pytest.mark.parametrize(
