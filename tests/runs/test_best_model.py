@@ -67,8 +67,8 @@ def model(step, lessons=None, **fields):
 class Play:
     """Episodes of one step each. The model at each is told by its `step`."""
 
-    def __init__(self, episodes, agents=0, best=None):
-        curricula, self.slots, self.step = Curricula({}, 0), AgentSlots(0), 0
+    def __init__(self, episodes, agents=0, best=None, curricula=None):
+        curricula, self.slots, self.step = curricula or Curricula({}, 0), AgentSlots(0), 0
         self.slots.enter(range(agents))
         self.tracker = BestModelTracker(Hyperparameters(), curricula, 0, best)
         self.rounds = TrainingRounds(self.tracker, self.slots, curricula, episodes, 0)
@@ -159,6 +159,14 @@ def test_only_a_later_lesson_overrides_a_score(stored, now, reward, replaced):
     tracker = BestModelTracker(Hyperparameters(), curricula_in(now), 0, best)
     tracker.add_result(model(1, {"pay": now}), Score(reward, 0), np.array([reward]), 1)
     assert (tracker.best is not best) == replaced
+
+
+def test_a_stop_just_after_a_change_of_lesson_does_not_carry_the_old_score_into_the_new_one():
+    """After a resume, no model of the harder lesson could beat it."""
+    curricula = curricula_in(0)
+    play = Play(4, curricula=curricula).earn([100] * 4)
+    curricula.lessons["pay"] = 1
+    assert play.rounds.best(model(5, {"pay": 1})).score is None
 
 
 @pytest.mark.parametrize("trainer", TRAINERS)

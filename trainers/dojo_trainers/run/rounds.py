@@ -44,10 +44,7 @@ class TrainingRounds:
         self._round.lengths += lengths.tolist()
 
     def advance(self, step: int, snapshot: Callable[[], Checkpoint]) -> None:
-        if self._lessons != self._curricula.lessons:
-            # The next round does not count, as episodes that began in the earlier lesson end in it.
-            self._lessons = dict(self._curricula.lessons)
-            self._previous, self._round = None, self._begin(step, counts=False)
+        self._follow_lessons(step)
         current, played = self._round, step - self._round.first_step
         complete = len(current.rewards) >= max(self._episodes, len(self._slots.by_agent))
         if played >= current.next_snapshot or (complete and not current.snapshots):
@@ -65,6 +62,7 @@ class TrainingRounds:
 
     def best(self, newest: Checkpoint) -> Checkpoint | None:
         """The newest model has played no round. It is the best unless the latest play speaks against it."""
+        self._follow_lessons(newest.step)
         tracker = self._tracker
         if not newest.trained:
             return tracker.best
@@ -79,6 +77,12 @@ class TrainingRounds:
             if score.unfinished_share > 0.5 and score.mean > 0 and tracker.is_beaten_by(score.cautious):
                 return replace(newest, score=score.cautious)
         return tracker.best
+
+    def _follow_lessons(self, step: int) -> None:
+        if self._lessons != self._curricula.lessons:
+            # The next round does not count, as episodes that began in the earlier lesson end in it.
+            self._lessons = dict(self._curricula.lessons)
+            self._previous, self._round = None, self._begin(step, counts=False)
 
     def _begin(self, step: int, counts: bool) -> _Round:
         return _Round(step, self._slots.under_way().lengths, counts)
