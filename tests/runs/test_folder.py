@@ -4,10 +4,13 @@ import json
 import shlex
 import shutil
 import socket
+from dataclasses import replace
 
 import pytest
 import yaml
 
+from dojo_trainers.errors import DojoError
+from dojo_trainers.run.folder import RunFolder
 from tests.runs.commands import DIRECT, same_tensors
 from tests.runs.games import EarlyGlitch, Side
 from tests.runs.setups import curriculum, side_config
@@ -75,6 +78,26 @@ def test_lessons_travel_in_the_checkpoint(project, driver):
     project.train(driver, config, "--resume", games=[Side])
     assert results.statistics()["Side/Pay"][320] == 3
     assert results.status["pay"] == {"lesson_num": 2}
+
+
+def test_a_behavior_that_force_left_behind_has_no_say_in_the_lessons(trained):
+    (earlier := trained.run_folder / "Renamed").mkdir()
+    (earlier / "checkpoint.pt").write_bytes(replace(trained.checkpoint, lessons={"pay": 2}).encode())
+    trained.checkpoint_file.write_bytes(replace(trained.checkpoint, lessons={"pay": 1}).encode())
+    folder = RunFolder(trained.run_folder, resume=True)
+    folder.read_status()
+    assert folder.status.lessons == {"pay": 1}
+
+
+@pytest.mark.parametrize("kind", ["file", "read-only folder"])
+def test_a_run_that_could_never_save_is_refused_at_the_start(tmp_path, monkeypatch, kind):
+    if kind == "file":
+        (tmp_path / "run").touch()
+    else:
+        (tmp_path / "run").mkdir()
+        monkeypatch.setattr("os.access", lambda *_: False)  # root may write anywhere
+    with pytest.raises(DojoError, match="written into"), RunFolder(tmp_path / "run", resume=False).locked():
+        pass
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A results folder, with the files named as stock ML-Agents names them, and its one owner."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -76,6 +77,8 @@ class RunFolder:
     def locked(self) -> Iterator[None]:
         """The system lets go of the lock when the process ends, however it ends."""
         path = self.path.resolve()
+        if path.exists() and not (path.is_dir() and os.access(path, os.W_OK)):
+            raise DojoError(f"{self.path} is no folder that can be written into. Choose another --run-id.")
         lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0, thread_local=False)
         try:
             lock.acquire()
@@ -115,10 +118,13 @@ class RunFolder:
     def read_status(self) -> None:
         """For a resume. What the checkpoints hold wins over the status file."""
         self.status.read()
-        # Stock trainers and checkpoints of version 1 have their lessons only in the status file.
+        saved = self._saved_behaviors()
+        # A behavior that is not listed was left behind by a run that --force replaced.
+        listed = [folder for folder in saved if folder.path.name in self.status.entries]
         lessons = []
-        for folder in self._saved_behaviors():
+        for folder in listed or saved:
             checkpoint = folder.read_checkpoint()
+            # Stock trainers and checkpoints of version 1 have their lessons only in the status file.
             lessons.append((checkpoint and checkpoint.lessons) or self.status.lessons)
             if checkpoint is not None and checkpoint.elo is not None:
                 self.status.set_elo(folder.path.name, checkpoint.elo)
