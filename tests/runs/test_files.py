@@ -48,6 +48,15 @@ def test_a_checkpoint_and_replay_of_version_1_resume(checkpoint):
     assert score(run.folder.model, Side) == 1
 
 
+@pytest.mark.parametrize(
+    ("file", "way_out"), [("checkpoint.pt", "copy a numbered"), ("Side-best.pt", "Remove")]
+)
+def test_a_resume_names_the_way_past_a_damaged_checkpoint(checkpoint, file, way_out):
+    checkpoint.with_name(file).write_bytes(checkpoint.read_bytes()[:1000])
+    with pytest.raises(DojoError, match=f"{file} is cut off.*{way_out}"):
+        resume(checkpoint, Side(8, seed=0))
+
+
 def test_export_makes_the_model_of_a_checkpoint(checkpoint, capsys):
     model = checkpoint.with_suffix(".onnx")
     assert main(["export", str(checkpoint)]) == 0

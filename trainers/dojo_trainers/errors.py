@@ -12,6 +12,10 @@ class DivergedError(DojoError):
     """Learning produced numbers that must not be saved."""
 
 
+class DamagedError(DojoError):
+    """A stored file cannot be read."""
+
+
 class WriteError(DojoError):
     """A file could not be written, which may pass."""
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.errors import DamagedError, DojoError
 from dojo_trainers.files import write_whole
 
 
@@ -35,7 +35,7 @@ class TorchFormat:
         try:
             content = _load_checked(path)
         except Exception as error:  # a damaged file can fail in many ways
-            raise DojoError(f"{path} is cut off, damaged or no {self.name} of ours.") from error
+            raise DamagedError(f"{path} is cut off, damaged or no {self.name} of ours.") from error
         keys = content if isinstance(content, dict) else {}
         if "global_step" in keys and "Policy" in keys:
             raise DojoError(

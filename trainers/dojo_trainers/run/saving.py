@@ -6,6 +6,7 @@ from dataclasses import replace
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import BehaviorSettings
+from dojo_trainers.errors import DamagedError, DojoError
 from dojo_trainers.export.model import export_model
 from dojo_trainers.files import write_whole
 from dojo_trainers.run.checkpoint import Checkpoint
@@ -21,7 +22,10 @@ class Saver:
     ) -> None:
         self.folder = run_folder.behavior(name)
         has_best = run_folder.resume and self.folder.best_checkpoint.exists()
-        self.saved_best = Checkpoint.read(self.folder.best_checkpoint) if has_best else None
+        try:
+            self.saved_best = Checkpoint.read(self.folder.best_checkpoint) if has_best else None
+        except DamagedError as error:
+            raise DojoError(f"{error} Remove it to resume, and the best model is chosen anew.") from None
         self._name = name
         self._learner = learner
         self._keep = settings.keep_checkpoints

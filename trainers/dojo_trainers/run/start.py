@@ -11,7 +11,7 @@ from dojo_trainers.algorithms.learner import Learner, Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.config.run_config import NO_MODEL, changed_settings
-from dojo_trainers.errors import DojoError
+from dojo_trainers.errors import DamagedError, DojoError
 from dojo_trainers.networks.settings import StockNetworkSettings
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.folder import BehaviorFolder
@@ -111,7 +111,10 @@ def _load(learner: Learner, settings: BehaviorSettings, launch: Launch, folder: 
     if launch.resume and launch.training and folder.behind_the_others:
         logger.warning("%s has no checkpoint in this run, and starts from step 0.", folder.path.name)
     elif launch.resume:
-        checkpoint = Checkpoint.read(folder.checkpoint)
+        try:
+            checkpoint = Checkpoint.read(folder.checkpoint)
+        except DamagedError as error:
+            raise DojoError(f"{error} To resume, copy a numbered .pt of that folder over it.") from None
         checkpoint.load_into(learner, settings.trainer_type, folder.checkpoint)
         learner.restore_progress(checkpoint.progress)
         if launch.training and isinstance(learner, OffPolicyLearner):
