@@ -349,6 +349,7 @@ def test_inference_plays_the_model_and_writes_nothing_into_the_run(project, trai
     files = trained.all_files()
     command = project.start(driver, side_config(summary_freq=320), "--inference", "--resume", games=[Side])
     command.wait_for("Step: 1280")
+    trained.checkpoint_file.touch()  # as a command that is still training would
     command.press_ctrl_c()
     assert command.exit_code() == 0, command.output
     assert "Mean Reward: 1.000. Std of Reward: 0.000. Not Training" in command.output

@@ -35,7 +35,7 @@ def prepare_folder(settings: CheckpointSettings) -> None:
 
     files = [folder.path / name for name in _WRITTEN_AT_EXIT]
     contents = {path: path.read_bytes() for path in files if path.is_file()}
-    _at_exit.callback(_leave, folder, contents, _work_saved(folder.path))
+    _at_exit.callback(_leave, folder, contents, _work_saved(folder.path), settings.inference)
     if settings.resume:
         folder.status.read()
         listed = deepcopy(folder.status.entries)
@@ -58,10 +58,12 @@ def _remove_unused(folder: RunFolder) -> None:
             path.rmdir()
 
 
-def _leave(folder: RunFolder, contents: dict[Path, bytes], work_before: dict[Path, int]) -> None:
+def _leave(
+    folder: RunFolder, contents: dict[Path, bytes], work_before: dict[Path, int], inference: bool
+) -> None:
     if folder.claimed:
         folder.write_configuration()  # that of mlagents lacks the seed that it drew
-    elif _work_saved(folder.path) == work_before:  # by stock trainers too
+    elif inference or _work_saved(folder.path) == work_before:  # by stock trainers too
         for path, content in contents.items():
             write_whole(path, content)
 
