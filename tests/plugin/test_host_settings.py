@@ -6,9 +6,10 @@ import pytest
 import yaml
 from mlagents.trainers.settings import RunOptions
 
+from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.config.run_config import read_config
 from dojo_trainers.errors import DojoError
-from dojo_trainers.plugin.settings import behavior_settings, host_config
+from dojo_trainers.plugin.settings import SHELLS, _shell, behavior_settings, host_config
 from tests.plugin.hosts import host
 from tests.runs.setups import curriculum, side_config
 from tests.training import TRAINERS, quick_entry
@@ -29,6 +30,12 @@ from tests.training import TRAINERS, quick_entry
 def test_what_its_own_parser_lets_through_is_refused_before_play(tmp_path, config, words):
     with pytest.raises(SystemExit, match=words), host(tmp_path, config):
         pass
+
+
+def test_a_learner_that_inherits_its_settings_leaves_those_of_its_parent_fit_for_the_workers(monkeypatch):
+    monkeypatch.setitem(LEARNERS, "my_dqn", type("MyDqn", (LEARNERS["dqn"],), {}))
+    for shell in (_shell("my_dqn"), SHELLS["dqn"]):
+        assert pickle.loads(pickle.dumps(shell)) is shell
 
 
 def test_two_behaviors_of_the_scene_may_not_share_a_file(tmp_path):

@@ -103,10 +103,10 @@ def _shell(trainer_type: str) -> type:
                 prepare_folder(config.checkpoint_settings)
         vars(shell).update(parsed.model_dump())
 
-    name = LEARNERS[trainer_type].Settings.__name__
+    name = f"{trainer_type}_settings"  # two learners may share a Settings class
     return _attrs_class(name, dict.fromkeys(STOCK_KEYS) | _defaults(trainer_type), __attrs_post_init__=check)
 
 
 SHELLS = {trainer_type: _shell(trainer_type) for trainer_type in LEARNERS}
 # What mlagents prints and writes to configuration.yaml: only the keys that are used.
-_USED = {name: _attrs_class(f"Used{shell.__name__}", _defaults(name)) for name, shell in SHELLS.items()}
+_USED = {name: _attrs_class(f"used_{shell.__name__}", _defaults(name)) for name, shell in SHELLS.items()}
