@@ -34,15 +34,15 @@ def main() -> None:
     )
     print(f"Trained {result.model} in {result.seconds:.0f} s, with {result.cpu_seconds:.0f} s of CPU time")
 
-    verdict = evaluate(result.model)
+    scores = evaluate(result.model)
     for player, score in {
-        "model": verdict,
-        "random": verdict["random"],
-        "scripted": verdict["scripted"],
+        "model": scores,
+        "random": scores["random"],
+        "scripted": scores["scripted"],
     }.items():
         print(f"{player:<9} {score['mean_reward']:5.1f} ± {score['std_reward']:.1f} points a game")
-    print(f"{verdict['mean_reward'] / verdict['random']['mean_reward']:.1f} times random play")
-    print(f"{verdict['normalised_score']:.1f}% normalised")
+    print(f"{scores['mean_reward'] / scores['random']['mean_reward']:.1f} times random play")
+    print(f"{scores['normalised_score']:.1f}% normalised")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Judging exported models as Unity would run them. Nothing here needs PyTorch."""
+"""Scoring exported models as Unity would run them. Nothing here needs PyTorch."""
 
 from dojo_bridge.evaluation.score import Score
 from dojo_bridge.evaluation.sim import play_sim

@@ -95,9 +95,8 @@ class Behavior:
         acted = act(run.learning.actor, preprocessed, masks, memories, run.learner.device, run.epsilon)
         if memories.shape[1]:
             run.slots.memories[slots] = acted.memories
-        earned = rewards * (
-            run.slots.decisions[slots] > 0
-        )  # a reward before the first decision is no action's
+        # A reward before the first decision is no action's.
+        earned = rewards * (run.slots.decisions[slots] > 0)
         run.record(
             slots, Rows(preprocessed, masks, memories, acted.sampled, acted.discrete, acted.log_probs, earned)
         )
