@@ -2,11 +2,12 @@
 
 import sys
 
-from benchmarks import cartpole, scaling, throughput, time_to_score, updates
+from benchmarks import cartpole, release, scaling, throughput, time_to_score, updates
 
 PARTS = {
     part.__name__: part
     for part in (
+        release.against_release,
         throughput.bridge,
         throughput.recurrent,
         time_to_score.ball,

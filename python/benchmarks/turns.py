@@ -10,15 +10,18 @@ import numpy as np
 ROUNDS = int(os.environ.get("BENCHMARK_ROUNDS", 3))
 
 Key = TypeVar("Key")
+Rival = Callable[[int], float | tuple[float, ...]]  # takes a seed, and gives one figure or several
 
 
-def medians(
-    rivals: Mapping[Key, Callable[[int], float | tuple[float, ...]]], count: int = ROUNDS
-) -> dict[Key, np.ndarray]:
-    """Each rival takes a seed, and gives one figure or several. They are shown on stderr as they come."""
+def medians(rivals: Mapping[Key, Rival], count: int = ROUNDS) -> dict[Key, np.ndarray]:
+    return {name: spread[1] for name, spread in spreads(rivals, count).items()}
+
+
+def spreads(rivals: Mapping[Key, Rival], count: int = ROUNDS) -> dict[Key, np.ndarray]:
+    """The lowest, median and highest of each rival's figures, which are shown on stderr as they come."""
     figures: dict[Key, list[float | tuple[float, ...]]] = {name: [] for name in rivals}
     for seed in range(1, count + 1):
         for name, measure in rivals.items():
             figures[name].append(measure(seed))
             print(f"  {name}, seed {seed}: {np.round(figures[name][-1], 3).tolist()}", file=sys.stderr)
-    return {name: np.median(values, axis=0) for name, values in figures.items()}
+    return {name: np.quantile(values, [0, 0.5, 1], axis=0) for name, values in figures.items()}

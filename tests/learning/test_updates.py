@@ -66,12 +66,14 @@ def test_the_tabular_config_updates_by_the_textbook_formula(tmp_path):
     play(run, game, until=1500)
     assert run.learner.updates >= 2
 
-    parameters = np.zeros((CELLS, 4))
+    parameters, policy = np.zeros((CELLS, 4)), OPEN / OPEN.sum(axis=1, keepdims=True)
     for episode in game.episodes[: run.learner.updates]:
-        policy = np.exp(parameters) * OPEN
+        earlier, policy = policy, np.exp(parameters) * OPEN
         policy /= policy.sum(axis=1, keepdims=True)
         uses = np.zeros((CELLS, 4))
         np.add.at(uses, tuple(np.transpose(episode)), 1)
+        # The first action was drawn just before the last update, and counts less if that made it rarer.
+        uses[episode[0]] -= max(1 - policy[episode[0]] / earlier[episode[0]], 0)
         parameters += 0.1 * (uses - policy * uses.sum(axis=1, keepdims=True)) / len(episode)
     learned = run.learner.actor.network.head.logits(tensor(ONE_HOT)).detach().numpy()
     assert np.abs(parameters).max() > 0.003

@@ -91,10 +91,10 @@ class Dqn(OffPolicyLearner):
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
         prioritised = self.settings.prioritized_replay
         weights = self._importance_weights(batch, step) if prioritised else None
-        gradient, errors, statistics = self._gradient(
-            batch.now, batch.discrete, batch.rewards, batch.discounts, batch.later, weights
+        rate = torch.scalar_tensor(self.learning_rate(step), device="cpu")
+        errors, statistics = self._update(
+            batch.now, batch.discrete, batch.rewards, batch.discounts, batch.later, weights, rate
         )
-        self.optimiser.step(gradient, self.learning_rate(step))
         if prioritised:
             self._prioritise(batch, errors.abs())
         if self.updates % self._updates_per_target_move == 0:
@@ -102,7 +102,7 @@ class Dqn(OffPolicyLearner):
         return statistics
 
     @taped
-    def _gradient(
+    def _update(
         self,
         now: Inputs,
         actions: Tensor,
@@ -110,8 +110,9 @@ class Dqn(OffPolicyLearner):
         discounts: Tensor,
         later: Inputs,
         weights: Tensor | None,
-    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        """With each step's error, and the statistics."""
+        learning_rate: Tensor,
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """Returns each step's error, and the statistics."""
         settings, network = self.settings, self.actor.network
         with torch.no_grad():
             later_values = self.target.network.forward(later)
@@ -122,8 +123,9 @@ class Dqn(OffPolicyLearner):
         values = network.forward(now).of(actions)
         losses = td_loss(values, targets, settings.error_clip)
         loss = (losses if weights is None else weights * losses).mean()
+        self.optimiser.minimise(loss, learning_rate)
         statistics = {"Losses/Value Loss": loss.detach(), "Policy/Extrinsic Value Estimate": targets.mean()}
-        return self.optimiser.gradient(loss), values.detach() - targets, statistics
+        return values.detach() - targets, statistics
 
     def epsilon(self, step: int) -> float:
         settings = self.settings

@@ -53,7 +53,7 @@ class Optimiser(nn.Module):
         self.register_buffer("steps", self.weights.new_zeros(()))
         self.register_buffer("flat_gradient", torch.zeros_like(self.weights), persistent=False)
 
-    def minimise(self, loss: Tensor, learning_rate: float) -> None:
+    def minimise(self, loss: Tensor, learning_rate: Tensor | float) -> None:
         self.step(self.gradient(loss), learning_rate)
 
     def gradient(self, loss: Tensor) -> Tensor:
@@ -67,13 +67,15 @@ class Optimiser(nn.Module):
             gradient.mul_(square.rsqrt().mul_(self.max_grad_norm).clamp_(max=1).add_(square, alpha=0))
         return gradient
 
-    def step(self, gradient: Tensor, learning_rate: float) -> None:
+    def step(self, gradient: Tensor, learning_rate: Tensor | float) -> None:
+        """In a taped function, a learning rate that changes must be a tensor, on the CPU."""
         weights = self.weights
+        learning_rate = learning_rate if weights.is_cpu else float(learning_rate)
         if self.method == "sgd":
-            weights.sub_(gradient, alpha=learning_rate)
+            weights.sub_(gradient * learning_rate)
         elif self.method == "rmsprop":
             direction = centred_rmsprop_direction(gradient, self.mean, self.square, *self.rmsprop)
-            weights.sub_(direction, alpha=learning_rate)
+            weights.sub_(direction.mul_(learning_rate))
         else:
             # The kernel of Adam(fused=True), whose wrapper takes longer than a small network's step.
             torch._fused_adam_(

@@ -63,14 +63,19 @@ class Ppo(OnPolicyLearner):
 
         statistics, all_log_ratios = [], []
         columns = rollout.continuous, rollout.discrete, rollout.log_probs, advantages, old_values, returns
-        epsilon_and_beta = torch.tensor([epsilon, beta], device=self.device).unbind()
+        clip_range, bonus = torch.tensor([epsilon, beta], device=self.device)
+        rate = torch.scalar_tensor(learning_rate, device="cpu")
         for inputs, parts in self._epochs(rollout, columns):
-            gradient, log_ratios, losses = self._gradient(inputs, parts, *epsilon_and_beta)
+            # With target_kl, the minibatch's own ratios decide whether its step is taken.
+            log_ratios, losses = self._update(
+                inputs, parts, clip_range, bonus, None if settings.target_kl else rate
+            )
             all_log_ratios.append(log_ratios)
             statistics.append(losses)
-            if len(statistics) > 1 and self._moved_too_far(log_ratios):
-                break
-            self.optimiser.step(gradient, learning_rate)
+            if settings.target_kl:
+                if len(statistics) > 1 and approximate_kl(log_ratios).sum(-1).mean() > settings.target_kl:
+                    break
+                self.optimiser.step(self.optimiser.flat_gradient, rate)
             self.updates += 1
 
         log_ratios = torch.cat(all_log_ratios)
@@ -86,10 +91,10 @@ class Ppo(OnPolicyLearner):
         }
 
     @taped
-    def _gradient(
-        self, inputs: Inputs, columns: Sequence[Tensor], epsilon: Tensor, beta: Tensor
-    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        """Of one minibatch, with its log-ratios and statistics."""
+    def _update(
+        self, inputs: Inputs, columns: Sequence[Tensor], epsilon: Tensor, beta: Tensor, rate: Tensor | None
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """One minibatch's gradient, and with a learning `rate` its step. Gives log-ratios and statistics."""
         continuous, discrete, old_log_probs, advantages, old_values, returns = columns
         hidden = self.actor.network.hidden(inputs)
         policy = self.actor.network.head.forward(hidden, inputs.masks)
@@ -104,23 +109,21 @@ class Ppo(OnPolicyLearner):
         else:
             value_loss = mse_loss(values, returns)
 
-        loss = policy_loss.add(value_loss, alpha=0.5) - beta * entropy
+        gradient = self.optimiser.gradient(policy_loss.add(value_loss, alpha=0.5) - beta * entropy)
+        if rate is not None:
+            self.optimiser.step(gradient, rate)
         statistics = {
             "Losses/Policy Loss": policy_loss.detach().abs(),
             "Losses/Value Loss": value_loss.detach(),
             "Policy/Entropy": entropy.detach(),
         }
-        return self.optimiser.gradient(loss), log_ratios.detach(), statistics
+        return log_ratios.detach(), statistics
 
     def _epochs(
         self, rollout: Rollout, columns: Sequence[Tensor]
     ) -> Iterator[tuple[Inputs, Sequence[Tensor]]]:
         for _ in range(self.settings.num_epoch):
             yield from rollout.minibatches(columns, self.settings.batch_size, self.random)
-
-    def _moved_too_far(self, log_ratios: Tensor) -> bool:
-        limit = self.settings.target_kl
-        return limit is not None and bool(approximate_kl(log_ratios).sum(-1).mean() > limit)
 
     def _scheduled(self, step: int) -> tuple[float, float, float]:
         """The learning rate, epsilon and beta. By default all follow the first one's schedule."""

@@ -57,15 +57,13 @@ class Sac(OffPolicyLearner):
         self._critic_weights = trainable(self.critics)
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
-        gradient, statistics = self._gradient(
-            batch.now, batch.continuous, batch.discrete, batch.rewards, batch.discounts, batch.later
+        rate = torch.scalar_tensor(self.learning_rate(step), device="cpu")
+        return self._update(
+            batch.now, batch.continuous, batch.discrete, batch.rewards, batch.discounts, batch.later, rate
         )
-        self.optimiser.step(gradient, self.learning_rate(step))
-        self.target.follow(self._followed_weights, self.settings.tau)
-        return statistics
 
     @taped
-    def _gradient(
+    def _update(
         self,
         now: Inputs,
         continuous: Tensor,
@@ -73,7 +71,8 @@ class Sac(OffPolicyLearner):
         rewards: Tensor,
         discounts: Tensor,
         later: Inputs,
-    ) -> tuple[Tensor, dict[str, Tensor]]:
+        learning_rate: Tensor,
+    ) -> dict[str, Tensor]:
         network, branches = self.actor.network, self.task.spec.branches
         target_network, target_critics = self.target.network.actor, self.target.network.critics
         coefficients = self.log_coefficients.detach().exp()
@@ -102,8 +101,11 @@ class Sac(OffPolicyLearner):
         if self.settings.tune_entcoef:
             loss = loss + self.log_coefficients.dot(entropies - self._target_entropies(now.masks))
 
+        self.optimiser.minimise(loss, learning_rate)
+        self.target.follow(self._followed_weights, self.settings.tau)
+
         first_loss, second_loss = critic_losses.detach()
-        return self.optimiser.gradient(loss), {
+        return {
             "Losses/Policy Loss": policy_loss.detach(),
             "Losses/Q1 Loss": first_loss,
             "Losses/Q2 Loss": second_loss,

@@ -1,6 +1,7 @@
 """An actor behind NumPy arrays, as drivers need it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from dojo_trainers.maths.discrete import explore
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.storage.pictures import compact
 from dojo_trainers.storage.transfer import to_device
-from dojo_trainers.tape import taped
+from dojo_trainers.tape import taped_by_rows
 
 
 class Acted(NamedTuple):
@@ -22,17 +23,16 @@ class Acted(NamedTuple):
     memories: np.ndarray  # for the next decision
 
 
-@torch.inference_mode()
 def preprocess(actor: Actor, observations: Sequence[np.ndarray], device: torch.device) -> list[np.ndarray]:
     """Observations as they are acted on and stored."""
     preprocessor = actor.preprocessor
     if preprocessor.embedded_at:
-        preprocessed = preprocessor([to_device(observation, device) for observation in observations])
+        with torch.inference_mode():
+            preprocessed = preprocessor([to_device(observation, device) for observation in observations])
         return [compact(observation.cpu().numpy()) for observation in preprocessed]
     return [compact(observations[index]) for index in preprocessor.shown_at]
 
 
-@torch.inference_mode()
 def act(
     actor: Actor,
     preprocessed: Sequence[np.ndarray],
@@ -42,15 +42,12 @@ def act(
     epsilon: float | None,
 ) -> Acted:
     """`epsilon` is the share of agents that act at random. With None, all take their best action."""
-    observations = [to_device(observation, device) for observation in preprocessed]
-    share = torch.scalar_tensor(epsilon, device=device) if epsilon else None
-    results = _decide(
-        actor, observations, to_device(masks, device), to_device(memories, device), epsilon is None, share
-    )
-    return Acted(*[result.cpu().numpy() for result in results])
+    share = np.array(epsilon, dtype=np.float32) if epsilon else None
+    to_tensor = partial(to_device, device=device)
+    return Acted(*_decide(actor, to_tensor, preprocessed, masks, memories, epsilon is None, share))
 
 
-@taped
+@taped_by_rows
 def _decide(
     actor: Actor,
     observations: list[Tensor],

@@ -64,12 +64,7 @@ class Rollout:
         """Every step once, shuffled into batches of `size` steps or just over, with its part of `columns`."""
         count = max(self.step_count // size, 1)
         if self._memories is None:
-            order = to_device(random.permutation(self.step_count), self._device)
-            shuffled = (
-                column.index_select(0, order).tensor_split(count) for column in (self._step_rows, *columns)
-            )
-            for rows, *parts in zip(*shuffled, strict=True):
-                yield self._inputs(rows, None), parts
+            yield from self._shuffled_steps(columns, count, random)
             return
 
         positions = self._experience.positions[self._experience.step_rows]
@@ -82,6 +77,21 @@ class Rollout:
             first_rows = self._step_rows[to_device(starts[chosen], self._device)]
             sequences = Sequences.of(present, self._memories[first_rows], np.flatnonzero(present))
             yield self._inputs(self._step_rows[steps], sequences), [column[steps] for column in columns]
+
+    def _shuffled_steps(
+        self, columns: Sequence[Tensor], count: int, random: np.random.Generator
+    ) -> Iterator[tuple[Inputs, Sequence[Tensor]]]:
+        """Small batches are gathered many at a time."""
+        order = to_device(random.permutation(self.step_count), self._device)
+        batches = order.tensor_split(count)
+        together = max(self._rows_at_once // len(batches[0]), 1)
+        for first in range(0, count, together):
+            group = batches[first : first + together]
+            steps, sizes = torch.cat(group), [each.shape[0] for each in group]
+            observations, masks, _ = self._inputs(self._step_rows[steps], None)
+            gathered = (masks, *observations, *(column.index_select(0, steps) for column in columns))
+            for masks, *parts in zip(*(each.split_with_sizes(sizes) for each in gathered), strict=True):
+                yield Inputs(parts[: len(observations)], masks), parts[len(observations) :]
 
     def _alone(self, rows: Tensor) -> Inputs:
         """Each row as a sequence of one, from the memory with which it was played."""

@@ -1,0 +1,29 @@
+"""Today's speed beside that of release 0.1.0, which `make bench` installs into an environment of its own."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+from benchmarks.runs import ROOT, SCRIPTS, example, train
+from benchmarks.turns import spreads
+
+RELEASED = Path(os.environ.get("BENCHMARK_RELEASED", ROOT / ".venv-released" / "bin"))
+STEPS = 120_000
+
+
+def measure(scripts: Path, agents: int, seed: int) -> tuple[float, float]:
+    """Steps a second from the second summary, by when tapes are made, to the last; and the last reward."""
+    config = example("ppo", "3DBall", max_steps=STEPS)
+    result = train("release", config, "ball", agents=agents, seed=seed, scripts=scripts)
+    steps, seconds, _ = result.curve("Policy/Entropy")
+    return (steps[-1] - steps[0]) / (seconds[-1] - seconds[0]), result.curve().values[-1]
+
+
+def against_release() -> None:
+    for agents in (12, 128):
+        sides = {"released": RELEASED, "today": SCRIPTS}
+        figures = spreads({side: partial(measure, scripts, agents) for side, scripts in sides.items()})
+        for side, ((slowest, _), (rate, reward), (fastest, _)) in figures.items():
+            spread = f"{slowest:,.0f} to {fastest:,.0f}"
+            print(f"{agents} agents, {side}: {rate:,.0f} steps/s ({spread}), last reward {reward:.1f}")
+        print(f"{agents} agents: {figures['today'][1, 0] / figures['released'][1, 0]:.2f}x the release")

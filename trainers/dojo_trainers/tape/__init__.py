@@ -1,0 +1,204 @@
+"""Small networks spend most of their time in Python and autograd. A tape runs only their arithmetic.
+
+A `taped` function that keeps getting arguments of the same shapes has the operations of one call recorded,
+those of its backward pass and its optimiser too. From then on they run as machine code, without the GIL.
+"""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dojo_trainers.tape.recording import NotTapeableError, Recording, frozen, tensors_in, with_tensors
+
+if TYPE_CHECKING:
+    from dojo_trainers.tape.program import Program
+
+logger = logging.getLogger(__name__)
+
+SWITCH = "MLAGENTS_DOJO_EAGER"  # set to 1, everything runs in PyTorch
+CALLS_BEFORE_TAPING = 50  # making a tape costs about what it saves in as many calls
+MOST_CALLS_BETWEEN_CHECKS = 10_000
+_FAILED_CHECKS = 3  # in a row; one alone may come of a near tie that broke the other way
+_MOST_TAPES = 64
+_MOST_COUNTED = 4096
+_KNOWN_MODULES = ("dojo_trainers.", "torch.nn.")  # a user's own may keep state in Python
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_this_thread = threading.local()
+
+
+def taped(function: Function) -> Function:
+    """For a function of a module and of nested tensors, which gives nested tensors.
+
+    Whatever varies between calls must be an argument, a parameter or a buffer. Python's side of the function
+    runs only now and then, to check the tape. The log says when a function cannot be taped, and why.
+    """
+    tapes: WeakKeyDictionary[nn.Module, _Tapes] = WeakKeyDictionary()
+
+    @wraps(function)
+    def call(module: nn.Module, *arguments: Any) -> Any:
+        own = tapes.get(module) or tapes.setdefault(module, _Tapes(function, module))
+        if own.refused or hasattr(_this_thread, "recording"):
+            return function(module, *arguments)
+        tensors: list[Tensor] = []
+        tape = own.find(_outline(arguments, tensors))
+        if tape.plays():
+            results = iter(tape.program.run([tensor.numpy(force=True) for tensor in tensors]))
+            return with_tensors(tape.nesting, lambda _: torch.from_numpy(next(results)))
+        return own.record(tape, module, arguments) if tape.is_due else function(module, *arguments)
+
+    return cast(Function, call)
+
+
+def taped_by_rows(function: Callable[..., Sequence[Tensor]]) -> Callable[..., list[np.ndarray]]:
+    """For a function that treats each row of a batch alone, so that one tape serves many sizes of batch.
+
+    It is then called with the module, what brings an array to its device, and NumPy arrays in the place of
+    tensors. It gives arrays.
+    """
+    tapes: WeakKeyDictionary[nn.Module, _Tapes] = WeakKeyDictionary()
+
+    def call(
+        module: nn.Module, to_tensor: Callable[[np.ndarray], Tensor], *arguments: Any
+    ) -> list[np.ndarray]:
+        own = tapes.get(module) or tapes.setdefault(module, _Tapes(function, module))
+        arrays: list[np.ndarray] = []
+        outline, rows = _outline(arguments, arrays), len(arrays[0])
+        step = max(4, 1 << max(rows.bit_length() - 3, 0))  # a quarter more rows at most, but for a few
+        tape = own.find((outline, padded_rows := rows + -rows % step))
+        if tape.plays():
+            return tape.program.run(arrays, rows)
+
+        def padded(array: np.ndarray) -> Tensor:
+            return to_tensor(array[np.arange(padded_rows) % rows] if array.ndim else array)
+
+        with torch.inference_mode():
+            if tape.is_due and rows and not own.refused:
+                results = own.record(tape, module, with_tensors(arguments, padded, np.ndarray))
+            else:
+                results = function(module, *with_tensors(arguments, to_tensor, np.ndarray))
+            return [result[:rows].cpu().numpy() for result in results]
+
+    return call
+
+
+@dataclass
+class _Tape:
+    """For one outline of the arguments."""
+
+    next_check: int
+    calls: int = 0
+    failed_checks: int = 0
+    program: "Program" = field(init=False)
+    nesting: Any = None  # that of the results, once there is a program
+
+    def plays(self) -> bool:
+        self.calls += 1
+        return self.nesting is not None and self.calls < self.next_check
+
+    @property
+    def is_due(self) -> bool:
+        return self.calls >= self.next_check
+
+
+class _Tapes:
+    """Those of one function and one module."""
+
+    def __init__(self, function: Callable[..., Any], module: nn.Module) -> None:
+        self.refused = False
+        self._function = function
+        self._name = f"{type(module).__name__}.{function.__name__.lstrip('_')}"
+        self._tapes: dict[Hashable, _Tape] = {}
+        self._made = 0
+
+    def find(self, outline: Hashable) -> _Tape:
+        if (tape := self._tapes.get(outline)) is None:
+            if len(self._tapes) > _MOST_COUNTED:
+                self._tapes = {key: each for key, each in self._tapes.items() if each.nesting is not None}
+            tape = self._tapes[outline] = _Tape(CALLS_BEFORE_TAPING if self._made < _MOST_TAPES else 1 << 62)
+        return tape
+
+    def record(self, tape: _Tape, module: nn.Module, arguments: Any) -> Any:
+        """Calls the function itself, and makes the tape or checks it against that call."""
+        state = [*module.parameters(), *module.buffers()]
+        if reason := _reason_not_to_try(module, [*state, *tensors_in(arguments)]):
+            self._refuse(reason, logging.INFO)
+            return self._function(module, *arguments)
+        # Copies, so that each argument has a memory of its own and no more of it than it needs.
+        copies = with_tensors(arguments, lambda tensor: tensor.detach().clone())
+        _this_thread.recording = recording = Recording(list(tensors_in(copies)), state)
+        try:
+            with recording:
+                results = self._function(module, *copies)
+        finally:
+            del _this_thread.recording
+        if recording.changes_arguments:
+            for given, copy in zip(tensors_in(arguments), tensors_in(copies), strict=True):
+                given.copy_(copy)
+        try:
+            self._make_and_check(tape, recording, results)
+        except NotTapeableError as error:
+            self._refuse(str(error), logging.INFO)
+        return results
+
+    def _make_and_check(self, tape: _Tape, recording: Recording, results: Any) -> None:
+        recording.finish(results)
+        if tape.nesting is None:
+            from dojo_trainers.tape.program import Program  # LLVM is loaded only when there is a use for it
+
+            with torch.inference_mode(False), torch.no_grad():
+                tape.program, tape.nesting = Program(recording), with_tensors(results, frozen)
+            self._announce(tape.program)
+        if tape.program.agrees_with(recording):
+            tape.failed_checks, tape.next_check = (
+                0,
+                tape.calls + min(8 * tape.calls, MOST_CALLS_BETWEEN_CHECKS),
+            )
+        elif (failed_checks := tape.failed_checks + 1) < _FAILED_CHECKS:
+            tape.failed_checks = failed_checks
+        else:
+            cause = "It may read a value in Python that changes, which must be an argument or a buffer"
+            self._refuse(f"its tape gives other results. {cause}", logging.WARNING)
+
+    def _announce(self, program: "Program") -> None:
+        self._made += 1
+        level = logging.INFO if self._made == 1 else logging.DEBUG
+        left = f", but for {', '.join(program.left_to_pytorch)}" if program.left_to_pytorch else ""
+        logger.log(level, "%s runs as machine code%s.", self._name, left)
+
+    def _refuse(self, reason: str, level: int) -> None:
+        self.refused = True
+        self._tapes.clear()
+        logger.log(level, "%s runs in PyTorch, as %s.", self._name, reason)
+
+
+def _reason_not_to_try(module: nn.Module, tensors: list[Tensor]) -> str | None:
+    if os.environ.get(SWITCH, "0") != "0":
+        return f"{SWITCH} is set"
+    if not all(tensor.is_cpu for tensor in tensors):
+        return "it is not on the CPU"
+    if any(tensor.requires_grad and not isinstance(tensor, nn.Parameter) for tensor in tensors):
+        return "a gradient may be taken of its arguments"
+    if own := [part for part in module.modules() if not type(part).__module__.startswith(_KNOWN_MODULES)]:
+        return f"it holds your own {type(own[0]).__name__}, which may keep state in Python"
+    return None
+
+
+def _outline(nest: Any, found: list[Any]) -> Hashable:
+    """All that a tape takes for granted about its arguments. Appends the tensors or arrays among them."""
+    if isinstance(nest, Tensor):
+        found.append(nest)
+        return nest.shape, nest.dtype
+    if isinstance(nest, np.ndarray):
+        found.append(nest)
+        return nest.shape[1:], nest.dtype
+    return tuple([_outline(part, found) for part in nest]) if isinstance(nest, tuple | list) else nest
