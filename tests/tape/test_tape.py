@@ -3,6 +3,7 @@
 import gc
 import weakref
 from copy import deepcopy
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -203,6 +204,14 @@ def test_a_wrong_tape_is_never_played_and_moves_no_weight(plays, monkeypatch, ca
     assert "Ppo.update runs in PyTorch, as its tape gives other results" in caplog.text
     monkeypatch.setenv(tape.SWITCH, "1")
     assert weights.equal(weights_after_learning())
+
+
+def test_a_function_goes_on_in_pytorch_if_it_cannot_be_compiled(plays, monkeypatch, caplog):
+    monkeypatch.setattr("dojo_trainers.tape.program.addresses_of", Mock(side_effect=OSError("no LLVM")))
+    layer, doubled = nn.Identity(), taped(lambda layer, values: [2 * values])
+    assert [doubled(layer, torch.tensor(float(value)))[0] for value in range(4)] == [0, 2, 4, 6]
+    [message] = caplog.messages
+    assert "making its tape failed with OSError('no LLVM')" in message
 
 
 def test_tapes_do_not_keep_their_module_alive(plays):

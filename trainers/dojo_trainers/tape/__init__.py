@@ -148,6 +148,8 @@ class _Tapes:
             self._make_and_check(tape, recording, results)
         except NotTapeableError as error:
             self._refuse(str(error), logging.INFO)
+        except Exception as error:  # on a processor or a PyTorch that is new to us, training must go on
+            self._refuse(f"making its tape failed with {error!r}", logging.WARNING)
         return results
 
     def _make_and_check(self, tape: _Tape, recording: Recording, results: Any) -> None:

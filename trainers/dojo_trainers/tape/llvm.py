@@ -194,7 +194,7 @@ def compile_functions(bodies: Sequence[Code]) -> tuple[list[int], llvm.Execution
     texts = sorted({line for body in bodies for line in body.declarations})
     for index, body in enumerate(bodies):
         texts += [f"define void @f{index}(i64 %arguments) nounwind {{", *body.lines, "ret void", "}"]
-    machine = llvm.Target.from_default_triple().create_target_machine(
+    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
         llvm.get_host_cpu_name(), features, jit=True
     )
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly("\n".join(texts)), machine)
