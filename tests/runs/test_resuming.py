@@ -246,14 +246,14 @@ def test_a_save_that_finds_no_room_leaves_the_last_checkpoint_whole(project, dri
 
 
 def test_resuming_a_copy_of_a_run_removes_nothing_of_the_original(project):
-    config = side_config(max_steps=128, checkpoint_interval=64, keep_checkpoints=2, save_replay_buffer=True)
+    config = side_config(max_steps=384, checkpoint_interval=192, keep_checkpoints=2, buffer_init_steps=0)
     project.train(DIRECT, config, games=[Side])
     original, copy = project.results(Side), project.results(Side, "copy")
     shutil.copytree(original.run_folder, copy.run_folder)
-    config["behaviors"]["Side"]["max_steps"] = 256
+    config["behaviors"]["Side"]["max_steps"] = 768
     project.train(DIRECT, config, "--resume", games=[Side], run_id="copy")
-    assert original.numbered_steps() == [64, 128]
-    assert copy.numbered_steps() == [192, 256]
+    assert original.numbered_steps() == [192, 384]
+    assert copy.numbered_steps() == [576, 768]
 
 
 @pytest.mark.parametrize(
