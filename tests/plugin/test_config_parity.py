@@ -54,7 +54,8 @@ def test_we_have_the_same_flags_and_so_the_same_abbreviations(parser):
 def test_a_flag_sets_what_it_sets_in_mlagents(tmp_path, parser, flag):
     words = ["--env", "game", flag, *([] if STOCK_FLAGS[flag].nargs == 0 else ["3"])]
     config = {"behaviors": {"A": {"trainer_type": "dqn"}}, "engine_settings": {"width": 9, "time_scale": 1}}
-    ours = recorded(read_config(config, given_flags(parser.parse_args(words))))
+    read = read_config(config, given_flags(parser.parse_args(words)))
+    ours = recorded(read) | {"checkpoint_settings": read.checkpoint_settings.model_dump()}
     with host(tmp_path, config, *words) as options:
         theirs = options.as_dict()
     if flag == "--load":  # mlagents means to resume, and forgets to
