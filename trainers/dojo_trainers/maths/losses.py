@@ -17,7 +17,8 @@ def clipped_surrogate(ratios: Tensor, advantages: Tensor, epsilon: Tensor | floa
     # The clipped term is the lower one only where it is flat, so no gradient need be traced through it.
     bound = torch.as_tensor(epsilon, device=ratios.device)
     clipped = ratios.detach().clamp(1 - bound, 1 + bound) * advantages
-    return (ratios * advantages).clamp(max=clipped)
+    unclipped = ratios * advantages
+    return torch.where(unclipped > clipped, clipped, unclipped)  # at a tie, `clamp` may halve the gradient
 
 
 def clipped_value_loss(
@@ -25,7 +26,8 @@ def clipped_value_loss(
 ) -> Tensor:
     """The squared error, which stops pulling once a value has improved by `epsilon`."""
     clipped = values.detach().clamp(old_values - epsilon, old_values + epsilon)
-    return mse_loss(values, returns, reduction="none").clamp(min=mse_loss(clipped, returns, reduction="none"))
+    loss, clipped_loss = (mse_loss(each, returns, reduction="none") for each in (values, clipped))
+    return torch.where(loss < clipped_loss, clipped_loss, loss)
 
 
 def approximate_kl(log_ratios: Tensor) -> Tensor:
