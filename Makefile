@@ -15,7 +15,7 @@ MODELS := unity_project/Assets/Dojo
 ifeq ($(VENV),.venv)
 VERSIONS := -c pins.txt
 TRAIN := $(BIN)/mlagents-learn
-LINT := lint
+STATIC_CHECKS := lint
 else
 VERSIONS := --upgrade
 TRAIN := $(DOJO) train
@@ -39,7 +39,7 @@ lint: $(VENV)/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: $(VENV)/dev $(LINT)
+test: $(VENV)/dev $(STATIC_CHECKS)
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
 
 bench: $(VENV)/dev .venv-released
