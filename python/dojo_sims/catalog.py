@@ -32,6 +32,8 @@ GAMES = {
     "race-vision": Entry(
         "dojo_sims.race:RaceVision", 16, "RaceVision", Labelled("dojo_sims.race:RaceLabelled", "Track")
     ),
+    "escape": Entry("dojo_sims.escape:Escape", 24, "Escape"),
+    "soccer": Entry("dojo_sims.soccer:Soccer", 32, "Soccer"),
 }
 GAME_OF_BEHAVIOR = {entry.behavior: name for name, entry in GAMES.items()}
 GYM_PREFIX = "gym:"

@@ -46,7 +46,8 @@ class Decisions(NamedTuple):
     observations: list[np.ndarray]  # one [agents, *shape] for each sensor
     rewards: np.ndarray  # float32, gathered since each agent's last report
     masks: np.ndarray | None = None  # bool [agents, sum of branches], true where allowed; None allows all
-    group_rewards: np.ndarray | None = None
+    group_rewards: np.ndarray | None = None  # float32: each member is told what its group has earned
+    groups: np.ndarray | None = None  # integer ids of those who play together; 0 or None for no group
 
 
 class Endings(NamedTuple):
@@ -57,6 +58,7 @@ class Endings(NamedTuple):
     rewards: np.ndarray
     interrupted: np.ndarray  # bool: cut off by a time limit rather than ended for good
     group_rewards: np.ndarray | None = None
+    groups: np.ndarray | None = None
 
 
 class Tick(NamedTuple):
@@ -91,6 +93,15 @@ class Game(ABC):
     @abstractmethod
     def step(self, actions: Actions) -> Tick:
         """Answers the last tick's decisions, and plays on to the next ones."""
+
+    def require_multiple(self, size: int) -> int:
+        """How many games the agents make up, with `size` of them in each."""
+        if len(self.agents) % size:
+            raise GameError(
+                f"{self.spec.behavior} takes {size} agents a game, so --agents must be a multiple of {size}, "
+                f"not {len(self.agents)}."
+            )
+        return len(self.agents) // size
 
     def parameter(self, name: str, default: float, count: int) -> np.ndarray:
         """Draws an environment parameter for `count` agents that begin an episode."""

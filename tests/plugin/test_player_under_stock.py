@@ -52,6 +52,7 @@ def test_mlagents_sees_the_game_as_it_is(tmp_path):
                 assert decisions.agent_id.tolist() == tick.deciding.agents.tolist()
                 assert_same(decisions.obs[2], tick.deciding.observations[2])
                 assert_same(decisions.group_reward, tick.deciding.group_rewards)
+                assert list(decisions.group_id) == tick.deciding.groups.tolist()
                 assert endings.interrupted.tolist() == (
                     [] if tick.ended is None else tick.ended.interrupted.tolist()
                 )

@@ -103,6 +103,7 @@ def assert_stock_reads_the_same(tick, spec, data):
         assert_same(ours.rewards, stock.reward)
         group_rewards = np.zeros_like(ours.rewards) if ours.group_rewards is None else ours.group_rewards
         assert_same(group_rewards, stock.group_reward)
+        assert list(stock.group_id) == ([0] * len(stock) if ours.groups is None else ours.groups.tolist())
         for sensor, batch, stock_batch in zip(spec.sensors, ours.observations, stock.obs, strict=True):
             assert_same(batch, np.rint(stock_batch * 255).astype(np.uint8) if sensor.picture else stock_batch)
             assert batch.flags.writeable

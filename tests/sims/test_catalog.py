@@ -11,11 +11,11 @@ from dojo_sims.game import Actions, GameError, Sensor
 
 @pytest.mark.parametrize("name", GAMES)
 def test_every_built_in_game_reports_what_its_spec_says(name):
-    game = make_game(name, 3)
+    game = make_game(name, 12)
     game.reset()
     observations = game.step(game.scripted_actions()).deciding.observations
     expected = [
-        ((3, *sensor.shape), "uint8" if sensor.picture else "float32") for sensor in game.spec.sensors
+        ((12, *sensor.shape), "uint8" if sensor.picture else "float32") for sensor in game.spec.sensors
     ]
     assert [(observation.shape, observation.dtype) for observation in observations] == expected
 
@@ -69,7 +69,7 @@ def test_a_missing_package_names_its_extra(monkeypatch, name, module, extra):
 
 
 def test_the_catalog_has_each_games_behavior():
-    assert {make_game(name, 1).spec.behavior: name for name in GAMES} == GAME_OF_BEHAVIOR
+    assert {make_game(name, 12).spec.behavior: name for name in GAMES} == GAME_OF_BEHAVIOR
 
 
 def test_a_board_is_known_by_its_behavior_and_sizes():

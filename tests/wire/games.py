@@ -45,15 +45,16 @@ class Medley(Game):
         done = self._some(0.15)
         self.stats += [("Medley/Ended", float(agent)) for agent in done]
         cut = self.random.random(len(done)) < 0.5
-        ended = Endings(done, self._observe(done), self._rewards(done), cut, self._rewards(done) + 2)
+        ended = Endings(done, self._observe(done), self._rewards(done), cut, *self._grouped(done))
         return Tick(self._decide(self._some(0.3)), ended if len(done) else None)
 
     def _decide(self, agents):
         self.asking = agents
         masks = self.random.random((len(agents), 5)) < 0.7
-        return Decisions(
-            agents, self._observe(agents), self._rewards(agents), masks, self._rewards(agents) + 2
-        )
+        return Decisions(agents, self._observe(agents), self._rewards(agents), masks, *self._grouped(agents))
+
+    def _grouped(self, agents):
+        return self._rewards(agents) + 2, 1 + agents % 4
 
     def _some(self, share):
         return self.agents[self.random.random(len(self.agents)) < share]

@@ -41,7 +41,7 @@ def info_lists(draw):
         info = infos.value.add(id=draw(ids), reward=draw(floats), done=draw(st.booleans()))
         info.max_step_reached = info.done and draw(st.booleans())
         if draw(st.booleans()):
-            info.group_id, info.group_reward = draw(ids), draw(floats)
+            info.group_id, info.group_reward = draw(ids) + 1, draw(floats)
         if draw(st.booleans()):
             info.action_mask.extend((random.random(sum(spec.branches)) < 0.5).tolist())
         for sensor in spec.sensors:

@@ -28,6 +28,7 @@ class Infos(NamedTuple):
     observations: list[np.ndarray]
     rewards: np.ndarray
     group_rewards: np.ndarray | None
+    groups: np.ndarray | None
     masks: np.ndarray | None
     ended: np.ndarray | None  # this and the next are None when every agent decides
     interrupted: np.ndarray | None
@@ -58,7 +59,7 @@ class InfoReader:
         if self._pattern is None:
             return None
         pieces, stride = self._pattern.split(data), self._pattern.groups + 1
-        gaps, heads, rewards, status, ids, masks, *sensors, group_rewards, rest = [
+        gaps, heads, rewards, status, ids, masks, *sensors, groups, group_rewards, rest = [
             pieces[column::stride] for column in range(stride)
         ]
         if rest[-1] or any(gaps) or sum(map(_info_size, heads)) != len(data):
@@ -66,13 +67,14 @@ class InfoReader:
         count = len(heads)
         status_sizes = np.fromiter(map(len, status), np.intp, count) if any(status) else None
         return Infos(
-            agents=np.fromiter(map(_agent_id, ids), np.int64, count),
+            agents=np.fromiter(map(_id, ids), np.int64, count),
             observations=[
                 np.frombuffer(bytearray().join(column), "<f4").reshape(count, *sensor.shape)
                 for column, sensor in zip(sensors, self.spec.sensors, strict=True)
             ],
             rewards=_floats(rewards),
             group_rewards=_floats(group_rewards) if any(group_rewards) else None,
+            groups=np.fromiter(map(_id, groups), np.int64, count) if any(groups) else None,
             masks=_allowed(masks, self._mask_size) if any(masks) else None,
             ended=None if status_sizes is None else status_sizes > 0,
             interrupted=None if status_sizes is None else status_sizes == len(layout.INTERRUPTED),
@@ -103,12 +105,14 @@ class InfoReader:
                     masks = np.ones((len(infos), self._mask_size), bool)
                 masks[row] = np.logical_not(info.action_mask[:])
         group_rewards = np.array([info.group_reward for info in infos], np.float32)
+        groups = np.array([info.group_id for info in infos], np.int64)
         ended = np.array([info.done for info in infos])
         return Infos(
             agents=np.array([info.id for info in infos], np.int64),
             observations=observations,
             rewards=np.array([info.reward for info in infos], np.float32),
             group_rewards=group_rewards if group_rewards.any() else None,
+            groups=groups if groups.any() else None,
             masks=masks,
             ended=ended if ended.any() else None,
             interrupted=np.array([info.max_step_reached for info in infos]) if ended.any() else None,
@@ -137,7 +141,7 @@ def _info_pattern(observations: Sequence[protos.Observation], mask_size: int) ->
     for observation in observations:
         before, size, after = layout.float_frame(observation)
         parts.append(b"%s(.{%d})%s" % (re.escape(before), size, re.escape(after)))
-    parts.append(b"(?:%s%s|)" % (re.escape(layout.GROUP_ID_TAG), number))
+    parts.append(b"(%s%s|)" % (re.escape(layout.GROUP_ID_TAG), number))
     parts.append(b"(%s.{4}|)" % re.escape(layout.GROUP_REWARD_TAG))
     return re.compile(b"".join(parts) + b"|(.+)", re.DOTALL)
 
@@ -148,7 +152,7 @@ def _info_size(head: bytes) -> int:
 
 
 @lru_cache(maxsize=2**16)
-def _agent_id(field: bytes) -> int:
+def _id(field: bytes) -> int:
     return c_int32(read_varint(field, 1)[0]).value if field else 0
 
 
@@ -178,8 +182,9 @@ def _read_observation(sensor: Sensor, observation: protos.Observation, values: n
 
 
 def _to_tick(infos: Infos) -> Tick:
-    deciding = Decisions(infos.agents, infos.observations, infos.rewards, infos.masks, infos.group_rewards)
+    own, shared = (infos.agents, infos.observations, infos.rewards), (infos.group_rewards, infos.groups)
+    deciding = Decisions(*own, infos.masks, *shared)
     if infos.ended is None or infos.interrupted is None:
         return Tick(deciding)
-    ended = Endings(infos.agents, infos.observations, infos.rewards, infos.interrupted, infos.group_rewards)
+    ended = Endings(*own, infos.interrupted, *shared)
     return Tick(select(deciding, (~infos.ended).nonzero()[0]), select(ended, infos.ended.nonzero()[0]))

@@ -37,14 +37,16 @@ class InfoWriter:
         columns = [_reward_column(layout.REWARD_TAG, part.rewards)]
         if status is not None:
             columns.append(status)
-        columns.append(map(_id_field, agents))
+        columns.append(map(_id_field, repeat(layout.ID_TAG), agents))
         if masks is not None:
             columns += [repeat(block_head(layout.MASK, masks.shape[1])), _rows(np.logical_not(masks), bool)]
         for sensor_columns, observations in zip(self._sensors, part.observations, strict=True):
             columns += sensor_columns(observations)
+        if part.groups is not None:
+            columns.append(map(_id_field, repeat(layout.GROUP_ID_TAG), part.groups.tolist()))
+        elif part.group_rewards is not None:  # in Unity only a group is paid those, so each agent is one
+            columns.append([_id_field(layout.GROUP_ID_TAG, agent + 1) for agent in agents])
         if part.group_rewards is not None:
-            # Games do not say who plays together, so each agent is a group of one. Group 0 means none.
-            columns.append([layout.GROUP_ID_TAG + varint(agent + 1) for agent in agents])
             columns.append(_reward_column(layout.GROUP_REWARD_TAG, part.group_rewards))
         infos = list(map(b"".join, zip(*columns, strict=False)))
         pieces = infos * 2
@@ -63,8 +65,8 @@ def _reward_column(tag: bytes, rewards: np.ndarray) -> Column:
 
 
 @lru_cache(maxsize=2**16)
-def _id_field(agent: int) -> bytes:
-    return layout.ID_TAG + varint(agent) if agent else b""
+def _id_field(tag: bytes, number: int) -> bytes:
+    return tag + varint(number) if number else b""
 
 
 def _float_columns(sensor: Sensor) -> Callable[[np.ndarray], list[Column]]:

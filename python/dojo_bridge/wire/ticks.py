@@ -20,13 +20,14 @@ class TeamTick(NamedTuple):
 
 def select(part: Part, rows: np.ndarray) -> Part:
     """The agents at the positions `rows`."""
-    agents, observations, rewards, flags, group_rewards = part
+    agents, observations, rewards, flags, group_rewards, groups = part
     return type(part)(
         agents[rows],
         [batch.take(rows, axis=0) for batch in observations],
         rewards[rows],
         None if flags is None else flags[rows],
         None if group_rewards is None else group_rewards[rows],
+        None if groups is None else groups[rows],
     )
 
 
