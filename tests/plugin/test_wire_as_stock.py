@@ -24,14 +24,15 @@ from mlagents_envs.side_channel.stats_side_channel import StatsAggregationMethod
 
 from dojo_bridge.envs.launcher import Launcher, find_player
 from dojo_bridge.envs.pending import write_parameter
-from dojo_bridge.wire import messages, protos
+from dojo_bridge.wire import messages
 from dojo_bridge.wire.info_writer import InfoWriter
-from dojo_bridge.wire.png import read_picture
 from dojo_bridge.wire.side_channels import ChannelReader, write_engine, write_stats
 from dojo_bridge.wire.specs import describe_behavior
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.samplers import ConstantSampler, GaussianSampler, MultiRangeSampler, UniformSampler
 from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
+from dojo_trainers.protocol import protos
+from dojo_trainers.protocol.png import read_picture
 from tests.wire.games import Medley, pngs
 from tests.wire.harness import assert_same
 from tests.wire.strategies import info_lists, reader_of, seeded

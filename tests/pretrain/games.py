@@ -5,10 +5,10 @@ import numpy as np
 from dojo_bridge.evaluation.policies import idle_actions
 from dojo_bridge.wire.info_reader import parse_infos
 from dojo_bridge.wire.info_writer import InfoWriter
-from dojo_bridge.wire.protobuf import varint
-from dojo_bridge.wire.protos import DemonstrationMeta, DemonstrationStep
 from dojo_bridge.wire.specs import describe_behavior
 from dojo_sims.game import Decisions, Endings, Game, GameSpec, Sensor, Tick
+from dojo_trainers.protocol.protobuf import varint
+from dojo_trainers.protocol.protos import DemonstrationMeta, DemonstrationStep
 
 SPOT = "tests.pretrain.games:Spot"
 EPISODE_DECISIONS = 10
@@ -66,6 +66,9 @@ def record(path, game, steps, change=lambda observation: None, **summary):
 
     meta = DemonstrationMeta(**{"api_version": 1, "number_steps": steps, **summary})
     head = delimited(meta).ljust(33, b"\0") + delimited(describe_behavior("Spot?team=0", game.spec))
-    body = b"".join(delimited(DemonstrationStep(agent_info=info)) for info in infos[:steps])
+    body = b"".join(
+        delimited(DemonstrationStep(agent_info=info, action_info={"discrete_actions": [0]}))
+        for info in infos[:steps]
+    )
     path.write_bytes(head + body + meta.SerializeToString())
     return observed[:steps]

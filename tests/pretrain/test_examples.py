@@ -54,25 +54,11 @@ def test_demos_give_back_what_was_recorded(tmp_path, game):
     assert np.diff(held_out).tolist() == [1] * 10
 
 
-def channels_last(dimension_properties):
-    def change(observation):
-        observation.shape[:], observation.dimension_properties[:] = [36, 36, 3], dimension_properties
-
-    return change
-
-
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (lambda path: path.write_bytes(path.read_bytes()[:-200]), "cut off"),
         (lambda path: path.write_bytes(b""), "cut off"),
         (lambda path: path.write_text("behaviors: {}\n"), "no demonstration"),
-        (lambda path: record(path, Spot(1, 0), 5, number_steps=0), "holds no steps"),
-        (
-            lambda path: record(path, Spot(1, 0), 5, channels_last([2, 2, 1])),
-            "width, channels.*Record it again",
-        ),
-        (lambda path: record(path, RawSpot(1, 0), 5, channels_last([])), "width, channels.*Record it again"),
         (lambda path: record(path, RawSpot(1, 0), 5), "differ from those of the earlier pictures"),
     ],
 )

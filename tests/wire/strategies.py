@@ -5,9 +5,9 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
 from dojo_bridge.wire.info_reader import InfoReader
-from dojo_bridge.wire.protos import AgentInfoList
 from dojo_bridge.wire.specs import describe_sensor
 from dojo_sims.game import GameSpec, Sensor
+from dojo_trainers.protocol.protos import AgentInfoList
 
 seeded = settings(
     derandomize=True, deadline=None, phases=[Phase.generate], suppress_health_check=list(HealthCheck)

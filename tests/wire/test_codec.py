@@ -10,11 +10,11 @@ from dojo_bridge.wire import messages
 from dojo_bridge.wire.actions import ActionCodec
 from dojo_bridge.wire.info_reader import parse_infos
 from dojo_bridge.wire.info_writer import InfoWriter
-from dojo_bridge.wire.protos import AgentActionList, AgentInfoList
 from dojo_bridge.wire.specs import describe_behavior, describe_sensor, read_key, read_spec
 from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec, Sensor, Tick
 from dojo_trainers.errors import DojoError
+from dojo_trainers.protocol.protos import AgentActionList, AgentInfoList
 from tests.wire.games import Medley
 from tests.wire.harness import assert_same
 from tests.wire.strategies import info_lists, reader_of, seeded, specs

@@ -1,7 +1,9 @@
 """What the agents of a behavior sense and do."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 
 
 @dataclass(frozen=True)
@@ -10,6 +12,10 @@ class SensorSpec:
     shape: tuple[int, ...]
     entities: bool = False  # a buffer sensor: rows in any order, the unused ones all zero
     goal: bool = False
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
 
     @property
     def visual(self) -> bool:
@@ -31,3 +37,21 @@ class BehaviorSpec:
     sensors: tuple[SensorSpec, ...]
     continuous_size: int = 0
     branches: tuple[int, ...] = ()
+
+    def describe_actions(self) -> str:
+        continuous = f"{self.continuous_size} continuous action{'s' * (self.continuous_size != 1)}"
+        discrete = f"discrete branches {list(self.branches)}"
+        if self.continuous_size and self.branches:
+            return f"{continuous} and {discrete}"
+        return discrete if self.branches else continuous
+
+
+def match_sensors(old: Sequence[SensorSpec], new: Sequence[SensorSpec]) -> list[int | None]:
+    """For each new sensor its place among the old: by name, or else the next free one of its shape."""
+    sources: list[int | None] = [None] * len(new)
+    for key in (lambda sensor: sensor.name, lambda sensor: sensor.shape):
+        for place, sensor in enumerate(new):
+            if sources[place] is None:
+                free = (at for at, each in enumerate(old) if at not in sources and key(each) == key(sensor))
+                sources[place] = next(free, None)
+    return sources

@@ -17,11 +17,12 @@ from dojo_bridge.envs.dispatch import Dispatcher
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.envs.pending import PendingCommands
 from dojo_bridge.envs.server import Server
-from dojo_bridge.wire import messages, protos
+from dojo_bridge.wire import messages
 from dojo_bridge.wire.side_channels import ChannelReader, as_int32
 from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.game import GameSpec
 from dojo_trainers.errors import DojoError
+from dojo_trainers.protocol import protos
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dojo_bridge.wire import protos
 from dojo_bridge.wire.actions import ActionCodec
 from dojo_bridge.wire.info_reader import InfoReader, parse_infos
 from dojo_bridge.wire.messages import API_VERSION, Report
@@ -13,6 +12,7 @@ from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Actions, GameSpec
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export.importer import barracuda_warning
+from dojo_trainers.protocol import protos
 
 log = logging.getLogger(__name__)
 

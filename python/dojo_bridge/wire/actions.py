@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from dojo_bridge.wire import protos
-from dojo_bridge.wire.protobuf import block_head
 from dojo_sims.game import Actions, GameSpec
 from dojo_trainers.errors import DojoError
+from dojo_trainers.protocol import protos
+from dojo_trainers.protocol.protobuf import block_head
 
 _ACTION = 1
 _DEPRECATED, _CONTINUOUS, _DISCRETE = 1, 6, 7

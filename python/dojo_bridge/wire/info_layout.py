@@ -2,8 +2,8 @@
 
 from math import prod
 
-from dojo_bridge.wire import protos
-from dojo_bridge.wire.protobuf import FIXED32, VARINT, block_head, tag
+from dojo_trainers.protocol import protos
+from dojo_trainers.protocol.protobuf import FIXED32, VARINT, block_head, tag
 
 INFO, MASK, OBSERVATION = 1, 11, 13
 REWARD_TAG = tag(7, FIXED32)

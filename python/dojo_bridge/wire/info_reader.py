@@ -4,19 +4,19 @@ import re
 from collections.abc import Sequence
 from ctypes import c_int32
 from functools import lru_cache
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from dojo_bridge.wire import info_layout as layout
-from dojo_bridge.wire import messages, protos
-from dojo_bridge.wire.png import read_picture
-from dojo_bridge.wire.protobuf import BLOCK, block_head, read_varint, tag
+from dojo_bridge.wire import messages
 from dojo_bridge.wire.specs import observation_bytes
 from dojo_bridge.wire.ticks import select
-from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
+from dojo_sims.game import Decisions, Endings, GameSpec, Tick
 from dojo_trainers.errors import DojoError
+from dojo_trainers.protocol import protos
+from dojo_trainers.protocol.descriptions import read_observation
+from dojo_trainers.protocol.protobuf import BLOCK, block_head, read_varint, tag
 
 _TAGGED_FLOAT = np.dtype([("tag", "u1"), ("value", "<f4")])
 
@@ -95,7 +95,7 @@ class InfoReader:
                 raise DojoError(f"{agent} has {len(info.observations)} sensors, not {len(sensors)}")
             for sensor, observation, batch in zip(sensors, info.observations, observations, strict=True):
                 try:
-                    _read_observation(sensor, observation, batch[row])
+                    read_observation(observation, batch[row], sensor.name)
                 except DojoError as error:
                     raise DojoError(f"sensor '{sensor.name}' of {agent}: {error}") from error
             if info.action_mask:
@@ -164,21 +164,6 @@ def _allowed(fields: list[bytes], size: int) -> np.ndarray:
 def _floats(fields: list[bytes]) -> np.ndarray:
     """NumPy pads short strings with zeros, which is just what a field that was left out means."""
     return np.array(fields, "S5").view(_TAGGED_FLOAT)["value"].copy()
-
-
-def _read_observation(sensor: Sensor, observation: protos.Observation, values: np.ndarray) -> None:
-    if tuple(observation.shape) != sensor.shape:
-        raise DojoError(f"its shape changed from {sensor.shape} to {tuple(observation.shape)}")
-    if (observation.compression_type != protos.NO_COMPRESSION) != sensor.picture:
-        raise DojoError("its compression changed")
-    if sensor.picture:
-        read_picture(
-            observation.compressed_data, observation.compressed_channel_mapping[:], values, sensor.name
-        )
-    elif len(floats := observation.float_data.data) == prod(sensor.shape):
-        values.reshape(-1)[:] = floats[:]
-    else:
-        raise DojoError(f"it holds {len(floats)} values, but its shape is {sensor.shape}")
 
 
 def _to_tick(infos: Infos) -> Tick:

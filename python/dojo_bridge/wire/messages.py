@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
 
-from dojo_bridge.wire import protos
-from dojo_bridge.wire.protobuf import VARINT, block, read_fields, read_varint, tag, varint
 from dojo_trainers.errors import DojoError
+from dojo_trainers.protocol import protos
+from dojo_trainers.protocol.protobuf import VARINT, block, read_fields, read_varint, tag, varint
 
 API_VERSION = "1.5.0"
 TRAINER_VERSION = "1.1.0"  # the release of mlagents whose behaviour the trainer's end follows

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from math import prod
 
-from dojo_bridge.wire import protos
-from dojo_bridge.wire.png import channel_mapping
 from dojo_sims.game import GameSpec, Sensor
 from dojo_trainers.errors import DojoError
+from dojo_trainers.protocol import protos
+from dojo_trainers.protocol.descriptions import CHANNELS_FIRST, ENTITIES, PLAIN, is_picture, read_behavior
+from dojo_trainers.protocol.png import channel_mapping
+from dojo_trainers.spec import BehaviorSpec, SensorSpec
 
-_PLAIN, _SPATIAL, _VARIABLE_SIZE = 1, 2, 4  # Unity's DimensionProperty
-_CHANNELS_FIRST = [_PLAIN, _SPATIAL, _SPATIAL]
-CHANNELS_LAST = [_SPATIAL, _SPATIAL, _PLAIN]
-_ENTITIES = [_VARIABLE_SIZE, _PLAIN]
 _CAMERA_MAPPINGS = ([0, 0, 0], [0, 1, 2])  # grey and colour, which go without saying
 
 
@@ -41,13 +39,13 @@ def describe_sensor(sensor: Sensor) -> protos.Observation:
         name=sensor.name, shape=sensor.shape, observation_type=protos.GOAL_SIGNAL if sensor.goal else 0
     )
     if sensor.entities:
-        description.dimension_properties.extend(_ENTITIES)
+        description.dimension_properties.extend(ENTITIES)
     else:
         rank = len(sensor.shape)
-        description.dimension_properties.extend(_CHANNELS_FIRST if rank == 3 else [_PLAIN] * rank)
+        description.dimension_properties.extend(CHANNELS_FIRST if rank == 3 else [PLAIN] * rank)
     if sensor.picture:
         description.compression_type = protos.PNG
-        if (mapping := channel_mapping(sensor)) not in _CAMERA_MAPPINGS:
+        if (mapping := channel_mapping(SensorSpec(sensor.name, sensor.shape))) not in _CAMERA_MAPPINGS:
             description.compressed_channel_mapping.extend(mapping)
     return description
 
@@ -55,29 +53,19 @@ def describe_sensor(sensor: Sensor) -> protos.Observation:
 def read_spec(
     behavior: str, parameters: protos.BrainParameters, observations: Sequence[protos.Observation]
 ) -> GameSpec:
-    continuous_size = parameters.action_spec.num_continuous_actions
-    branches = tuple(parameters.action_spec.discrete_branch_sizes)
-    if continuous_size < 0 or min(branches, default=1) < 1 or continuous_size + sum(branches) > 2**20:
-        raise DojoError(f"{behavior} declares {continuous_size} continuous actions and branches {branches}")
-    sensors = tuple(_read_sensor(behavior, index, each) for index, each in enumerate(observations))
-    return GameSpec(behavior, sensors, continuous_size, branches)
+    spec = read_behavior(behavior, parameters, observations)
+    return game_spec(behavior, spec, [is_picture(observation) for observation in observations])
+
+
+def game_spec(behavior: str, spec: BehaviorSpec, pictures: Sequence[bool]) -> GameSpec:
+    """`pictures` says for each sensor whether it sends PNGs."""
+    sensors = tuple(
+        Sensor(sensor.name, sensor.shape, picture, sensor.entities, sensor.goal)
+        for sensor, picture in zip(spec.sensors, pictures, strict=True)
+    )
+    return GameSpec(behavior, sensors, spec.continuous_size, spec.branches)
 
 
 def observation_bytes(spec: GameSpec) -> int:
     """The memory that one agent's decoded observations take."""
     return sum(prod(sensor.shape) * (1 if sensor.picture else 4) for sensor in spec.sensors)
-
-
-def _read_sensor(behavior: str, index: int, observation: protos.Observation) -> Sensor:
-    name, shape = observation.name or f"obs_{index}", tuple(observation.shape)
-    properties = list(observation.dimension_properties)
-    picture = observation.compression_type != protos.NO_COMPRESSION
-    if not 1 <= len(shape) <= 3 or min(shape) < 0 or (picture and (len(shape) != 3 or 0 in shape)):
-        raise DojoError(f"sensor '{name}' of {behavior} declares the shape {shape}")
-    if properties == CHANNELS_LAST:
-        raise DojoError(
-            f"sensor '{name}' of {behavior} is laid out as height, width, channels, as in ML-Agents "
-            "packages before 3.0. Upgrade com.unity.ml-agents to 3.0.0 or later"
-        )
-    goal = observation.observation_type == protos.GOAL_SIGNAL
-    return Sensor(name, shape, picture=picture, entities=properties == _ENTITIES, goal=goal)

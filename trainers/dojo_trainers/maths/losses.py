@@ -1,8 +1,12 @@
 """Losses, one value for each sample."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 from torch.nn.functional import huber_loss, mse_loss
+
+from dojo_trainers.maths import discrete
 
 
 def td_loss(values: Tensor, targets: Tensor, error_clip: float | None) -> Tensor:
@@ -33,3 +37,23 @@ def clipped_value_loss(
 def approximate_kl(log_ratios: Tensor) -> Tensor:
     """An unbiased and never negative estimate of KL(old, new), from samples of the old policy."""
     return log_ratios.expm1() - log_ratios
+
+
+def cloning_loss(
+    continuous: Tensor,
+    scores: Tensor,
+    shown_continuous: Tensor,
+    shown_discrete: Tensor,
+    branches: Sequence[int],
+) -> Tensor:
+    """The mean squared error of the continuous actions, plus the mean cross-entropy of the branches.
+
+    Continuous actions are as the game takes them. `scores` are masked logits, log-probabilities or Q values.
+    """
+    parts = []
+    if shown_continuous.shape[-1]:
+        parts.append((continuous - shown_continuous).square().mean(-1))
+    if branches:
+        log_probs = discrete.log_softmax(scores, branches)
+        parts.append(-discrete.scores_of(log_probs, shown_discrete, branches).mean(-1))
+    return sum(parts[1:], parts[0])

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from PIL import Image
 
-from dojo_sims.game import Sensor
 from dojo_trainers.errors import DojoError
 from dojo_trainers.spec import SensorSpec
 
@@ -20,10 +19,10 @@ _DROPPED = -1
 _CORRUPT = "its PNG is corrupt"
 
 
-def channel_mapping(sensor: Sensor) -> list[int]:
+def channel_mapping(sensor: SensorSpec) -> list[int]:
     """For each channel of the images in turn, the sensor's channel that it holds."""
     channels = sensor.shape[0]
-    depth = channels // SensorSpec(sensor.name, sensor.shape).stack_depth
+    depth = channels // sensor.stack_depth
     mapping = []
     for first in range(0, channels, depth):
         frame = list(range(first, first + depth))

@@ -1,4 +1,4 @@
-"""The protobuf messages inside the envelopes, with the fields that the bridge reads or writes.
+"""The protobuf messages inside the envelopes, with the fields that we read or write.
 
 Generated code is tied to one range of protobuf releases, so the classes are built at run time. They live in
 a pool of their own, where they cannot clash with those of mlagents. An enum is an int32 on the wire.
@@ -55,7 +55,12 @@ ActionSpec: Any = _define(
     "repeated int32 discrete_branch_sizes = 3",
 )
 BrainParameters: Any = _define(
-    "BrainParameters", "string brain_name = 7", "bool is_training = 8", "ActionSpec action_spec = 9"
+    "BrainParameters",
+    "repeated int32 vector_action_size_deprecated = 3",
+    "int32 vector_action_space_type_deprecated = 6",
+    "string brain_name = 7",
+    "bool is_training = 8",
+    "ActionSpec action_spec = 9",
 )
 InitializationOutput: Any = _define(
     "InitializationOutput",
@@ -104,7 +109,14 @@ AgentAction: Any = _define(
     "repeated int32 discrete_actions = 7",
 )
 AgentActionList: Any = _define("AgentActionList", "repeated AgentAction value = 1")
-DemonstrationMeta: Any = _define("DemonstrationMeta", "int32 api_version = 1", "int32 number_steps = 3")
+DemonstrationMeta: Any = _define(
+    "DemonstrationMeta",
+    "int32 api_version = 1",
+    "string demonstration_name = 2",
+    "int32 number_steps = 3",
+    "int32 number_episodes = 4",
+    "float mean_reward = 5",
+)
 DemonstrationStep: Any = _define(
     "DemonstrationStep", "AgentInfo agent_info = 1", "AgentAction action_info = 2"
 )
