@@ -44,11 +44,11 @@ class Escape(Game):
         return Tick(self._decisions())
 
     def step(self, actions: Actions) -> Tick:
-        played = self.playing
+        played, was_open = self.playing, self._open()
         self.places[played] = plane.within(self.places[played] + SPEED * plane.headings(actions), ROOM)
         self.playing = played & (np.abs(self.places - self.trap) > REACH)
         self.steps += 1
-        won = (self._open() & self.playing & (np.abs(self.places - self.door) <= REACH)).any(axis=1)
+        won = (was_open & self.playing & (np.abs(self.places - self.door) <= REACH)).any(axis=1)
         over = won | ~self.playing.any(axis=1) | (self.steps >= MAX_STEPS)
         agents = np.flatnonzero(played & (over[:, None] | ~self.playing))
         if not len(agents):
