@@ -67,7 +67,7 @@ REFUSED = {
     "behaviors.Side: should hold keys": {"behaviors": {"Side": None}},
     "B has trainer_type 'xyz'": {"behaviors": {"A": {"trainer_type": "dqn"}, "B": {"trainer_type": "xyz"}}},
     "Side has no trainer_type": {"behaviors": {"Side": {"max_steps": 5}}},
-    "uses self_play": with_entry(self_play={}),
+    "self_play always trains to max_steps": side_config(self_play={}, stop_reward=1),
     "--inference needs a trained model": with_entry() | {"checkpoint_settings": {"inference": True}},
     "there is no such run": with_entry() | {"checkpoint_settings": {"initialize_from": "absent"}},
     "num_envs must be 1 without --env": with_entry() | {"env_settings": {"num_envs": 2}},

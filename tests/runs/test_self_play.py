@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.runs.commands import DIRECT, LEARN
+from tests.runs.commands import LEARN
 from tests.runs.games import DUELS, Side
 from tests.runs.setups import config_of
 from tests.training import TRAINERS, quick_entry, score
@@ -68,7 +68,3 @@ def test_a_killed_run_resumes_with_its_rating(project):
     assert results.checkpoint.step == step + 32
     assert results.status[game.spec.behavior]["elo"] == pytest.approx(rating, abs=5)
     assert score(results.model, Side) == 1
-
-
-def test_the_direct_bridge_names_the_command_that_does_it(project):
-    assert "Run this config with mlagents-learn" in project.refusal(DIRECT, duel("dqn", 100))

@@ -6,7 +6,7 @@ from typing import Any
 
 from dojo_bridge.sweep.record import PARAMETERS, Choice, Span, config_with
 from dojo_trainers.config.behavior import BehaviorSettings, idle_keys, parse_behavior
-from dojo_trainers.config.entries import merged, refuse_self_play, require_our_trainer
+from dojo_trainers.config.entries import merged, require_our_trainer
 from dojo_trainers.config.run_config import RunConfig
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.validation import Number, Settings
@@ -112,7 +112,6 @@ def settings_with(config: RunConfig, behavior: str, values: Mapping[str, Any]) -
     entry = merged(config.default_settings, searched.get(behavior, {}))
     try:
         require_our_trainer(behavior, entry)
-        refuse_self_play(behavior, entry)
         return parse_behavior(behavior, entry)
     except DojoError as error:
         raise DojoError(f"The search would try a config that cannot be trained.\n{error}") from None

@@ -4,9 +4,12 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 
 from dojo_bridge.envs.interface import Environment, Message
 from dojo_bridge.training.behavior import Behavior, behavior_spec, no_actions
+from dojo_bridge.training.opponents import Opponents
+from dojo_bridge.training.self_play import SelfPlay
 from dojo_sims.game import Actions, Decisions, GameSpec
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.run_config import RunConfig
@@ -37,37 +40,31 @@ class Driver:
         self._outputs = outputs
         self._curricula = Curricula(config.environment_parameters, launch.seed, folder.status.lessons)
         self._curricula.log_lessons()
+        self.self_play = SelfPlay(folder, launch.seed, partial(environment.set_parameters, {}, reset=True))
+        self._opponents = Opponents()
         environment.set_parameters(self._curricula.samplers(), reset=False)
 
     @property
     def finished(self) -> bool:
-        return bool(self.runs) and all(run.finished for run in self.runs)
+        trained = bool(self.runs) and all(run.finished for run in self.runs)
+        return trained and self.self_play.challenge is None
 
     def answer(self, messages: Sequence[Message]) -> list[list[Actions]]:
         for message in messages:  # first, so that starting a run is not timed as acting
             for spec, _, _ in message.ticks:
                 self._admit(spec)
         started = time.perf_counter()
-        requests: dict[str, list[tuple[int, Decisions]]] = defaultdict(list)
-        for message in messages:
-            self._note(message)
-            for spec, _, tick in message.ticks:
-                if tick.ended is not None:
-                    self.behaviors[spec.behavior].end(message.player, tick.ended)
-                if len(tick.deciding.agents):
-                    requests[spec.behavior].append((message.player, tick.deciding))
-
-        decided = {name: iter(self.behaviors[name].decide(batch)) for name, batch in requests.items()}
-        replies = [
-            [
-                next(decided[spec.behavior]) if len(tick.deciding.agents) else no_actions(spec, 0)
-                for spec, _, tick in message.ticks
-            ]
-            for message in messages
-        ]
+        self_play = self.self_play
+        if self_play.pools:
+            self_play.observe(messages)
+            replies = self._opponents.answer(messages, self_play.lineup, self._answer_learners)
+        else:
+            replies = self._answer_learners(messages)
         for run in self.runs:
             run.advance()
-        if self._curricula.lessons != self._curricula.last_lessons:
+        if self_play.pools:
+            self_play.advance()
+        if self._curricula.lessons != self._curricula.last_lessons and self_play.challenge is None:
             self._advance_lessons()
         self.answering_seconds += time.perf_counter() - started
         self.after_answer()
@@ -78,6 +75,25 @@ class Driver:
         with ExitStack() as saves:
             for run in self.runs:
                 saves.callback(run.close)
+
+    def _answer_learners(self, messages: Sequence[Message]) -> list[list[Actions]]:
+        requests: dict[str, list[tuple[int, Decisions]]] = defaultdict(list)
+        for message in messages:
+            self._note(message)
+            for spec, _, tick in message.ticks:
+                if tick.ended is not None:
+                    self.behaviors[spec.behavior].end(message.player, tick.ended)
+                if len(tick.deciding.agents):
+                    requests[spec.behavior].append((message.player, tick.deciding))
+
+        decided = {name: iter(self.behaviors[name].decide(batch)) for name, batch in requests.items()}
+        return [
+            [
+                next(decided[spec.behavior]) if len(tick.deciding.agents) else no_actions(spec, 0)
+                for spec, _, tick in message.ticks
+            ]
+            for message in messages
+        ]
 
     def _note(self, message: Message) -> None:
         if message.fresh:
@@ -101,6 +117,9 @@ class Driver:
         run = Run(name, behavior_spec(spec), settings, self._launch, self._folder, logger, self._curricula)
         self.behaviors[name] = Behavior(run, spec)
         self.runs.append(run)
+        if settings.self_play is not None and run.training:
+            self.self_play.add_behavior(run)
+            self._opponents.add_behavior(name, run.learning.actor, run.learner.device)
 
     def _advance_lessons(self) -> None:
         progress = {run.name: run.step / run.settings.max_steps for run in self.runs}

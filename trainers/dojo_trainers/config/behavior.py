@@ -34,14 +34,17 @@ class RewardSignals(Settings):
 
 
 class SelfPlaySettings(Settings):
-    """Acted on by the ghost trainer of mlagents, which drops a misspelt key without a word."""
-
     save_steps: PositiveCount = 20_000
     team_change: PositiveCount | None = None
     swap_steps: PositiveCount = 2000
     window: PositiveCount = 10
     play_against_latest_model_ratio: Fraction = 0.5
     initial_elo: Number = 1200.0
+
+    @property
+    def turn_steps(self) -> int:
+        """For how long one team learns."""
+        return self.team_change or 5 * self.save_steps
 
 
 class BehaviorSettings(Settings):
@@ -122,9 +125,7 @@ def _check_memory(settings: BehaviorSettings) -> None:
 def _check_self_play(settings: BehaviorSettings) -> None:
     if settings.self_play is None:
         return
-    if settings.threaded:
-        raise DojoError("self_play does not work with threaded: true. Set threaded: false.")
-    for key in ("stop_reward", "stop_patience", "eval_interval", "stop_policy_change"):
+    for key in ("stop_reward", "stop_patience", "stop_policy_change"):
         if getattr(settings.hyperparameters, key, None) is not None:
             raise DojoError(
                 f"self_play always trains to max_steps, and its reward ranks no model. Remove {key}."
@@ -143,8 +144,6 @@ def idle_keys(settings: BehaviorSettings) -> dict[str, str]:
         idle["num_layers"] = "layer_sizes is given"
     if not settings.network.dense_sizes:
         idle["layer_norm"] = "there is no hidden layer"
-    if settings.self_play is not None:
-        idle["judge_episodes"] = "the reward of self_play ranks no model"
     return idle
 
 

@@ -72,12 +72,5 @@ def require_our_trainer(name: str, entry: Entry) -> None:
         )
 
 
-def refuse_self_play(name: str, entry: Entry) -> None:
-    if entry.get("self_play") is not None:
-        raise DojoError(
-            f"{name} uses self_play. Run this config with mlagents-learn, which has the ghost trainer."
-        )
-
-
 def _trainer_type(entry: Entry) -> str:
     return str(entry.get("trainer_type", "ppo"))

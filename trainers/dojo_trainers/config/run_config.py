@@ -22,7 +22,6 @@ from dojo_trainers.config.entries import (
     has_unknown_trainer,
     is_ours,
     merged,
-    refuse_self_play,
     require_our_trainer,
 )
 from dojo_trainers.config.lessons import ParameterSettings, awaited_behaviors, parse_parameter
@@ -92,8 +91,6 @@ class RunConfig:
             # Another trainer's behavior may not be in this scene at all. It is refused if it turns up.
             if not any_ours or has_unknown_trainer(entry):
                 require_our_trainer(name, entry)
-            if is_ours(entry):
-                refuse_self_play(name, entry)
 
         checkpoints = self.checkpoint_settings
         earlier_run = checkpoints.initial_folder

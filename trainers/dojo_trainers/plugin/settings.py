@@ -15,7 +15,8 @@ from mlagents.trainers import cli_utils
 from mlagents.trainers.settings import TrainerSettings
 
 from dojo_trainers.algorithms import LEARNERS
-from dojo_trainers.config.behavior import STOCK_KEYS, BehaviorSettings, parse_hyperparameters
+from dojo_trainers.config.behavior import STOCK_KEYS, BehaviorSettings, parse_behavior, parse_hyperparameters
+from dojo_trainers.config.entries import is_ours
 from dojo_trainers.config.run_config import RunConfig, read_config
 from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.errors import DojoError
@@ -59,6 +60,7 @@ def behavior_settings(name: str, parsed: TrainerSettings) -> BehaviorSettings:
     if "trainer_type" not in config.entry(name):  # the settings were made in code
         config = replace(config, default_settings={}, behaviors={name: parsed.as_dict()})
     settings = config.behavior(name, beside=_behaviors_seen)
+    _refuse_threaded_self_play(name, settings)
     _behaviors_seen.add(name)
     checkpoints = config.checkpoint_settings
     if checkpoints.initialize_from is None:  # a program may have passed it all the same
@@ -75,6 +77,15 @@ def behavior_settings(name: str, parsed: TrainerSettings) -> BehaviorSettings:
     parsed.network_settings.normalize = settings.network_settings.normalize
     parsed.network_settings.deterministic = settings.network_settings.deterministic
     return settings
+
+
+def _refuse_threaded_self_play(name: str, settings: BehaviorSettings) -> None:
+    """The ghost trainer reads `threaded` itself, and would drive the run from a second thread."""
+    if settings.self_play is not None and settings.threaded:
+        raise DojoError(
+            f"{name}: under mlagents-learn, self_play does not work with threaded: true. "
+            "Set threaded: false, or use mlagents-dojo train."
+        )
 
 
 def _attrs_class(name: str, defaults: Mapping[str, Any], **methods: Any) -> type:
@@ -98,6 +109,9 @@ def _shell(trainer_type: str) -> type:
     def check(shell: Any) -> None:
         with exit_on_error():  # at once: by the time Play is pressed, the file may be that of the next run
             config = host_config()
+            for behavior in config.behaviors or ["default_settings"]:
+                if is_ours(entry := config.entry(behavior)):
+                    _refuse_threaded_self_play(behavior, parse_behavior(behavior, entry))
             parsed = parse_hyperparameters(trainer_type, attr.asdict(shell), "hyperparameters")
             if started_as_command():
                 prepare_folder(config.checkpoint_settings)

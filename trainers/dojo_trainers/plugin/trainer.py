@@ -61,7 +61,13 @@ class DojoTrainer(Trainer):
         with exit_on_error():
             settings = behavior_settings(behavior_name, trainer_settings)
             self._folder = folder = own_folder(Path(artifact_path).parent, load, training)
-        if settings.hyperparameters.eval_interval:
+        if settings.self_play is not None:
+            logger.info(
+                "%s: self_play under mlagents-learn keeps no best model, so judge_episodes and eval_interval "
+                "have no effect. mlagents-dojo train chooses one by matches.",
+                behavior_name,
+            )
+        elif settings.hyperparameters.eval_interval:
             logger.warning(
                 "eval_interval needs mlagents-dojo train. Here, training episodes decide what is best."
             )

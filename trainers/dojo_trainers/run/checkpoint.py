@@ -37,6 +37,14 @@ class Checkpoint:
     def trained(self) -> bool:
         return self.progress["updates"] > 0
 
+    @property
+    def actor_tensors(self) -> dict[str, Tensor]:
+        return {
+            name.removeprefix("actor."): tensor
+            for name, tensor in self.tensors.items()
+            if name.startswith("actor.")
+        }
+
     @classmethod
     def of(cls, learner: Learner, behavior: str, trainer_type: str, step: int) -> "Checkpoint":
         """A copy that later updates leave alone."""
@@ -74,12 +82,7 @@ class Checkpoint:
             )
         with torch.random.fork_rng(devices=[]), torch.device("cpu"):
             actor = Actor(config)
-        own = {
-            name.removeprefix("actor."): tensor
-            for name, tensor in self.tensors.items()
-            if name.startswith("actor.")
-        }
-        _load_tensors(actor, own)
+        _load_tensors(actor, self.actor_tensors)
         return actor
 
     def load_into(self, learner: Learner, trainer_type: str, path: Path) -> None:

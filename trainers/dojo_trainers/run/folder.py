@@ -23,6 +23,7 @@ class BehaviorFolder:
         self.path = path
         self.checkpoint = path / "checkpoint.pt"
         self.replay = path / "replay.bin"
+        self.snapshots = path / "snapshots.pt"
         self.model = path.with_name(f"{path.name}.onnx")
         self.best_checkpoint = path / f"{path.name}-best.pt"
         self.best_model = path.with_name(f"{path.name}-best.onnx")
@@ -47,7 +48,14 @@ class BehaviorFolder:
 
     def clear(self) -> None:
         """Removes what would be mistaken for a new run's. Numbered checkpoints stay."""
-        own = (self.checkpoint, self.model, self.replay, self.best_checkpoint, self.best_model)
+        own = (
+            self.checkpoint,
+            self.model,
+            self.replay,
+            self.snapshots,
+            self.best_checkpoint,
+            self.best_model,
+        )
         for path in (*own, *self.path.glob(EVENT_FILES)):
             path.unlink(missing_ok=True)
 
@@ -57,7 +65,14 @@ class BehaviorFolder:
         if checkpoint is None or checkpoint.trained:
             return set()
         numbered = (self.numbered(checkpoint.step, suffix) for suffix in (".pt", ".onnx"))
-        return {self.checkpoint, self.model, self.replay, *numbered, *self.path.glob(EVENT_FILES)}
+        return {
+            self.checkpoint,
+            self.model,
+            self.replay,
+            self.snapshots,
+            *numbered,
+            *self.path.glob(EVENT_FILES),
+        }
 
 
 class RunFolder:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -67,6 +67,7 @@ class Run:
         self.learning = Learning(learner, statistics, settings.threaded and launch.training)
         self.next_summary = _next_multiple(self.step, settings.summary_freq)
         self._next_checkpoint = _next_multiple(self.step, settings.checkpoint_interval)
+        self.after_save: Callable[[Checkpoint], None] = lambda _: None
         self._first_updates = learner.updates
         self._snapshot: Checkpoint | None = None
         self._best_due, self._best_wanted = 0.0, False
@@ -101,6 +102,26 @@ class Run:
     def steps_made(self) -> int:
         """Since the start, without those that a finished behavior plays for the others."""
         return (self._saved_step if self.finished else self.step) - self.first_step
+
+    @property
+    def has_learned(self) -> bool:
+        """Since the start."""
+        return self.learner.updates > self._first_updates
+
+    @property
+    def best(self) -> Checkpoint | None:
+        """The best model that is saved, of a run that has not begun finished."""
+        return self._saver.saved_best
+
+    def keep_as_best(self, model: Checkpoint) -> None:
+        """For a driver that chooses the best model itself, as self-play does."""
+        with self._surviving_a_full_disk():
+            self._save_best(model)
+
+    def checkpoint(self) -> Checkpoint:
+        """The model as it is now, after any update that is under way."""
+        self._settle()
+        return replace(self._take_snapshot(), step=self.first_step + self.steps_made)
 
     def record(self, slots: np.ndarray, rows: Rows) -> None:
         """Decisions of the agents in these slots, each agent's in order."""
@@ -208,11 +229,11 @@ class Run:
     def _may_write(self) -> bool:
         """An earlier run's files give way only to something that was learned."""
         folder = self._run_folder
-        return folder.claimed or self.learner.updates > self._first_updates or not folder.holds_training
+        return folder.claimed or self.has_learned or not folder.holds_training
 
     def _choose_scoring(self) -> TrainingRounds | PeriodicEvaluation | None:
         keys, device = self.settings.hyperparameters, self.learner.device
-        if self.settings.self_play is not None:  # its reward depends on the opponent
+        if self.settings.self_play is not None:  # its reward depends on the opponent, so matches decide
             return None
         if keys.eval_interval:
             return PeriodicEvaluation(self._tracker, self.logger, keys, device, self.step)
@@ -238,6 +259,13 @@ class Run:
             self.recorder.enabled = False
             if reason is not None or not isinstance(self._scoring, PeriodicEvaluation):
                 self._finish()
+
+    def _settle(self) -> None:
+        try:
+            self.learning.settle()
+        except DivergedError:
+            self._diverged = True
+            raise
 
     def _reason_to_stop(self) -> str | None:
         if self.learner.converged and self._curricula.lessons == self._curricula.last_lessons:
@@ -294,6 +322,7 @@ class Run:
         newest = self._take_snapshot()
         self._saver.save(newest, self.logger.recent_reward, final)
         self._saved_step, self._saving_fails = self.step, False
+        self.after_save(newest)
         self.logger.flush()
         if self._scoring is not None:
             self._save_best(self._scoring.best(newest))
