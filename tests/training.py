@@ -14,6 +14,7 @@ from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.start import Launch
+from tests.device import DEVICE
 
 # Settings with which each trainer learns a task of tests/tasks.py in a few thousand steps.
 _ON_POLICY = {"batch_size": 64, "buffer_size": 128, "learning_rate": 0.01}
@@ -82,9 +83,10 @@ def play(run, game, until=None):
 def train(game_class, entry, folder, agents=32, seed=0):
     """A finished and saved run. Its model is `run.folder.model`, and its statistics are in `run.logger`."""
     game = game_class(agents, seed)
-    run = start(game, entry, folder, seed=seed)
+    run = start(game, entry, folder, seed=seed, device=DEVICE)
     play(run, game)
     run.close()
+    run.learner.cpu()  # where the tests look at it
     return run
 
 

@@ -58,7 +58,8 @@ def decide(actor, observations, masks, memories=None, epsilon=None):
     """As a driver does. With no `epsilon`, the best action."""
     if memories is None:
         memories = np.zeros((len(masks), actor.memory_size), np.float32)
-    return act(actor, preprocess(actor, observations, CPU), masks, memories, CPU, epsilon)
+    device = next(actor.parameters()).device
+    return act(actor, preprocess(actor, observations, device), masks, memories, device, epsilon)
 
 
 def random_experience(actor, lengths, endings=Ending.TERMINAL):

@@ -13,6 +13,7 @@ from torch import nn
 from dojo_trainers import tape
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from dojo_trainers.tape import formulas, taped, taped_by_rows
+from tests.device import DEVICE
 from tests.networks.actors import (
     CAMERA,
     ENTITIES,
@@ -60,7 +61,7 @@ def test_learning_and_acting_are_the_same_with_tapes(trainer_type, network, play
 
     def history():
         learner = new_learner(
-            trainer_type, spec, batch_size=8, learning_rate=1e-3, **keys, **TRAINERS[trainer_type]
+            trainer_type, spec, DEVICE, batch_size=8, learning_rate=1e-3, **keys, **TRAINERS[trainer_type]
         )
         random, told, learned_from_tapes = np.random.default_rng(0), [], 0
         first_weights = learner.optimiser.weights.clone()
@@ -76,8 +77,9 @@ def test_learning_and_acting_are_the_same_with_tapes(trainer_type, network, play
         return told, learner.optimiser.weights - first_weights, learned_from_tapes
 
     told, change, learned_from_tapes = history()
-    assert bool(learned_from_tapes) == (network in ("vector", "other sensors"))
-    assert (len(plays) > learned_from_tapes) == (network not in ("camera", "own encoder"))
+    untaped = ["own encoder", "camera"] if DEVICE == "cpu" else ["own encoder"]
+    assert bool(learned_from_tapes) == (network not in [*untaped, "memory"])
+    assert (len(plays) > learned_from_tapes) == (network not in untaped)
     assert "other results" not in caplog.text
     monkeypatch.setenv(tape.SWITCH, "1")
     plays.clear()
@@ -207,7 +209,7 @@ def test_a_wrong_tape_is_never_played_and_moves_no_weight(plays, monkeypatch, ca
 
 
 def test_a_function_goes_on_in_pytorch_if_it_cannot_be_compiled(plays, monkeypatch, caplog):
-    monkeypatch.setattr("dojo_trainers.tape.program.addresses_of", Mock(side_effect=OSError("no LLVM")))
+    monkeypatch.setattr("dojo_trainers.tape.machine_code.addresses_of", Mock(side_effect=OSError("no LLVM")))
     layer, doubled = nn.Identity(), taped(lambda layer, values: [2 * values])
     assert [doubled(layer, torch.tensor(float(value)))[0] for value in range(4)] == [0, 2, 4, 6]
     [message] = caplog.messages

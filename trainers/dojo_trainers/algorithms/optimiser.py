@@ -70,7 +70,8 @@ class Optimiser(nn.Module):
     def step(self, gradient: Tensor, learning_rate: Tensor | float) -> None:
         """In a taped function, a learning rate that changes must be a tensor, on the CPU."""
         weights = self.weights
-        learning_rate = learning_rate if weights.is_cpu else float(learning_rate)
+        if isinstance(learning_rate, Tensor) and learning_rate.device != weights.device:
+            learning_rate = float(learning_rate)
         if self.method == "sgd":
             weights.sub_(gradient * learning_rate)
         elif self.method == "rmsprop":

@@ -1,26 +1,27 @@
 """Small networks spend most of their time in Python and autograd. A tape runs only their arithmetic.
 
 A `taped` function that keeps getting arguments of the same shapes has the operations of one call recorded,
-those of its backward pass and its optimiser too. From then on they run as machine code, without the GIL.
+those of its backward pass and its optimiser too. From then on they run without Python: as machine code
+on the CPU, and as a CUDA graph on a GPU.
 """
 
 import logging
 import os
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import wraps
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dojo_trainers.tape.cuda_graph import CudaGraph
+from dojo_trainers.tape.program import Program
 from dojo_trainers.tape.recording import NotTapeableError, Recording, frozen, tensors_in, with_tensors
-
-if TYPE_CHECKING:
-    from dojo_trainers.tape.program import Program
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +35,8 @@ _KNOWN_MODULES = ("dojo_trainers.", "torch.nn.")  # a user's own may keep state 
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _this_thread = threading.local()
+# While a CUDA graph is captured, PyTorch lets no other thread draw random numbers on that GPU.
+_one_at_a_time_on_gpus = threading.RLock()
 
 
 def taped(function: Function) -> Function:
@@ -47,14 +50,17 @@ def taped(function: Function) -> Function:
     @wraps(function)
     def call(module: nn.Module, *arguments: Any) -> Any:
         own = tapes.get(module) or tapes.setdefault(module, _Tapes(function, module))
-        if own.refused or hasattr(_this_thread, "recording"):
+        if hasattr(_this_thread, "recording"):
             return function(module, *arguments)
-        tensors: list[Tensor] = []
-        tape = own.find(_outline(arguments, tensors))
-        if tape.plays():
-            results = iter(tape.program.run([tensor.numpy(force=True) for tensor in tensors]))
-            return with_tensors(tape.nesting, lambda _: torch.from_numpy(next(results)))
-        return own.record(tape, module, arguments) if tape.is_due else function(module, *arguments)
+        with own.turn:
+            if own.refused:
+                return function(module, *arguments)
+            tensors: list[Tensor] = []
+            tape = own.find(_outline(arguments, tensors))
+            if tape.plays():
+                results = iter(tape.program.run(tensors))
+                return with_tensors(tape.nesting, lambda _: next(results))
+            return own.record(tape, module, arguments) if tape.is_due else function(module, *arguments)
 
     return cast(Function, call)
 
@@ -76,12 +82,13 @@ def taped_by_rows(function: Callable[..., Sequence[Tensor]]) -> Callable[..., li
         step = max(4, 1 << max(rows.bit_length() - 3, 0))  # a quarter more rows at most, but for a few
         tape = own.find((outline, padded_rows := rows + -rows % step))
         if tape.plays():
-            return tape.program.run(arrays, rows)
+            with own.turn:
+                return tape.program.run_rows(arrays, rows)
 
         def padded(array: np.ndarray) -> Tensor:
             return to_tensor(array[np.arange(padded_rows) % rows] if array.ndim else array)
 
-        with torch.inference_mode():
+        with own.turn, torch.inference_mode():
             if tape.is_due and rows and not own.refused:
                 results = own.record(tape, module, with_tensors(arguments, padded, np.ndarray))
             else:
@@ -98,7 +105,7 @@ class _Tape:
     next_check: int
     calls: int = 0
     failed_checks: int = 0
-    program: "Program" = field(init=False)
+    program: Program = field(init=False)
     nesting: Any = None  # that of the results, once there is a program
 
     def plays(self) -> bool:
@@ -115,6 +122,8 @@ class _Tapes:
 
     def __init__(self, function: Callable[..., Any], module: nn.Module) -> None:
         self.refused = False
+        self._device = next((each.device for each in module.parameters()), torch.device("cpu"))
+        self.turn = _one_at_a_time_on_gpus if self._device.type == "cuda" else nullcontext()
         self._function = function
         self._name = f"{type(module).__name__}.{function.__name__.lstrip('_')}"
         self._tapes: dict[Hashable, _Tape] = {}
@@ -130,11 +139,11 @@ class _Tapes:
     def record(self, tape: _Tape, module: nn.Module, arguments: Any) -> Any:
         """Calls the function itself, and makes the tape or checks it against that call."""
         state = [*module.parameters(), *module.buffers()]
-        if reason := _reason_not_to_try(module, [*state, *tensors_in(arguments)]):
+        if reason := _reason_not_to_try(module, self._device, [*state, *tensors_in(arguments)]):
             self._refuse(reason, logging.INFO)
             return self._function(module, *arguments)
         # Copies, so that each argument has a memory of its own and no more of it than it needs.
-        copies = with_tensors(arguments, lambda tensor: tensor.detach().clone())
+        copies = with_tensors(arguments, lambda tensor: tensor.detach().to(self._device, copy=True))
         _this_thread.recording = recording = Recording(list(tensors_in(copies)), state)
         try:
             with recording:
@@ -155,10 +164,8 @@ class _Tapes:
     def _make_and_check(self, tape: _Tape, recording: Recording, results: Any) -> None:
         recording.finish(results)
         if tape.nesting is None:
-            from dojo_trainers.tape.program import Program  # LLVM is loaded only when there is a use for it
-
             with torch.inference_mode(False), torch.no_grad():
-                tape.program, tape.nesting = Program(recording), with_tensors(results, frozen)
+                tape.program, tape.nesting = self._program(recording), with_tensors(results, frozen)
             self._announce(tape.program)
         if tape.program.agrees_with(recording):
             tape.failed_checks, tape.next_check = (
@@ -171,11 +178,18 @@ class _Tapes:
             cause = "It may read a value in Python that changes, which must be an argument or a buffer"
             self._refuse(f"its tape gives other results. {cause}", logging.WARNING)
 
-    def _announce(self, program: "Program") -> None:
+    def _program(self, recording: Recording) -> Program:
+        if self._device.type == "cuda":
+            return CudaGraph(recording, self._device)
+        from dojo_trainers.tape.machine_code import MachineCode  # LLVM is loaded only when it is needed
+
+        return MachineCode(recording)
+
+    def _announce(self, program: Program) -> None:
         self._made += 1
         level = logging.INFO if self._made == 1 else logging.DEBUG
         left = f", but for {', '.join(program.left_to_pytorch)}" if program.left_to_pytorch else ""
-        logger.log(level, "%s runs as machine code%s.", self._name, left)
+        logger.log(level, "%s runs as %s%s.", self._name, program.KIND, left)
 
     def _refuse(self, reason: str, level: int) -> None:
         self.refused = True
@@ -183,11 +197,11 @@ class _Tapes:
         logger.log(level, "%s runs in PyTorch, as %s.", self._name, reason)
 
 
-def _reason_not_to_try(module: nn.Module, tensors: list[Tensor]) -> str | None:
+def _reason_not_to_try(module: nn.Module, device: torch.device, tensors: list[Tensor]) -> str | None:
     if os.environ.get(SWITCH, "0") != "0":
         return f"{SWITCH} is set"
-    if not all(tensor.is_cpu for tensor in tensors):
-        return "it is not on the CPU"
+    if device.type not in ("cpu", "cuda") or any(each.ndim and each.device != device for each in tensors):
+        return "it is not wholly on the CPU or on one CUDA device"
     if any(tensor.requires_grad and not isinstance(tensor, nn.Parameter) for tensor in tensors):
         return "a gradient may be taken of its arguments"
     if own := [part for part in module.modules() if not type(part).__module__.startswith(_KNOWN_MODULES)]:

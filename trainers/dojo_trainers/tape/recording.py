@@ -1,6 +1,7 @@
 """The operations of one real call of a function, those of its backward pass too."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -9,6 +10,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 # A tape draws these before it starts, with PyTorch's own generator.
 NOISE = {"rand": "uniform_", "rand_like": "uniform_", "randn": "normal_", "randn_like": "normal_"}
+TOO_LARGE = "its tensors are so large that nearly all of its time is spent on arithmetic"
+_MOST_BYTES = 1 << 29  # that a recording keeps alive
 _IN_BULK = ("convolution", "conv2d", "mkldnn_rnn_layer", "lstm")
 
 
@@ -25,6 +28,13 @@ class Operation(NamedTuple):
     def name(self) -> str:
         """The same for the variant that works in place."""
         return self.function.overloadpacket.__name__.removesuffix("_")
+
+    def bound(self) -> partial:
+        """What is not given is recorded as None, and a position cannot be told from a name after the fact."""
+        schema = self.function._schema.arguments
+        positional = [self.arguments[each.name] for each in schema if not each.kwarg_only]
+        named = {each.name: self.arguments[each.name] for each in schema if each.kwarg_only}
+        return partial(self.function, *positional, **named)
 
 
 class Recording(TorchDispatchMode):
@@ -43,6 +53,12 @@ class Recording(TorchDispatchMode):
         self._state = {memory_of(tensor) for tensor in state}
         self._given = {memory_of(tensor) for tensor in arguments}
         self._kept: list[Any] = []
+        self._bytes = 0
+
+    @property
+    def given(self) -> list[Tensor]:
+        """What is filled in before the operations run."""
+        return [*self.arguments, *(noise for noise, _, _ in self.noise)]
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -50,7 +66,7 @@ class Recording(TorchDispatchMode):
 
     def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if function.overloadpacket.__name__ in _IN_BULK:
+        if function.overloadpacket.__name__ in _IN_BULK and args[0].is_cpu:
             self.refusal = "nearly all of its time is spent inside convolutions or an LSTM"
         if self.refusal is not None:
             return function(*args, **kwargs)
@@ -105,11 +121,14 @@ class Recording(TorchDispatchMode):
         new = {memory_of(tensor) for tensor in outputs} - used
         self.made |= new
         self._kept.append(operation)
+        self._bytes += sum(tensor.nbytes for tensor in outputs if memory_of(tensor) in new)
         if operation.name == "index":
             finds = any(index.dtype == torch.bool for index in tensors_in(operation.arguments["indices"]))
         else:
             finds = torch.Tag.dynamic_output_shape in tags
-        if finds:
+        if self._bytes > _MOST_BYTES:
+            self.refusal = TOO_LARGE
+        elif finds:
             self.refusal = "a shape in it depends on the values of a tensor"
         elif operation.name in NOISE and not operation.arguments.get("generator"):
             self.noise.append((outputs[0], outputs[0].clone(), NOISE[operation.name]))
@@ -130,10 +149,15 @@ def memory_of(tensor: Tensor) -> int:
     return tensor.untyped_storage().data_ptr()
 
 
+def last_uses(steps: Sequence[Any]) -> dict[int, int]:
+    """For each piece of memory, the last of the steps that holds a tensor in it."""
+    return {memory_of(tensor): index for index, step in enumerate(steps) for tensor in tensors_in(step)}
+
+
 def view_of(storage: torch.UntypedStorage, dtype: torch.dtype, *layout: Any) -> Tensor:
     """Unknown to autograd. `layout` is the offset, shape and strides, or nothing for the whole."""
     with torch.inference_mode(False):
-        return torch.empty(0, dtype=dtype, device="cpu").set_(storage, *layout)
+        return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, *layout)
 
 
 def frozen(tensor: Tensor, storage: torch.UntypedStorage | None = None) -> Tensor:

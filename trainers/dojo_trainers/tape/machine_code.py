@@ -1,0 +1,129 @@
+"""A program for the CPU: a list of kernels in machine code, and PyTorch for what has none."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dojo_trainers.tape.kernels import addresses_of, runner
+from dojo_trainers.tape.loops import KernelCall, Loops, NoKernelError
+from dojo_trainers.tape.lowering import lower
+from dojo_trainers.tape.program import Program
+from dojo_trainers.tape.recording import (
+    TOO_LARGE,
+    NotTapeableError,
+    Operation,
+    Recording,
+    frozen,
+    last_uses,
+    memory_of,
+    tensors_in,
+    with_tensors,
+)
+
+_MOST_BYTES = 1 << 25
+
+Step = KernelCall | Operation
+
+
+class MachineCode(Program):
+    KIND = "machine code"
+
+    def __init__(self, recording: Recording) -> None:
+        steps, scratch = _lowered(recording)
+        self.left_to_pytorch = sorted({step.name for step in steps if isinstance(step, Operation)})
+        self._homes = _plan_memory(steps, scratch, recording)
+        super().__init__(recording)
+        self._input_arrays = [own.numpy() for own in self._inputs]
+        self._output_arrays = [own.numpy() for own in self._outputs]
+        self._kept: list[Any] = []  # all that the machine code points to
+        self._parts: list[Callable[[], Any]] = []
+        addresses_of(step.kernel for step in steps if isinstance(step, KernelCall))  # quicker all at once
+        for native, group in groupby(steps, lambda step: isinstance(step, KernelCall)):
+            placed = with_tensors(list(group), self._placed)
+            self._parts += [self._link(placed)] if native else map(_in_pytorch, placed)
+
+    def _placed(self, tensor: Tensor) -> Tensor:
+        return frozen(tensor, self._homes.get(memory_of(tensor)))
+
+    def _execute(self) -> None:
+        for part in self._parts:
+            part()
+
+    def _execute_on_rows(self, arguments: Sequence[np.ndarray], rows: int) -> list[np.ndarray]:
+        for own, given in zip(self._input_arrays, arguments, strict=True):
+            own[slice(rows) if own.ndim else ()] = given
+        self._execute()
+        return [own[:rows].copy() for own in self._output_arrays]
+
+    def _link(self, calls: list[KernelCall]) -> Callable[[], None]:
+        addresses = addresses_of(call.kernel for call in calls)
+        tables = [np.array(with_tensors(call.arguments, Tensor.data_ptr), dtype=np.int64) for call in calls]
+        pairs = [
+            (addresses[call.kernel], table.ctypes.data) for call, table in zip(calls, tables, strict=True)
+        ]
+        listing = np.array([len(calls), *np.ravel(pairs)], dtype=np.int64)
+        self._kept += [calls, tables, listing]
+        return partial(runner(), listing.ctypes.data)
+
+
+def _lowered(recording: Recording) -> tuple[list[Step], set[int]]:
+    """With the memory that only serves between two steps."""
+    steps: list[Step] = []
+    scratch = set(recording.made)
+    for operation in recording.operations:
+        try:
+            lower(operation, loops := Loops())
+            steps += loops.calls
+            scratch |= loops.scratch
+        except NoKernelError:
+            steps.append(operation)
+    return steps, scratch
+
+
+def _plan_memory(
+    steps: list[Step], scratch: set[int], recording: Recording
+) -> dict[int, torch.UntypedStorage]:
+    """A new home for each recorded piece of memory. Reusing them keeps a small network in the cache."""
+    homes: dict[int, torch.UntypedStorage] = {}
+    for tensor in recording.given:
+        homes[memory_of(tensor)] = tensor.untyped_storage().clone()
+    uses = [
+        {memory_of(each): each.untyped_storage().nbytes() for each in tensors_in(step)}
+        for step in (*steps, recording.results)
+    ]
+    last = last_uses([*steps, recording.results])
+    reusable, total = scratch - homes.keys(), 0
+    free: dict[int, list[torch.UntypedStorage]] = defaultdict(list)
+    for index, used in enumerate(uses):
+        for memory in used.keys() & reusable - homes.keys():
+            if not free[size := used[memory]]:
+                total += size
+                free[size].append(torch.zeros(size, dtype=torch.uint8, device="cpu").untyped_storage())
+            homes[memory] = free[size].pop()
+        for memory in used.keys() & reusable:
+            if last[memory] == index:
+                free[used[memory]].append(homes[memory])
+    if total > _MOST_BYTES:
+        raise NotTapeableError(TOO_LARGE)
+    return homes
+
+
+def _in_pytorch(operation: Operation) -> Callable[[], Any]:
+    function, _, outputs = operation
+    bound = operation.bound()
+    if function._schema.is_mutable:
+        return bound
+    if operation.name in ("mm", "addmm", "bmm", "baddbmm"):
+        return partial(function.overloadpacket.out, *bound.args, **bound.keywords, out=outputs[0])
+
+    def call() -> None:
+        for own, result in zip(outputs, tensors_in(bound()), strict=True):
+            own.copy_(result)
+
+    return call
