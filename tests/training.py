@@ -73,9 +73,9 @@ def play(run, game, until=None):
     behavior.forget(0)
     while not run.finished and (until is None or run.step < until):
         if tick.ended is not None:
-            behavior.end(0, tick.ended)
+            behavior.end(0, 0, tick.ended)
         asked = len(tick.deciding.agents)
-        [actions] = behavior.decide([(0, tick.deciding)]) if asked else [no_actions(game.spec, 0)]
+        [actions] = behavior.decide([(0, 0, tick.deciding)]) if asked else [no_actions(game.spec, 0)]
         run.advance()
         tick = game.step(actions)
 

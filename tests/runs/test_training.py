@@ -235,7 +235,7 @@ def test_help_needs_no_pytorch():
 
 def test_group_rewards_are_learned_from_and_point_to_poca(project, driver):
     output = project.train(driver, side_config(max_steps=600), games=[Shared], wire=True)
-    assert output.count("trainer_type: poca") == 1
+    assert output.count("trainer_type: fast_poca") == 1
     assert score(project.results(Side).model, Side) == 1
 
 

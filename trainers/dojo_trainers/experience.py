@@ -4,13 +4,36 @@ import math
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dojo_trainers.spec import BehaviorSpec
 
 _SURE_LOG_PROB = math.log(0.9)
+
+NO_GROUP = 0
+# Who plays together, and when. Agents are mates if both their group and their team are the same.
+MEMBERSHIP = np.dtype(
+    [
+        ("group", np.int64),  # differs from player to player
+        ("team", np.int32),
+        ("tick", np.int64),  # rises with each report; its endings have a tick before that of its decisions
+        ("group_reward", np.float32),  # the part of the row's reward that was paid to the group
+    ]
+)
+
+
+def membership(
+    count: int,
+    group: np.ndarray | int,
+    team: np.ndarray | int,
+    tick: np.ndarray | int,
+    group_reward: np.ndarray | float,
+) -> np.ndarray:
+    rows = np.empty(count, MEMBERSHIP)
+    rows["group"], rows["team"], rows["tick"], rows["group_reward"] = group, team, tick, group_reward
+    return rows
 
 
 class Ending(IntEnum):
@@ -29,6 +52,7 @@ class Rows(NamedTuple):
     discrete: np.ndarray  # int64 [rows, branches]
     log_probs: np.ndarray  # [rows, continuous size + branches]; hugely negative for epsilon's random actions
     rewards: np.ndarray  # [rows], earned on the way to the observation
+    membership: np.ndarray | None = None  # MEMBERSHIP [rows], only for a learner that `uses_groups`
 
     @classmethod
     def without_actions(
@@ -56,7 +80,8 @@ class Rows(NamedTuple):
 
     def take(self, index: np.ndarray | slice) -> "Rows":
         _, *columns = self
-        return Rows([sensor[index] for sensor in self.observations], *(column[index] for column in columns))
+        taken: list[Any] = [column if column is None else column[index] for column in columns]
+        return Rows([sensor[index] for sensor in self.observations], *taken)
 
 
 @dataclass(frozen=True)
@@ -71,6 +96,7 @@ class Experience:
     lengths: np.ndarray  # [stretches], in steps
     endings: np.ndarray  # [stretches]
     episodes: np.ndarray  # [stretches], ascending numbers that are never used again
+    under_way: np.ndarray | None = None  # bool [stretches]: open, and not broken off by a reset or a crash
 
     @property
     def row_count(self) -> int:

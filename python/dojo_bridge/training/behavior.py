@@ -1,17 +1,25 @@
 """One behavior's agents, of all players and teams, as its run sees them."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec
-from dojo_trainers.experience import Rows
+from dojo_trainers.experience import NO_GROUP, Rows, membership
 from dojo_trainers.run.acting import Acted, act, preprocess
 from dojo_trainers.run.run import Run
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from dojo_trainers.storage.pictures import concatenate
 
 _MOST_PLAYERS = 1 << 16
+
+
+class Request(NamedTuple):
+    player: int
+    team: int
+    deciding: Decisions
 
 
 def behavior_spec(spec: GameSpec) -> BehaviorSpec:
@@ -30,52 +38,58 @@ class Behavior:
     def __init__(self, run: Run, spec: GameSpec) -> None:
         self.run = run
         self.spec = spec
+        self._tick = 0
 
     def forget(self, player: int) -> None:
         self.run.abandon(key for key in self.run.agents if key % _MOST_PLAYERS == player)
 
-    def end(self, player: int, ended: Endings) -> None:
-        rewards = self._checked_rewards(ended)
-        self.run.end(_keys(player, ended.agents), ended.observations, rewards, ended.interrupted)
+    def end(self, player: int, team: int, ended: Endings) -> None:
+        rewards, members = self._checked_rewards(ended), self._membership([(player, team, ended)])
+        self.run.end(_keys(player, ended.agents), ended.observations, rewards, ended.interrupted, members)
 
-    def decide(self, requests: Sequence[tuple[int, Decisions]]) -> list[Actions]:
+    def decide(self, requests: Sequence[Request]) -> list[Actions]:
         """Answers the agents of several players in one forward pass."""
         if len(requests) == 1:
-            ((player, deciding),) = requests
+            ((player, _, deciding),) = requests
             return [
                 self._decide(
                     _keys(player, deciding.agents),
                     deciding.observations,
                     self._masks(deciding),
                     self._checked_rewards(deciding),
+                    self._membership(requests),
                 )
             ]
 
-        batches = [deciding for _, deciding in requests]
+        batches = [request.deciding for request in requests]
         actions = self._decide(
-            [key for player, deciding in requests for key in _keys(player, deciding.agents)],
+            [key for player, _, deciding in requests for key in _keys(player, deciding.agents)],
             [concatenate(sensor) for sensor in zip(*(batch.observations for batch in batches), strict=True)],
             np.concatenate([self._masks(batch) for batch in batches]),
             np.concatenate([self._checked_rewards(batch) for batch in batches]),
+            self._membership(requests),
         )
         bounds = np.cumsum([len(batch.agents) for batch in batches])[:-1]
         return list(map(Actions, np.split(actions.continuous, bounds), np.split(actions.discrete, bounds)))
 
     def _decide(
-        self, agents: list[int], observations: list[np.ndarray], masks: np.ndarray, rewards: np.ndarray
+        self,
+        agents: list[int],
+        observations: list[np.ndarray],
+        masks: np.ndarray,
+        rewards: np.ndarray,
+        members: np.ndarray | None,
     ) -> Actions:
         run, evaluation = self.run, self.run.evaluation
         preprocessed = preprocess(run.learning.actor, observations, run.learner.device)
         if evaluation is None:
-            acted = self._explore(agents, preprocessed, masks, rewards)
+            acted = self._explore(agents, preprocessed, masks, rewards, members)
             return Actions(acted.continuous, acted.discrete)
 
         actions = no_actions(self.spec, len(agents))
         claimed = evaluation.claim(agents, run.slots)
-        for decide, rows in (
-            (evaluation.decide, np.flatnonzero(claimed)),
-            (self._explore, np.flatnonzero(~claimed)),
-        ):
+        explore = partial(self._explore, members=None if members is None else members[~claimed])
+        for decide, rows in (evaluation.decide, np.flatnonzero(claimed)), (explore, np.flatnonzero(~claimed)):
             if len(rows):
                 acted = decide(
                     [agents[row] for row in rows],
@@ -87,7 +101,12 @@ class Behavior:
         return actions
 
     def _explore(
-        self, agents: Sequence[int], preprocessed: list[np.ndarray], masks: np.ndarray, rewards: np.ndarray
+        self,
+        agents: Sequence[int],
+        preprocessed: list[np.ndarray],
+        masks: np.ndarray,
+        rewards: np.ndarray,
+        members: np.ndarray | None,
     ) -> Acted:
         run = self.run
         slots = run.slots.enter(agents)
@@ -96,11 +115,25 @@ class Behavior:
         if memories.shape[1]:
             run.slots.memories[slots] = acted.memories
         # A reward before the first decision is no action's.
-        earned = rewards * (run.slots.decisions[slots] > 0)
-        run.record(
-            slots, Rows(preprocessed, masks, memories, acted.sampled, acted.discrete, acted.log_probs, earned)
-        )
+        has_acted = run.slots.decisions[slots] > 0
+        if members is not None:
+            members["group_reward"] *= has_acted
+        chosen = acted.sampled, acted.discrete, acted.log_probs
+        run.record(slots, Rows(preprocessed, masks, memories, *chosen, rewards * has_acted, members))
         return acted
+
+    def _membership(self, reports: Sequence[tuple[int, int, Decisions | Endings]]) -> np.ndarray | None:
+        """Of the next tick, from the player and the team of each report."""
+        if not self.run.learner.uses_groups:
+            return None
+        self._tick += 1
+        parts = []
+        for player, team, report in reports:
+            groups = NO_GROUP if report.groups is None else np.asarray(report.groups, np.int64)
+            groups = groups * _MOST_PLAYERS + player * (groups != NO_GROUP)  # ids repeat, as those of agents
+            paid = 0.0 if report.group_rewards is None else report.group_rewards
+            parts.append(membership(len(report.agents), groups, team, self._tick, paid))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _masks(self, deciding: Decisions) -> np.ndarray:
         if deciding.masks is None:

@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from functools import partial
 
 from dojo_bridge.envs.interface import Environment, Message
-from dojo_bridge.training.behavior import Behavior, behavior_spec, no_actions
+from dojo_bridge.training.behavior import Behavior, Request, behavior_spec, no_actions
 from dojo_bridge.training.opponents import Opponents
 from dojo_bridge.training.self_play import SelfPlay
-from dojo_sims.game import Actions, Decisions, GameSpec
+from dojo_sims.game import Actions, GameSpec
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.run_config import RunConfig
 from dojo_trainers.run.curriculum import Curricula
@@ -77,14 +77,14 @@ class Driver:
                 saves.callback(run.close)
 
     def _answer_learners(self, messages: Sequence[Message]) -> list[list[Actions]]:
-        requests: dict[str, list[tuple[int, Decisions]]] = defaultdict(list)
+        requests: dict[str, list[Request]] = defaultdict(list)
         for message in messages:
             self._note(message)
-            for spec, _, tick in message.ticks:
+            for spec, team, tick in message.ticks:
                 if tick.ended is not None:
-                    self.behaviors[spec.behavior].end(message.player, tick.ended)
+                    self.behaviors[spec.behavior].end(message.player, team, tick.ended)
                 if len(tick.deciding.agents):
-                    requests[spec.behavior].append((message.player, tick.deciding))
+                    requests[spec.behavior].append(Request(message.player, team, tick.deciding))
 
         decided = {name: iter(self.behaviors[name].decide(batch)) for name, batch in requests.items()}
         return [

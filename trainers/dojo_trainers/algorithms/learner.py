@@ -57,6 +57,7 @@ class Learner(nn.Module, ABC):
     optimiser: Optimiser
     steps_wanted: int  # in each experience
     whole_episodes = False  # takes no episode before it has ended
+    uses_groups = False  # its rows have `membership`
     converged = False
 
     def __init__(

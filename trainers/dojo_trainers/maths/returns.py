@@ -17,6 +17,15 @@ def discounted_sums(values: Tensor, discounts: Tensor) -> Tensor:
     return sums
 
 
+def linked_sums(values: Tensor, discounts: Tensor, successors: Tensor) -> Tensor:
+    """As `discounted_sums`, with `successors[t]` in the place of `t + 1`. Several steps may share one."""
+    sums = values
+    for _ in range(len(values).bit_length()):
+        sums = sums + discounts * sums[successors]
+        discounts, successors = discounts * discounts[successors], successors[successors]
+    return sums
+
+
 def generalised_advantages(
     rewards: Tensor, values: Tensor, next_values: Tensor, discounts: Tensor, traces: Tensor
 ) -> Tensor:

@@ -21,6 +21,7 @@ from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.logger import (
     ELO,
     EPISODE_LENGTH,
+    GROUP_REWARD,
     REWARD,
     UNFINISHED_LENGTH,
     UNFINISHED_REWARD,
@@ -39,7 +40,11 @@ class ConsoleOutput(LogOutput):
         statistics, seconds = summary.statistics, time.monotonic() - self._started
         parts = [summary.behavior, f"Step: {summary.step}", f"Time Elapsed: {seconds:.3f} s"]
         if reward := statistics.get(REWARD):
-            parts += [f"Mean Reward: {reward.mean:.3f}", f"Std of Reward: {reward.std:.3f}"]
+            parts.append(f"Mean Reward: {reward.mean:.3f}")
+            group = statistics.get(GROUP_REWARD)
+            parts.append(
+                f"Mean Group Reward: {group.mean:.3f}" if group else f"Std of Reward: {reward.std:.3f}"
+            )
         else:
             parts.append("No episode was completed since last summary")
         parts.append("Training" if summary.training else "Not Training")

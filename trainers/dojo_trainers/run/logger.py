@@ -14,6 +14,7 @@ from dojo_trainers.config.behavior import BehaviorSettings
 logger = logging.getLogger(__name__)
 
 REWARD = "Environment/Cumulative Reward"
+GROUP_REWARD = "Environment/Group Cumulative Reward"
 EPISODE_LENGTH = "Environment/Episode Length"
 UNFINISHED_REWARD = "Environment/Unfinished Episode Reward"
 UNFINISHED_LENGTH = "Environment/Unfinished Episode Length"
@@ -117,6 +118,10 @@ class Logger:
             self.add("Policy/Extrinsic Reward", reward * self._strength)
             self.add(EPISODE_LENGTH, length - 1)  # as mlagents counts
             self._recent_rewards.append(reward)
+
+    def add_group_rewards(self, rewards: np.ndarray) -> None:
+        for reward in rewards.tolist():
+            self.add(GROUP_REWARD, reward, Aggregation.HISTOGRAM)
 
     def summarise(self, step: int, training: bool) -> None:
         summary = Summary(self._behavior, step, training, self._statistics)

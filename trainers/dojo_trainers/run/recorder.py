@@ -57,7 +57,8 @@ class Recorder:
         episodes = np.concatenate(self._episodes)
         observations, *columns = zip(*self._rows, strict=True)
         rows = Rows(
-            [concatenate(sensor) for sensor in zip(*observations, strict=True)], *map(np.concatenate, columns)
+            [concatenate(sensor) for sensor in zip(*observations, strict=True)],
+            *(np.concatenate(column) for column in columns if column[0] is not None),
         )
         self._rows = []
         del observations  # frees the pieces before the sorted copy is made
@@ -82,12 +83,14 @@ class Recorder:
         endings = np.full(len(last_rows), Ending.OPEN, dtype=np.int8)
         endings[np.searchsorted(episodes[last_rows], ended)] = list(self._endings.values())
         self._endings, self._ended_steps = {}, 0
-        return Experience(rows.take(order), np.diff(last_rows, prepend=-1) - 1, endings, episodes[last_rows])
+        lengths, episodes = np.diff(last_rows, prepend=-1) - 1, episodes[last_rows]
+        under_way = np.isin(episodes, self._slots.episodes)
+        return Experience(rows.take(order), lengths, endings, episodes, under_way)
 
     def _refuse_endless_episodes(self, rows: Rows) -> None:
         decisions = self._slots.decisions
         steps = int(decisions.sum())
-        size = steps * sum(column[:1].nbytes for column in (*rows.observations, *rows[1:]))
+        size = steps * sum(column[:1].nbytes for column in (*rows.observations, *rows[1:-1]))
         if steps > self._buffer_size and size > self._most_bytes:
             raise DojoError(
                 f"The episodes under way fill {size / 1e9:.1f} GB of memory after {steps:,} steps, and this "

@@ -127,6 +127,8 @@ class Run:
         """Decisions of the agents in these slots, each agent's in order."""
         self.inputs.storage(rows.observations)
         self.slots.add_decisions(slots, rows.rewards)
+        if rows.membership is not None:
+            self.slots.add_membership(slots, rows.membership)
         self.recorder.add(slots, rows)
         if not self._in_last_evaluation:
             self.step += len(slots)
@@ -137,6 +139,7 @@ class Run:
         observations: Sequence[np.ndarray],
         rewards: np.ndarray,
         interrupted: np.ndarray,
+        membership: np.ndarray | None = None,
     ) -> None:
         """Ends episodes with their last raw observation. An agent that never decided is passed over."""
         actor = self.learning.actor
@@ -156,11 +159,16 @@ class Run:
         last_rows = Rows.without_actions(
             actor.spec, preprocessed, self.slots.memories[slots], rewards[places]
         )
-        self.recorder.add_last(slots, last_rows, interrupted[places])
-
         totals, lengths = self.slots.rewards[slots] + last_rows.rewards, self.slots.decisions[slots]
-        self.logger.add_episodes(totals, lengths)
-        self._curricula.add_rewards(self.name, totals.tolist())
+        reported = totals
+        if membership is not None:  # as in stock poca, statistics and lessons keep group rewards apart
+            last_rows = last_rows._replace(membership=membership[places])
+            group_totals = self.slots.group_rewards[slots] + membership["group_reward"][places]
+            self.logger.add_group_rewards(group_totals[~self.slots.outlived(slots)])
+            reported = totals - group_totals
+        self.recorder.add_last(slots, last_rows, interrupted[places])
+        self.logger.add_episodes(reported, lengths)
+        self._curricula.add_rewards(self.name, reported.tolist())
         if isinstance(self._scoring, TrainingRounds):
             self._scoring.add_episodes(totals, lengths)
         self.slots.leave(first_places)
@@ -180,11 +188,11 @@ class Run:
             )
 
     def warn_of_group_rewards(self) -> None:
-        if not self._warned_of_groups:
+        if not (self._warned_of_groups or self.learner.uses_groups):
             self._warned_of_groups = True
             logger.warning(
                 "%s receives group rewards, which are added to each agent's own. To credit them within "
-                "the group, use trainer_type: poca under mlagents-learn.",
+                "the group, use trainer_type: fast_poca.",
                 self.name,
             )
 

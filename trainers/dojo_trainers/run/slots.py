@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
+from dojo_trainers.experience import NO_GROUP
 from dojo_trainers.run.scores import Episodes
 
 _NO_EPISODE = -1
@@ -17,6 +18,8 @@ class AgentSlots:
         self.episodes = np.empty(0, dtype=np.int64)
         self.decisions = np.empty(0, dtype=np.int64)
         self.rewards = np.empty(0)
+        self.groups = np.empty(0, dtype=np.int64)  # this and the next are kept only from `membership`
+        self.group_rewards = np.empty(0)  # a part of `rewards`
         self.memories = np.empty((0, memory_size), dtype=np.float32)
         self.episodes_begun = 0
         self._free: list[int] = []
@@ -33,6 +36,15 @@ class AgentSlots:
         self.rewards += np.bincount(slots, rewards, len(self.rewards))
         self.decisions += np.bincount(slots, minlength=len(self.decisions))
 
+    def add_membership(self, slots: np.ndarray, membership: np.ndarray) -> None:
+        self.groups[slots] = membership["group"]
+        self.group_rewards += np.bincount(slots, membership["group_reward"], len(self.groups))
+
+    def outlived(self, slots: np.ndarray) -> np.ndarray:
+        """Whether each one's group plays on without these agents."""
+        others = np.delete(self.groups, slots)
+        return (self.groups[slots, None] == others[others != NO_GROUP]).any(axis=1)
+
     def under_way(self) -> Episodes:
         playing = self.decisions > 0
         return Episodes(self.rewards[playing], self.decisions[playing] - 1)  # the last has no outcome yet
@@ -41,6 +53,7 @@ class AgentSlots:
         slots = [self.by_agent.pop(agent) for agent in agents if agent in self.by_agent]
         self.episodes[slots] = _NO_EPISODE
         self.decisions[slots] = self.rewards[slots] = self.memories[slots] = 0
+        self.groups[slots] = self.group_rewards[slots] = 0
         self._free += slots
 
     def _begin(self, agent: Hashable) -> int:
@@ -48,6 +61,8 @@ class AgentSlots:
             size, more = len(self.episodes), len(self.episodes) + 16
             self.episodes = np.pad(self.episodes, (0, more), constant_values=_NO_EPISODE)
             self.decisions, self.rewards = np.pad(self.decisions, (0, more)), np.pad(self.rewards, (0, more))
+            self.groups = np.pad(self.groups, (0, more))
+            self.group_rewards = np.pad(self.group_rewards, (0, more))
             self.memories = np.pad(self.memories, [(0, more), (0, 0)])
             self._free = list(reversed(range(size, size + more)))
         self.by_agent[agent] = slot = self._free.pop()

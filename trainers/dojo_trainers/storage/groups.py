@@ -1,0 +1,134 @@
+"""Who played with whom in an experience, as row numbers, so that no observation is stored twice."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dojo_trainers.experience import NO_GROUP, Ending, Experience
+
+NOBODY = -1
+
+
+class Carry(NamedTuple):
+    """The episodes that go on in the next experience."""
+
+    episodes: np.ndarray = np.empty(0, np.int64)
+    rewards: np.ndarray = np.empty(0)  # what their mates have earned since their last row
+
+
+class Groups:
+    """A moment is a tick at which a member of a group reported. It holds the latest row of each member.
+
+    `members` is [moments, size of the largest group], filled up with NOBODY. `moments` and `places`
+    say where in it each row first stands. The other arrays have one entry for each step:
+
+    - `rewards`: the agent's own, its mates' own and its group's.
+    - `next_rows`: the row to which the step leads. If the agent leaves before its group is done, that
+      is the next row of the mate who stays longest, and so it is credited with what the group earns later.
+    - `terminal`: whether all is over at that row.
+    - `successors`: the step that starts from that row, or NOBODY.
+    """
+
+    def __init__(self, experience: Experience, carry: Carry) -> None:
+        membership, steps, last_rows = experience.rows.membership, experience.step_rows, experience.last_rows
+        assert membership is not None
+        assert experience.under_way is not None
+        self._experience, self._under_way = experience, experience.under_way
+        self._group_rewards = membership["group_reward"].astype(np.float64)
+        self._stretches = np.repeat(np.arange(len(last_rows)), experience.lengths + 1)
+        _, carried, in_carry = np.intersect1d(experience.episodes, carry.episodes, return_indices=True)
+
+        # Rows that were carried over count as simultaneous, since the rows between them are gone.
+        self._ticks = membership["tick"] - membership["tick"].min() + 1
+        self._ticks[experience.first_rows[carried]] = 0
+        self._span = int(self._ticks.max()) + 2
+        # On one line that holds the ticks of group after group, a row is current from `starts` to `stops`.
+        origins = self._numbered_groups(membership) * self._span
+        starts, stops = origins + self._ticks, origins + np.roll(self._ticks, -1)
+        stops[last_rows] = np.where(
+            self._under_way,
+            origins[last_rows] + self._span - 1,
+            starts[last_rows] + (experience.endings != Ending.TERMINAL),
+        )
+        self._find_members(starts, stops)
+
+        own_rewards = (experience.rows.rewards - self._group_rewards)[steps + 1]
+        at_start, at_stop = _sums_until(stops[steps], own_rewards, starts, stops)
+        at_start[experience.first_rows[carried]] -= carry.rewards[in_carry]
+        going_on = last_rows[self._under_way]
+        self.carry = Carry(experience.episodes[self._under_way], (at_stop - at_start)[going_on])
+
+        self.next_rows = steps + 1
+        rewards = (at_stop - at_start)[steps] + self._group_rewards[steps + 1]
+        leavers, heirs = self._find_heirs()
+        last_steps = np.searchsorted(steps, leavers - 1)
+        reported = ~np.isin(heirs, last_rows)  # or else the heir's next row is yet to come
+        self.next_rows[last_steps] = heirs + reported
+        heirs, left_from = heirs[reported], leavers[reported] - 1
+        rewards[last_steps[reported]] = (
+            at_stop[heirs] - at_start[left_from] + self._heard_since(self._ticks[left_from], heirs + 1)
+        )
+
+        self.rewards = rewards.astype(np.float32)
+        self.terminal = np.isin(self.next_rows, last_rows[experience.endings == Ending.TERMINAL])
+        self.steps_of_rows = np.full(experience.row_count + 1, NOBODY)  # one more, for the row NOBODY
+        self.steps_of_rows[steps] = np.arange(len(steps))
+        self.successors = self.steps_of_rows[self.next_rows]
+
+    def _numbered_groups(self, membership: np.ndarray) -> np.ndarray:
+        """An agent without a group is alone in one. An ending belongs to the group of the step before."""
+        experience = self._experience
+        groups, teams = (np.unique(membership[name], return_inverse=True)[1] for name in ("group", "team"))
+        numbers = len(experience.lengths) + groups * (teams.max() + 1) + teams
+        numbers = np.where(membership["group"] == NO_GROUP, self._stretches, numbers)
+        ends = experience.last_rows[experience.endings != Ending.OPEN]
+        numbers[ends] = numbers[ends - 1]
+        return numbers
+
+    def _find_members(self, starts: np.ndarray, stops: np.ndarray) -> None:
+        times, self.moments = np.unique(starts, return_inverse=True)
+        counts = np.searchsorted(times, stops) - self.moments  # of the moments at which each row is current
+        rows, later = np.repeat(np.arange(len(starts)), counts), _count_up(counts)
+        order = np.argsort(self.moments[rows] + later, kind="stable")
+        rows, later = rows[order], later[order]
+        moments = self.moments[rows] + later
+        places = _count_up(np.bincount(moments))
+        self.members = np.full((len(times), places.max(initial=0) + 1), NOBODY)
+        self.members[moments, places] = rows
+        self.places = np.zeros(len(starts), np.int64)
+        self.places[rows[later == 0]] = places[later == 0]
+
+    def _find_heirs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The last rows of those whom a mate outlasts, and the row of that mate which was then current."""
+        experience, last_rows = self._experience, self._experience.last_rows
+        # Of those that end in one report, one that left before the group was paid has heard of less.
+        keys = (
+            np.abs(self._group_rewards[last_rows]),
+            np.where(self._under_way, self._span, self._ticks[last_rows]),
+        )
+        lasting = np.unique(np.stack(keys[::-1], axis=1), axis=0, return_inverse=True)[1].reshape(-1)
+        lasting_by_row = np.append(lasting[self._stretches], NOBODY)
+        ends = last_rows[experience.endings != Ending.OPEN]
+        mates = self.members[self.moments[ends] - 1]
+        heirs = mates[np.arange(len(ends)), lasting_by_row[mates].argmax(axis=1)]
+        outlasted = lasting_by_row[heirs] > lasting_by_row[ends]
+        return ends[outlasted], heirs[outlasted]
+
+    def _heard_since(self, ticks: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The group rewards that the agents of `rows` were told after `ticks`, up to those rows."""
+        line = self._stretches * self._span + self._ticks
+        firsts = np.searchsorted(line, self._stretches[rows] * self._span + ticks, side="right")
+        sums = np.append(0, np.cumsum(self._group_rewards))
+        return sums[rows + 1] - sums[firsts]
+
+
+def _count_up(counts: np.ndarray) -> np.ndarray:
+    """From 0 for each of the counts: [2, 3] gives [0, 1, 0, 1, 2]."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+
+
+def _sums_until(times: np.ndarray, values: np.ndarray, *limits: np.ndarray) -> list[np.ndarray]:
+    """For each limit, the sum of the values whose time is no later."""
+    order = np.argsort(times)
+    sums = np.append(0, np.cumsum(values[order]))
+    return [sums[np.searchsorted(times[order], each, side="right")] for each in limits]
