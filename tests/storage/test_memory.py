@@ -115,7 +115,7 @@ def test_a_rollout_that_fits_only_as_bytes_is_refused_at_the_first_float(trainer
     deciding = game.reset().deciding
     heights = [np.float32(seen) + 2 if seen.ndim == 4 else seen for seen in deciding.observations]
     with pytest.raises(DojoError, match=r"is no picture. Keeping it as floats needs 6.5 GB"):
-        Behavior(run, game.spec).decide([(0, deciding._replace(observations=heights))])
+        Behavior(run, game.spec).decide([(0, 0, deciding._replace(observations=heights))])
 
 
 def test_memory_is_flat_once_the_replay_is_full():
