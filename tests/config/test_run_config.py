@@ -45,10 +45,12 @@ REFUSED = {
     "Did you mean 'fast_ppo'?": with_entry(trainer_type="fastppo"),
     "Did you mean 'dqn'?": {"behaviors": {"A": {"trainer_type": "dqn"}, "B": {"trainer_type": "DQN"}}},
     "pay.curriculum.1.value: should be a valid number": with_entry() | curriculum(1, "much"),
-    "does not support curiosity": with_entry(reward_signals={"curiosity": {}}),
-    "does not support gail": with_entry(reward_signals={"gail": {"demo_path": "a"}}),
-    "does not support rnd": with_entry(reward_signals={"rnd": {}}),
-    "does not support behavioral_cloning": with_entry(behavioral_cloning={"demo_path": "a"}),
+    "unknown key 'curiousity'. Did you mean": with_entry(reward_signals={"curiousity": {}}),
+    "gail.demo_path: is missing": with_entry(reward_signals={"gail": {}}),
+    "rnd.learning_rate: should be greater than 0": with_entry(reward_signals={"rnd": {"learning_rate": 0}}),
+    "dqn does not support behavioral_cloning": with_entry(
+        trainer_type="dqn", behavioral_cloning={"demo_path": "a"}
+    ),
     "engine_settings.no_graphics: should be a valid boolean": with_entry()
     | {"engine_settings": {"no_graphics": "flase"}},
     "env_settings.env_args: should be a valid list": with_entry() | {"env_settings": {"env_args": "--fast"}},

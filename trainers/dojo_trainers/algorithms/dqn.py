@@ -15,6 +15,7 @@ from dojo_trainers.experience import Experience
 from dojo_trainers.maths.losses import td_loss
 from dojo_trainers.maths.schedules import Schedule, scheduled
 from dojo_trainers.networks.actor import Actor, Inputs
+from dojo_trainers.networks.critics import SignalQ
 from dojo_trainers.networks.heads import QValues
 from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.storage.transfer import to_device
@@ -65,9 +66,15 @@ class DqnSettings(OffPolicyHyperparameters):
 
 
 class Dqn(OffPolicyLearner):
+    """The actor's values are the sum over reward signals, so that its best action needs no other network.
+
+    Each signal but the first has a head for its share of that sum, by which it gets its own discount.
+    """
+
     Settings = DqnSettings
     settings: DqnSettings
     actor: Actor[QValues]
+    takes_signals = True
 
     def __init__(self, settings: DqnSettings, task: Task) -> None:
         if task.spec.continuous_size:
@@ -77,13 +84,14 @@ class Dqn(OffPolicyLearner):
             )
         head: Literal["q", "dueling_q"] = "dueling_q" if settings.dueling else "q"
         super().__init__(settings, task, head, settings.export_epsilon, settings.prioritized_replay)
+        _, *further_signals = self.signals.names
+        self.shares = SignalQ(self.actor, further_signals) if further_signals else None
         self._place()
         self.target = Target(self.actor.network)
+        self.target_shares = None if self.shares is None else Target(self.shares)
         # The paper sums its gradient over the batch, and ours is the mean.
         rmsprop = settings.rmsprop_decay, settings.rmsprop_epsilon / settings.batch_size**2
-        self.optimiser = Optimiser(
-            trainable(self.actor.network), settings.optimizer, settings.max_grad_norm, *rmsprop
-        )
+        self.optimiser = Optimiser(trainable(self), settings.optimizer, settings.max_grad_norm, *rmsprop)
         interval = settings.target_update_interval
         self._updates_per_target_move = max(round(interval / settings.steps_per_update), 1) if interval else 1
         self._tau = settings.tau or (1.0 if interval else DEFAULT_TAU)
@@ -93,12 +101,15 @@ class Dqn(OffPolicyLearner):
         weights = self._importance_weights(batch, step) if prioritised else None
         rate = torch.scalar_tensor(self.learning_rate(step), device="cpu")
         errors, statistics = self._update(
-            batch.now, batch.discrete, batch.rewards, batch.discounts, batch.later, weights, rate
+            batch.now, batch.discrete, *self.returns(batch), batch.later, weights, rate
         )
         if prioritised:
             self._prioritise(batch, errors.abs())
         if self.updates % self._updates_per_target_move == 0:
-            self.target.follow(self.optimiser.weights, self._tau)
+            size = len(self.target.weights)
+            self.target.follow(self.optimiser.weights[:size], self._tau)
+            if self.target_shares is not None:
+                self.target_shares.follow(self.optimiser.weights[size:], self._tau)
         return statistics
 
     @taped
@@ -115,16 +126,27 @@ class Dqn(OffPolicyLearner):
         """Returns each step's error, and the statistics."""
         settings, network = self.settings, self.actor.network
         with torch.no_grad():
-            later_values = self.target.network.forward(later)
+            later_hidden = self.target.network.hidden(later)
+            later_values = self.target.network.head.forward(later_hidden, later.masks)
             # Double DQN (van Hasselt et al. 2016): the online network picks, and the target scores.
             picker = network.forward(later) if settings.double else later_values
-            targets = rewards.addcmul(discounts, later_values.of(picker.best().discrete))
+            best = picker.best().discrete
+            by_signal = later_values.of(best)[None]
+            if self.target_shares is not None:
+                shares = self.target_shares.network.forward(later_hidden, best)
+                by_signal = torch.cat([by_signal - shares.sum(0), shares])
+            signal_targets = rewards.addcmul(discounts, by_signal)
+            targets = signal_targets.sum(0)
 
-        values = network.forward(now).of(actions)
+        hidden = network.hidden(now)
+        values = network.head.forward(hidden, now.masks).of(actions)
         losses = td_loss(values, targets, settings.error_clip)
+        if self.shares is not None:
+            shares = self.shares.forward(hidden, actions)
+            losses = losses + td_loss(shares, signal_targets[1:], settings.error_clip).sum(0)
         loss = (losses if weights is None else weights * losses).mean()
         self.optimiser.minimise(loss, learning_rate)
-        statistics = {"Losses/Value Loss": loss.detach(), "Policy/Extrinsic Value Estimate": targets.mean()}
+        statistics = {"Losses/Value Loss": loss.detach(), **self.signals.value_statistics(signal_targets.T)}
         return values.detach() - targets, statistics
 
     def epsilon(self, step: int) -> float:

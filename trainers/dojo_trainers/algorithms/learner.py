@@ -11,14 +11,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dojo_trainers.algorithms.cloning import Cloning
 from dojo_trainers.algorithms.optimiser import Optimiser
-from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters
+from dojo_trainers.algorithms.signals import Signals
 from dojo_trainers.errors import DivergedError
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.schedules import scheduled
 from dojo_trainers.networks.actor import Actor, ActorConfig, HeadKind
 from dojo_trainers.networks.precision import MixedPrecision, has_fast_bfloat16
 from dojo_trainers.networks.settings import NetworkSettings
+from dojo_trainers.rewards.settings import RewardSignals
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from dojo_trainers.storage.transfer import to_device
 
@@ -45,6 +48,7 @@ class Task:
     threaded: bool = False
     seed: int = 0
     device: str = "cpu"
+    signals: RewardSignals = field(default_factory=RewardSignals)  # `gamma` is that of the extrinsic one
 
 
 class Learner(nn.Module, ABC):
@@ -58,6 +62,9 @@ class Learner(nn.Module, ABC):
     steps_wanted: int  # in each experience
     whole_episodes = False  # takes no episode before it has ended
     uses_groups = False  # its rows have `membership`
+    takes_signals = False  # learns from all of `self.signals`, and not from the game's reward alone
+    takes_cloning = False  # has a policy, and calls `_clone`
+    cloning: Cloning | None = None
     converged = False
 
     def __init__(
@@ -74,6 +81,7 @@ class Learner(nn.Module, ABC):
         self._large_inputs: set[str] = set()
         config = ActorConfig(spec=task.spec, network=task.network, head=head, export_epsilon=export_epsilon)
         self.actor = Actor(config)
+        self.signals = Signals(task.signals, task.gamma, self.actor, self.device)
 
     @abstractmethod
     def _learn(self, experience: Experience, step: int) -> Statistics: ...
@@ -91,7 +99,14 @@ class Learner(nn.Module, ABC):
         if statistics:
             self.check_weights()
             self._recover_from_stall()
+        statistics = {**statistics, **self.signals.take_episode_statistics()}
         return {name: float(value) for name, value in statistics.items()}
+
+    def add_cloning(self, settings: CloningSettings) -> None:
+        """Call it once the learner is built, as the actor's weights must lie where they will stay."""
+        cloning = Cloning(settings, self.settings, self.actor)
+        self.cloning_optimiser = cloning.optimiser
+        vars(self)["cloning"] = cloning  # as a submodule, it would put the actor into checkpoints twice
 
     def expect_floats(self, sensor: SensorSpec) -> None:
         """A rank-3 sensor has turned out to be no picture. A replay finds that out for itself."""
@@ -114,6 +129,12 @@ class Learner(nn.Module, ABC):
                 "Training diverged: the weights blew up, and were not saved. Lower learning_rate "
                 f"(now {self.settings.learning_rate:g}), or scale down rewards and observations."
             )
+        for name, reward in self.signals.learned.items():
+            if not math.isfinite(reward.optimiser.weights.sum() + reward.optimiser.square.sum()):
+                raise DivergedError(
+                    f"Training diverged: the weights of {name} blew up, and were not saved. Lower its "
+                    "learning_rate, or set normalize: true in its network_settings."
+                )
         variances = (moments.variance for moments in self.actor.normaliser.by_sensor.values())
         if not all(math.isfinite(state.sum()) for state in (optimiser.mean, optimiser.square, *variances)):
             raise DivergedError(
@@ -133,11 +154,15 @@ class Learner(nn.Module, ABC):
         """Moves the networks to the device. Call it once they are all built, before any optimiser."""
         self.to(self.device).eval()
         wanted = self.settings.bfloat16
+        exact = set(self.signals.modules())  # their rewards are small differences of large numbers
         for module in self.modules():
-            if isinstance(module, MixedPrecision):
+            if isinstance(module, MixedPrecision) and module not in exact:
                 module.learn_in_bfloat16 = has_fast_bfloat16(self.device) if wanted is None else wanted
             elif isinstance(module, nn.LSTM):
                 module.train()  # cuDNN has no backward pass otherwise
+
+    def _clone(self, step: int) -> dict[str, Tensor]:
+        return {} if self.cloning is None else self.cloning.update(step, self.random)
 
     def _warn_of_large_inputs(self, experience: Experience) -> None:
         """They saturate a policy or outrun a critic, and then nothing is learned though all stays finite."""

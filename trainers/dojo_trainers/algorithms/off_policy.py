@@ -34,15 +34,24 @@ class OffPolicyLearner(Learner):
             network.memory_size,
             network.sequence_length,
             prioritised,
+            keeps_last_rows=bool(self.signals.learned),
         )
         self.sampler = ReplaySampler(
             self.replay, self.actor.normaliser, settings.n_step, task.gamma, self.random, self.device
         )
-        self._updates_owed = 0.0
+        self._updates_owed = self._signal_updates_owed = 0.0
 
     @abstractmethod
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
         """One gradient step."""
+
+    def returns(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The batch's rewards and discounts, as [signals, batch] or what broadcasts to that."""
+        if not self.signals.learned:
+            return batch.rewards, batch.discounts
+        paths = self.sampler.paths(batch, self.actor.network.head.to_game)
+        rewards, discounts = self.signals.n_step_returns(batch, paths)
+        return rewards.T.contiguous(), discounts.T.contiguous()
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
         settings, replay = self.settings, self.replay
@@ -54,17 +63,34 @@ class OffPolicyLearner(Learner):
                 out=experience.rows.rewards,
             )
         replay.add(experience)
+        if self.signals.learned:
+            self.signals.rewards(experience)  # for the statistics: a sampled step is rewarded afresh
 
         # Only steps past the warm-up earn updates, so an empty replay after a resume brings no burst.
         past_warm_up = replay.steps_added - max(settings.buffer_init_steps, settings.batch_size)
         if past_warm_up <= 0 or replay.start_count == 0:
             return {}
-        self._updates_owed += min(len(experience.step_rows), past_warm_up) / settings.steps_per_update
+        new_steps = min(len(experience.step_rows), past_warm_up)
+        self._updates_owed += new_steps / settings.steps_per_update
         count = int(self._updates_owed + 1e-9)
         self._updates_owed -= count
 
         statistics = []
         for batch in self.sampler.batches(count, settings.batch_size):
             self.updates += 1
-            statistics.append(self.update(batch, step))
-        return {**means(statistics), "Policy/Learning Rate": self.learning_rate(step)} if statistics else {}
+            statistics.append(self.update(batch, step) | self._clone(step))
+        own = {**means(statistics), "Policy/Learning Rate": self.learning_rate(step)} if statistics else {}
+        return own | self._train_signals(new_steps) if self.signals.learned else own
+
+    def _train_signals(self, new_steps: int) -> dict[str, Tensor]:
+        settings, to_game = self.settings, self.actor.network.head.to_game
+        self._signal_updates_owed += new_steps / (
+            settings.reward_signal_steps_per_update or settings.steps_per_update
+        )
+        count = int(self._signal_updates_owed + 1e-9)
+        self._signal_updates_owed -= count
+        drawn = self.replay.draw_steps(count * settings.batch_size, self.random)
+        batches = (
+            self.sampler.transitions(slots, to_game) for slots in drawn.reshape(-1, settings.batch_size)
+        )
+        return means([self.signals.update(steps, self.random) for steps in batches]) if count else {}

@@ -4,7 +4,7 @@ import math
 
 import torch
 
-from dojo_trainers.algorithms.learner import Learner, Statistics, Task
+from dojo_trainers.algorithms.learner import Learner, Statistics, Task, means
 from dojo_trainers.algorithms.settings import Hyperparameters
 from dojo_trainers.experience import Experience
 from dojo_trainers.networks.actor import Actor
@@ -16,6 +16,8 @@ from dojo_trainers.storage.rollout import Rollout
 
 class OnPolicyLearner(Learner):
     actor: Actor[ActionDistribution]
+    takes_cloning = True
+    epochs = 1  # passes over each experience, which the reward signals make too
 
     def __init__(self, settings: Hyperparameters, task: Task) -> None:
         super().__init__(settings, task, "clipped_policy")
@@ -37,12 +39,20 @@ class OnPolicyLearner(Learner):
         Only the first update cannot wait for it, as it would learn from inputs that never come again.
         """
         if self.updates or not self.actor.normaliser.by_sensor:
-            statistics = self._learn(experience, step)
+            statistics = self._learn_all(experience, step)
             self._update_normaliser(experience)
             return statistics
         self._update_normaliser(experience)
         self._recompute_log_probs(experience)
-        return self._learn(experience, step)
+        return self._learn_all(experience, step)
+
+    def _learn_all(self, experience: Experience, step: int) -> Statistics:
+        """The signals learn from steps only after they have rewarded them."""
+        statistics = dict(self._learn(experience, step))
+        if self.signals.learned:
+            batches = self.signals.shuffled(experience, self.epochs, self.settings.batch_size, self.random)
+            statistics |= means([self.signals.update(steps, self.random) for steps in batches])
+        return statistics | self._clone(step)
 
     @torch.no_grad()
     def _recompute_log_probs(self, experience: Experience) -> None:

@@ -16,14 +16,25 @@ _STALL_RATIO = 1000  # of the remembered gradient's length to the latest one's
 
 
 def flatten(parameters: list[nn.Parameter]) -> Tensor:
-    """Moves parameters into one tensor, of which each becomes a view."""
+    """Moves parameters into one tensor, of which each becomes a view.
+
+    Those that lie end to end already stay there, so that a second optimiser can share them.
+    """
+    first, sizes = parameters[0].detach(), [parameter.numel() for parameter in parameters]
+    if first.untyped_storage().nbytes() >= (first.storage_offset() + sum(sizes)) * first.element_size():
+        weights = first.as_strided([sum(sizes)], [1])
+        pairs = zip(weights.split(sizes), parameters, strict=True)
+        if all(place.data_ptr() == parameter.data_ptr() for place, parameter in pairs):
+            return weights
     weights = nn.utils.parameters_to_vector(parameters).detach()
     nn.utils.vector_to_parameters(weights, parameters)
     return weights
 
 
 def trainable(module: nn.Module) -> list[nn.Parameter]:
-    return [parameter for parameter in module.parameters() if parameter.requires_grad]
+    """Without the parameters of parts that bring their own optimiser."""
+    taken = {each for part in module.modules() if isinstance(part, Optimiser) for each in part.trained}
+    return [each for each in module.parameters() if each.requires_grad and each not in taken]
 
 
 class Optimiser(nn.Module):

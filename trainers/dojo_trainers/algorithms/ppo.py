@@ -42,10 +42,14 @@ class PpoSettings(Hyperparameters):
 class Ppo(OnPolicyLearner):
     Settings = PpoSettings
     settings: PpoSettings
+    takes_signals = True
 
     def __init__(self, settings: PpoSettings, task: Task) -> None:
         super().__init__(settings, task)
-        self.critic = SharedValue(self.actor) if settings.shared_critic else SeparateValue(self.actor)
+        self.epochs = settings.num_epoch
+        self.critic = (SharedValue if settings.shared_critic else SeparateValue)(
+            self.actor, self.signals.names
+        )
         self._place()
         self.optimiser = Optimiser(trainable(self), "adam", settings.max_grad_norm)
 
@@ -54,12 +58,14 @@ class Ppo(OnPolicyLearner):
         learning_rate, epsilon, beta = self._scheduled(step)
         rollout = Rollout(experience, self.actor, self.device)
 
+        # Rewards, values and returns have a column for each reward signal.
+        rewards, discounts = self.signals.rewards(experience), self.signals.discounts(rollout.terminal)
         old_values, next_values = rollout.evaluate(lambda inputs: self.critic.alone(inputs, network))
         cut = rollout.last | ((rollout.positions + 1) % self.task.time_horizon == 0)
-        discounts, traces = self.task.gamma * ~rollout.terminal, settings.lambd * ~cut
-        advantages = generalised_advantages(rollout.rewards, old_values, next_values, discounts, traces)
+        traces = settings.lambd * ~cut[:, None]
+        advantages = generalised_advantages(rewards, old_values, next_values, discounts, traces)
         returns = old_values + advantages
-        advantages = standardised(advantages).unsqueeze(-1)
+        advantages = standardised(advantages.mean(-1, keepdim=True))
 
         statistics, all_log_ratios = [], []
         columns = rollout.continuous, rollout.discrete, rollout.log_probs, advantages, old_values, returns
@@ -81,10 +87,10 @@ class Ppo(OnPolicyLearner):
         log_ratios = torch.cat(all_log_ratios)
         return {
             **means(statistics),
+            **self.signals.value_statistics(old_values),
             "Policy/Approximate KL": approximate_kl(log_ratios).sum(-1).mean(),
             "Policy/Clip Fraction": (log_ratios.expm1().abs() > epsilon).float().mean(),
-            "Policy/Explained Variance": explained_variance(old_values, returns),
-            "Policy/Extrinsic Value Estimate": old_values.mean(),
+            "Policy/Explained Variance": explained_variance(old_values.sum(-1), returns.sum(-1)),
             "Policy/Learning Rate": learning_rate,
             "Policy/Epsilon": epsilon,
             "Policy/Beta": beta,
@@ -122,7 +128,7 @@ class Ppo(OnPolicyLearner):
     def _epochs(
         self, rollout: Rollout, columns: Sequence[Tensor]
     ) -> Iterator[tuple[Inputs, Sequence[Tensor]]]:
-        for _ in range(self.settings.num_epoch):
+        for _ in range(self.epochs):
             yield from rollout.minibatches(columns, self.settings.batch_size, self.random)
 
     def _scheduled(self, step: int) -> tuple[float, float, float]:

@@ -36,6 +36,7 @@ class Reinforce(OnPolicyLearner):
     Settings = ReinforceSettings
     settings: ReinforceSettings
     whole_episodes = True
+    takes_signals = True
 
     def __init__(self, settings: ReinforceSettings, task: Task) -> None:
         if settings.stop_policy_change and task.spec.continuous_size:
@@ -43,13 +44,13 @@ class Reinforce(OnPolicyLearner):
         super().__init__(settings, task)
         if settings.update_every_episode:
             self.steps_wanted = 1
-        self.baseline = SeparateValue(self.actor) if settings.baseline else None
+        self.baseline = SeparateValue(self.actor, self.signals.names) if settings.baseline else None
         self._place()
         self.optimiser = Optimiser(trainable(self), settings.optimizer, settings.max_grad_norm)
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
         episodes = Rollout(experience, self.actor, self.device)
-        returns, advantages = self._returns_and_advantages(episodes)
+        returns, advantages = self._returns_and_advantages(episodes, self.signals.rewards(experience))
         if self.settings.stop_policy_change is None:
             return self._climb(episodes, returns, advantages, step)
 
@@ -60,19 +61,21 @@ class Reinforce(OnPolicyLearner):
         self.converged = bool(advantages.any() and change < self.settings.stop_policy_change)
         return {**statistics, "Policy/Change": change}
 
-    def _returns_and_advantages(self, episodes: Rollout) -> tuple[Tensor, Tensor]:
-        """A step's return is the discounted sum of the rewards from it to its episode's end."""
-        gamma, baseline = self.task.gamma, self.baseline
-        rewards, expected = episodes.rewards, torch.zeros_like(episodes.rewards)
+    def _returns_and_advantages(self, episodes: Rollout, rewards: Tensor) -> tuple[Tensor, Tensor]:
+        """A step's return is the discounted sum of the rewards from it to its episode's end.
+
+        Each reward signal has a column of rewards and one of returns.
+        """
+        baseline, expected = self.baseline, torch.zeros_like(rewards)
+        discounts, last = self.signals.discounts(episodes.terminal), episodes.last[:, None]
         if baseline is not None:
             expected, expected_next = episodes.evaluate(
                 lambda inputs: baseline.alone(inputs, self.actor.network)
             )
-            cut_off = episodes.last & ~episodes.terminal
-            rewards = rewards + gamma * cut_off * expected_next  # what the time limit hid
+            rewards = rewards + discounts * last * expected_next  # what a time limit hid
 
-        returns = discounted_sums(rewards, gamma * ~episodes.last)
-        advantages = returns - expected
+        returns = discounted_sums(rewards, discounts * ~last)
+        advantages = (returns - expected).mean(-1)
         # Centred on its own mean, a lone episode would blame half of its steps however well it went.
         if self.settings.normalize_advantages and episodes.episode_count > 1:
             advantages = standardised(advantages)

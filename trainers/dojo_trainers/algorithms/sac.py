@@ -40,10 +40,11 @@ class Sac(OffPolicyLearner):
     Settings = SacSettings
     settings: SacSettings
     actor: Actor[ActionDistribution]
+    takes_signals = takes_cloning = True
 
     def __init__(self, settings: SacSettings, task: Task) -> None:
         super().__init__(settings, task, "squashed_policy")
-        self.critics = TwinQ(self.actor)
+        self.critics = TwinQ(self.actor, self.signals.names)
         # One coefficient for all continuous actions, then one for each branch.
         kinds = bool(task.spec.continuous_size) + len(task.spec.branches)
         self.log_coefficients = nn.Parameter(torch.full([kinds], math.log(settings.init_entcoef)))
@@ -58,8 +59,9 @@ class Sac(OffPolicyLearner):
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
         rate = torch.scalar_tensor(self.learning_rate(step), device="cpu")
+        rewards, discounts = self.returns(batch)
         return self._update(
-            batch.now, batch.continuous, batch.discrete, batch.rewards, batch.discounts, batch.later, rate
+            batch.now, batch.continuous, batch.discrete, rewards, discounts, batch.later, rate
         )
 
     @taped
@@ -87,7 +89,7 @@ class Sac(OffPolicyLearner):
         states = _states(network, now)
         values = self.critics.forward(states, continuous.tanh())
         values = (discrete.scores_of(values, chosen, branches) if branches else values).mean(-1)
-        critic_losses = 0.5 * (values - targets).square().mean(-1)
+        critic_losses = 0.5 * (values - targets).square().flatten(1).mean(-1)
 
         self._train_critics(False)  # the policy climbs the critics without bending them
         soft_values, entropies = self._soft_values(
@@ -110,7 +112,7 @@ class Sac(OffPolicyLearner):
             "Losses/Q1 Loss": first_loss,
             "Losses/Q2 Loss": second_loss,
             "Policy/Entropy": entropies.sum(),
-            "Policy/Extrinsic Value Estimate": targets.mean(),
+            **self.signals.value_statistics(targets.T),
             **(
                 {"Policy/Continuous Entropy Coeff": coefficients[0]} if self.task.spec.continuous_size else {}
             ),
@@ -122,7 +124,8 @@ class Sac(OffPolicyLearner):
     ) -> tuple[Tensor, Tensor]:
         """The lower critic's value of the policy plus its entropy bonus, and the entropies [batch, kinds].
 
-        As in stock SAC, values and bonuses are averaged over branches, and the minimum comes last. Only the
+        The values are [signals, batch]. As in stock SAC, each signal's value holds the whole bonus, values
+        and bonuses are averaged over branches, and the minimum comes last. Only the
         mean over branches is trained, so the critics' values for one branch cannot be compared.
         """
         entropies, bonuses = [], []
@@ -139,7 +142,9 @@ class Sac(OffPolicyLearner):
             values = values * policy.scores.exp() / len(policy.branches)
             entropies.append(discrete.entropies(policy.scores, policy.branches))
             bonuses.append(entropies[-1] / len(policy.branches))
-        return values.sum(-1).amin(0).addmv(discrete.join(bonuses), coefficients), discrete.join(entropies)
+        return values.sum(-1).amin(0) + (discrete.join(bonuses) * coefficients).sum(-1), discrete.join(
+            entropies
+        )
 
     def _target_entropies(self, masks: Tensor) -> Tensor:
         """Counting only allowed actions keeps the target in reach, and so the coefficient bounded."""

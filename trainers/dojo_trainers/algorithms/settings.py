@@ -1,11 +1,11 @@
-"""The keys under `hyperparameters` that several algorithms share."""
+"""The keys that several algorithms share."""
 
 from typing import ClassVar
 
 from dojo_trainers.errors import DojoError
 from dojo_trainers.maths.schedules import Schedule
 from dojo_trainers.networks.settings import CustomNetworkSettings
-from dojo_trainers.validation import Count, Number, Positive, PositiveCount
+from dojo_trainers.validation import Count, NonNegative, Number, Positive, PositiveCount, Settings
 
 
 class Hyperparameters(CustomNetworkSettings):
@@ -45,6 +45,7 @@ class OffPolicyHyperparameters(Hyperparameters):
 
     buffer_init_steps: Count = 0
     steps_per_update: Positive = 1.0
+    reward_signal_steps_per_update: Positive | None = None
     steps_per_burst: PositiveCount = 32
     n_step: PositiveCount = 1
     reward_clip: Positive | None = None
@@ -57,3 +58,14 @@ class OffPolicyHyperparameters(Hyperparameters):
                 f"buffer_init_steps {self.buffer_init_steps} is above buffer_size {self.buffer_size}. "
                 "Lower the first or raise the second."
             )
+
+
+class CloningSettings(Settings):
+    """The keys under `behavioral_cloning`. As in mlagents, 0 means no limit, or the default."""
+
+    demo_path: str
+    steps: Count = 0
+    strength: NonNegative = 1.0
+    samples_per_update: Count = 0
+    num_epoch: Count | None = None
+    batch_size: Count | None = None

@@ -2,14 +2,15 @@
 
 import logging
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BeforeValidator, Field, SerializeAsAny
+from pydantic import SerializeAsAny
 
 from dojo_trainers.algorithms import LEARNERS
-from dojo_trainers.algorithms.settings import Hyperparameters, OffPolicyHyperparameters
+from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters, OffPolicyHyperparameters
 from dojo_trainers.errors import DojoError
 from dojo_trainers.networks.settings import CustomNetworkSettings, NetworkSettings, StockNetworkSettings
+from dojo_trainers.rewards.settings import RewardSignals
 from dojo_trainers.validation import Count, Fraction, Number, PositiveCount, Settings
 
 logger = logging.getLogger(__name__)
@@ -20,17 +21,6 @@ STOCK_KEYS = (
     *("buffer_init_steps", "steps_per_update", "save_replay_buffer", "tau", "init_entcoef"),
     "reward_signal_steps_per_update",
 )
-
-
-class ExtrinsicSettings(Settings):
-    gamma: Fraction = 0.99
-    strength: Number = 1.0
-    # mlagents writes this out for every signal, though the extrinsic one has no network.
-    network_settings: Annotated[None, BeforeValidator(lambda _: None)] = Field(default=None, exclude=True)
-
-
-class RewardSignals(Settings):
-    extrinsic: ExtrinsicSettings = ExtrinsicSettings()
 
 
 class SelfPlaySettings(Settings):
@@ -61,7 +51,7 @@ class BehaviorSettings(Settings):
     init_path: str | None = None
     threaded: bool = False
     self_play: SelfPlaySettings | None = None
-    behavioral_cloning: None = None
+    behavioral_cloning: CloningSettings | None = None
 
     @property
     def network(self) -> NetworkSettings:
@@ -81,16 +71,6 @@ def parse_hyperparameters(trainer_type: str, values: Any, where: str) -> Hyperpa
 def parse_behavior(name: str, values: Mapping[str, Any]) -> BehaviorSettings:
     """Reads one entry of `behaviors`, and refuses what our trainers would otherwise ignore."""
     where = f"behaviors.{name}"
-    signals = values.get("reward_signals")
-    unsupported = [
-        key for key in ("curiosity", "gail", "rnd") if isinstance(signals, Mapping) and key in signals
-    ]
-    unsupported += ["behavioral_cloning"] if values.get("behavioral_cloning") else []
-    if unsupported:
-        raise DojoError(
-            f"{where}: {values['trainer_type']} does not support {', '.join(unsupported)}. "
-            "Remove that, or train with stock ppo or sac under mlagents-learn."
-        )
     given = values.get("hyperparameters", {})
     hyperparameters = parse_hyperparameters(values["trainer_type"], given, f"{where}.hyperparameters")
     if isinstance(hyperparameters, OffPolicyHyperparameters) and "buffer_init_steps" not in given:
@@ -100,6 +80,7 @@ def parse_behavior(name: str, values: Mapping[str, Any]) -> BehaviorSettings:
     try:
         hyperparameters.check()
         _check_memory(settings)
+        _check_signals(settings)
         _check_self_play(settings)
         return _with_even_checkpoints(settings) if settings.even_checkpoints else settings
     except DojoError as error:
@@ -122,6 +103,20 @@ def _check_memory(settings: BehaviorSettings) -> None:
         raise DojoError(f"sequence_length {memory.sequence_length} is above batch_size {batch_size}.")
 
 
+def _check_signals(settings: BehaviorSettings) -> None:
+    trainer, learner = settings.trainer_type, LEARNERS[settings.trainer_type]
+    if settings.reward_signals.learned and not learner.takes_signals:
+        raise DojoError(
+            f"{trainer} does not support {', '.join(settings.reward_signals.learned)}. "
+            "Remove that, or use trainer_type: fast_ppo or fast_sac."
+        )
+    if settings.behavioral_cloning and not learner.takes_cloning:
+        raise DojoError(
+            f"{trainer} does not support behavioral_cloning, which needs a policy to train. "
+            "Use the gail reward signal instead, or trainer_type: fast_ppo or fast_sac."
+        )
+
+
 def _check_self_play(settings: BehaviorSettings) -> None:
     if settings.self_play is None:
         return
@@ -138,6 +133,8 @@ def idle_keys(settings: BehaviorSettings) -> dict[str, str]:
     fields = type(hyperparameters).model_fields
     idle = {key: f"{trainer} has no use for it" for key in STOCK_KEYS if key not in fields}
     idle |= hyperparameters.idle_keys()
+    if not settings.reward_signals.learned:
+        idle["reward_signal_steps_per_update"] = "there is no curiosity, rnd or gail"
     if "lambd" not in fields:
         idle["time_horizon"] = f"{trainer} joins the steps of an episode whatever it is"
     if hyperparameters.layer_sizes is not None:
@@ -161,5 +158,8 @@ def log_idle_keys(name: str, settings: BehaviorSettings, given: Mapping[str, Any
     for key, reason in idle.items():
         if written.get(key) not in (None, known[key].default if key in known else None):
             logger.warning("%s: %s has no effect, as %s.", name, key, reason)
+    for signal, keys in settings.reward_signals.learned.items():
+        for key, reason in keys.idle_keys().items():
+            logger.warning("%s: %s.%s has no effect, as %s.", name, signal, key, reason)
     if settings.network_settings.deterministic:
         logger.warning("%s: deterministic is on, so agents never explore.", name)

@@ -14,6 +14,7 @@ from typing import Any
 
 from pydantic import Field
 
+from dojo_trainers.algorithms.settings import CloningSettings
 from dojo_trainers.config.behavior import BehaviorSettings, log_idle_keys, parse_behavior
 from dojo_trainers.config.entries import (
     Entry,
@@ -34,6 +35,7 @@ from dojo_trainers.config.sections import (
 )
 from dojo_trainers.config.yaml_file import read_yaml, yaml_text
 from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.rewards.settings import LearnedSettings
 from dojo_trainers.validation import Settings, unknown_key
 
 logger = logging.getLogger(__name__)
@@ -65,7 +67,11 @@ class RunConfig:
 
     def entry(self, name: str) -> Entry:
         """What is written for a behavior on top of `default_settings`, with nothing filled in."""
-        return merged(self.default_settings, self.behaviors.get(name, {}))
+        entry = merged(self.default_settings, self.behaviors.get(name, {}))
+        if self.default_settings and "reward_signals" in entry.keys() - self.default_settings.keys():
+            # mlagents fills in default_settings before it merges, and so they bring the extrinsic signal.
+            return merged({"reward_signals": {"extrinsic": {}}}, entry)
+        return entry
 
     def behavior(self, name: str, beside: Collection[str] = ()) -> BehaviorSettings:
         """The settings for a behavior of the scene. `beside` names those that it has shown so far."""
@@ -230,7 +236,9 @@ def changed_settings(settings: Settings) -> dict[str, Any]:
     changed: dict[str, Any] = {}
     for key, field in type(settings).model_fields.items():
         value = getattr(settings, key)
-        if isinstance(value, Settings):
+        if isinstance(value, LearnedSettings | CloningSettings):  # their keys have namesakes
+            changed[key] = changed_settings(value)
+        elif isinstance(value, Settings):
             changed |= value.model_dump() if field.default is None else changed_settings(value)
         elif value != field.default:
             changed[key] = value

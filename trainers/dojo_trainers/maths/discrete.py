@@ -32,6 +32,13 @@ def scores_of(scores: Tensor, actions: Tensor, branches: Sequence[int]) -> Tenso
     return join([branch.gather(-1, action) for branch, action in pairs])
 
 
+def one_hot(actions: Tensor, branches: Sequence[int]) -> Tensor:
+    """Floats: 1 for the chosen action in each branch, and 0 for the others."""
+    pairs = zip(split(actions, [1] * len(branches)), branches, strict=True)
+    ones = actions.new_ones(len(actions), 1, dtype=torch.float32)
+    return join([ones.new_zeros(len(ones), size).scatter_add(-1, action, ones) for action, size in pairs])
+
+
 def branch_sums(values: Tensor, branches: Sequence[int]) -> Tensor:
     return join([branch.sum(-1, keepdim=True) for branch in split(values, branches)])
 

@@ -1,54 +1,79 @@
 """Value networks. None has a memory of its own: each reads the actor's."""
 
+from collections.abc import Callable, Sequence
+
 import torch
 from torch import Tensor, nn
 
+from dojo_trainers.maths.discrete import join, scores_of
 from dojo_trainers.networks.actor import Actor, Inputs, Network
 from dojo_trainers.networks.dense import Dense, Linear
 from dojo_trainers.networks.observation_encoder import ObservationEncoder
 
 
-class SharedValue(nn.Module):
+class ValueHeads(nn.Module):
+    """Ends a critic with an output layer for each reward signal."""
+
+    def add_heads(self, signals: Sequence[str] | None, new_head: Callable[[], Linear]) -> None:
+        """A checkpoint knows each head by its signal. Without `signals`, `values` has no axis for them."""
+        self._by_signal = signals is not None
+        self._heads = {signal: new_head() for signal in signals or ["extrinsic"]}
+        for signal, head in self._heads.items():
+            self.add_module("output" if signal == "extrinsic" else f"{signal}_output", head)
+
+    def values(self, features: Tensor) -> Tensor:
+        """[..., signals], from heads with one output."""
+        values = join([head.forward(features) for head in self._heads.values()])
+        return values if self._by_signal else values.squeeze(-1)
+
+    def action_values(self, features: Tensor) -> Tensor:
+        """[..., signals, batch, outputs]."""
+        values = [head.forward(features).unsqueeze(-3) for head in self._heads.values()]
+        stacked = values[0] if len(values) == 1 else torch.cat(values, dim=-3)
+        return stacked if self._by_signal else stacked.squeeze(-3)
+
+
+class SharedValue(ValueHeads):
     """The value of a state, as one more head on the actor."""
 
-    def __init__(self, actor: Actor) -> None:
+    def __init__(self, actor: Actor, signals: Sequence[str] | None = None) -> None:
         super().__init__()
-        self.output = Linear(actor.network.size, 1)
+        self.add_heads(signals, lambda: Linear(actor.network.size, 1))
 
     def forward(self, inputs: Inputs, actor_hidden: Tensor) -> Tensor:
-        return self.output.forward(actor_hidden).squeeze(-1)
+        return self.values(actor_hidden)
 
     def alone(self, inputs: Inputs, network: Network) -> Tensor:
         """For when the actor's hidden layer is not at hand."""
         return self.forward(inputs, network.hidden(inputs))
 
 
-class SeparateValue(nn.Module):
+class SeparateValue(ValueHeads):
     """The value of a state, from encoders and layers of its own, so that it never moves the actor."""
 
-    def __init__(self, actor: Actor) -> None:
+    def __init__(self, actor: Actor, signals: Sequence[str] | None = None) -> None:
         super().__init__()
         settings = actor.config.network
         self.senses = ObservationEncoder(actor.preprocessor.sensors, settings)  # its name in checkpoints
         self.dense = Dense(self.senses.size + settings.memory_size // 2, self.senses.goal_size, settings)
-        self.output = Linear(self.dense.size, 1)
+        self.add_heads(signals, lambda: Linear(self.dense.size, 1))
 
     def forward(self, inputs: Inputs, actor_hidden: Tensor) -> Tensor:
         features = self.senses.forward(inputs.observations)
         if inputs.sequences is not None:
             features = torch.cat([inputs.sequences.pick_rows(features), actor_hidden.detach()], dim=-1)
-        return self.output.forward(self.dense.forward(features)).squeeze(-1)
+        return self.values(self.dense.forward(features))
 
     def alone(self, inputs: Inputs, network: Network) -> Tensor:
         """For when the actor's hidden layer is not at hand. Only a memory makes it worth computing."""
-        unused = self.output.weight.new_empty(0)
+        unused = inputs.masks.new_empty(0)
         return self.forward(inputs, unused if inputs.sequences is None else network.hidden(inputs))
 
 
-class TwinQ(nn.Module):
+class TwinQ(ValueHeads):
     """Two Q networks in one batched product, on top of the actor's observation encoder."""
 
-    def __init__(self, actor: Actor) -> None:
+    def __init__(self, actor: Actor, signals: Sequence[str] | None = None) -> None:
         super().__init__()
         settings, encoder = actor.config.network, actor.network.encoder
         inputs = encoder.size + settings.memory_size // 2 + actor.spec.continuous_size
@@ -58,9 +83,23 @@ class TwinQ(nn.Module):
                 update={"layer_sizes": [settings.hidden_units], "layer_norm": False}
             )
         self.dense = Dense(inputs, encoder.goal_size, settings, copies=2)
-        self.output = Linear(self.dense.size, max(sum(actor.spec.branches), 1), gain=0.1, copies=2)
+        outputs = max(sum(actor.spec.branches), 1)
+        self.add_heads(signals, lambda: Linear(self.dense.size, outputs, gain=0.1, copies=2))
 
     def forward(self, states: Tensor, continuous: Tensor) -> Tensor:
-        """[2, batch, sum of branches]: a value for every discrete action, or one if there are none."""
+        """[2, signals, batch, sum of branches]: a value for each discrete action, or one without any."""
         features = torch.cat([states, continuous], dim=-1).expand(2, -1, -1)
-        return self.output.forward(self.dense.forward(features))
+        return self.action_values(self.dense.forward(features))
+
+
+class SignalQ(ValueHeads):
+    """The shares that some reward signals have in a Q network's values, from its last hidden layer."""
+
+    def __init__(self, actor: Actor, signals: Sequence[str]) -> None:
+        super().__init__()
+        self.branches = actor.spec.branches
+        self.add_heads(signals, lambda: Linear(actor.network.size, sum(self.branches), gain=0.1))
+
+    def forward(self, hidden: Tensor, actions: Tensor) -> Tensor:
+        """[signals, batch]."""
+        return scores_of(self.action_values(hidden), actions, self.branches).mean(-1)

@@ -14,6 +14,7 @@ from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.errors import DojoError
 from dojo_trainers.formats import TorchFormat
 from dojo_trainers.networks.actor import Actor, ActorConfig
+from dojo_trainers.run.changed_signals import with_signals_of
 from dojo_trainers.spec import BehaviorSpec
 
 CHECKPOINT_FORMAT = TorchFormat("checkpoint", version=2)
@@ -99,7 +100,7 @@ class Checkpoint:
                 f"{path} does not fit this run: {'; '.join(differences)}. "
                 "Change that back, or start a new run."
             )
-        _load_tensors(learner, self.tensors)
+        _load_tensors(learner, with_signals_of(learner.state_dict(), self.tensors))
 
 
 def load_actor(path: Path, importable: Collection[str] = ()) -> Actor:

@@ -86,7 +86,7 @@ class Logger:
     def __init__(self, behavior: str, settings: BehaviorSettings, outputs: Sequence[LogOutput]) -> None:
         self._behavior = behavior
         self._outputs = outputs
-        self._strength = settings.reward_signals.extrinsic.strength
+        self._extrinsic = settings.reward_signals.extrinsic
         self._statistics: dict[str, Statistic] = {}
         self._recent_rewards: deque[float] = deque(maxlen=100)
         self._not_finite: set[str] = set()
@@ -115,7 +115,8 @@ class Logger:
     def add_episodes(self, rewards: np.ndarray, lengths: np.ndarray) -> None:
         for reward, length in zip(rewards.tolist(), lengths.tolist(), strict=True):
             self.add(REWARD, reward, Aggregation.HISTOGRAM)
-            self.add("Policy/Extrinsic Reward", reward * self._strength)
+            if self._extrinsic is not None:
+                self.add("Policy/Extrinsic Reward", reward * self._extrinsic.strength)
             self.add(EPISODE_LENGTH, length - 1)  # as mlagents counts
             self._recent_rewards.append(reward)
 

@@ -13,8 +13,10 @@ from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.config.run_config import NO_MODEL, changed_settings
 from dojo_trainers.errors import DamagedError, DojoError
 from dojo_trainers.networks.settings import StockNetworkSettings
+from dojo_trainers.rewards.settings import ExtrinsicSettings
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.folder import BehaviorFolder
+from dojo_trainers.run.imitation import show_demonstrations
 from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.replay_file import load_replay
 from dojo_trainers.validation import Settings
@@ -69,7 +71,7 @@ def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch
         raise DojoError(f"A branch of {list(spec.branches)} has size 0. Correct it in Behavior Parameters.")
     check_device(launch.device)
     _warn_of_unused_width(spec, settings)
-    extrinsic = settings.reward_signals.extrinsic
+    extrinsic = settings.reward_signals.extrinsic or ExtrinsicSettings()
     task = Task(
         spec=spec,
         network=settings.network,
@@ -80,6 +82,7 @@ def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch
         threaded=settings.threaded,
         seed=launch.seed % 2**32,
         device=launch.device,
+        signals=settings.reward_signals,
     )
     hyperparameters = settings.hyperparameters
     if not launch.training:  # nothing is stored, so a machine too small for the buffer can still play
@@ -89,7 +92,10 @@ def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch
     # Seeded apart, so that a behavior's first weights do not depend on which other one came first.
     with torch.random.fork_rng(devices=[]), torch.device("cpu"):
         torch.default_generator.manual_seed(task.seed)
-        return LEARNERS[settings.trainer_type](hyperparameters, task)  # type: ignore[arg-type]
+        learner = LEARNERS[settings.trainer_type](hyperparameters, task)  # type: ignore[arg-type]
+    if settings.behavioral_cloning is not None:
+        learner.add_cloning(settings.behavioral_cloning)
+    return learner
 
 
 def _warn_of_unused_width(spec: BehaviorSpec, settings: BehaviorSettings) -> None:
@@ -104,6 +110,8 @@ def restore(learner: Learner, settings: BehaviorSettings, launch: Launch, folder
     step = _load(learner, settings, launch, folder)
     if not (launch.training or learner.updates):
         raise DojoError(f"--inference needs a trained model, and that of {folder.path.name} made no update.")
+    if launch.training:
+        show_demonstrations(learner)
     return step
 
 

@@ -27,7 +27,9 @@ class Replay:
         memory_size: int = 0,
         sequence_length: int = 1,
         prioritised: bool = False,
+        keeps_last_rows: bool = False,
     ) -> None:
+        """Only reward signals read the observation with which an episode ended for good."""
         slot_bytes = (
             sum(spec.branches) + 4 * (memory_size + spec.continuous_size) + 8 * len(spec.branches) + 32
         )
@@ -37,6 +39,7 @@ class Replay:
             f"A replay of buffer_size {capacity:,}",
         )
         self.capacity = capacity
+        self.keeps_last_rows = keeps_last_rows
         self.sequence_length = sequence_length
         self.stores = [observation_store(sensor, capacity) for sensor in sensors]
         self.masks = np.zeros((capacity, sum(spec.branches)), dtype=bool)
@@ -72,7 +75,8 @@ class Replay:
         numbers = np.full(experience.row_count, _NONE)
         numbers[experience.first_rows] = waiting
         new = numbers == _NONE
-        new[experience.last_rows[experience.endings == Ending.TERMINAL]] = False  # it would never be read
+        if not self.keeps_last_rows:
+            new[experience.last_rows[experience.endings == Ending.TERMINAL]] = False
         count = int(np.count_nonzero(new))  # `written` is saved as JSON
         numbers[new] = self.written + np.arange(count)
         slots = numbers % self.capacity
@@ -96,7 +100,7 @@ class Replay:
         self.continuous[at], self.discrete[at] = rows.continuous[steps], rows.discrete[steps]
         self.exploratory[at] = rows.exploratory[steps]
         self.rewards[at], self.endings[at] = experience.step_rewards, endings
-        self.successors[at] = np.where(endings == Ending.TERMINAL, at, slots[steps + 1])
+        self.successors[at] = np.where(new[steps + 1], slots[steps + 1], at)
         # Unity sends no mask with the last observation, so a target there might use a blocked action.
         if not self.masks_seen and not rows.masks.all():
             self.masks_seen = True
@@ -113,10 +117,17 @@ class Replay:
         """Slots at which a sequence starts. There must be some: see `start_count`."""
         if self.priorities is not None:
             return self.priorities.draw(count, random)
+        return self._draw_from(self.starts, count, random)
+
+    def draw_steps(self, count: int, random: np.random.Generator) -> np.ndarray:
+        """Slots of single steps, all equally likely."""
+        return self._draw_from(self.ready, count, random)
+
+    def _draw_from(self, allowed: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
         drawn = np.empty(0, dtype=np.int64)
         while len(drawn) < count:
             tries = random.integers(self.filled, size=(count + 8) * self.filled // self.start_count)
-            drawn = np.concatenate([drawn, tries[self.starts[tries]]])
+            drawn = np.concatenate([drawn, tries[allowed[tries]]])
         return drawn[:count]
 
     def prioritise(self, slots: np.ndarray, priorities: np.ndarray) -> None:

@@ -19,7 +19,9 @@ _BYTES_AT_ONCE = 1 << 23
 class Rollout:
     """The public tensors have one entry for each step."""
 
-    def __init__(self, experience: Experience, actor: Actor, device: torch.device) -> None:
+    def __init__(
+        self, experience: Experience, actor: Actor, device: torch.device, normalise: bool = True
+    ) -> None:
         rows, steps = experience.rows, experience.step_rows
         self._experience = experience
         self._device = device
@@ -27,7 +29,8 @@ class Rollout:
         self._rows_at_once = min(
             _BYTES_AT_ONCE // observation_bytes(actor.preprocessor.sensors) + 1, _ROWS_AT_ONCE
         )
-        self._observations = actor.normaliser([to_device(sensor, device) for sensor in rows.observations])
+        observations = [to_device(sensor, device) for sensor in rows.observations]
+        self._observations = actor.normaliser(observations) if normalise else observations
         self._masks = to_device(rows.masks, device)
         self._memories = to_device(rows.memories, device) if actor.memory_size else None
         self._step_rows = to_device(steps, device)

@@ -1,6 +1,6 @@
 """Batches of n-step transitions from a replay."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from dojo_trainers.networks.normaliser import Normaliser
 from dojo_trainers.storage.budget import observation_bytes
 from dojo_trainers.storage.replay import Replay
 from dojo_trainers.storage.transfer import to_device
+from dojo_trainers.storage.transitions import Transitions
 
 _BYTES_AT_ONCE = 1 << 20  # small batches are gathered together, up to about what a core's cache holds
 
@@ -26,6 +27,15 @@ class Batch(NamedTuple):
     rewards: Tensor  # the discounted sum between the two
     discounts: Tensor  # of the value at `later`; 0 after a real end
     slots: np.ndarray  # for each step, the drawn slot at which its sequence starts
+    steps: np.ndarray | None = None  # for each step, its own slot
+
+
+class Paths(NamedTuple):
+    """The single steps of which a batch's n-step transitions are made."""
+
+    steps: Transitions  # the batch's first steps, then its second ones, and so on
+    taken: Tensor  # [n, batch]: false past the end of a path that is shorter than n
+    terminal: Tensor  # [batch]: whether the path reaches a real end
 
 
 class ReplaySampler:
@@ -59,6 +69,24 @@ class ReplaySampler:
                 self._steps(replay.draw(min(together, count - done) * size, self._random)), size
             )
 
+    def transitions(self, slots: np.ndarray, to_game: Callable[[Tensor], Tensor]) -> Transitions:
+        replay, device = self._replay, self._device
+        before, after = (
+            [to_device(store.read(at), device) for store in replay.stores]
+            for at in (slots, replay.successors[slots])
+        )
+        continuous, discrete = self._actions(slots)
+        ended = to_device(replay.endings[slots] != Ending.OPEN, device)
+        return Transitions(before, after, to_game(continuous), discrete, ended)
+
+    def paths(self, batch: Batch, to_game: Callable[[Tensor], Tensor]) -> Paths:
+        assert batch.steps is not None
+        hops = [(batch.steps, np.ones(len(batch.steps), dtype=bool)), *self._further_hops(batch.steps)]
+        slots, taken = map(np.stack, zip(*hops, strict=True))
+        terminal = self._replay.endings[slots[-1]] == Ending.TERMINAL
+        steps = self.transitions(slots.flatten(), to_game)
+        return Paths(steps, to_device(taken, self._device), to_device(terminal, self._device))
+
     def _steps(self, slots: np.ndarray) -> Batch:
         rewards, discounts, later, _ = self._look_ahead(slots)
         now, later_inputs = self._inputs(slots, slots), self._inputs(later, later)
@@ -70,7 +98,7 @@ class ReplaySampler:
         path, reached = [starts], [np.ones(len(starts), dtype=bool)]
         while len(path) < replay.sequence_length + self._n_step and reached[-1].any():
             here = path[-1]
-            reached.append(reached[-1] & replay.ready[here] & (replay.endings[here] != Ending.TERMINAL))
+            reached.append(reached[-1] & replay.ready[here] & (replay.successors[here] != here))
             path.append(np.where(reached[-1], replay.successors[here], here))
         grid, seen = np.stack(path, axis=1), np.stack(reached, axis=1)
 
@@ -86,26 +114,37 @@ class ReplaySampler:
         return self._batch(now, later_inputs, slots, rewards, discounts, starts[sequence])
 
     def _look_ahead(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Rewards, discounts, the slots to bootstrap from, and how many steps on those lie.
-
-        A return stops before an exploratory action, whose rewards say nothing about the policy, and
-        bootstraps there (Watkins 1989). Its own first action may be any.
-        """
+        """Rewards, discounts, the slots to bootstrap from, and how many steps on those lie."""
         replay = self._replay
         rewards = replay.rewards[slots]
         discounts = np.full(len(slots), self._gamma)
         hops = np.ones(len(slots), dtype=np.int64)
         last = slots
-        for _ in range(self._n_step - 1):
-            following = replay.successors[last]
-            goes_on = (replay.endings[last] == Ending.OPEN) & replay.ready[following]
-            goes_on &= ~replay.exploratory[following]
-            rewards += goes_on * discounts * replay.rewards[following]
+        for last, goes_on in self._further_hops(slots):
+            rewards += goes_on * discounts * replay.rewards[last]
             discounts[goes_on] *= self._gamma
             hops += goes_on
-            last = np.where(goes_on, following, last)
         discounts[replay.endings[last] == Ending.TERMINAL] = 0
         return rewards, discounts, replay.successors[last], hops
+
+    def _further_hops(self, slots: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each step after the first of n: the slots reached, and whether a return went on to them.
+
+        A return stops before an exploratory action, whose rewards say nothing about the policy, and
+        bootstraps there (Watkins 1989). Its own first action may be any.
+        """
+        replay = self._replay
+        for _ in range(self._n_step - 1):
+            following = replay.successors[slots]
+            goes_on = (replay.endings[slots] == Ending.OPEN) & replay.ready[following]
+            goes_on &= ~replay.exploratory[following]
+            slots = np.where(goes_on, following, slots)
+            yield slots, goes_on
+
+    def _actions(self, slots: np.ndarray) -> tuple[Tensor, Tensor]:
+        replay, device = self._replay, self._device
+        continuous, discrete = (column.take(slots, axis=0) for column in (replay.continuous, replay.discrete))
+        return to_device(continuous, device), to_device(discrete, device)
 
     def _inputs(
         self, slots: np.ndarray, mask_slots: np.ndarray, sequences: Sequences | None = None
@@ -123,10 +162,8 @@ class ReplaySampler:
         discounts: np.ndarray,
         starts: np.ndarray,
     ) -> Batch:
-        replay, device = self._replay, self._device
-        continuous, discrete = (column.take(slots, axis=0) for column in (replay.continuous, replay.discrete))
-        actions = to_device(continuous, device), to_device(discrete, device)
-        return Batch(now, later, *actions, to_device(rewards, device), to_device(discounts, device), starts)
+        returns = to_device(rewards, self._device), to_device(discounts, self._device)
+        return Batch(now, later, *self._actions(slots), *returns, starts, slots)
 
 
 def _split(batch: Batch, size: int) -> Iterator[Batch]:
@@ -139,4 +176,4 @@ def _split(batch: Batch, size: int) -> Iterator[Batch]:
         column.split(size) for column in (batch.continuous, batch.discrete, batch.rewards, batch.discounts)
     )
     slots = batch.slots.reshape(-1, size)
-    return map(Batch, split_inputs(batch.now), split_inputs(batch.later), *columns, slots)
+    return map(Batch, split_inputs(batch.now), split_inputs(batch.later), *columns, slots, slots)

@@ -1,0 +1,61 @@
+"""Behavioral cloning: after each of its other updates, the policy learns the demonstrated actions."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dojo_trainers.algorithms.optimiser import Optimiser, trainable
+from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters
+from dojo_trainers.experience import Experience
+from dojo_trainers.maths.losses import cloning_loss
+from dojo_trainers.maths.schedules import scheduled
+from dojo_trainers.networks.actor import Actor, Inputs
+from dojo_trainers.networks.heads import ActionDistribution
+from dojo_trainers.storage.rollout import Rollout
+from dojo_trainers.tape import taped
+
+DEFAULT_EPOCHS = 3
+
+
+class Cloning(nn.Module):
+    """A second optimiser for the actor's weights. Call `imitate` before `update`."""
+
+    def __init__(
+        self, settings: CloningSettings, hyperparameters: Hyperparameters, actor: Actor[ActionDistribution]
+    ) -> None:
+        super().__init__()
+        self.settings, self.actor = settings, actor
+        self.optimiser = Optimiser(trainable(actor))
+        self._learning_rate = hyperparameters.learning_rate * settings.strength
+        self._batch_size = settings.batch_size or hyperparameters.batch_size
+
+    def imitate(self, demonstrations: Experience, device: torch.device) -> None:
+        self._demonstrations = Rollout(demonstrations, self.actor, device, normalise=False)
+
+    def update(self, step: int, random: np.random.Generator) -> dict[str, Tensor]:
+        """`num_epoch` passes over the demonstrations, until the learning rate has fallen to 0 at `steps`."""
+        settings, shown = self.settings, self._demonstrations
+        rate = scheduled("linear", self._learning_rate, 0, step / settings.steps if settings.steps else 0)
+        if not rate:
+            return {"Losses/Pretraining Loss": torch.zeros(())}
+
+        limit = settings.samples_per_update
+        most_batches = max(limit // self._batch_size, 1) if limit else None
+        learning_rate, losses = torch.scalar_tensor(rate, device="cpu"), []
+        for _ in range(settings.num_epoch or DEFAULT_EPOCHS):
+            batches = shown.minibatches((shown.continuous, shown.discrete), self._batch_size, random)
+            losses += [self._update(*batch, learning_rate) for batch in islice(batches, most_batches)]
+        return {"Losses/Pretraining Loss": torch.stack(losses).mean()}
+
+    @taped
+    def _update(self, inputs: Inputs, actions: Sequence[Tensor], learning_rate: Tensor) -> Tensor:
+        network, (continuous, discrete) = self.actor.network, actions
+        policy = network.forward(inputs._replace(observations=self.actor.normaliser(inputs.observations)))
+        # The error of a sampled action narrows the spread too.
+        sampled = network.head.to_game(policy.sample().continuous)
+        loss = cloning_loss(sampled, policy.scores, continuous, discrete, policy.branches).mean()
+        self.optimiser.minimise(loss, learning_rate)
+        return loss.detach()

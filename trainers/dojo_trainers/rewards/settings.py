@@ -1,0 +1,87 @@
+"""The keys under `reward_signals`."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+
+from dojo_trainers.networks.settings import NetworkSettings, StockNetworkSettings
+from dojo_trainers.validation import Fraction, Number, Positive, PositiveCount, Settings
+
+
+class SignalSettings(Settings):
+    gamma: Fraction = 0.99
+    strength: Number = 1.0
+
+
+class ExtrinsicSettings(SignalSettings):
+    # mlagents writes this out for every signal, though the extrinsic one has no network.
+    network_settings: Annotated[None, BeforeValidator(lambda _: None)] = Field(default=None, exclude=True)
+
+
+class LearnedSettings(SignalSettings):
+    learning_rate: Positive = 3e-4
+    network_settings: StockNetworkSettings = StockNetworkSettings()
+    encoding_size: PositiveCount | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_encoding_size(cls, values: Any) -> Any:
+        """The old name of `hidden_units`, which counts only where there are no `network_settings`."""
+        if isinstance(values, Mapping) and values.get("encoding_size"):
+            return {"network_settings": {"hidden_units": values["encoding_size"]}, **values}
+        return values
+
+    @property
+    def network(self) -> NetworkSettings:
+        """As in mlagents, with no memory and at least one layer."""
+        given = self.network_settings
+        return NetworkSettings(**given.model_dump() | {"memory": None, "num_layers": given.num_layers or 1})
+
+    def idle_keys(self) -> dict[str, str]:
+        """The keys that were given and have no effect, each with the reason."""
+        network, idle = self.network_settings, {}
+        if self.encoding_size not in (None, network.hidden_units):
+            idle["encoding_size"] = "network_settings is given"
+        if network.memory is not None:
+            idle["network_settings.memory"] = "a reward signal judges each step alone"
+        return idle
+
+
+class CuriositySettings(LearnedSettings):
+    pass
+
+
+class RndSettings(LearnedSettings):
+    learning_rate: Positive = 1e-4
+
+
+class GailSettings(LearnedSettings):
+    demo_path: str
+    use_actions: bool = False
+    use_vail: bool = False
+
+
+class RewardSignals(Settings):
+    """A signal that is None is off."""
+
+    extrinsic: ExtrinsicSettings | None = ExtrinsicSettings()
+    curiosity: CuriositySettings | None = None
+    rnd: RndSettings | None = None
+    gail: GailSettings | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_those_listed(cls, values: Any) -> Any:
+        """As in mlagents, a list of signals that leaves out `extrinsic` turns the game's reward off."""
+        if not (isinstance(values, Mapping) and values):
+            return values
+        return {"extrinsic": None} | {name: {} if keys is None else keys for name, keys in values.items()}
+
+    @model_serializer(mode="wrap")
+    def _without_those_off(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: keys for name, keys in dump(self).items() if keys is not None}
+
+    @property
+    def learned(self) -> dict[str, LearnedSettings]:
+        return {name: keys for name, keys in self if isinstance(keys, LearnedSettings)}
