@@ -51,6 +51,7 @@ def declared(python, extras):
         ("trainers", []),
         ("python/dojo_sims", ["gym", "atari"]),
         ("python/dojo_bridge", ["gym", "report", "sweep"]),
+        ("python/mlagents_dojo", ["gym", "report"]),
         ("python/benchmarks", ["dev"]),
         ("tests", ["dev"]),
     ],

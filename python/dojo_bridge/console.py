@@ -2,11 +2,12 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Literal
 
-_PACKAGES = ("dojo_bridge", "dojo_sims", "dojo_trainers")
+_PACKAGES = ("dojo_bridge", "dojo_sims", "dojo_trainers", "mlagents_dojo")
 
 
 class _Printer(logging.Handler):
@@ -24,19 +25,31 @@ class _Printer(logging.Handler):
             self.handleError(record)
 
 
+_changing = threading.Lock()
+_undo = ExitStack()
+_users = 0
+
+
 @contextmanager
 def printing_logs(stream_name: Literal["stdout", "stderr"]) -> Iterator[None]:
-    printer, loggers = _Printer(stream_name), [logging.getLogger(name) for name in _PACKAGES]
-    levels = [logger.level for logger in loggers]
-    for logger in loggers:
-        logger.addHandler(printer)
-        logger.setLevel(logging.INFO)
+    """Calls that overlap, as those of two trainings do, share the first one's printer."""
+    global _users
+    with _changing:
+        if not _users:
+            printer = _Printer(stream_name)
+            for logger in map(logging.getLogger, _PACKAGES):
+                _undo.callback(logger.removeHandler, printer)
+                _undo.callback(logger.setLevel, logger.level)
+                logger.addHandler(printer)
+                logger.setLevel(logging.INFO)
+        _users += 1
     try:
         yield
     finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.removeHandler(printer)
-            logger.setLevel(level)
+        with _changing:
+            _users -= 1
+            if not _users:
+                _undo.close()
 
 
 def show_debug_logs() -> None:

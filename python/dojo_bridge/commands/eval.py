@@ -7,7 +7,9 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from dojo_bridge.commands.scene_flags import add_scene_arguments, between, refuse_idle_flags
+import mlagents_dojo as dojo
+from dojo_bridge.commands import keywords
+from dojo_bridge.commands.scene_flags import add_scene_arguments, between
 from dojo_trainers.errors import DojoError
 
 
@@ -23,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--agents", type=between(int, 1, 10**4), metavar="N", help="how many play at once in --sim")
     add(
         "--set",
+        dest="parameters",
         type=_parameter,
         action="append",
         default=[],
@@ -38,18 +41,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    _refuse_conflicts(arguments)
-    from dojo_bridge.evaluation.evaluate import evaluate
-    from dojo_bridge.evaluation.result import as_json, as_text
+    from dojo_bridge.evaluation.result import as_json
     from dojo_bridge.evaluation.trained_with import parameters_note
 
+    arguments.parameters = dict(arguments.parameters)
     try:
         with redirect_stdout(sys.stderr):  # a game may print what it likes
-            result = evaluate(arguments)
+            result = dojo.evaluate(**keywords(arguments, "json"))
     except KeyboardInterrupt:
         raise DojoError("Stopped before the last episode. If they never end, use --max-steps.") from None
-    print(json.dumps(as_json(result)) if arguments.json else as_text(result), flush=True)
-    if note := parameters_note(arguments.model, dict(arguments.set), arguments.sim):
+    print(json.dumps(as_json(result)) if arguments.json else result, flush=True)
+    if note := parameters_note(arguments.model, arguments.parameters, arguments.sim):
         print(f"\n{note}", file=sys.stderr)
     return 0
 
@@ -62,14 +64,3 @@ def _parameter(text: str) -> tuple[str, float]:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"'{text}' is not of the form NAME=NUMBER")
-
-
-def _refuse_conflicts(arguments: argparse.Namespace) -> None:
-    refuse_idle_flags(arguments, in_unity=not arguments.sim)
-    for flag in ("agents", "scripted"):
-        if getattr(arguments, flag) and not arguments.sim:
-            raise DojoError(f"--{flag} needs --sim.")
-    if arguments.fps and not arguments.video:
-        raise DojoError("--fps needs --video.")
-    if arguments.video and arguments.video.suffix.lower() != ".gif":
-        raise DojoError(f"--video writes a GIF, so name the file {arguments.video.stem}.gif.")

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.files import write_whole
+import mlagents_dojo as dojo
+from dojo_bridge.commands import keywords
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,15 +25,5 @@ def add_import_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from dojo_trainers.export.model import export_model
-    from dojo_trainers.run.checkpoint import load_actor
-
-    actor = load_actor(arguments.checkpoint, arguments.allow_import)
-    output = arguments.output or arguments.checkpoint.with_suffix(".onnx")
-    if output.suffix != ".onnx":
-        raise DojoError(f"Unity imports only files that end in .onnx, unlike {output}.")
-    if output.exists() and not arguments.force:
-        raise DojoError(f"{output} exists. Give another --output, or --force.")
-    write_whole(output, export_model(actor))
-    print(output)
+    print(dojo.export(**keywords(arguments)))
     return 0

@@ -3,10 +3,6 @@
 import argparse
 from collections.abc import Callable
 
-from dojo_trainers.errors import DojoError
-
-_UNITY_FLAGS = ("env_args", "base_port", "listen", "timeout_wait", "time_scale", "no_graphics")
-
 
 def between(kind: type, lowest: float, highest: float) -> Callable[[str], float]:
     """An argparse type for a bounded number."""
@@ -38,11 +34,6 @@ def add_scene_arguments(parser: argparse.ArgumentParser) -> argparse._MutuallyEx
 
 
 def refuse_idle_flags(arguments: argparse.Namespace, in_unity: bool) -> None:
-    for name in _UNITY_FLAGS:
-        if getattr(arguments, name) is None or arguments.env:
-            continue
-        flag = "--" + name.replace("_", "-")
-        if name in ("env_args", "no_graphics"):
-            raise DojoError(f"{flag} needs --env.")
-        if not in_unity:
-            raise DojoError(f"{flag} needs --env or the Editor.")
+    from dojo_bridge.evaluation.options import SceneOptions
+
+    SceneOptions.among(arguments).refuse_idle(in_unity)

@@ -2,10 +2,11 @@
 
 import argparse
 import gc
-import os
+from contextlib import suppress
+from importlib import import_module
 
+import mlagents_dojo as dojo
 from dojo_bridge.commands.train_flags import add_stock_flags, given_flags
-from dojo_bridge.console import show_debug_logs
 from dojo_sims.catalog import GAMES
 from dojo_trainers.errors import DojoError
 
@@ -39,22 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.trainer_config_path is None:
         raise DojoError("Give a config: mlagents-dojo train CONFIG. `mlagents-dojo configs` gives examples.")
-    if arguments.threads is not None and arguments.threads < 1:
-        raise DojoError(f"--threads must be at least 1, not {arguments.threads}.")
 
     # Imports make a great many lasting objects. Searching them for garbage costs a fifth of the start.
     gc.disable()
-    import torch
-
-    from dojo_bridge.training.train import train
-    from dojo_trainers.config.run_config import read_config
-
+    import_module("dojo_bridge.training.train")
     gc.freeze()
     gc.enable()
-    usual_threads = min((os.cpu_count() or 1) // 2, 4, torch.get_num_threads())
-    torch.set_num_threads(arguments.threads or max(usual_threads, 1))
-    config = read_config(arguments.trainer_config_path, given_flags(arguments))
-    if config.debug:
-        show_debug_logs()
-    train(config, arguments.sim, arguments.agents, arguments.listen)
+    own = {name: getattr(arguments, name) for name in ("sim", "agents", "listen", "threads")}
+    with suppress(dojo.TrainingInterrupted):  # as with mlagents-learn, Ctrl+C is a regular end
+        dojo.train(arguments.trainer_config_path, **own, **given_flags(arguments))
     return 0

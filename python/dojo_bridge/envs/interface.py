@@ -43,6 +43,7 @@ class Environment(ABC):
     """
 
     def __init__(self) -> None:
+        self.interrupted = False  # a signal ended the last `play`
         self._commands = PendingCommands()
         self._unanswered: list[Message] = []
 
@@ -78,6 +79,7 @@ class Environment(ABC):
         answers. An error of the controller is raised as it is, and a fault of the scene as a `DojoError`.
         """
         self.close()
+        self.interrupted = False
         if not controller.finished:
             self._play(controller)
 

@@ -26,7 +26,6 @@ class LocalEnvironment(Environment):
         self._patience_seconds = patience_seconds
         self._deadline: float | None = None
         self._sent: PendingCommands | None = None
-        self._stopping = False
 
     def _exchange(self, actions: Sequence[Sequence[Actions]]) -> list[Message]:
         if self._sent is None:
@@ -49,10 +48,10 @@ class LocalEnvironment(Environment):
         return [Message(0, reset, ticks, stats)]
 
     def _play(self, controller: Controller) -> None:
-        self._stopping, first_episode = False, True
+        first_episode = True
         actions: list[list[Actions]] = []
         with stop_on_signals(self._stop), self:
-            while not (self._stopping or controller.finished):
+            while not (self.interrupted or controller.finished):
                 messages = self._exchange(actions)
                 if first_episode and any(tick.ended is not None for _, _, tick in messages[0].ticks):
                     first_episode = False
@@ -60,7 +59,7 @@ class LocalEnvironment(Environment):
                 actions = controller.answer(messages)
 
     def _stop(self) -> None:
-        self._stopping = True
+        self.interrupted = True
 
     def _close(self) -> None:
         self._sent = None

@@ -79,7 +79,12 @@ class UnityEnvironment(Environment):
     def _play(self, controller: Controller) -> None:
         batcher = RequestBatcher(controller)
         session = self._new_session(batcher)
-        with stop_on_signals(session.stop), self:
+
+        def interrupt() -> None:
+            self.interrupted = True
+            session.stop()
+
+        with stop_on_signals(interrupt), self:
             self._open(session)
             while not batcher.closed:
                 self._watch_all(session)

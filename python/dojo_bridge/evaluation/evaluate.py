@@ -1,14 +1,15 @@
 """All that one `eval` command plays: the model, then its baselines."""
 
-from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from dojo_bridge.evaluation.live import open_unity
+from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.evaluation.policies import ModelPolicy, Policy, RandomPolicy, ScriptedPolicy
 from dojo_bridge.evaluation.result import EvaluationResult
 from dojo_bridge.evaluation.score import Score
@@ -22,7 +23,8 @@ from dojo_trainers.config.samplers import ConstantSampler
 DEFAULT_FRAMES_PER_SECOND = 10
 
 
-def evaluate(arguments: Namespace) -> EvaluationResult:
+def evaluate(arguments: EvaluationOptions) -> EvaluationResult:
+    arguments.refuse_conflicts()
     model = Model(arguments.model, arguments.seed)
     policies: dict[str, Policy] = {
         "model": ModelPolicy(model, arguments.deterministic, arguments.epsilon, arguments.seed)
@@ -45,9 +47,13 @@ def evaluate(arguments: Namespace) -> EvaluationResult:
     path, video = PathWatcher(), Video(games.get("model"))
     watchers: dict[str, list[Watcher]] = {"model": [path, video] if arguments.video else [path]}
     with _progress(arguments.episodes * len(policies)) as on_episode:
-        rules = {"episodes": arguments.episodes, "max_steps": arguments.max_steps, "on_episode": on_episode}
+        rules: dict[str, Any] = {
+            "episodes": arguments.episodes,
+            "max_steps": arguments.max_steps,
+            "on_episode": on_episode,
+        }
         if arguments.sim:
-            play: Callable[..., Score] = partial(play_game, parameters=dict(arguments.set), **rules)
+            play: Callable[..., Score] = partial(play_game, parameters=arguments.parameters, **rules)
             scores = {
                 name: play(policy, games[name], watchers=watchers.get(name, ()))
                 for name, policy in policies.items()
@@ -60,12 +66,14 @@ def evaluate(arguments: Namespace) -> EvaluationResult:
 
 
 def _play_live(
-    arguments: Namespace, policies: dict[str, Policy], watchers: dict[str, list[Watcher]], rules: dict
+    arguments: EvaluationOptions, policies: dict[str, Policy], watchers: dict[str, list[Watcher]], rules: dict
 ) -> dict[str, Score]:
     """One after another in the same scene, so that Play is pressed only once."""
     scorer: Callable[..., EpisodeScorer] = partial(EpisodeScorer, behavior=arguments.behavior, **rules)
     with open_unity(arguments) as environment:
-        environment.set_parameters({name: ConstantSampler(value=value) for name, value in arguments.set})
+        environment.set_parameters(
+            {name: ConstantSampler(value=value) for name, value in arguments.parameters.items()}
+        )
         return {
             name: scorer(policy, watchers=watchers.get(name, ())).play(environment)
             for name, policy in policies.items()

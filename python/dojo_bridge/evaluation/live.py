@@ -1,18 +1,15 @@
 """The Editor or a built player, as `eval`, `check` and `pretrain` open it."""
 
-from argparse import Namespace
-
 from dojo_bridge.envs import open_environment
 from dojo_bridge.envs.interface import Environment
+from dojo_bridge.evaluation.options import SceneOptions
 from dojo_bridge.evaluation.policies import RandomPolicy
 from dojo_bridge.evaluation.scorer import EpisodeScorer, Moment
 from dojo_sims.game import GameSpec
 from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
 
 
-def open_unity(arguments: Namespace) -> Environment:
-    """`arguments` holds the flags of `add_scene_arguments`."""
-
+def open_unity(arguments: SceneOptions) -> Environment:
     def given(*names: str) -> dict:
         return {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}
 

@@ -1,18 +1,36 @@
 """The result of an evaluation, for people and for programs."""
 
-from argparse import Namespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.evaluation.score import Score, normalised_score
 from dojo_bridge.evaluation.watchers import BoardPath
 
 
 class EvaluationResult(NamedTuple):
-    arguments: Namespace
+    arguments: EvaluationOptions
     scores: dict[str, Score]  # "model", and on request "random" and "scripted"
     path: BoardPath | None  # of the first episode
+
+    @property
+    def mean(self) -> float:
+        """The model's mean reward."""
+        return self.scores["model"].mean
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """The 95% confidence interval of that mean."""
+        return self.scores["model"].interval
+
+    @property
+    def rewards(self) -> list[float]:
+        """Of each of the model's episodes."""
+        return self.scores["model"].rewards
+
+    def __str__(self) -> str:
+        return as_text(self)
 
     @property
     def normalised(self) -> float | None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from dojo_bridge.envs.local import LocalEnvironment
 from dojo_bridge.evaluation.live import open_unity
+from dojo_bridge.evaluation.options import SceneOptions
 from dojo_bridge.evaluation.policies import ModelPolicy, Policy, RandomPolicy, ScriptedPolicy
 from dojo_bridge.evaluation.scorer import EpisodeScorer, Moment
 from dojo_bridge.evaluation.sim import open_game
@@ -49,8 +50,10 @@ def collect(arguments: Namespace, examples: Examples, on_picture: Callable[[], N
     collector = Collector(
         Disturbed(policy, strength, arguments.seed), examples, arguments.behavior, on_picture
     )
-    environment = open_unity(arguments) if game is None else LocalEnvironment([game], split_teams=False)
-    environment.play(collector)
+    if game is None:
+        open_unity(SceneOptions.among(arguments)).play(collector)
+    else:
+        LocalEnvironment([game], split_teams=False).play(collector)
 
 
 def _choose_policy(arguments: Namespace, game: Game | None) -> tuple[Policy, str]:

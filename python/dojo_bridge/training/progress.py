@@ -37,9 +37,9 @@ class Pace:
 
 
 @contextmanager
-def showing_progress(driver: Driver) -> Iterator[Pace]:
+def showing_progress(driver: Driver, shown: bool) -> Iterator[Pace]:
     pace = Pace(driver)
-    if sys.stdout.isatty():
+    if shown and sys.stdout.isatty():
         with _bars(driver, pace):
             yield pace
     else:  # the summaries are the plain lines

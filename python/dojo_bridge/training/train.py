@@ -11,8 +11,10 @@ import torch
 from dojo_bridge.envs import open_environment
 from dojo_bridge.envs.addresses import LOOPBACK
 from dojo_bridge.envs.signals import stop_on_signals
+from dojo_bridge.training.callbacks import Callback, Callbacks
 from dojo_bridge.training.driver import Driver
 from dojo_bridge.training.progress import showing_progress
+from dojo_bridge.training.result import Curves, TrainingResult, files_of
 from dojo_bridge.training.timers import Timers
 from dojo_trainers.config.run_config import RunConfig
 from dojo_trainers.run.folder import RunFolder
@@ -24,8 +26,16 @@ logger = logging.getLogger(__name__)
 
 
 def train(
-    config: RunConfig, sims: Sequence[str] = (), agents: int | None = None, listen: str = LOOPBACK
-) -> None:
+    config: RunConfig,
+    sims: Sequence[str] = (),
+    agents: int | None = None,
+    listen: str = LOOPBACK,
+    *,
+    callbacks: Sequence[Callback] = (),
+    loggers: Sequence[LogOutput] = (),
+    progress: bool = True,
+) -> TrainingResult:
+    asked = Callbacks(callbacks, lambda: driver.stop())
     config.refuse_unsupported()
     config = config.with_seed()
     checkpoints = config.checkpoint_settings
@@ -53,17 +63,28 @@ def train(
         )
         log_settings(f"Run {checkpoints.run_id}", config.env_settings, config.engine_settings)
         torch.manual_seed(launch.seed)
-        timers = Timers()
-        outputs = [ConsoleOutput(), timers, *_installed_outputs(config)]
+        timers, curves = Timers(), Curves()
+        outputs = [ConsoleOutput(), timers, curves, *_installed_outputs(config)]
         outputs += [TensorBoardOutput(folder)] if launch.training else []
-        driver = Driver(environment, config, launch, folder, outputs)
+        driver: Driver = Driver(environment, config, launch, folder, [*outputs, *loggers, asked])
         # The environment hears the first Ctrl+C. This keeps a hasty second one from the saving.
-        with stop_on_signals(lambda: None), closing(driver), showing_progress(driver) as pace:
+        with stop_on_signals(lambda: None), closing(driver), showing_progress(driver, progress) as pace:
             environment.play(driver)
         if pace.steps:
             logger.info("Made %s steps at %s.", f"{pace.steps:,}", pace)
         if folder.claimed:
             timers.save(folder.path / "run_logs" / "timers.json")
+    saved = driver.runs if folder.claimed or launch.resume else []  # else the files are an earlier run's
+    return TrainingResult(
+        folder=folder.path,
+        seed=launch.seed,
+        steps={run.name: run.first_step + run.steps_made for run in driver.runs},
+        models=files_of(saved, "model"),
+        best_models=files_of(saved, "best_model"),
+        checkpoints=files_of(saved, "checkpoint"),
+        curves={run.name: curves.of(run.name) for run in driver.runs},
+        interrupted=environment.interrupted,
+    )
 
 
 def _installed_outputs(config: RunConfig) -> list[LogOutput]:

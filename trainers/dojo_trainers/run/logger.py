@@ -57,6 +57,11 @@ class Summary(NamedTuple):
     training: bool
     statistics: Mapping[str, Statistic]
 
+    @property
+    def reward(self) -> float | None:
+        """The mean of the episodes that ended since the last summary, if any did."""
+        return self.statistics[REWARD].mean if REWARD in self.statistics else None
+
     def gauges(self) -> dict[str, float]:
         """By the names that they have in `timers.json`."""
         return {

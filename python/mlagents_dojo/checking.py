@@ -1,0 +1,99 @@
+"""`check`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dojo_trainers.errors import DojoError, did_you_mean
+
+if TYPE_CHECKING:
+    from dojo_bridge.evaluation.options import SceneOptions
+    from dojo_bridge.model_check.unity_agents import AgentSetup
+    from dojo_trainers.export.importer import Finding
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """What `check` found. Printing it gives the command's text."""
+
+    description: list[str]
+    findings: list[Finding]
+    complete: bool = True  # false where scripts add sensors or actions that no file shows
+
+    @property
+    def faults(self) -> list[str]:
+        """Empty if Unity would accept the file."""
+        return [finding.text for finding in self.findings if finding.fault]
+
+    @property
+    def notes(self) -> list[str]:
+        """Limits within which it works."""
+        return [finding.text for finding in self.findings if not finding.fault]
+
+    def __str__(self) -> str:
+        count = len(self.faults)
+        all_clear = "No faults." if self.complete else "No faults in what could be compared."
+        findings = [f"{'FAULT' if finding.fault else 'Note'}: {finding.text}" for finding in self.findings]
+        verdict = f"{count} fault{'s' * (count > 1)}." if count else all_clear
+        return "\n".join([*self.description, "", *findings, verdict])
+
+
+def check(
+    model: str | Path, asset: str | Path | None = None, *, editor: bool = False, **scene: Any
+) -> CheckResult:
+    """Says what Unity's importer and Inspector would say about a model, as `mlagents-dojo check` does.
+
+    Args:
+        model: An .onnx file.
+        asset: A .prefab or .unity file with the agents that are to use it.
+        editor: Compare it with the agents in the Editor, after waiting for Play.
+        **scene: Or with those of `sim` or `env`. The keywords are those of `evaluate`.
+
+    Returns:
+        The `faults` and the `notes`. A model that does not fit raises nothing.
+    """
+    from dojo_bridge.evaluation.options import SceneOptions
+    from dojo_bridge.model_check.description import describe, describe_setup
+    from dojo_bridge.model_check.inspector import inspect_model
+    from dojo_bridge.model_check.setups import compare
+
+    options = SceneOptions.of(scene)
+    places = [place for place in (asset, options.sim, options.env, editor) if place]
+    if len(places) > 1:
+        raise DojoError("Give a prefab or scene file, --sim, --env or --editor, but only one of them.")
+    if options.behavior and not places:
+        raise DojoError("--behavior needs a prefab or scene file, --sim, --env or --editor.")
+    options.refuse_idle(in_unity=editor)
+
+    inspection = inspect_model(Path(model))
+    lines, findings, complete = [str(model), *describe(inspection)], inspection.findings, True
+    if places and inspection.model:
+        for setup in _setups(asset, options):
+            lines += describe_setup(setup)
+            findings += compare(inspection.model, setup)
+            complete = complete and not (setup.sensor_scripts or setup.actuator_scripts)
+    return CheckResult(lines, list(dict.fromkeys(findings)), complete)
+
+
+def _setups(asset: str | Path | None, options: SceneOptions) -> list[AgentSetup]:
+    from dojo_bridge.evaluation.sim import open_game
+    from dojo_bridge.model_check.unity_agents import AgentSetup, read_agents
+
+    behavior = options.behavior
+    if options.sim:
+        return [AgentSetup(open_game(options.sim, None, options.seed, behavior).spec)]
+    if not asset:
+        from dojo_bridge.evaluation.live import find_spec, open_unity
+
+        with open_unity(options) as environment:
+            return [AgentSetup(find_spec(environment, behavior))]
+
+    setups = read_agents(Path(asset))
+    names = sorted({setup.spec.behavior for setup in setups})
+    if behavior is None and len(names) > 1:
+        raise DojoError(f"{asset} has the behaviors {names}. Choose one with --behavior.")
+    if behavior is not None and behavior not in names:
+        raise DojoError(f"{asset} has only the behaviors {names}.{did_you_mean(behavior, names)}")
+    return [setup for setup in setups if behavior in (None, setup.spec.behavior)]

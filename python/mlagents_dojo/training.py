@@ -1,0 +1,81 @@
+"""`train`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dojo_bridge.console import printing_logs, show_debug_logs
+from dojo_trainers.errors import DojoError
+
+if TYPE_CHECKING:
+    from dojo_bridge.training.result import TrainingResult
+    from dojo_trainers.run.logger import LogOutput, Summary
+
+_SETTING_OF = {"env": "env_path", "torch_device": "device"}
+
+
+class TrainingInterrupted(KeyboardInterrupt):
+    """Ctrl+C, a notebook's interrupt or SIGTERM ended a run, which was saved and can be resumed."""
+
+    def __init__(self, result: TrainingResult) -> None:
+        super().__init__(f"Training stopped. To go on with {result.folder}, add resume=True.")
+        self.result = result
+
+
+def train(
+    config: str | Path | Mapping[str, Any],
+    *,
+    sim: str | Sequence[str] = (),
+    agents: int | None = None,
+    callbacks: Sequence[Callable[[Summary], bool | None]] = (),
+    loggers: Sequence[LogOutput] = (),
+    verbose: bool = True,
+    listen: str = "localhost",
+    threads: int | None = None,
+    **flags: Any,
+) -> TrainingResult:
+    """Trains through the direct bridge, as `mlagents-dojo train` does.
+
+    With neither `sim` nor `env`, it waits for Play in the Editor.
+
+    Args:
+        config: A YAML file, or a dict with the same keys.
+        sim: The game or games to play in this process: a built-in one, "gym:ID" or "package.module:Class".
+        agents: How many agents play `sim`.
+        callbacks: Each gets a `Summary` every `summary_freq` steps. One that returns True ends the run,
+            which is saved.
+        loggers: Further places for the statistics.
+        verbose: Print the log and the progress. Otherwise the log goes to `logging` alone.
+        listen: The address at which to wait for Unity.
+        threads: PyTorch's threads during the run. The default is half the cores, at most 4.
+        **flags: Any other flag of the command, such as `run_id`, `seed`, `env`, `num_envs`, `resume`,
+            `force` or `results_dir`. They win over the config. None leaves a setting to the config.
+
+    Returns:
+        The run's `folder`, and by behavior its `models`, `best_models`, `checkpoints`, `steps` and `curves`.
+
+    Raises:
+        DojoError: The config, the scene or the results folder has a fault.
+        TrainingInterrupted: A `KeyboardInterrupt` that comes after the run was saved, and holds its `result`.
+    """
+    if threads is not None and threads < 1:
+        raise DojoError(f"--threads must be at least 1, not {threads}.")
+    from dojo_bridge.training import train as direct
+    from dojo_bridge.training.threads import torch_threads
+    from dojo_trainers.config.run_config import read_config
+
+    given = {_SETTING_OF.get(name, name): value for name, value in flags.items() if value is not None}
+    sims = [sim] if isinstance(sim, str) else sim or ()
+    with printing_logs("stdout") if verbose else nullcontext(), torch_threads(threads):
+        settings = read_config(config, given)
+        if settings.debug and verbose:
+            show_debug_logs()
+        result = direct.train(
+            settings, sims, agents, listen, callbacks=callbacks, loggers=loggers, progress=verbose
+        )
+    if result.interrupted:
+        raise TrainingInterrupted(result)
+    return result

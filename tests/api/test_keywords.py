@@ -1,0 +1,29 @@
+"""Each flag of a command is a keyword of its function."""
+
+import argparse
+import inspect
+from importlib import import_module
+
+import pytest
+
+import mlagents_dojo as dojo
+from dojo_bridge.commands.train_flags import given_flags
+from dojo_bridge.evaluation.options import SceneOptions
+
+FUNCTIONS = {"train": "train", "eval": "evaluate", "check": "check", "export": "export", "report": "report"}
+ONLY_FOR_A_TERMINAL = {"help", "json", "trainer_config_path", "torch", "tensorflow"}
+
+
+@pytest.mark.parametrize("command", FUNCTIONS)
+def test_each_flag_is_a_keyword_that_the_docstring_explains(command):
+    parser = argparse.ArgumentParser()
+    import_module(f"dojo_bridge.commands.{command}").add_arguments(parser)
+    flags = {action.dest for action in parser._actions} - ONLY_FOR_A_TERMINAL
+    function = getattr(dojo, FUNCTIONS[command])
+    keywords = set(inspect.signature(function).parameters)
+    assert [name for name in keywords if f"{name}:" not in function.__doc__] == []
+    if "scene" in keywords:
+        keywords |= set(SceneOptions.model_fields)
+    if "flags" in keywords:  # which go to the reader of configs
+        keywords |= set(given_flags(argparse.Namespace(**dict.fromkeys(flags, 1), torch=0, tensorflow=0)))
+    assert flags - keywords == set()
