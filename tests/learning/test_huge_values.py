@@ -71,14 +71,3 @@ def test_a_gradient_too_large_to_square_stops_the_run(trainer_type, max_grad_nor
     experience.rows.rewards[:] = 1e25
     with pytest.raises(DivergedError, match="reward"):
         learner.learn(experience, 16)
-
-
-@pytest.mark.parametrize("normalize", [False, True])
-def test_large_inputs_that_reach_the_network_are_named_once(caplog, normalize):
-    learner = new_learner("dqn", SPEC, network={"normalize": normalize})
-    for scale in (1, 1e6, 1e6):
-        experience = random_experience(learner.actor, [4])
-        experience.rows.rewards[:] = experience.rows.observations[0][:] = scale
-        learner.learn(experience, 4)
-    named = [message.partition(" has the size 1e+06")[0] for message in caplog.messages if "Scale" in message]
-    assert named == ["A reward", "A value of sensor 'vector' (5)"][: 1 if normalize else 2]

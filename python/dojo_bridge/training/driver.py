@@ -13,6 +13,7 @@ from dojo_bridge.training.self_play import SelfPlay
 from dojo_sims.game import Actions, GameSpec
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.run_config import RunConfig
+from dojo_trainers.run.bottleneck import BottleneckWatch
 from dojo_trainers.run.curriculum import Curricula
 from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.logger import Logger, LogOutput
@@ -33,6 +34,7 @@ class Driver:
         self.runs: list[Run] = []
         self.answering_seconds = 0.0
         self._stopped = False
+        self.bottleneck: BottleneckWatch | None = None
         self.after_answer: Callable[[], None] = lambda: None
         self._environment = environment
         self._config = config
@@ -72,6 +74,8 @@ class Driver:
         if self._curricula.lessons != self._curricula.last_lessons and self_play.challenge is None:
             self._advance_lessons()
         self.answering_seconds += time.perf_counter() - started
+        if self.bottleneck is not None:
+            self.bottleneck.add_work(started)
         self.after_answer()
         return replies
 

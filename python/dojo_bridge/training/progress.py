@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dojo_bridge.training.driver import Driver
+from dojo_trainers.run.run import Run
 
 _REDRAW_SECONDS = 0.25
 
@@ -47,6 +48,13 @@ def showing_progress(driver: Driver, shown: bool) -> Iterator[Pace]:
         yield pace
 
 
+def _state(run: Run) -> str:
+    if run.recorder.enabled and (left := run.learner.warm_up_left):
+        return f"filling the replay: {left:,} to go"
+    reward = run.logger.recent_reward
+    return "reward -" if reward is None else f"reward {reward:.3f}"
+
+
 @contextmanager
 def _bars(driver: Driver, pace: Pace) -> Iterator[None]:
     from rich.console import Group
@@ -54,7 +62,7 @@ def _bars(driver: Driver, pace: Pace) -> Iterator[None]:
     from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
     from rich.text import Text
 
-    counts = TextColumn("{task.completed:,}/{task.total:,}  reward {task.fields[reward]}")
+    counts = TextColumn("{task.completed:,}/{task.total:,}  {task.fields[state]}")
     bars = Progress(
         TextColumn("{task.description}", markup=False), BarColumn(), counts, TimeRemainingColumn(), "left"
     )
@@ -71,8 +79,7 @@ def _bars(driver: Driver, pace: Pace) -> Iterator[None]:
             if run.name not in tasks:
                 tasks[run.name] = bars.add_task(run.name, total=run.settings.max_steps, completed=run.step)
             steps = min(run.step, run.settings.max_steps)  # it plays on for the others
-            reward = run.logger.recent_reward
-            bars.update(tasks[run.name], completed=steps, reward="-" if reward is None else f"{reward:.3f}")
+            bars.update(tasks[run.name], completed=steps, state=_state(run))
         live.update(Group(bars, Text(str(pace))), refresh=True)
 
     with Live(auto_refresh=False, transient=True) as live:

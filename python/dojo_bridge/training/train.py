@@ -17,6 +17,7 @@ from dojo_bridge.training.progress import showing_progress
 from dojo_bridge.training.result import Curves, TrainingResult, files_of
 from dojo_bridge.training.timers import Timers
 from dojo_trainers.config.run_config import RunConfig
+from dojo_trainers.run.bottleneck import BottleneckWatch
 from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.log_outputs import ConsoleOutput, TensorBoardOutput
 from dojo_trainers.run.logger import LogOutput
@@ -67,6 +68,8 @@ def train(
         outputs = [ConsoleOutput(), timers, curves, *_installed_outputs(config)]
         outputs += [TensorBoardOutput(folder)] if launch.training else []
         driver: Driver = Driver(environment, config, launch, folder, [*outputs, *loggers, asked])
+        if not sims:  # a game in this process has no flag that makes it faster
+            driver.bottleneck = BottleneckWatch(config.env_settings, config.engine_settings, driver.runs)
         # The environment hears the first Ctrl+C. This keeps a hasty second one from the saving.
         with stop_on_signals(lambda: None), closing(driver), showing_progress(driver, progress) as pace:
             environment.play(driver)

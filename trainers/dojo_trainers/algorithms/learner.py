@@ -32,7 +32,6 @@ Statistics = Mapping[str, Tensor | float]
 # Trained networks stay near 1. Adam keeps weights finite at any learning rate, so finite is not enough.
 _LARGEST_WEIGHT_RMS = 100.0
 _MOST_STALLS = 10
-_LARGE_INPUT = 1e4
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,6 @@ class Learner(nn.Module, ABC):
         self.random = np.random.default_rng(task.seed)
         self.updates = 0
         self._stalls = 0
-        self._large_inputs: set[str] = set()
         config = ActorConfig(spec=task.spec, network=task.network, head=head, export_epsilon=export_epsilon)
         self.actor = Actor(config)
         self.signals = Signals(task.signals, task.gamma, self.actor, self.device)
@@ -95,12 +93,16 @@ class Learner(nn.Module, ABC):
             statistics = self._normalise_and_learn(experience, step)
         finally:
             torch.set_flush_denormal(False)
-        self._warn_of_large_inputs(experience)
         if statistics:
             self.check_weights()
             self._recover_from_stall()
         statistics = {**statistics, **self.signals.take_episode_statistics()}
         return {name: float(value) for name, value in statistics.items()}
+
+    @property
+    def warm_up_left(self) -> int:
+        """How many more steps only fill a replay."""
+        return 0
 
     def add_cloning(self, settings: CloningSettings) -> None:
         """Call it once the learner is built, as the actor's weights must lie where they will stay."""
@@ -163,24 +165,6 @@ class Learner(nn.Module, ABC):
 
     def _clone(self, step: int) -> dict[str, Tensor]:
         return {} if self.cloning is None else self.cloning.update(step, self.random)
-
-    def _warn_of_large_inputs(self, experience: Experience) -> None:
-        """They saturate a policy or outrun a critic, and then nothing is learned though all stays finite."""
-        rows, sensors = experience.rows, self.actor.preprocessor.sensors
-        inputs = {"A reward": rows.rewards} | {
-            f"A value of sensor {sensor}": rows.observations[index]
-            for index, sensor in enumerate(sensors)
-            if not (sensor.visual or index in self.actor.normaliser.by_sensor)
-        }
-        for name, values in inputs.items():
-            if name not in self._large_inputs and (largest := np.abs(values).max()) > _LARGE_INPUT:
-                self._large_inputs.add(name)
-                logger.warning(
-                    "%s has the size %g, which can keep a network from learning. Scale it to about 1. "
-                    "For a vector sensor, normalize: true does that.",
-                    name,
-                    largest,
-                )
 
     def _recover_from_stall(self) -> None:
         if not self.optimiser.is_stalled():

@@ -39,7 +39,12 @@ class OffPolicyLearner(Learner):
         self.sampler = ReplaySampler(
             self.replay, self.actor.normaliser, settings.n_step, task.gamma, self.random, self.device
         )
+        self._warm_up = max(settings.buffer_init_steps, settings.batch_size)
         self._updates_owed = self._signal_updates_owed = 0.0
+
+    @property
+    def warm_up_left(self) -> int:
+        return max(self._warm_up - self.replay.steps_added, 0)
 
     @abstractmethod
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
@@ -67,7 +72,7 @@ class OffPolicyLearner(Learner):
             self.signals.rewards(experience)  # for the statistics: a sampled step is rewarded afresh
 
         # Only steps past the warm-up earn updates, so an empty replay after a resume brings no burst.
-        past_warm_up = replay.steps_added - max(settings.buffer_init_steps, settings.batch_size)
+        past_warm_up = replay.steps_added - self._warm_up
         if past_warm_up <= 0 or replay.start_count == 0:
             return {}
         new_steps = min(len(experience.step_rows), past_warm_up)

@@ -12,6 +12,7 @@ class HostCurricula:
         self, parameters: Mapping[str, ParameterSettings], status: TrainingStatus, rewards: deque[float]
     ) -> None:
         """mlagents moves the lessons on in `status`, by the `rewards` that it finds in the trainer."""
+        self.parameters = parameters
         self.last_lessons = {name: len(each.curriculum) - 1 for name, each in parameters.items()}
         self._status = status
         self._rewards = rewards

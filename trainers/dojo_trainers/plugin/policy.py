@@ -1,5 +1,6 @@
 """An actor as the policy that `mlagents-learn` asks for actions."""
 
+import time
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from mlagents_envs.base_env import ActionTuple, BehaviorSpec, DecisionSteps
 
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.run.acting import act, preprocess
+from dojo_trainers.run.bottleneck import BottleneckWatch
 from dojo_trainers.run.run import Run
 
 
@@ -39,17 +41,18 @@ class ActionExtras(NamedTuple):
 class DojoPolicy(Policy):
     """It starts with weights of its own, as self-play needs, and follows the learner once it is added."""
 
-    def __init__(self, run: Run, behavior_spec: BehaviorSpec, seed: int) -> None:
+    def __init__(self, run: Run, behavior_spec: BehaviorSpec, seed: int, bottleneck: BottleneckWatch) -> None:
         # Told of no memory, mlagents does not copy one for every agent and step. It still clears ours.
         super().__init__(seed, behavior_spec, NetworkSettings())
         self.run = run
+        self._bottleneck = bottleneck
         self.actor = deepcopy(run.learning.actor)
         self.m_size = self.actor.memory_size
 
     def get_action(self, decision_requests: DecisionSteps, worker_id: int = 0) -> ActionInfo:
         if not len(decision_requests):
             return ActionInfo.empty()
-        actor, device = self.actor, self.run.learner.device
+        started, actor, device = time.perf_counter(), self.actor, self.run.learner.device
         ids = decision_requests.agent_id.tolist()
         with exit_on_error():
             self.run.inputs.observations(ids, decision_requests.obs)
@@ -69,6 +72,7 @@ class DojoPolicy(Policy):
             "action": sampled,
             "log_probs": ActionExtras(acted.log_probs, acted.memories, embeddings).pack(),
         }
+        self._bottleneck.add_work(started)
         return ActionInfo(sampled, ActionTuple(acted.continuous, acted.discrete), outputs, ids)
 
     def get_weights(self) -> Any:

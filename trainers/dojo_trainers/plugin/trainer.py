@@ -1,6 +1,8 @@
 """A run as the trainer that `mlagents-learn` drives."""
 
 import logging
+import time
+from functools import cache
 from pathlib import Path
 
 from mlagents.torch_utils import default_device
@@ -19,6 +21,7 @@ from dojo_trainers.plugin.policy import DojoPolicy
 from dojo_trainers.plugin.settings import behavior_settings, host_config, started_as_command
 from dojo_trainers.plugin.statistics import Gauges, Reporter, StatsWriters
 from dojo_trainers.plugin.trajectories import TrajectoryReader
+from dojo_trainers.run.bottleneck import BottleneckWatch
 from dojo_trainers.run.log_outputs import ConsoleOutput, TensorBoardOutput
 from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.run import Run
@@ -39,6 +42,13 @@ def _our_spec(spec: base_env.BehaviorSpec) -> BehaviorSpec:
         for sensor in spec.observation_specs
     )
     return BehaviorSpec(sensors, spec.action_spec.continuous_size, tuple(spec.action_spec.discrete_branches))
+
+
+@cache
+def _bottleneck_watch() -> BottleneckWatch:
+    """One for all the trainers of the process."""
+    config = host_config()
+    return BottleneckWatch(config.env_settings, config.engine_settings, [], hosted=True)
 
 
 class DojoTrainer(Trainer):
@@ -115,8 +125,9 @@ class DojoTrainer(Trainer):
                     self._curricula,
                 )
                 self._reader = TrajectoryReader(self._run)
+                _bottleneck_watch().runs.append(self._run)
             self._run.require_spec(spec)
-        return DojoPolicy(self._run, behavior_spec, self._launch.seed)
+        return DojoPolicy(self._run, behavior_spec, self._launch.seed, _bottleneck_watch())
 
     def add_policy(self, parsed_behavior_id: BehaviorIdentifiers, policy: DojoPolicy) -> None:
         policy.actor = policy.run.learning.actor
@@ -129,11 +140,13 @@ class DojoTrainer(Trainer):
     def advance(self) -> None:
         run = self._run
         assert run is not None
+        started = time.perf_counter()
         with exit_on_error():
             for queue in self.trajectory_queues:
                 for _ in range(queue.qsize()):
                     self._reader.read(queue.get_nowait())
             run.advance()
+        _bottleneck_watch().add_work(started)
         if self._settings.self_play is not None and run.learner.updates > self._published_updates:
             self._published_updates = run.learner.updates
             for queue in self.policy_queues:

@@ -18,6 +18,7 @@ _SMOOTHING = 0.25  # the weight of the earlier measure, at each call of `advance
 class Lessons(Protocol):
     """What a run needs of the curricula, which under mlagents-learn are that program's own."""
 
+    parameters: Mapping[str, ParameterSettings]
     last_lessons: dict[str, int]
 
     @property
@@ -31,6 +32,7 @@ class Curricula:
         self, parameters: Mapping[str, ParameterSettings], seed: int, lessons: Mapping[str, int] | None = None
     ) -> None:
         """`lessons` are those that a resumed run had reached."""
+        self.parameters = parameters
         self._curricula = _with_seeds(parameters, seed)
         self.last_lessons = {name: len(curriculum) - 1 for name, curriculum in self._curricula.items()}
         self.lessons = {name: (lessons or {}).get(name, 0) for name in parameters}

@@ -18,6 +18,7 @@ class Learning:
     def __init__(self, learner: Learner, logger: Logger, threaded: bool) -> None:
         self.actor = deepcopy(learner.actor) if threaded else learner.actor
         self.seconds = 0.0  # for which the game had to wait
+        self.statistics: dict[str, float] = {}  # of the latest experience
         self._learner = learner
         self._logger = logger
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="learner") if threaded else None
@@ -48,5 +49,6 @@ class Learning:
         self.seconds += time.perf_counter() - started
 
     def _report(self, statistics: dict[str, float]) -> None:
+        self.statistics = statistics
         for name, value in statistics.items():
             self._logger.add(name, value)

@@ -17,6 +17,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import summary as protos
 
 from dojo_trainers.config.behavior import BehaviorSettings
+from dojo_trainers.diagnosis.finding import TAG_PREFIX
 from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.logger import (
     ELO,
@@ -48,6 +49,8 @@ class ConsoleOutput(LogOutput):
         else:
             parts.append("No episode was completed since last summary")
         parts.append("Training" if summary.training else "Not Training")
+        if summary.warm_up_left:
+            parts.append(f"Only filling the replay for {summary.warm_up_left:,} more steps")
         if elo := statistics.get(ELO):
             parts.append(f"ELO: {elo.mean:.3f}")
         # Where good play lasts longer, the episodes that have ended are the worse ones.
@@ -81,6 +84,9 @@ class TensorBoardOutput(LogOutput):
                 )
                 self._add(summary.behavior, step=summary.step, summary=histogram)
         self.flush()
+
+    def note(self, behavior: str, key: str, text: str, step: int) -> None:
+        self._add(behavior, step=step, summary=protos.text(TAG_PREFIX + key, text))
 
     def flush(self) -> None:
         if not self._folder.claimed:

@@ -56,6 +56,7 @@ class Summary(NamedTuple):
     step: int
     training: bool
     statistics: Mapping[str, Statistic]
+    warm_up_left: int = 0  # steps for which a replay is only filled
 
     @property
     def reward(self) -> float | None:
@@ -82,6 +83,9 @@ class LogOutput:
 
     def write(self, summary: Summary) -> None:
         """Every `summary_freq` steps."""
+
+    def note(self, behavior: str, key: str, text: str, step: int) -> None:
+        """A finding holds from this step on. With no text, it has ceased to."""
 
     def flush(self) -> None:
         """A checkpoint has been saved."""
@@ -129,8 +133,12 @@ class Logger:
         for reward in rewards.tolist():
             self.add(GROUP_REWARD, reward, Aggregation.HISTOGRAM)
 
-    def summarise(self, step: int, training: bool) -> None:
-        summary = Summary(self._behavior, step, training, self._statistics)
+    def note(self, key: str, text: str, step: int) -> None:
+        for output in self._outputs:
+            output.note(self._behavior, key, text, step)
+
+    def summarise(self, step: int, training: bool, warm_up_left: int = 0) -> None:
+        summary = Summary(self._behavior, step, training, self._statistics, warm_up_left)
         self._statistics = {}
         for output in self._outputs:
             output.write(summary)

@@ -23,6 +23,7 @@ from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.inputs import InputCheck
 from dojo_trainers.run.learning import Learning
 from dojo_trainers.run.logger import UNFINISHED_LENGTH, UNFINISHED_REWARD, Logger
+from dojo_trainers.run.monitor import Monitor
 from dojo_trainers.run.recorder import Recorder
 from dojo_trainers.run.rounds import TrainingRounds
 from dojo_trainers.run.saving import Saver
@@ -65,6 +66,8 @@ class Run:
         self.recorder = Recorder(self.slots, learner.whole_episodes, settings.hyperparameters.buffer_size)
         self.recorder.enabled = launch.training and not self.finished
         self.learning = Learning(learner, statistics, settings.threaded and launch.training)
+        trained = learner.updates > 0 or settings.init_path is not None
+        self.monitor = Monitor(name, settings, self.learning, self.slots, curricula, statistics, trained)
         self.next_summary = _next_multiple(self.step, settings.summary_freq)
         self._next_checkpoint = _next_multiple(self.step, settings.checkpoint_interval)
         self.after_save: Callable[[Checkpoint], None] = lambda _: None
@@ -130,6 +133,8 @@ class Run:
         if rows.membership is not None:
             self.slots.add_membership(slots, rows.membership)
         self.recorder.add(slots, rows)
+        if self.recorder.enabled:
+            self.monitor.add_decisions(rows)
         if not self._in_last_evaluation:
             self.step += len(slots)
 
@@ -169,6 +174,8 @@ class Run:
         self.recorder.add_last(slots, last_rows, interrupted[places])
         self.logger.add_episodes(reported, lengths)
         self._curricula.add_rewards(self.name, reported.tolist())
+        if self.recorder.enabled:
+            self.monitor.add_episodes(totals, lengths, last_rows.rewards, reported)
         if isinstance(self._scoring, TrainingRounds):
             self._scoring.add_episodes(totals, lengths)
         self.slots.leave(first_places)
@@ -198,6 +205,7 @@ class Run:
 
     def advance(self) -> None:
         if learning := self.recorder.enabled:
+            self.monitor.advance(self.step)
             due = self.recorder.step_count >= self.learner.steps_wanted
             if due or not self.learning.busy or self.step >= self.settings.max_steps:
                 try:
@@ -228,6 +236,7 @@ class Run:
                 logger.warning(
                     "%s made no update, so %s is left as it was.", self.name, self._run_folder.path
                 )
+        self.monitor.close(self.step)
 
     @property
     def _in_last_evaluation(self) -> bool:
@@ -302,7 +311,7 @@ class Run:
             self._best_wanted = self._scoring is not None and time.monotonic() >= self._best_due
             with self._surviving_a_full_disk():
                 self._run_folder.claim()
-        self.logger.summarise(step, learning)
+        self.logger.summarise(step, learning, self.learner.warm_up_left if learning else 0)
 
     def _save_if_due(self) -> None:
         if self.step >= self._next_checkpoint and self._may_write:

@@ -1,0 +1,20 @@
+"""A likely reason for slow or failed learning, with its cure."""
+
+from typing import NamedTuple
+
+# In TensorBoard's files a finding is a text under this and its key. An empty text withdraws it.
+TAG_PREFIX = "Findings/"
+
+
+class Finding(NamedTuple):
+    kind: str  # as docs/diagnosis.md lists them
+    problem: str
+    cure: str
+    subject: str = ""  # tells several of one kind apart, such as by their sensor
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}/{self.subject}" if self.subject else self.kind
+
+    def __str__(self) -> str:
+        return f"{self.problem} {self.cure}"
