@@ -16,6 +16,7 @@ from mlagents_envs.base_env import DimensionProperty, ObservationType
 
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.folder import own_folder
+from dojo_trainers.plugin.groups import GroupPolicy, GroupReader
 from dojo_trainers.plugin.lessons import HostCurricula
 from dojo_trainers.plugin.policy import DojoPolicy
 from dojo_trainers.plugin.settings import behavior_settings, host_config, started_as_command
@@ -124,10 +125,13 @@ class DojoTrainer(Trainer):
                     self._logger,
                     self._curricula,
                 )
-                self._reader = TrajectoryReader(self._run)
+                self._reader = (GroupReader if self._run.learner.uses_groups else TrajectoryReader)(self._run)
                 _bottleneck_watch().runs.append(self._run)
             self._run.require_spec(spec)
-        return DojoPolicy(self._run, behavior_spec, self._launch.seed, _bottleneck_watch())
+        usual = self._run, behavior_spec, self._launch.seed, _bottleneck_watch()
+        if isinstance(self._reader, GroupReader):
+            return GroupPolicy(self._reader, parsed_behavior_id.team_id, *usual)
+        return DojoPolicy(*usual)
 
     def add_policy(self, parsed_behavior_id: BehaviorIdentifiers, policy: DojoPolicy) -> None:
         policy.actor = policy.run.learning.actor
@@ -145,6 +149,7 @@ class DojoTrainer(Trainer):
             for queue in self.trajectory_queues:
                 for _ in range(queue.qsize()):
                     self._reader.read(queue.get_nowait())
+            self._reader.finish_reading()
             run.advance()
         _bottleneck_watch().add_work(started)
         if self._settings.self_play is not None and run.learner.updates > self._published_updates:

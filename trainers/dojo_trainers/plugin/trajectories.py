@@ -16,6 +16,22 @@ class _Cut(NamedTuple):
 
     next_observations: list[np.ndarray]
     reward: float
+    group_reward: float
+    memory: np.ndarray
+
+
+class Piece(NamedTuple):
+    """A trajectory in the run's terms."""
+
+    agent: str
+    begins: bool  # its episode
+    rows: Rows
+    group_rewards: np.ndarray  # the group's part of the rows' rewards, and of the last one
+    last_reward: np.ndarray
+    last_memory: np.ndarray
+    last_observations: list[np.ndarray] | None  # if the episode has ended
+    interrupted: bool
+    last_membership: np.ndarray | None = None
 
 
 class TrajectoryReader:
@@ -25,42 +41,69 @@ class TrajectoryReader:
 
     def read(self, trajectory: Trajectory) -> None:
         """The last step of a cut trajectory waits in the run for the next one, which brings its next mask."""
+        self._record(piece := self._piece(trajectory))
+        if piece.last_observations is not None:
+            self._end([piece])
+
+    def finish_reading(self) -> None:
+        """There are no more trajectories for now."""
+
+    def forget_episodes(self) -> None:
+        self._run.abandon(self._run.agents)
+        self._cuts.clear()
+
+    def _piece(self, trajectory: Trajectory) -> Piece:
         run, agent, steps = self._run, trajectory.agent_id, trajectory.steps
         cut = self._cuts.pop(agent, None)
         if cut is not None and not all(map(np.array_equal, cut.next_observations, steps[0].obs)):
             cut = None  # a player was restarted, of which trainers are not told
-            run.abandon([agent])
+        start = cut or _Cut([], 0.0, 0.0, np.zeros(run.learning.actor.memory_size, np.float32))
 
-        rewards = np.array([cut.reward if cut else 0.0] + [step.reward for step in steps], dtype=np.float32)
-        if any(group_rewards := [step.group_reward for step in steps]):
+        rewards = np.array([start.reward, *(step.reward for step in steps)], np.float32)
+        group_rewards = np.array([start.group_reward, *(step.group_reward for step in steps)], np.float32)
+        if group_rewards.any():
             run.warn_of_group_rewards()
-            rewards[1:] += group_rewards
+            rewards[1:] += group_rewards[1:]
         number = agent.partition("-")[2]  # from agent_<worker>-<id>
         run.inputs.rewards([number] * len(rewards), rewards)
         extras = ActionExtras.unpack(np.array([step.action_probs.continuous for step in steps]), run)
-        (slot,) = run.slots.enter([agent])
         rows = Rows(
             observations=self._observations(trajectory, extras),
             masks=self._masks(trajectory),
-            memories=np.vstack([run.slots.memories[slot], extras.memories[:-1]]),
+            memories=np.vstack([start.memory, extras.memories[:-1]]),
             continuous=np.array([step.action.continuous for step in steps]),
             discrete=np.array([step.action.discrete for step in steps], dtype=np.int64),
             log_probs=extras.log_probs,
             rewards=rewards[:-1],
         )
-        run.slots.memories[slot] = extras.memories[-1]
-        run.record(np.full(len(steps), slot), rows)
 
+        last_observations = None
         if trajectory.done_reached:
             last_observations = [observation[None] for observation in trajectory.next_obs]
             run.inputs.observations([number], last_observations)
-            run.end([agent], last_observations, rewards[-1:], np.array([trajectory.interrupted]))
         else:
-            self._cuts[agent] = _Cut(trajectory.next_obs, rewards[-1])
+            self._cuts[agent] = _Cut(trajectory.next_obs, rewards[-1], group_rewards[-1], extras.memories[-1])
+        ending = rewards[-1:], extras.memories[-1], last_observations, trajectory.interrupted
+        return Piece(agent, cut is None, rows, group_rewards, *ending)
 
-    def forget_episodes(self) -> None:
-        self._run.abandon(self._cuts)
-        self._cuts.clear()
+    def _record(self, piece: Piece) -> None:
+        run = self._run
+        if piece.begins and piece.agent in run.slots.by_agent:
+            run.abandon([piece.agent])
+        (slot,) = run.slots.enter([piece.agent])
+        run.slots.memories[slot] = piece.last_memory
+        run.record(np.full(len(piece.rows.rewards), slot), piece.rows)
+
+    def _end(self, pieces: list[Piece]) -> None:
+        observations = zip(*(piece.last_observations or [] for piece in pieces), strict=True)
+        members = [piece.last_membership for piece in pieces if piece.last_membership is not None]
+        self._run.end(
+            [piece.agent for piece in pieces],
+            [np.concatenate(sensor) for sensor in observations],
+            np.concatenate([piece.last_reward for piece in pieces]),
+            np.array([piece.interrupted for piece in pieces]),
+            np.concatenate(members) if members else None,
+        )
 
     def _observations(self, trajectory: Trajectory, extras: ActionExtras) -> list[np.ndarray]:
         preprocessor = self._run.learning.actor.preprocessor
