@@ -111,10 +111,10 @@ class Signals(nn.Module):
             order = random.permutation(len(steps))[: len(steps) - len(steps) % size]
             yield from map(steps.take, order.reshape(-1, size))
 
-    def value_statistics(self, values: Tensor) -> dict[str, Tensor]:
+    def value_statistics(self, values: Tensor, kind: str = "Value") -> dict[str, Tensor]:
         """Of values [steps, signals]."""
         pairs = zip(self.names, values.mean(0), strict=True)
-        return {f"Policy/{name.capitalize()} Value Estimate": mean for name, mean in pairs}
+        return {f"Policy/{name.capitalize()} {kind} Estimate": mean for name, mean in pairs}
 
     def take_episode_statistics(self) -> dict[str, float]:
         """What each learned signal paid in an episode, on average over those that have ended since."""

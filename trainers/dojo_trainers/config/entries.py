@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 Entry = dict[str, Any]
 
-_OUR_TWINS = {"ppo": "fast_ppo", "sac": "fast_sac"}
+_OUR_TWINS = {"ppo": "fast_ppo", "sac": "fast_sac", "poca": "fast_poca"}
 
 
 def checked_entry(where: str, entry: Entry) -> Entry:
@@ -48,7 +48,7 @@ def is_ours(entry: Entry) -> bool:
 
 def has_unknown_trainer(entry: Entry) -> bool:
     """Only mlagents can tell what another plugin's trainers are called, so with one installed all pass."""
-    if _trainer_type(entry) in (*LEARNERS, *_OUR_TWINS, "poca"):
+    if _trainer_type(entry) in (*LEARNERS, *_OUR_TWINS):
         return False
     plugins = entry_points(group="mlagents.trainer_type")
     return all(plugin.module.startswith(("mlagents.", "dojo_trainers.")) for plugin in plugins)
@@ -63,8 +63,6 @@ def require_our_trainer(name: str, entry: Entry) -> None:
             f"{name} has the stock trainer_type {trainer_type}. Change it to {_OUR_TWINS[trainer_type]}, "
             "or run this config with mlagents-learn."
         )
-    if trainer_type == "poca":
-        raise DojoError(f"{name} has the stock trainer_type poca. Run this config with mlagents-learn.")
     if trainer_type not in LEARNERS:
         raise DojoError(
             f"{name} has trainer_type '{trainer_type}'.{did_you_mean(trainer_type.lower(), LEARNERS)} "

@@ -17,15 +17,6 @@ def discounted_sums(values: Tensor, discounts: Tensor) -> Tensor:
     return sums
 
 
-def linked_sums(values: Tensor, discounts: Tensor, successors: Tensor) -> Tensor:
-    """As `discounted_sums`, with `successors[t]` in the place of `t + 1`. Several steps may share one."""
-    sums = values
-    for _ in range(len(values).bit_length()):
-        sums = sums + discounts * sums[successors]
-        discounts, successors = discounts * discounts[successors], successors[successors]
-    return sums
-
-
 def generalised_advantages(
     rewards: Tensor, values: Tensor, next_values: Tensor, discounts: Tensor, traces: Tensor
 ) -> Tensor:
@@ -35,6 +26,20 @@ def generalised_advantages(
     """
     errors = rewards + discounts * next_values - values
     return discounted_sums(errors, discounts * traces)
+
+
+def linked_lambda_returns(
+    rewards: Tensor, next_values: Tensor, discounts: Tensor, traces: Tensor, successors: Tensor
+) -> Tensor:
+    """TD(lambda) targets, where step `successors[t]` follows step `t`, and may follow several.
+
+    The other arguments are those of `generalised_advantages`. Here too each pass doubles the reach.
+    """
+    returns, weights = rewards + discounts * (1 - traces) * next_values, discounts * traces
+    for _ in range(len(rewards).bit_length()):
+        returns = returns + weights * returns[successors]
+        weights, successors = weights * weights[successors], successors[successors]
+    return returns
 
 
 def standardised(values: Tensor) -> Tensor:

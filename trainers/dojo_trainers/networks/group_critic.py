@@ -1,13 +1,14 @@
 """The critic of MA-POCA, which attends over the members of a group, however many they are."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import layer_norm, silu
 
-from dojo_trainers.maths.discrete import masked
 from dojo_trainers.networks.actor import Actor
+from dojo_trainers.networks.critics import ValueHeads
 from dojo_trainers.networks.dense import Dense, Linear
 from dojo_trainers.networks.observation_encoder import ObservationEncoder
 
@@ -21,7 +22,7 @@ class Moments(NamedTuple):
     actions: Tensor  # the continuous ones, then a one-hot for each branch
 
 
-class GroupCritic(nn.Module):
+class GroupCritic(ValueHeads):
     """Gives a group's value and the counterfactual baseline of each member, in one pass.
 
     A member makes two tokens: one of what it sees, and one of that and its action. The value is read
@@ -30,8 +31,9 @@ class GroupCritic(nn.Module):
     """
 
     HEADS = 4
+    LARGEST_SCORE = 15.0  # a soft limit, so that one exp() serves the softmax of every view
 
-    def __init__(self, actor: Actor, signals: int) -> None:
+    def __init__(self, actor: Actor, signals: Sequence[str]) -> None:
         super().__init__()
         settings, spec = actor.config.network, actor.spec
         self.head_size = max(settings.hidden_units // self.HEADS, 1)
@@ -39,10 +41,10 @@ class GroupCritic(nn.Module):
         self.encoder = ObservationEncoder(actor.preprocessor.sensors, settings)
         self.state_embedding = Linear(self.encoder.size + settings.memory_size // 2, size)
         self.action_embedding = Linear(spec.continuous_size + sum(spec.branches), size, gain=0.5)
-        self.queries, self.keys, self.values = (Linear(size, size, gain=0.5) for _ in range(3))
+        self.query, self.key, self.value = (Linear(size, size, gain=0.5) for _ in range(3))
         self.mix = Linear(size, size, gain=0.5)
         self.dense = Dense(size + 1, 0, settings)
-        self.output = Linear(self.dense.size, signals, gain=0.1)
+        self.add_heads(signals, lambda: Linear(self.dense.size, 1, gain=0.1))
 
     def forward(self, moments: Moments) -> tuple[Tensor, Tensor]:
         """The values [moments, 1, signals] and the baselines [moments, places, signals]."""
@@ -53,29 +55,29 @@ class GroupCritic(nn.Module):
         tokens = layer_norm(silu(torch.cat([seen, done], dim=1)), [self.size])
 
         # [moments, views, tokens]: what is in view for the value, and then for each baseline.
-        unknown = torch.eye(places, dtype=torch.bool, device=tokens.device)
+        unknown = torch.eye(places, device=tokens.device)
         unknown = torch.cat([torch.ones_like(unknown[:1]), unknown])
-        present = moments.present[:, None]
-        in_view = torch.cat(
-            [present.logical_and(unknown), present.logical_and(unknown.logical_not())], dim=-1
-        )
-        members = present.float().sum(-1, keepdim=True).clamp(min=1)
-        shares = in_view.float() / members
+        present = moments.present[:, None].float()
+        in_view = torch.cat([present * unknown, present * (1 - unknown)], dim=-1)
+        members = present.sum(-1, keepdim=True).clamp(min=1)
+        shares = in_view / members
 
         pooled = shares @ tokens + self.mix.forward(self._mean_attention(tokens, in_view, shares))
         sizes = members.log().expand(-1, places + 1, -1)  # which a mean does not tell
         hidden = self.dense.forward(torch.cat([layer_norm(pooled, [self.size]), sizes], dim=-1))
-        estimates = self.output.forward(hidden)
+        estimates = self.values(hidden)
         return estimates[:, :1], estimates[:, 1:]
 
     def _mean_attention(self, tokens: Tensor, in_view: Tensor, shares: Tensor) -> Tensor:
         """[moments, views, size]: self-attention among the tokens in view, averaged over them."""
         queries, keys, values = (
             project.forward(tokens).unflatten(-1, (self.HEADS, self.head_size)).transpose(1, 2)
-            for project in (self.queries, self.keys, self.values)
+            for project in (self.query, self.key, self.value)
         )
-        scores = queries @ keys.mT / self.head_size**0.5
-        # [moments, heads, views, queries, keys]. Averaging these spares an output for each query.
-        weights = masked(scores[:, :, None], in_view[:, None, :, None]).log_softmax(-1).exp()
-        mean_weights = (weights * shares[:, None, :, :, None]).sum(-2)
-        return (mean_weights @ values).transpose(1, 2).flatten(2)
+        scores = queries @ keys.mT / (self.head_size**0.5 * self.LARGEST_SCORE)
+        affinities = (self.LARGEST_SCORE * scores.tanh()).exp()  # [moments, heads, queries, keys]
+        in_view, shares = in_view[:, None], shares[:, None]
+        totals = in_view @ affinities.mT + 1e-12  # [moments, heads, views, queries]
+        # Averaging the weights over the queries spares an output for each of them.
+        weights = in_view * ((shares / totals) @ affinities)
+        return (weights @ values).transpose(1, 2).flatten(2)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dojo_trainers.aggregation import Aggregation
+from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.config.behavior import BehaviorSettings
 
 logger = logging.getLogger(__name__)
@@ -95,7 +96,9 @@ class Logger:
     def __init__(self, behavior: str, settings: BehaviorSettings, outputs: Sequence[LogOutput]) -> None:
         self._behavior = behavior
         self._outputs = outputs
-        self._extrinsic = settings.reward_signals.extrinsic
+        # A learner that uses groups knows what an agent's mates have earned, and reports this itself.
+        uses_groups = LEARNERS[settings.trainer_type].uses_groups
+        self._extrinsic = None if uses_groups else settings.reward_signals.extrinsic
         self._statistics: dict[str, Statistic] = {}
         self._recent_rewards: deque[float] = deque(maxlen=100)
         self._not_finite: set[str] = set()

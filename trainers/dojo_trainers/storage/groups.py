@@ -14,6 +14,7 @@ class Carry(NamedTuple):
 
     episodes: np.ndarray = np.empty(0, np.int64)
     rewards: np.ndarray = np.empty(0)  # what their mates have earned since their last row
+    totals: np.ndarray = np.empty(0)  # of their steps' rewards so far
 
 
 class Groups:
@@ -29,12 +30,13 @@ class Groups:
     - `successors`: the step that starts from that row, or NOBODY.
     """
 
-    def __init__(self, experience: Experience, carry: Carry) -> None:
+    def __init__(self, experience: Experience, carry: Carry, reward_strength: float = 1.0) -> None:
+        """`reward_strength` is the factor by which the rows' rewards have been scaled."""
         membership, steps, last_rows = experience.rows.membership, experience.step_rows, experience.last_rows
         assert membership is not None
         assert experience.under_way is not None
         self._experience, self._under_way = experience, experience.under_way
-        self._group_rewards = membership["group_reward"].astype(np.float64)
+        self._group_rewards = (reward_strength * membership["group_reward"]).astype(np.float64)
         self._stretches = np.repeat(np.arange(len(last_rows)), experience.lengths + 1)
         _, carried, in_carry = np.intersect1d(experience.episodes, carry.episodes, return_indices=True)
 
@@ -55,8 +57,6 @@ class Groups:
         own_rewards = (experience.rows.rewards - self._group_rewards)[steps + 1]
         at_start, at_stop = _sums_until(stops[steps], own_rewards, starts, stops)
         at_start[experience.first_rows[carried]] -= carry.rewards[in_carry]
-        going_on = last_rows[self._under_way]
-        self.carry = Carry(experience.episodes[self._under_way], (at_stop - at_start)[going_on])
 
         self.next_rows = steps + 1
         rewards = (at_stop - at_start)[steps] + self._group_rewards[steps + 1]
@@ -71,9 +71,15 @@ class Groups:
 
         self.rewards = rewards.astype(np.float32)
         self.terminal = np.isin(self.next_rows, last_rows[experience.endings == Ending.TERMINAL])
-        self.steps_of_rows = np.full(experience.row_count + 1, NOBODY)  # one more, for the row NOBODY
-        self.steps_of_rows[steps] = np.arange(len(steps))
-        self.successors = self.steps_of_rows[self.next_rows]
+        self.successors = np.where(
+            np.isin(self.next_rows, last_rows), NOBODY, np.searchsorted(steps, self.next_rows)
+        )
+
+        totals = np.bincount(self._stretches[steps], rewards, len(last_rows))
+        totals[carried] += carry.totals[in_carry]
+        self.episode_rewards = totals[experience.endings != Ending.OPEN]
+        columns = experience.episodes, (at_stop - at_start)[last_rows], totals
+        self.carry = Carry(*(column[self._under_way] for column in columns))
 
     def _numbered_groups(self, membership: np.ndarray) -> np.ndarray:
         """An agent without a group is alone in one. An ending belongs to the group of the step before."""

@@ -1,0 +1,107 @@
+"""What PPO and POCA share: epochs of minibatches in which the policy stays near the one that played."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from dojo_trainers.algorithms.learner import Statistics, Task, means
+from dojo_trainers.algorithms.on_policy import OnPolicyLearner
+from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.maths.losses import approximate_kl, clipped_surrogate, clipped_value_loss
+from dojo_trainers.maths.schedules import Schedule, scheduled
+from dojo_trainers.networks.actor import Inputs
+from dojo_trainers.networks.heads import ActionDistribution
+from dojo_trainers.storage.rollout import Rollout
+from dojo_trainers.validation import Fraction, NonNegative, Positive, PositiveCount
+
+# Where stock's linear schedules end.
+FINAL_EPSILON = 0.1
+FINAL_BETA = 1e-5
+
+
+class ProximalSettings(Hyperparameters):
+    num_epoch: PositiveCount = 3
+    beta: NonNegative = 5e-3
+    beta_schedule: Schedule | None = None
+    epsilon: Positive = 0.2
+    epsilon_schedule: Schedule | None = None
+    lambd: Fraction = 0.95
+    clip_value: bool = False
+    target_kl: Positive | None = None
+
+
+class ProximalLearner(OnPolicyLearner):
+    settings: ProximalSettings
+    takes_signals = True
+
+    def __init__(self, settings: ProximalSettings, task: Task) -> None:
+        super().__init__(settings, task)
+        self.epochs = settings.num_epoch
+
+    @abstractmethod
+    def _update(
+        self, batch: Any, columns: Sequence[Tensor], epsilon: Tensor, beta: Tensor, rate: Tensor | None
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """One minibatch's gradient, and with a learning `rate` its step. Gives log-ratios and statistics."""
+
+    def _optimise(self, minibatches: Iterable[tuple[Any, Sequence[Tensor]]], step: int) -> Statistics:
+        learning_rate, epsilon, beta = self._scheduled(step)
+        clip_range, bonus = torch.tensor([epsilon, beta], device=self.device)
+        rate, target_kl = torch.scalar_tensor(learning_rate, device="cpu"), self.settings.target_kl
+        statistics, all_log_ratios = [], []
+        for batch, columns in minibatches:
+            # With target_kl, the minibatch's own ratios decide whether its step is taken.
+            log_ratios, losses = self._update(batch, columns, clip_range, bonus, None if target_kl else rate)
+            all_log_ratios.append(log_ratios)
+            statistics.append(losses)
+            if target_kl:
+                if len(statistics) > 1 and approximate_kl(log_ratios).sum(-1).mean() > target_kl:
+                    break
+                self.optimiser.step(self.optimiser.flat_gradient, rate)
+            self.updates += 1
+
+        log_ratios = torch.cat(all_log_ratios)
+        return {
+            **means(statistics),
+            "Policy/Approximate KL": approximate_kl(log_ratios).sum(-1).mean(),
+            "Policy/Clip Fraction": (log_ratios.expm1().abs() > epsilon).float().mean(),
+            "Policy/Learning Rate": learning_rate,
+            "Policy/Epsilon": epsilon,
+            "Policy/Beta": beta,
+        }
+
+    def _epochs(
+        self, rollout: Rollout, columns: Sequence[Tensor]
+    ) -> Iterator[tuple[Inputs, Sequence[Tensor]]]:
+        for _ in range(self.epochs):
+            yield from rollout.minibatches(columns, self.settings.batch_size, self.random)
+
+    def _at_horizon(self, rollout: Rollout) -> Tensor:
+        """The steps after which a return takes the critic's word for all that follows."""
+        return (rollout.positions + 1) % self.task.time_horizon == 0
+
+    def _value_losses(self, values: Tensor, old_values: Tensor, returns: Tensor, epsilon: Tensor) -> Tensor:
+        if self.settings.clip_value:
+            return clipped_value_loss(values, old_values, returns, epsilon)
+        return mse_loss(values, returns, reduction="none")
+
+    def _scheduled(self, step: int) -> tuple[float, float, float]:
+        """The learning rate, epsilon and beta. By default all follow the first one's schedule."""
+        settings, progress = self.settings, step / self.task.max_steps
+        default = settings.learning_rate_schedule
+        epsilon = scheduled(settings.epsilon_schedule or default, settings.epsilon, FINAL_EPSILON, progress)
+        beta = scheduled(settings.beta_schedule or default, settings.beta, FINAL_BETA, progress)
+        return self.learning_rate(step), epsilon, beta
+
+
+def clipped_policy_loss(
+    policy: ActionDistribution, played: Sequence[Tensor], advantages: Tensor, epsilon: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The loss and the log-ratios. As in stock, each continuous action and each branch has its own ratio."""
+    continuous, discrete, old_log_probs = played
+    log_ratios = policy.log_probs(continuous, discrete) - old_log_probs
+    return -clipped_surrogate(log_ratios.exp(), advantages, epsilon).mean(), log_ratios.detach()
