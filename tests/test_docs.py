@@ -18,9 +18,9 @@ def table_cells(page, trainer):
     cells = {}
     for table in re.findall(r"(?:^\|.*\n)+", (ROOT / "docs" / page).read_text(), re.MULTILINE):
         header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines())
-        if f"`{trainer}`" in header:
+        for column in (place for place, names in enumerate(header) if f"`{trainer}`" in names.split(", ")):
             for row in rows:
-                cells |= dict.fromkeys(re.findall(r"`(\w+)`", row[0]), row[header.index(f"`{trainer}`")])
+                cells |= dict.fromkeys(re.findall(r"`(\w+)`", row[0]), row[column])
     return cells
 
 

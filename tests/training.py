@@ -26,6 +26,7 @@ QUICK = {
     "fast_sac": {**_OFF_POLICY, "steps_per_update": 8, "tau": 0.2, "init_entcoef": 0.1},
 }
 TRAINERS = list(QUICK)
+QUICK["fast_poca"] = _ON_POLICY  # it shares most with fast_ppo, so tests/groups tries it on fewer tasks
 
 
 def quick_entry(trainer_type, *, gamma=0.9, network=None, **keys):

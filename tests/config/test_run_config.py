@@ -41,7 +41,7 @@ REFUSED = {
     "even_checkpoints needs a keep_checkpoints": side_config(even_checkpoints=True, keep_checkpoints=0),
     "Change it to fast_ppo": with_entry(trainer_type="ppo"),
     "Change it to fast_sac": with_entry(trainer_type="sac"),
-    "poca. Run this config with mlagents-learn": with_entry(trainer_type="poca"),
+    "poca. Change it to fast_poca": with_entry(trainer_type="poca"),
     "Did you mean 'fast_ppo'?": with_entry(trainer_type="fastppo"),
     "Did you mean 'dqn'?": {"behaviors": {"A": {"trainer_type": "dqn"}, "B": {"trainer_type": "DQN"}}},
     "pay.curriculum.1.value: should be a valid number": with_entry() | curriculum(1, "much"),

@@ -22,7 +22,7 @@ from dojo_trainers.run.curriculum import Curricula
 from tests.plugin.hosts import host
 
 SECTIONS = ("env_settings", "engine_settings", "checkpoint_settings", "torch_settings", "debug")
-TWINS = {"ppo": "fast_ppo", "poca": "fast_ppo", "sac": "fast_sac"}
+TWINS = {"ppo": "fast_ppo", "poca": "fast_poca", "sac": "fast_sac"}
 
 
 def plain(value):

@@ -33,7 +33,7 @@ from tests.runs.games import (
 )
 from tests.runs.setups import config_of, every_trainer, side_config
 from tests.tasks import Churn
-from tests.training import TRAINERS, quick_entry, score
+from tests.training import QUICK, quick_entry, score
 from tests.unity.players import complaints, probe_player
 
 
@@ -57,8 +57,8 @@ def test_our_trainers_register_beside_the_stock_ones():
     from dojo_trainers.plugin.trainer import DojoTrainer
 
     trainers, settings = register_trainer_plugins()
-    assert {name for name, trainer in trainers.items() if trainer is DojoTrainer} == set(TRAINERS)
-    assert trainers.keys() == settings.keys() == {*TRAINERS, "ppo", "sac", "poca"}
+    assert {name for name, trainer in trainers.items() if trainer is DojoTrainer} == set(QUICK)
+    assert trainers.keys() == settings.keys() == {*QUICK, "ppo", "sac", "poca"}
 
 
 @pytest.mark.plugin
