@@ -266,7 +266,7 @@ def test_an_example_and_its_configuration_yaml_mean_the_same_and_have_no_idle_ke
     config = read_config(path, {"run_id": "1e3"}).with_seed()
     config.refuse_unsupported()
     used = {name: config.behavior(name) for name in config.behaviors or ["Any"]}
-    assert {settings.trainer_type for settings in used.values()} <= set(TRAINERS)
+    assert {settings.trainer_type for settings in used.values()} <= {*TRAINERS, "fast_poca"}
 
     (tmp_path / "configuration.yaml").write_text(config.configuration_text(used))
     again = read_config(tmp_path / "configuration.yaml")

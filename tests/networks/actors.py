@@ -77,5 +77,7 @@ def random_experience(actor, lengths, endings=Ending.TERMINAL):
             )
             memories = acted.memories
     observations, *columns = zip(*decisions, strict=True)
-    rows = Rows(list(map(np.concatenate, zip(*observations, strict=True))), *map(np.concatenate, columns))
+    rows = Rows(
+        list(map(np.concatenate, zip(*observations, strict=True))), *map(np.concatenate, columns[:-1])
+    )
     return Experience(rows, np.array(lengths), np.full(len(lengths), endings), np.arange(len(lengths)))
