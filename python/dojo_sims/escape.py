@@ -7,9 +7,9 @@ from dojo_sims.game import Actions, Decisions, Endings, Game, GameSpec, Sensor, 
 
 ROOM = 1 + 1j  # its corner, from the middle
 MEMBERS = 3
-SPEED = 0.2  # in a step
-REACH = 0.25  # of the trap and of the door
-MAX_STEPS = 30
+SPEED = 0.3  # in a step
+REACH = 0.3  # of the trap and of the door
+MAX_STEPS = 15
 
 MATES = (np.arange(MEMBERS)[:, None] + np.arange(1, MEMBERS)) % MEMBERS
 FEATURES = (
@@ -87,10 +87,9 @@ class Escape(Game):
         return ~self.playing.all(axis=1, keepdims=True)
 
     def _begin(self, rooms: np.ndarray) -> None:
-        """The group starts in the middle, with the door to one side and the trap to about the other."""
-        bearings = self.random.uniform(0, 2 * np.pi, (len(rooms), 1))
-        self.door[rooms] = 0.9 * np.exp(1j * bearings)
-        self.trap[rooms] = -0.75 * np.exp(1j * (bearings + self.random.uniform(-1, 1, bearings.shape)))
+        """The group starts in the middle, with the trap somewhere to its left and the door to its right."""
+        self.trap[rooms] = plane.scatter(self.random, 0.5j, len(rooms), 1) - 0.85
+        self.door[rooms] = plane.scatter(self.random, 0.5j, len(rooms), 1) + ROOM.real
         self.places[rooms] = plane.scatter(self.random, 0.3 * ROOM, len(rooms), MEMBERS)
         self.playing[rooms], self.steps[rooms] = True, 0
 
