@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -94,11 +95,11 @@ def command(
 
 
 def train(
-    run_id: str, config: Mapping[str, Any], sim: str, until: str | None = None, **options: Any
+    run_id: str, config: Mapping[str, Any], sim: str, until: str | re.Pattern | None = None, **options: Any
 ) -> Result:
     """Trains the config's one behavior, with the `options` of `command`. Output goes to a log.
 
-    The run is stopped, as by Ctrl+C, once it prints the text `until`.
+    The run is stopped, as by Ctrl+C, once it prints the text or the pattern `until`.
     """
     arguments = command(run_id, config, sim, **options)
     log = RESULTS / f"{run_id}.log"
@@ -107,7 +108,7 @@ def train(
     with log.open("w", buffering=1) as output, process:
         for line in process.stdout or ():
             output.write(line)
-            if until is not None and until in line:
+            if until is not None and (until in line if isinstance(until, str) else until.search(line)):
                 process.send_signal(signal.SIGINT)
                 until = None
     if process.returncode:

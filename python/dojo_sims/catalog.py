@@ -32,6 +32,7 @@ GAMES = {
     "race-vision": Entry(
         "dojo_sims.race:RaceVision", 16, "RaceVision", Labelled("dojo_sims.race:RaceLabelled", "Track")
     ),
+    "keydoor": Entry("dojo_sims.keydoor:KeyDoor", 32, "KeyDoor"),
     "escape": Entry("dojo_sims.escape:Escape", 24, "Escape"),
     "soccer": Entry("dojo_sims.soccer:Soccer", 32, "Soccer"),
 }

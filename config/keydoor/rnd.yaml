@@ -1,0 +1,26 @@
+# A short horizon for the bonus keeps agents near what is new, and lets the door's reward take over.
+behaviors:
+  KeyDoor:
+    trainer_type: fast_ppo
+    hyperparameters:
+      batch_size: 128
+      buffer_size: 2048
+      learning_rate: 0.001
+      learning_rate_schedule: constant
+      beta: 0.01
+    network_settings:
+      hidden_units: 64
+    max_steps: 300000
+    time_horizon: 64
+    summary_freq: 8192
+    reward_signals:
+      extrinsic:
+        gamma: 0.99
+        strength: 1.0
+      rnd:
+        gamma: 0.9
+        strength: 0.01
+        learning_rate: 0.0003
+        network_settings:
+          hidden_units: 64
+          normalize: true
