@@ -11,6 +11,7 @@ from dojo_sims.game import GameError
 from dojo_trainers.errors import DojoError
 
 COMMANDS = {
+    "doctor": "Play a scene at random, and say what may keep it from being learned.",
     "train": "Train through the direct bridge, with the YAML and flags of mlagents-learn.",
     "eval": "Score an exported model.",
     "check": "Say what Unity's Inspector would say about a model.",

@@ -12,6 +12,7 @@ A fault that you can mend is raised as a `DojoError`.
 from dojo_sims.game import GameError
 from dojo_trainers.errors import DojoError
 from mlagents_dojo.checking import CheckResult, check
+from mlagents_dojo.diagnosing import doctor
 from mlagents_dojo.evaluating import evaluate
 from mlagents_dojo.exporting import export
 from mlagents_dojo.reporting import report
@@ -23,6 +24,7 @@ __all__ = [
     "GameError",
     "TrainingInterrupted",
     "check",
+    "doctor",
     "evaluate",
     "export",
     "report",

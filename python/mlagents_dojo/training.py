@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from dojo_bridge.console import printing_logs, show_debug_logs
 from dojo_trainers.errors import DojoError
@@ -13,6 +13,8 @@ from dojo_trainers.errors import DojoError
 if TYPE_CHECKING:
     from dojo_bridge.training.result import TrainingResult
     from dojo_trainers.run.logger import LogOutput, Summary
+
+Config = str | Path | Mapping[str, Any]
 
 _SETTING_OF = {"env": "env_path", "torch_device": "device"}
 
@@ -25,18 +27,23 @@ class TrainingInterrupted(KeyboardInterrupt):
         self.result = result
 
 
+@overload
+def train(config: Config, *, seeds: None = None, **keywords: Any) -> TrainingResult: ...
+@overload
+def train(config: Config, *, seeds: Sequence[int], **keywords: Any) -> list[TrainingResult]: ...
 def train(
-    config: str | Path | Mapping[str, Any],
+    config: Config,
     *,
     sim: str | Sequence[str] = (),
     agents: int | None = None,
+    seeds: Sequence[int] | None = None,
     callbacks: Sequence[Callable[[Summary], bool | None]] = (),
     loggers: Sequence[LogOutput] = (),
     verbose: bool = True,
     listen: str = "localhost",
     threads: int | None = None,
     **flags: Any,
-) -> TrainingResult:
+) -> TrainingResult | list[TrainingResult]:
     """Trains through the direct bridge, as `mlagents-dojo train` does.
 
     With neither `sim` nor `env`, it waits for Play in the Editor.
@@ -45,6 +52,7 @@ def train(
         config: A YAML file, or a dict with the same keys.
         sim: The game or games to play in this process: a built-in one, "gym:ID" or "package.module:Class".
         agents: How many agents play `sim`.
+        seeds: Train once with each, one after another, into the folders `<run_id>/seed<N>`.
         callbacks: Each gets a `Summary` every `summary_freq` steps. One that returns True ends the run,
             which is saved.
         loggers: Further places for the statistics.
@@ -56,6 +64,7 @@ def train(
 
     Returns:
         The run's `folder`, and by behavior its `models`, `best_models`, `checkpoints`, `steps` and `curves`.
+        With `seeds`, a list of such results.
 
     Raises:
         DojoError: The config, the scene or the results folder has a fault.
@@ -64,18 +73,21 @@ def train(
     if threads is not None and threads < 1:
         raise DojoError(f"--threads must be at least 1, not {threads}.")
     from dojo_bridge.training import train as direct
+    from dojo_bridge.training.seeds import seed_configs
     from dojo_bridge.training.threads import torch_threads
     from dojo_trainers.config.run_config import read_config
 
     given = {_SETTING_OF.get(name, name): value for name, value in flags.items() if value is not None}
     sims = [sim] if isinstance(sim, str) else sim or ()
     with printing_logs("stdout") if verbose else nullcontext(), torch_threads(threads):
-        settings = read_config(config, given)
-        if settings.debug and verbose:
-            show_debug_logs()
-        result = direct.train(
-            settings, sims, agents, listen, callbacks=callbacks, loggers=loggers, progress=verbose
-        )
-    if result.interrupted:
-        raise TrainingInterrupted(result)
-    return result
+        results = []
+        for settings in [read_config(config, given)] if seeds is None else seed_configs(config, given, seeds):
+            if settings.debug and verbose:
+                show_debug_logs()
+            result = direct.train(
+                settings, sims, agents, listen, callbacks=callbacks, loggers=loggers, progress=verbose
+            )
+            if result.interrupted:
+                raise TrainingInterrupted(result)
+            results.append(result)
+    return results[0] if seeds is None else results

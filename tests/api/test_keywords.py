@@ -10,7 +10,14 @@ import mlagents_dojo as dojo
 from dojo_bridge.commands.train_flags import given_flags
 from dojo_bridge.evaluation.options import SceneOptions
 
-FUNCTIONS = {"train": "train", "eval": "evaluate", "check": "check", "export": "export", "report": "report"}
+FUNCTIONS = {
+    "train": "train",
+    "eval": "evaluate",
+    "check": "check",
+    "doctor": "doctor",
+    "export": "export",
+    "report": "report",
+}
 ONLY_FOR_A_TERMINAL = {"help", "json", "trainer_config_path", "torch", "tensorflow"}
 
 

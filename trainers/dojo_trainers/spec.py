@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 
+from dojo_trainers.errors import DojoError
+
 
 @dataclass(frozen=True)
 class SensorSpec:
@@ -37,6 +39,21 @@ class BehaviorSpec:
     sensors: tuple[SensorSpec, ...]
     continuous_size: int = 0
     branches: tuple[int, ...] = ()
+
+    def require_actions(self, owner: str = "The behavior") -> None:
+        if not (self.continuous_size or self.branches):
+            raise DojoError(f"{owner} has no actions. Set them in Behavior Parameters.")
+        if 0 in self.branches:
+            raise DojoError(
+                f"A branch of {list(self.branches)} has size 0. Correct it in Behavior Parameters."
+            )
+
+    def require_same(self, other: "BehaviorSpec", name: str) -> None:
+        """For each further team or player of the behavior `name`."""
+        if other != self:
+            raise DojoError(
+                f"The agents of {name} differ in sensors or actions. Give each kind its own name."
+            )
 
     def describe_actions(self) -> str:
         continuous = f"{self.continuous_size} continuous action{'s' * (self.continuous_size != 1)}"

@@ -2,14 +2,13 @@
 
 import argparse
 import json
-import math
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
 import mlagents_dojo as dojo
 from dojo_bridge.commands import keywords
-from dojo_bridge.commands.scene_flags import add_scene_arguments, between
+from dojo_bridge.commands.scene_flags import add_parameter_flag, add_scene_arguments, between
 from dojo_trainers.errors import DojoError
 
 
@@ -23,15 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--epsilon", type=between(float, 0, 1), default=0.0, help="the share of decisions made at random")
     add("--max-steps", type=count, metavar="N", help="cut each episode off after this many decisions")
     add("--agents", type=between(int, 1, 10**4), metavar="N", help="how many play at once in --sim")
-    add(
-        "--set",
-        dest="parameters",
-        type=_parameter,
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="an environment parameter",
-    )
+    add_parameter_flag(parser)
     add("--random", action="store_true", help="score random play too")
     add("--scripted", action="store_true", help="score the --sim's scripted player and random play too")
     add("--json", action="store_true", help="print one JSON object and nothing else")
@@ -54,13 +45,3 @@ def run(arguments: argparse.Namespace) -> int:
     if note := parameters_note(arguments.model, arguments.parameters, arguments.sim):
         print(f"\n{note}", file=sys.stderr)
     return 0
-
-
-def _parameter(text: str) -> tuple[str, float]:
-    name, _, value = text.rpartition("=")
-    try:
-        if name and math.isfinite(float(value)):
-            return name, float(value)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"'{text}' is not of the form NAME=NUMBER")

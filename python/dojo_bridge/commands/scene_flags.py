@@ -1,6 +1,7 @@
-"""The flags with which `eval` and `check` say where the agents are."""
+"""The flags with which `eval`, `check` and `doctor` say where the agents are."""
 
 import argparse
+import math
 from collections.abc import Callable
 
 
@@ -15,6 +16,28 @@ def between(kind: type, lowest: float, highest: float) -> Callable[[str], float]
     return number
 
 
+def add_parameter_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        dest="parameters",
+        type=_parameter,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="an environment parameter",
+    )
+
+
+def _parameter(text: str) -> tuple[str, float]:
+    name, _, value = text.rpartition("=")
+    try:
+        if name and math.isfinite(float(value)):
+            return name, float(value)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"'{text}' is not of the form NAME=NUMBER")
+
+
 def add_scene_arguments(parser: argparse.ArgumentParser) -> argparse._MutuallyExclusiveGroup:
     """Returns the group of flags that choose the scene."""
     group = parser.add_argument_group("where the agents are")
@@ -22,7 +45,7 @@ def add_scene_arguments(parser: argparse.ArgumentParser) -> argparse._MutuallyEx
     place.add_argument("--sim", metavar="NAME", help="a built-in game, gym:ID or package.module:Class")
     place.add_argument("--env", metavar="PATH", help="a built player")
     add = group.add_argument
-    add("--behavior", metavar="NAME", help="the model's behavior, where there are several")
+    add("--behavior", metavar="NAME", help="which one, where the scene has several")
     add("--seed", type=between(int, 0, 2**31 - 1), default=0, help="of the game and the actions (default: 0)")
     add("--base-port", type=between(int, 1, 65535), metavar="PORT", help="as in mlagents-learn")
     add("--listen", metavar="ADDRESS", help="to meet an Editor on another machine (default: localhost)")

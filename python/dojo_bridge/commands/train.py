@@ -24,6 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--agents", type=int, metavar="N", help="How many agents play --sim.")
     group.add_argument(
+        "--seeds",
+        type=int,
+        nargs="+",
+        metavar="N",
+        help="Train once with each, one after another, into the folders ID/seedN.",
+    )
+    group.add_argument(
         "--listen",
         default="localhost",
         metavar="ADDRESS",
@@ -46,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
     import_module("dojo_bridge.training.train")
     gc.freeze()
     gc.enable()
-    own = {name: getattr(arguments, name) for name in ("sim", "agents", "listen", "threads")}
+    own = {name: getattr(arguments, name) for name in ("sim", "agents", "seeds", "listen", "threads")}
     with suppress(dojo.TrainingInterrupted):  # as with mlagents-learn, Ctrl+C is a regular end
         dojo.train(arguments.trainer_config_path, **own, **given_flags(arguments))
     return 0

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dojo_bridge.wire.specs import behavior_spec as behavior_spec
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec
 from dojo_trainers.experience import NO_GROUP, Rows, membership
 from dojo_trainers.run.acting import Acted, act, preprocess
 from dojo_trainers.run.run import Run
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from dojo_trainers.storage.pictures import concatenate
 
 _MOST_PLAYERS = 1 << 16
@@ -20,13 +20,6 @@ class Request(NamedTuple):
     player: int
     team: int
     deciding: Decisions
-
-
-def behavior_spec(spec: GameSpec) -> BehaviorSpec:
-    sensors = tuple(
-        SensorSpec(sensor.name, sensor.shape, sensor.entities, sensor.goal) for sensor in spec.sensors
-    )
-    return BehaviorSpec(sensors, spec.continuous_size, spec.branches)
 
 
 def _keys(player: int, agents: np.ndarray) -> list[int]:

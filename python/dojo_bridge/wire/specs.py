@@ -13,6 +13,13 @@ from dojo_trainers.spec import BehaviorSpec, SensorSpec
 _CAMERA_MAPPINGS = ([0, 0, 0], [0, 1, 2])  # grey and colour, which go without saying
 
 
+def behavior_spec(spec: GameSpec) -> BehaviorSpec:
+    sensors = tuple(
+        SensorSpec(sensor.name, sensor.shape, sensor.entities, sensor.goal) for sensor in spec.sensors
+    )
+    return BehaviorSpec(sensors, spec.continuous_size, spec.branches)
+
+
 def write_key(behavior: str, team: int) -> str:
     return f"{behavior}?team={team}"
 

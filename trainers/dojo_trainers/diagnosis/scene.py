@@ -11,6 +11,7 @@ from dojo_trainers.diagnosis.finding import Finding
 from dojo_trainers.diagnosis.survey import SHORT_EPISODE, SensorSurvey, Survey
 
 FEWEST_STEPS = 2000  # before it means anything that something has not happened
+ENOUGH_STEPS = 20_000  # to have seen what a scene does by chance
 FEWEST_EPISODES = 20
 LARGE = 100.0
 SMALL_REWARD = 1e-3
@@ -50,8 +51,12 @@ def scene_findings(survey: Survey, longest_under_way: int, case: Circumstances) 
 
 def reward_delay(survey: Survey) -> int:
     """The shortest episode, where all that sets episodes apart comes at their end. Otherwise 0."""
-    only_at_end = survey.early_rewards.constant and not survey.totals.constant
-    return int(survey.lengths.low) if survey.episodes >= FEWEST_EPISODES and only_at_end else 0
+    totals, lengths, early = survey.totals, survey.lengths, survey.early_rewards
+    if survey.episodes < FEWEST_EPISODES or totals.constant or not early.constant:
+        return 0
+    # Where a cost for each step makes most of the difference, better play also shortens the wait.
+    by_length = early.largest * (lengths.high - lengths.low)
+    return int(lengths.low) if by_length < 2 / 3 * (totals.high - totals.low) else 0
 
 
 def gamma_for(delay: int) -> float:

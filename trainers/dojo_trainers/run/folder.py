@@ -15,6 +15,7 @@ from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.status import TrainingStatus
 
 EVENT_FILES = "events.out.tfevents.*"
+SEED_FOLDER = "seed"  # and a number: each run of `--seeds` within the folder of its run id
 
 
 class BehaviorFolder:

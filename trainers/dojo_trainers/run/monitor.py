@@ -12,7 +12,7 @@ from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.diagnosis import training
 from dojo_trainers.diagnosis.finding import Finding
 from dojo_trainers.diagnosis.history import Mark, RewardHistory
-from dojo_trainers.diagnosis.scene import FEWEST_STEPS, Circumstances, scene_findings
+from dojo_trainers.diagnosis.scene import ENOUGH_STEPS, FEWEST_STEPS, Circumstances, scene_findings
 from dojo_trainers.diagnosis.survey import Moments, Survey
 from dojo_trainers.experience import Rows
 from dojo_trainers.rewards.settings import ExtrinsicSettings
@@ -25,7 +25,6 @@ logger = logging.getLogger(__name__)
 
 # Checks come ever more seldom: after a fifth as many steps again, within these bounds.
 _FEWEST_BETWEEN_CHECKS, _MOST_BETWEEN_CHECKS = 256, 50_000
-_ENOUGH_STEPS = 20_000  # to have seen what a scene does by chance
 _MOST_PATIENCE = 500_000  # steps, for the reward to rise
 _RECENT_STEPS = 256  # whose actions are looked at
 _CHECKS_IN_A_ROW = 3  # for a sign in the policy or the critic, which come and go
@@ -60,7 +59,7 @@ class Monitor:
             other_signals=bool(signals.learned or settings.behavioral_cloning),
             trained=trained,
         )
-        self._enough = max(min(settings.max_steps // 2, _ENOUGH_STEPS), FEWEST_STEPS)
+        self._enough = max(min(settings.max_steps // 2, ENOUGH_STEPS), FEWEST_STEPS)
         self._patience = max(min(settings.max_steps // 4, _MOST_PATIENCE), self._enough)
         self._next_check = _FEWEST_BETWEEN_CHECKS
         self._recent: list[tuple[np.ndarray, ...]] = []

@@ -11,7 +11,7 @@ import numpy as np
 
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.behavior import BehaviorSettings
-from dojo_trainers.errors import DivergedError, DojoError, WriteError
+from dojo_trainers.errors import DivergedError, WriteError
 from dojo_trainers.experience import Rows
 from dojo_trainers.export.model import export_model
 from dojo_trainers.run.acting import preprocess
@@ -189,10 +189,7 @@ class Run:
 
     def require_spec(self, spec: BehaviorSpec) -> None:
         """For each further team or player."""
-        if spec != self.learner.actor.spec:
-            raise DojoError(
-                f"The agents of {self.name} differ in sensors or actions. Give each kind its own name."
-            )
+        self.learner.actor.spec.require_same(spec, self.name)
 
     def warn_of_group_rewards(self) -> None:
         if not (self._warned_of_groups or self.learner.uses_groups):

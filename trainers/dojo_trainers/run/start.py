@@ -65,10 +65,7 @@ def log_settings(owner: str, *sections: Settings, leave_out: str = "") -> None:
 
 
 def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch) -> Learner:
-    if not (spec.continuous_size or spec.branches):
-        raise DojoError("The behavior has no actions. Set them in Behavior Parameters.")
-    if 0 in spec.branches:
-        raise DojoError(f"A branch of {list(spec.branches)} has size 0. Correct it in Behavior Parameters.")
+    spec.require_actions()
     check_device(launch.device)
     _warn_of_unused_width(spec, settings)
     extrinsic = settings.reward_signals.extrinsic or ExtrinsicSettings()

@@ -1,0 +1,107 @@
+"""From a scene to its diagnosis."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import Field
+
+from dojo_bridge.doctor.description import describe_behavior, describe_findings, describe_speed
+from dojo_bridge.doctor.random_play import PlayedBehavior, RandomPlay
+from dojo_bridge.doctor.starting_config import starting_config
+from dojo_bridge.envs.interface import Environment
+from dojo_bridge.envs.local import LocalEnvironment
+from dojo_bridge.evaluation.live import open_unity
+from dojo_bridge.evaluation.options import SceneOptions
+from dojo_bridge.evaluation.sim import open_game, require_parameters
+from dojo_trainers.config.samplers import read_sampler
+from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
+from dojo_trainers.diagnosis.finding import Finding
+from dojo_trainers.diagnosis.scene import Circumstances, scene_findings
+from dojo_trainers.diagnosis.speed import slow_game
+from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.files import write_whole
+from dojo_trainers.validation import Number, Positive
+
+SLOW_SCENE = 500  # steps a second, at which the default max_steps take over a quarter of an hour
+
+
+class DoctorOptions(SceneOptions):
+    seconds: Positive
+    agents: int | None = Field(default=None, ge=1, le=10**4)
+    parameters: dict[str, Number] = Field(default={})
+    write: Path | None = None
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What `doctor` found. Printing it gives the command's text."""
+
+    findings: dict[str, list[Finding]]  # by behavior; a slow scene is listed under the first
+    steps_a_second: float | None  # of the scene alone, for all its behaviors
+    config: str = field(repr=False)  # a starting config, as YAML
+    text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def examine(options: DoctorOptions) -> Diagnosis:
+    _refuse_conflicts(options)
+    play = _play(options)
+    steps = sum(behavior.survey.steps for behavior in play.behaviors.values())
+    speed = steps / play.scene_seconds if play.scene_seconds else None
+    findings = {
+        name: scene_findings(behavior.survey, behavior.longest_under_way, Circumstances())
+        for name, behavior in play.wanted.items()
+    }
+    if speed is not None and speed < SLOW_SCENE and not options.sim:
+        next(iter(findings.values())).append(_slow_scene(options, speed, list(play.behaviors.values())))
+
+    teams = {team for behavior in play.behaviors.values() for team in behavior.teams}
+    config = starting_config(play.wanted, findings, len(teams), options.parameters)
+    parts = [*map(describe_behavior, play.wanted.values()), describe_speed(speed)]
+    parts.append(describe_findings(play.wanted, findings))
+    if options.write:
+        write_whole(options.write, config.encode())
+        parts.append(f"Wrote a starting config to {options.write}")
+    return Diagnosis(findings, speed, config, "\n\n".join(filter(None, parts)))
+
+
+def _refuse_conflicts(options: DoctorOptions) -> None:
+    options.refuse_idle(in_unity=not options.sim)
+    if options.agents and not options.sim:
+        raise DojoError("--agents needs --sim.")
+    if options.write and options.write.suffix.lower() not in (".yaml", ".yml"):
+        raise DojoError(f"--write must name a .yaml file, not {options.write}.")
+    if options.write and options.write.exists():
+        raise DojoError(f"{options.write} is there already. Give --write a new name.")
+
+
+def _play(options: DoctorOptions) -> RandomPlay:
+    game = open_game(options.sim, options.agents, options.seed, options.behavior) if options.sim else None
+    environment: Environment = open_unity(options) if game is None else LocalEnvironment([game])
+    environment.set_parameters({name: read_sampler(value) for name, value in options.parameters.items()})
+    play = RandomPlay(options.seconds, options.seed, options.behavior)
+    environment.play(play)
+    if game is not None and play.behaviors:
+        require_parameters(game, options.parameters)
+    if options.behavior and play.behaviors and not play.wanted:
+        raise DojoError(
+            f"The scene has only the behaviors {sorted(play.behaviors)}."
+            f"{did_you_mean(options.behavior, play.behaviors)}"
+        )
+    if not (play.wanted and all(behavior.survey.steps for behavior in play.wanted.values())):
+        raise DojoError(
+            "No agent asked for a decision. Give it a Decision Requester, and the Behavior Type Default."
+        )
+    for behavior in play.wanted.values():
+        behavior.survey.update()
+    return play
+
+
+def _slow_scene(options: DoctorOptions, speed: float, behaviors: list[PlayedBehavior]) -> Finding:
+    steps = 500_000
+    problem = f"At the scene's speed, {steps:,} steps take at least {steps / speed / 60:,.0f} minutes."
+    engine = EngineSettings(**options.model_dump(include={"no_graphics", "time_scale"}, exclude_none=True))
+    cameras = any(sensor.picture for behavior in behaviors for sensor in behavior.spec.sensors)
+    return slow_game(problem, EnvironmentSettings(env_path=options.env), engine, cameras)
