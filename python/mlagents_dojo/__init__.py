@@ -12,6 +12,7 @@ A fault that you can mend is raised as a `DojoError`.
 from dojo_sims.game import GameError
 from dojo_trainers.errors import DojoError
 from mlagents_dojo.checking import CheckResult, check
+from mlagents_dojo.cloning import CloneResult, clone
 from mlagents_dojo.diagnosing import doctor
 from mlagents_dojo.evaluating import evaluate
 from mlagents_dojo.exporting import export
@@ -20,10 +21,12 @@ from mlagents_dojo.training import TrainingInterrupted, train
 
 __all__ = [
     "CheckResult",
+    "CloneResult",
     "DojoError",
     "GameError",
     "TrainingInterrupted",
     "check",
+    "clone",
     "doctor",
     "evaluate",
     "export",

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,7 +48,7 @@ def check(
     """Says what Unity's importer and Inspector would say about a model, as `mlagents-dojo check` does.
 
     Args:
-        model: An .onnx file.
+        model: An .onnx file, or a .demo file to describe and to compare with the agents.
         asset: A .prefab or .unity file with the agents that are to use it.
         editor: Compare it with the agents in the Editor, after waiting for Play.
         **scene: Or with those of `sim` or `env`. The keywords are those of `evaluate`.
@@ -67,6 +69,8 @@ def check(
         raise DojoError("--behavior needs a prefab or scene file, --sim, --env or --editor.")
     options.refuse_idle(in_unity=editor)
 
+    if Path(model).suffix.lower() == ".demo":
+        return _check_demo(Path(model), partial(_setups, asset, options) if places else list)
     inspection = inspect_model(Path(model))
     lines, findings, complete = [str(model), *describe(inspection)], inspection.findings, True
     if places and inspection.model:
@@ -74,6 +78,28 @@ def check(
             lines += describe_setup(setup)
             findings += compare(inspection.model, setup)
             complete = complete and not (setup.sensor_scripts or setup.actuator_scripts)
+    return CheckResult(lines, list(dict.fromkeys(findings)), complete)
+
+
+def _check_demo(path: Path, find_setups: Callable[[], list[AgentSetup]]) -> CheckResult:
+    from dojo_bridge.model_check.demos import describe_demo, inspect_demo
+    from dojo_bridge.model_check.description import describe_setup
+    from dojo_bridge.training.behavior import behavior_spec
+    from dojo_trainers.demos.loading import fit_demo
+    from dojo_trainers.demos.reading import read_demo
+    from dojo_trainers.export.importer import Finding
+
+    demo = read_demo(path)
+    lines, findings, complete = [str(path), *describe_demo(demo)], inspect_demo(demo), True
+    for setup in find_setups():
+        lines += describe_setup(setup)
+        known = not (setup.sensor_scripts or setup.actuator_scripts)
+        complete = complete and known
+        try:
+            fit_demo(demo, behavior_spec(setup.spec), "the agent")
+        except DojoError as error:
+            doubt = "" if known else ", unless its scripts make up for this"
+            findings.append(Finding(f"It does not fit{doubt}: {error}.", fault=known))
     return CheckResult(lines, list(dict.fromkeys(findings)), complete)
 
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    model: str | Path,
+    model: str | Path | None = None,
     *,
     episodes: int = 30,
     deterministic: bool = False,
@@ -23,6 +23,7 @@ def evaluate(
     scripted: bool = False,
     video: str | Path | None = None,
     fps: float | None = None,
+    record: str | Path | None = None,
     **scene: Any,
 ) -> EvaluationResult:
     """Scores any ML-Agents model, as `mlagents-dojo eval` does.
@@ -30,7 +31,7 @@ def evaluate(
     With neither `sim` nor `env`, it waits for Play in the Editor.
 
     Args:
-        model: An .onnx file.
+        model: An .onnx file. Without one, `scripted` scores the scripted player alone.
         episodes: How many to play.
         deterministic: Take the best action, as Deterministic Inference does.
         epsilon: The share of decisions made at random.
@@ -41,6 +42,7 @@ def evaluate(
         scripted: Score the scripted player of `sim`, and random play, too.
         video: A .gif file for the first episode.
         fps: Decisions a second in the video. The default is 10.
+        record: A .demo file for the episodes of the model, or else of the scripted player.
         **scene: Where the agents are: `sim` or `env`, and `behavior`, `seed`, `env_args`, `base_port`,
             `listen`, `timeout_wait`, `time_scale` and `no_graphics`.
 

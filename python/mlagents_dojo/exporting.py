@@ -31,12 +31,12 @@ def export(
     from dojo_trainers.run.checkpoint import load_actor
 
     actor = load_actor(Path(checkpoint), allow_import)
-    path = _model_path(output or Path(checkpoint).with_suffix(".onnx"), force)
+    path = model_path(output or Path(checkpoint).with_suffix(".onnx"), force)
     write_whole(path, export_model(actor))
     return path
 
 
-def _model_path(output: str | Path, force: bool) -> Path:
+def model_path(output: str | Path, force: bool) -> Path:
     path = Path(output)
     if path.suffix != ".onnx":
         raise DojoError(f"Unity imports only files that end in .onnx, unlike {path}.")

@@ -14,6 +14,7 @@ FUNCTIONS = {
     "train": "train",
     "eval": "evaluate",
     "check": "check",
+    "clone": "clone",
     "doctor": "doctor",
     "export": "export",
     "report": "report",

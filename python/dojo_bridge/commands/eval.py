@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "With neither --sim nor --env, it waits for Play in the Editor."
     count = between(int, 1, 10**7)
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL.onnx", help="any ML-Agents model")
+    add("model", type=Path, nargs="?", metavar="MODEL.onnx", help="any ML-Agents model")
     add("--episodes", type=count, default=30, metavar="N", help="default: 30")
     add("--deterministic", action="store_true", help="take the best action, as Deterministic Inference does")
     add("--epsilon", type=between(float, 0, 1), default=0.0, help="the share of decisions made at random")
@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object and nothing else")
     add("--video", type=Path, metavar="FILE.gif", help="record the first episode")
     add("--fps", type=between(float, 0.1, 50), help="decisions a second in the video (default: 10)")
+    add("--record", type=Path, metavar="FILE.demo", help="save the model's play, or without one the script's")
     add_scene_arguments(parser)
 
 
@@ -42,6 +43,6 @@ def run(arguments: argparse.Namespace) -> int:
     except KeyboardInterrupt:
         raise DojoError("Stopped before the last episode. If they never end, use --max-steps.") from None
     print(json.dumps(as_json(result)) if arguments.json else result, flush=True)
-    if note := parameters_note(arguments.model, arguments.parameters, arguments.sim):
+    if arguments.model and (note := parameters_note(arguments.model, arguments.parameters, arguments.sim)):
         print(f"\n{note}", file=sys.stderr)
     return 0

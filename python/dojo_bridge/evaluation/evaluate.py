@@ -11,6 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from dojo_bridge.evaluation.live import open_unity
 from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.evaluation.policies import ModelPolicy, Policy, RandomPolicy, ScriptedPolicy
+from dojo_bridge.evaluation.recording import DemoRecorder
 from dojo_bridge.evaluation.result import EvaluationResult
 from dojo_bridge.evaluation.score import Score
 from dojo_bridge.evaluation.scorer import EpisodeScorer, Watcher
@@ -25,11 +26,11 @@ DEFAULT_FRAMES_PER_SECOND = 10
 
 def evaluate(arguments: EvaluationOptions) -> EvaluationResult:
     arguments.refuse_conflicts()
-    model = Model(arguments.model, arguments.seed)
-    policies: dict[str, Policy] = {
-        "model": ModelPolicy(model, arguments.deterministic, arguments.epsilon, arguments.seed)
-    }
-    if arguments.random or arguments.scripted:
+    policies: dict[str, Policy] = {}
+    if arguments.model:
+        model = Model(arguments.model, arguments.seed)
+        policies["model"] = ModelPolicy(model, arguments.deterministic, arguments.epsilon, arguments.seed)
+    if arguments.random or (arguments.scripted and arguments.model):
         policies["random"] = RandomPolicy(arguments.seed)
 
     games: dict[str, Game] = {}
@@ -44,8 +45,13 @@ def evaluate(arguments: EvaluationOptions) -> EvaluationResult:
         if arguments.scripted:
             policies["scripted"] = ScriptedPolicy(games["scripted"])
 
-    path, video = PathWatcher(), Video(games.get("model"))
-    watchers: dict[str, list[Watcher]] = {"model": [path, video] if arguments.video else [path]}
+    path, video, recorder = PathWatcher(), Video(games.get(arguments.subject)), DemoRecorder()
+    wanted: list[tuple[Watcher, object]] = [
+        (path, True),
+        (video, arguments.video),
+        (recorder, arguments.record),
+    ]
+    watchers = {arguments.subject: [watcher for watcher, flag in wanted if flag]}
     with _progress(arguments.episodes * len(policies)) as on_episode:
         rules: dict[str, Any] = {
             "episodes": arguments.episodes,
@@ -62,6 +68,8 @@ def evaluate(arguments: EvaluationOptions) -> EvaluationResult:
             scores = _play_live(arguments, policies, watchers, rules)
     if arguments.video:
         video.save(arguments.video, arguments.fps or DEFAULT_FRAMES_PER_SECOND)
+    if arguments.record:
+        recorder.save(arguments.record)
     return EvaluationResult(arguments, scores, path.path)
 
 

@@ -57,7 +57,7 @@ class SceneOptions(Settings):
 
 
 class EvaluationOptions(SceneOptions):
-    model: Path
+    model: Path | None = None
     episodes: int = Field(ge=1, le=10**7)
     deterministic: bool = False
     epsilon: Fraction = 0.0
@@ -68,12 +68,27 @@ class EvaluationOptions(SceneOptions):
     scripted: bool = False
     video: Path | None = None
     fps: float | None = Field(default=None, ge=0.1, le=50)
+    record: Path | None = None
+
+    @property
+    def subject(self) -> str:
+        """The policy that is watched, and whose score leads the result."""
+        return "model" if self.model else "scripted"
 
     def refuse_conflicts(self) -> None:
         self.refuse_idle(in_unity=not self.sim)
         for flag in ("agents", "scripted"):
             if getattr(self, flag) and not self.sim:
                 raise DojoError(f"--{flag} needs --sim.")
+        if self.model is None and not self.scripted:
+            raise DojoError("Give a model, or --scripted to score the scripted player of a --sim alone.")
+        for flag in ("deterministic", "epsilon"):
+            if getattr(self, flag) and self.model is None:
+                raise DojoError(f"--{flag} needs a model.")
+        if self.record and self.record.suffix != ".demo":
+            raise DojoError(f"--record writes a demonstration, so name the file {self.record.stem}.demo.")
+        if self.record and self.record.exists():
+            raise DojoError(f"{self.record} exists. Give --record another name, or delete that file.")
         if self.fps and not self.video:
             raise DojoError("--fps needs --video.")
         if self.video and self.video.suffix.lower() != ".gif":

@@ -17,33 +17,33 @@ class EvaluationResult(NamedTuple):
     @property
     def mean(self) -> float:
         """The model's mean reward."""
-        return self.scores["model"].mean
+        return self.scores[self.arguments.subject].mean
 
     @property
     def interval(self) -> tuple[float, float] | None:
         """The 95% confidence interval of that mean."""
-        return self.scores["model"].interval
+        return self.scores[self.arguments.subject].interval
 
     @property
     def rewards(self) -> list[float]:
         """Of each of the model's episodes."""
-        return self.scores["model"].rewards
+        return self.scores[self.arguments.subject].rewards
 
     def __str__(self) -> str:
         return as_text(self)
 
     @property
     def normalised(self) -> float | None:
-        return normalised_score(**self.scores) if "scripted" in self.scores else None
+        return normalised_score(**self.scores) if self.scores.keys() >= {"model", "scripted"} else None
 
 
 def as_json(result: EvaluationResult) -> dict[str, Any]:
     arguments = result.arguments
     summaries = {name: _summary(score) for name, score in result.scores.items()}
     content = {
-        "model": str(arguments.model),
+        "model": arguments.model and str(arguments.model),
         **{name: getattr(arguments, name) for name in ("deterministic", "epsilon", "seed")},
-        **summaries.pop("model"),
+        **summaries.pop(arguments.subject),
         **summaries,
     }
     if "scripted" in summaries:
@@ -73,17 +73,20 @@ def as_text(result: EvaluationResult) -> str:
     if arguments.epsilon:
         manner += f", epsilon {arguments.epsilon:g}"
     episodes = f"{arguments.episodes} episode{'s' * (arguments.episodes > 1)}"
-    lines = [f"{arguments.model}: {episodes}, {manner}, seed {arguments.seed}", "", *_table(scores)]
+    title = f"{arguments.model}: {episodes}, {manner}" if arguments.model else f"{arguments.sim}: {episodes}"
+    lines = [f"{title}, seed {arguments.seed}", "", *_table(scores)]
 
     notes = []
     if result.normalised is not None:
         notes.append(f"Normalised score: {result.normalised:.1f} (random play is 0, the scripted player 100)")
-    elif "scripted" in scores:
+    elif arguments.model and arguments.scripted:
         notes.append("No normalised score: the scripted player did no better than random play.")
     if result.path:
         notes.append(f"Path: {result.path}")
     if arguments.video:
         notes.append(f"Video: {arguments.video}")
+    if arguments.record:
+        notes.append(f"Demonstration: {arguments.record}")
     return "\n".join([*lines, "", *notes]).rstrip()
 
 

@@ -28,6 +28,8 @@ class Moment(NamedTuple):
     masks: np.ndarray | None
     reward: float  # of the episode so far
     last: bool  # the episode has ended, and the game already shows the next one
+    interrupted: bool = False  # by the game's time limit or by `max_steps`
+    actions: Actions | None = None  # this agent's own, unless the episode has ended
 
 
 Watcher = Callable[[Moment], None]
@@ -158,7 +160,7 @@ class EpisodeScorer:
         actions = self._policy.act(spec, deciding, np.array([not episode.length for episode in episodes]))
         for row, episode in enumerate(episodes):
             if episode.counts:
-                self._follow(episode, spec, deciding, row)
+                self._follow(episode, spec, deciding, row, actions)
             if episode.length == self._max_steps:
                 episode.cut_off = True
                 if episode.counts:
@@ -166,7 +168,14 @@ class EpisodeScorer:
             episode.length += 1
         return actions
 
-    def _follow(self, episode: _Episode, spec: GameSpec, report: Decisions | Endings, row: int) -> None:
+    def _follow(
+        self,
+        episode: _Episode,
+        spec: GameSpec,
+        report: Decisions | Endings,
+        row: int,
+        actions: Actions | None = None,
+    ) -> None:
         if episode.length:  # as in training, reward that comes before the first action belongs to nobody
             episode.reward += float(report.rewards[row])
             if report.group_rewards is not None:
@@ -174,10 +183,13 @@ class EpisodeScorer:
         for watcher in self._watchers:
             agent, observations = int(report.agents[row]), [sensor[row] for sensor in report.observations]
             masks = report.masks[row] if isinstance(report, Decisions) and report.masks is not None else None
-            last = isinstance(report, Endings)
-            watcher(
-                Moment(spec, episode.number, episode.length, agent, observations, masks, episode.reward, last)
-            )
+            if isinstance(report, Endings):
+                last, interrupted = True, bool(report.interrupted[row])
+            else:
+                last, interrupted = False, episode.length == self._max_steps
+            own = None if actions is None else Actions(actions.continuous[row], actions.discrete[row])
+            place = spec, episode.number, episode.length, agent
+            watcher(Moment(*place, observations, masks, episode.reward, last, interrupted, own))
 
     def _record(self, episode: _Episode) -> None:
         episode.counts = False

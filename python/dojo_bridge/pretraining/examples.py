@@ -2,23 +2,15 @@
 
 from collections.abc import Hashable, Sequence
 from math import prod
-from typing import NamedTuple
 
 import numpy as np
 
+from dojo_bridge.pretraining.held_out import Split, hold_out
 from dojo_sims.game import GameSpec, Sensor
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.networks.embedding import SMALLEST_SIDE
 from dojo_trainers.spec import SensorSpec
 from dojo_trainers.storage.budget import available_bytes
-
-HELD_OUT_SHARE = 0.1
-
-
-class Split(NamedTuple):
-    training: np.ndarray  # rows
-    held_out: np.ndarray
-    whole_episodes: bool  # no episode has rows on both sides
 
 
 class Examples:
@@ -51,15 +43,7 @@ class Examples:
             self.count += 1
 
     def split(self, seed: int) -> Split:
-        """Neighbouring frames are nearly alike, so whole episodes are held out, or else the end of one."""
-        episodes = list(self._episodes.values())
-        np.random.default_rng(seed).shuffle(episodes)
-        rows, ends = np.concatenate(episodes), np.cumsum([len(episode) for episode in episodes])
-        wanted = round(HELD_OUT_SHARE * self.count)
-        nearest = self.count - ends[np.abs(self.count - ends - wanted).argmin()]
-        whole_episodes = bool(wanted / 2 <= nearest <= 2 * wanted)
-        held_out = nearest if whole_episodes else wanted
-        return Split(rows[:-held_out], rows[-held_out:], whole_episodes)
+        return hold_out(list(self._episodes.values()), seed)
 
     def _meet(self, spec: GameSpec) -> None:
         self._picture_at = _find(spec, "--picture", self._picture_name, rank=3)

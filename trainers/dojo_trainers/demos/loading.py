@@ -43,7 +43,7 @@ def join_demos(
     for file, demo in demos.items():
         warn_of_damage(file, demo)
         try:
-            fitted.append(_fit(demo, spec, owner))
+            fitted.append(fit_demo(demo, spec, owner))
         except DojoError as error:
             raise DojoError(f"{file} does not fit {owner}: {error}. Record it again.") from error
     parts = [demo.experience for demo in demos.values()]
@@ -64,8 +64,8 @@ def warn_of_damage(file: Path, demo: Demonstration) -> None:
         logger.warning(f"{file}: {demo.damage} Only those are used.")
 
 
-def _fit(demo: Demonstration, spec: BehaviorSpec, owner: str) -> list[np.ndarray]:
-    """The demonstration's observations for each sensor of `spec`."""
+def fit_demo(demo: Demonstration, spec: BehaviorSpec, owner: str) -> list[np.ndarray]:
+    """The demonstration's observations for each sensor of `spec`, or a refusal that names the misfit."""
     recorded, rows = demo.spec, demo.experience.rows
     if (recorded.continuous_size, recorded.branches) != (spec.continuous_size, spec.branches):
         raise DojoError(f"it has {recorded.describe_actions()}, and {owner} has {spec.describe_actions()}")

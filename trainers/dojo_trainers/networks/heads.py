@@ -124,6 +124,15 @@ class PolicyHead(Head[ActionDistribution]):
         """Into -1..1. Clipping at three deviations is what stock PPO does."""
         return continuous.tanh() if self.squashed else continuous.clamp(-3, 3) / 3
 
+    @torch.no_grad()
+    def set_spread(self, deviations: Tensor) -> None:
+        """Gives each continuous action this standard deviation in the game, near 0 and in every state."""
+        if self.log_std is not None:
+            self.log_std.copy_((3 * deviations).log())
+        elif self.state_log_std is not None and self.state_log_std.bias is not None:
+            self.state_log_std.weight.zero_()
+            self.state_log_std.bias.copy_(deviations.log())
+
 
 class QHead(Head[QValues]):
     def __init__(self, inputs: int, spec: BehaviorSpec, dueling: bool, table: bool) -> None:

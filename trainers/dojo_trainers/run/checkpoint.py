@@ -62,6 +62,16 @@ class Checkpoint:
         )
 
     @classmethod
+    def of_actor(cls, actor: Actor, behavior: str, origin: str, updates: int) -> "Checkpoint":
+        """For an actor that no learner trained. A run can start from it, but not resume it."""
+        tensors = {
+            f"actor.{name}": tensor.to("cpu", copy=True) for name, tensor in actor.state_dict().items()
+        }
+        return cls(
+            behavior, origin, 0, actor.config.model_dump(mode="json"), {}, tensors, {"updates": updates}
+        )
+
+    @classmethod
     def read(cls, path: Path) -> "Checkpoint":
         try:
             return cls(**CHECKPOINT_FORMAT.read(path))

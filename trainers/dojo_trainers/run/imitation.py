@@ -5,11 +5,13 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import torch
 
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.demos import load_demos
 from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Experience
+from dojo_trainers.networks.actor import Actor
 from dojo_trainers.rewards.gail import Gail
 from dojo_trainers.run.acting import preprocess
 from dojo_trainers.storage.pictures import concatenate
@@ -22,7 +24,7 @@ _ROWS_AT_ONCE = 256
 
 def show_demonstrations(learner: Learner) -> None:
     """Call it once the weights are loaded, as a pretrained encoder embeds the demonstrated pictures too."""
-    load = cache(lambda path: _as_the_policy_sees(path, learner))
+    load = cache(lambda path: _load(path, learner))
 
     def shown(key: str, path: str) -> Experience:
         try:
@@ -38,15 +40,19 @@ def show_demonstrations(learner: Learner) -> None:
         cloning.imitate(shown("behavioral_cloning", cloning.settings.demo_path), learner.device)
 
 
-def _as_the_policy_sees(path: str, learner: Learner) -> Experience:
-    actor = learner.actor
-    demonstrations = load_demos(path, actor.spec, actor.memory_size)
+def as_the_policy_sees(demonstrations: Experience, actor: Actor, device: torch.device) -> Experience:
     rows = demonstrations.rows
     parts = [
-        preprocess(actor, [sensor[at : at + _ROWS_AT_ONCE] for sensor in rows.observations], learner.device)
+        preprocess(actor, [sensor[at : at + _ROWS_AT_ONCE] for sensor in rows.observations], device)
         for at in range(0, demonstrations.row_count, _ROWS_AT_ONCE)
     ]
-    episodes, steps = len(demonstrations.lengths), np.sum(demonstrations.lengths)
-    logger.info("Imitating %s: %d steps in %d episodes.", path, steps, episodes)
     observations = [concatenate(sensor) for sensor in zip(*parts, strict=True)]
     return replace(demonstrations, rows=rows._replace(observations=observations))
+
+
+def _load(path: str, learner: Learner) -> Experience:
+    actor = learner.actor
+    demonstrations = load_demos(path, actor.spec, actor.memory_size)
+    episodes, steps = len(demonstrations.lengths), np.sum(demonstrations.lengths)
+    logger.info("Imitating %s: %d steps in %d episodes.", path, steps, episodes)
+    return as_the_policy_sees(demonstrations, actor, learner.device)
