@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -102,12 +102,13 @@ def clone(
 
     recordings = {file: read_demo(file) for file in find_demos(*paths)}
     first_file, first = next(iter(recordings.items()))
+    spec = replace(first.spec, sensors=tuple(sensor for sensor in first.spec.sensors if sensor.size))
     with torch_threads(threads), torch.random.fork_rng(devices=[]), torch.device("cpu"):
         torch.default_generator.manual_seed(seed)
-        actor: Actor = Actor(_actor_config(first.spec, config, behavior, first.behavior))
+        actor: Actor = Actor(_actor_config(spec, config, behavior, first.behavior))
         actor.preprocessor.load_encoders()
         export_model(actor)  # a network that cannot be exported is refused now
-        played = join_demos(recordings, first.spec, actor.memory_size, owner=first_file.name)
+        played = join_demos(recordings, spec, actor.memory_size, owner=first_file.name)
         cloned = clone_policy(actor, as_the_policy_sees(played, actor, torch.device("cpu")), epochs, seed)
         write_whole(model, export_model(actor))
     write_whole(checkpoint, Checkpoint.of_actor(actor, first.behavior, "clone", cloned.updates).encode())
