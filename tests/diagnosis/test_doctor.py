@@ -45,9 +45,9 @@ def test_each_planted_fault_is_named_and_nothing_else(name):
 
 # The games with images are played by `python -m benchmarks.findings`.
 @pytest.mark.parametrize("game", [name for name in GAMES if name not in ("arcade", "race-vision")])
-def test_a_sample_game_has_no_finding_and_gets_a_config_that_fits(tmp_path, game):
+def test_a_sample_game_has_no_false_finding_and_gets_a_config_that_fits(tmp_path, game):
     diagnosis = examine(game, agents=24)
-    assert kinds(diagnosis) == []
+    assert kinds(diagnosis) == (["no-reward"] if game == "keydoor" else [])  # which is what it is for
     settings = settings_for(game, diagnosis, tmp_path)
     assert settings.trainer_type == ("fast_poca" if game in ("escape", "soccer") else "fast_ppo")
     assert (settings.self_play is not None) == (game == "soccer")
