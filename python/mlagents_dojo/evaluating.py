@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dojo_bridge.evaluation.comparison import Comparison
     from dojo_bridge.evaluation.result import EvaluationResult
+    from dojo_bridge.evaluation.standings import Standings
 
 
 def evaluate(
-    model: str | Path | None = None,
+    model: str | Path | Sequence[str | Path] | None = None,
     *,
+    opponent: str | Path | None = None,
+    others: Mapping[str, str | Path] | None = None,
     episodes: int = 30,
     deterministic: bool = False,
     epsilon: float = 0.0,
@@ -25,13 +29,16 @@ def evaluate(
     fps: float | None = None,
     record: str | Path | None = None,
     **scene: Any,
-) -> EvaluationResult:
+) -> EvaluationResult | Comparison | Standings:
     """Scores any ML-Agents model, as `mlagents-dojo eval` does.
 
     With neither `sim` nor `env`, it waits for Play in the Editor.
 
     Args:
-        model: An .onnx file. Without one, `scripted` scores the scripted player alone.
+        model: An .onnx file. A list of them, or a run's folder, is ranked. Without one, `scripted` scores
+            the scripted player alone.
+        opponent: An .onnx file, "random" or "scripted", against which each model plays a match.
+        others: An .onnx file or "random" for other behaviors of the scene, by their names.
         episodes: How many to play.
         deterministic: Take the best action, as Deterministic Inference does.
         epsilon: The share of decisions made at random.
@@ -48,10 +55,17 @@ def evaluate(
 
     Returns:
         The model's `mean` reward, its 95% `interval`, each episode's `rewards`, and the `scores` of all
-        who played. Printing it gives the command's table.
+        who played. Several models, or an opponent, give their `ranking`, the `best`, and those `tied` with
+        it; matches also give the best's `tally` of wins, draws and losses. Printing a result gives the
+        command's table.
     """
     keywords = {name: value for name, value in locals().items() if name != "scene"} | scene
     from dojo_bridge.evaluation import evaluate as playing
+    from dojo_bridge.evaluation.contest import play_contest
+    from dojo_bridge.evaluation.entrants import find_models
     from dojo_bridge.evaluation.options import EvaluationOptions
 
-    return playing.evaluate(EvaluationOptions.of(keywords))
+    given = [model] if isinstance(model, str | Path) else list(model or ())
+    models = find_models(list(map(Path, given)), scene.get("behavior"))
+    options = EvaluationOptions.of(keywords | {"model": models[0] if models else None})
+    return play_contest(models, options) if len(models) > 1 or options.opponent else playing.evaluate(options)

@@ -1,4 +1,4 @@
-"""`mlagents-dojo eval`: score an exported model."""
+"""`mlagents-dojo eval`: score exported models, and play matches between them."""
 
 import argparse
 import json
@@ -16,7 +16,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "With neither --sim nor --env, it waits for Play in the Editor."
     count = between(int, 1, 10**7)
     add = parser.add_argument
-    add("model", type=Path, nargs="?", metavar="MODEL.onnx", help="any ML-Agents model")
+    add(
+        "model",
+        type=Path,
+        nargs="*",
+        metavar="MODEL.onnx",
+        help="any ML-Agents model; several, or a run's folder, are ranked",
+    )
+    add("--opponent", metavar="MODEL.onnx|random|scripted", help="play matches against this")
+    add(
+        "--other",
+        dest="others",
+        type=_other,
+        action="append",
+        default=[],
+        metavar="BEHAVIOR=MODEL.onnx",
+        help="a model, or random, for another behavior of the scene",
+    )
     add("--episodes", type=count, default=30, metavar="N", help="default: 30")
     add("--deterministic", action="store_true", help="take the best action, as Deterministic Inference does")
     add("--epsilon", type=between(float, 0, 1), default=0.0, help="the share of decisions made at random")
@@ -33,16 +49,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from dojo_bridge.evaluation.result import as_json
     from dojo_bridge.evaluation.trained_with import parameters_note
 
-    arguments.parameters = dict(arguments.parameters)
+    arguments.parameters, arguments.others = dict(arguments.parameters), dict(arguments.others)
     try:
         with redirect_stdout(sys.stderr):  # a game may print what it likes
             result = dojo.evaluate(**keywords(arguments, "json"))
     except KeyboardInterrupt:
         raise DojoError("Stopped before the last episode. If they never end, use --max-steps.") from None
-    print(json.dumps(as_json(result)) if arguments.json else result, flush=True)
-    if arguments.model and (note := parameters_note(arguments.model, arguments.parameters, arguments.sim)):
+    print(json.dumps(result.as_json()) if arguments.json else result, flush=True)
+    model = result.arguments.model  # the first
+    if model and (note := parameters_note(model, arguments.parameters, arguments.sim)):
         print(f"\n{note}", file=sys.stderr)
     return 0
+
+
+def _other(text: str) -> tuple[str, str]:
+    behavior, _, model = text.partition("=")
+    if not (behavior and model):
+        raise argparse.ArgumentTypeError(f"'{text}' is not of the form BEHAVIOR=MODEL.onnx")
+    return behavior, model

@@ -22,7 +22,7 @@ class LocalEnvironment(Environment):
         """`patience_seconds` is the wait for the first decision. Unsplit, all agents are of team 0."""
         super().__init__()
         self.games = games
-        self._scene = LocalGames(games, split_teams)
+        self.scene = LocalGames(games, split_teams)
         self._patience_seconds = patience_seconds
         self._deadline: float | None = None
         self._sent: PendingCommands | None = None
@@ -33,8 +33,8 @@ class LocalEnvironment(Environment):
         parameters, reset = self._commands.since(self._sent)
         self._sent = self._commands
         if parameters:
-            self._scene.receive(parameters)
-        ticks = self._scene.reset() if reset else self._scene.step(actions[0])
+            self.scene.receive(parameters)
+        ticks = self.scene.reset() if reset else self.scene.step(actions[0])
         for spec, _, tick in ticks:
             check_finite(spec, tick)
         if self._deadline is not None:
@@ -43,7 +43,7 @@ class LocalEnvironment(Environment):
             elif time.monotonic() > self._deadline:
                 raise DojoError(f"No agent asked for a decision in {self._patience_seconds:g} seconds.")
         stats: Stats = {}
-        for name, value in self._scene.take_stats():
+        for name, value in self.scene.take_stats():
             stats.setdefault(name, []).append((value, Aggregation.AVERAGE))
         return [Message(0, reset, ticks, stats)]
 

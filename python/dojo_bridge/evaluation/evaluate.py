@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from dojo_bridge.evaluation.entrants import MOST_MODELS
 from dojo_bridge.evaluation.live import open_unity
 from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.evaluation.policies import ModelPolicy, Policy, RandomPolicy, ScriptedPolicy
@@ -28,8 +30,7 @@ def evaluate(arguments: EvaluationOptions) -> EvaluationResult:
     arguments.refuse_conflicts()
     policies: dict[str, Policy] = {}
     if arguments.model:
-        model = Model(arguments.model, arguments.seed)
-        policies["model"] = ModelPolicy(model, arguments.deterministic, arguments.epsilon, arguments.seed)
+        policies["model"] = make_policy(arguments.model, arguments, arguments.seed)
     if arguments.random or (arguments.scripted and arguments.model):
         policies["random"] = RandomPolicy(arguments.seed)
 
@@ -52,7 +53,7 @@ def evaluate(arguments: EvaluationOptions) -> EvaluationResult:
         (recorder, arguments.record),
     ]
     watchers = {arguments.subject: [watcher for watcher, flag in wanted if flag]}
-    with _progress(arguments.episodes * len(policies)) as on_episode:
+    with showing_progress(arguments.episodes * len(policies)) as on_episode:
         rules: dict[str, Any] = {
             "episodes": arguments.episodes,
             "max_steps": arguments.max_steps,
@@ -73,11 +74,26 @@ def evaluate(arguments: EvaluationOptions) -> EvaluationResult:
     return EvaluationResult(arguments, scores, path.path)
 
 
+def make_policy(name: str | Path, arguments: EvaluationOptions, seed: int) -> Policy:
+    """`name` is a model's file, or the word random."""
+    if name == "random":
+        return RandomPolicy(seed)
+    return ModelPolicy(Model(name, seed), arguments.deterministic, arguments.epsilon, seed)
+
+
+def make_others(arguments: EvaluationOptions) -> dict[str, Policy]:
+    """By behavior. Their seeds lie past those of the models, or they would all draw the same actions."""
+    named = enumerate(arguments.others.items(), arguments.seed + 2 * MOST_MODELS)
+    return {behavior: make_policy(name, arguments, seed) for seed, (behavior, name) in named}
+
+
 def _play_live(
     arguments: EvaluationOptions, policies: dict[str, Policy], watchers: dict[str, list[Watcher]], rules: dict
 ) -> dict[str, Score]:
     """One after another in the same scene, so that Play is pressed only once."""
-    scorer: Callable[..., EpisodeScorer] = partial(EpisodeScorer, behavior=arguments.behavior, **rules)
+    scorer: Callable[..., EpisodeScorer] = partial(
+        EpisodeScorer, behavior=arguments.behavior, others=make_others(arguments), **rules
+    )
     with open_unity(arguments) as environment:
         environment.set_parameters(
             {name: ConstantSampler(value=value) for name, value in arguments.parameters.items()}
@@ -89,7 +105,7 @@ def _play_live(
 
 
 @contextmanager
-def _progress(episodes: int) -> Iterator[Callable[[], None]]:
+def showing_progress(episodes: int) -> Iterator[Callable[[], None]]:
     console = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:

@@ -69,13 +69,15 @@ class EvaluationOptions(SceneOptions):
     video: Path | None = None
     fps: float | None = Field(default=None, ge=0.1, le=50)
     record: Path | None = None
+    opponent: PathText | None = None
+    others: dict[str, PathText] = Field(default={})
 
     @property
     def subject(self) -> str:
         """The policy that is watched, and whose score leads the result."""
         return "model" if self.model else "scripted"
 
-    def refuse_conflicts(self) -> None:
+    def refuse_conflicts(self, several: bool = False) -> None:
         self.refuse_idle(in_unity=not self.sim)
         for flag in ("agents", "scripted"):
             if getattr(self, flag) and not self.sim:
@@ -89,6 +91,17 @@ class EvaluationOptions(SceneOptions):
             raise DojoError(f"--record writes a demonstration, so name the file {self.record.stem}.demo.")
         if self.record and self.record.exists():
             raise DojoError(f"{self.record} exists. Give --record another name, or delete that file.")
+        if self.opponent == "scripted" and not self.sim:
+            raise DojoError("--opponent scripted needs --sim.")
+        if self.opponent and self.record:
+            raise DojoError("--record does not work with --opponent. Leave one out.")
+        if self.others and self.sim:
+            raise DojoError("--other needs --env or the Editor, as a --sim has only one behavior.")
+        if self.behavior in self.others:
+            raise DojoError(f"--behavior and --other both name {self.behavior}. --other is for the rest.")
+        for flag in ("video", "record"):
+            if getattr(self, flag) and several:
+                raise DojoError(f"--{flag} takes one model, and not several.")
         if self.fps and not self.video:
             raise DojoError("--fps needs --video.")
         if self.video and self.video.suffix.lower() != ".gif":

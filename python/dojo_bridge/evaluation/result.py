@@ -7,6 +7,7 @@ import numpy as np
 from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.evaluation.score import Score, normalised_score
 from dojo_bridge.evaluation.watchers import BoardPath
+from dojo_bridge.evaluation.wording import aligned, manner
 
 
 class EvaluationResult(NamedTuple):
@@ -29,6 +30,9 @@ class EvaluationResult(NamedTuple):
         """Of each of the model's episodes."""
         return self.scores[self.arguments.subject].rewards
 
+    def as_json(self) -> dict[str, Any]:
+        return as_json(self)
+
     def __str__(self) -> str:
         return as_text(self)
 
@@ -39,7 +43,7 @@ class EvaluationResult(NamedTuple):
 
 def as_json(result: EvaluationResult) -> dict[str, Any]:
     arguments = result.arguments
-    summaries = {name: _summary(score) for name, score in result.scores.items()}
+    summaries = {name: summary_of(score) for name, score in result.scores.items()}
     content = {
         "model": arguments.model and str(arguments.model),
         **{name: getattr(arguments, name) for name in ("deterministic", "epsilon", "seed")},
@@ -53,7 +57,7 @@ def as_json(result: EvaluationResult) -> dict[str, Any]:
     return content
 
 
-def _summary(score: Score) -> dict[str, Any]:
+def summary_of(score: Score) -> dict[str, Any]:
     return {
         "mean_reward": score.mean,
         "std_reward": score.deviation,
@@ -69,12 +73,9 @@ def _summary(score: Score) -> dict[str, Any]:
 
 def as_text(result: EvaluationResult) -> str:
     arguments, scores = result.arguments, result.scores
-    manner = "deterministic actions" if arguments.deterministic else "sampled actions"
-    if arguments.epsilon:
-        manner += f", epsilon {arguments.epsilon:g}"
     episodes = f"{arguments.episodes} episode{'s' * (arguments.episodes > 1)}"
-    title = f"{arguments.model}: {episodes}, {manner}" if arguments.model else f"{arguments.sim}: {episodes}"
-    lines = [f"{title}, seed {arguments.seed}", "", *_table(scores)]
+    how = manner(arguments) if arguments.model else f"seed {arguments.seed}"
+    lines = [f"{arguments.model or arguments.sim}: {episodes}, {how}", "", *_table(scores)]
 
     notes = []
     if result.normalised is not None:
@@ -95,21 +96,22 @@ def _table(scores: dict[str, Score]) -> list[str]:
     columns = [_cells(score) for score in scores.values()]
     labels = dict.fromkeys(label for column in columns for label in column)
     rows = [["", *scores], *([label, *(column.get(label, "-") for column in columns)] for label in labels)]
-    label_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["   ".join([label.ljust(label_width), *map(str.rjust, cells, widths)]) for label, *cells in rows]
+    return aligned(rows)
 
 
 def _cells(score: Score) -> dict[str, str]:
-    cells = {"Mean reward": _number(score.mean)}
+    cells = {"Mean reward": format_number(score.mean)}
     if score.interval and score.deviation is not None:
-        cells["95% interval of the mean"] = " to ".join(map(_number, score.interval))
-        cells["Standard deviation"] = _number(score.deviation)
-        cells["Worst and best"] = f"{_number(min(score.rewards))} and {_number(max(score.rewards))}"
+        cells["95% interval of the mean"] = " to ".join(map(format_number, score.interval))
+        cells["Standard deviation"] = format_number(score.deviation)
+        cells["Worst and best"] = (
+            f"{format_number(min(score.rewards))} and {format_number(max(score.rewards))}"
+        )
     cells["Decisions an episode"] = f"{np.mean(score.lengths):.1f}"
     if score.cut_off:
         cells["Cut off by --max-steps"] = str(score.cut_off)
-    return cells | {name: _number(mean) for name, mean in score.mean_stats.items()}
+    return cells | {name: format_number(mean) for name, mean in score.mean_stats.items()}
 
 
-def _number(value: float) -> str:
+def format_number(value: float) -> str:
     return f"{value:.2e}" if 1e-12 < abs(value) < 1e-3 else f"{value:.3f}"

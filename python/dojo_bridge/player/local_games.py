@@ -50,6 +50,12 @@ class LocalGames:
             ticks += teams.split(game.step(teams.join(remaining)))
         return ticks
 
+    def scripted_actions(self, behavior: str, agents: np.ndarray) -> Actions:
+        """What a game's own players would do for these agents, which are one team's in the last report."""
+        (teams,) = (teams for teams in self._teams if teams.game.spec.behavior == behavior)
+        rows = np.isin(teams.deciding, agents)
+        return Actions(*(actions[rows] for actions in teams.game.scripted_actions()))
+
     def take_stats(self) -> list[tuple[str, float]]:
         stats = []
         for game in self._games:
@@ -62,12 +68,14 @@ class _Teams:
     """Splits one game's ticks by team, and puts the teams' actions back in the game's order."""
 
     def __init__(self, game: Game, split: bool) -> None:
-        self._game = game
+        self.deciding = game.agents[:0]  # in the last tick
+        self.game = game
         self._teams: list[int] = np.unique(game.teams).tolist() if split else [0]
         self._rows: list[np.ndarray] | None = []  # of each reported team; None when one team has them all
 
     def split(self, tick: Tick) -> list[TeamTick]:
-        spec, teams = self._game.spec, self._game.teams
+        spec, teams = self.game.spec, self.game.teams
+        self.deciding = tick.deciding.agents
         if len(self._teams) == 1 and not is_empty(tick):
             self._rows = None
             return [TeamTick(spec, self._teams[0], tick)]
@@ -87,7 +95,7 @@ class _Teams:
     def join(self, actions: Iterator[Actions]) -> Actions:
         if self._rows is None:
             return next(actions)
-        spec, count = self._game.spec, sum(map(len, self._rows))
+        spec, count = self.game.spec, sum(map(len, self._rows))
         joined = Actions(
             np.empty((count, spec.continuous_size), np.float32),
             np.empty((count, len(spec.branches)), np.int64),

@@ -1,0 +1,83 @@
+"""Games of two teams whose winners are known."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from dojo_bridge.wire.ticks import select
+from dojo_sims.game import Actions
+from tests.runs.games import Duel, Side, Tightrope
+
+
+class Attack(Side):
+    """One side of an asymmetric game: the right side wins, and the wrong one loses."""
+
+    spec = replace(Side.spec, behavior="Attack")
+    team = 0
+
+    def __init__(self, agents, seed):
+        super().__init__(agents, seed)
+        self.teams[:] = self.team
+
+    def earn(self, right):
+        return 2.0 * right - 1
+
+
+class Defence(Attack):
+    spec = replace(Side.spec, behavior="Defence")
+    team = 1
+
+
+class HomeWins(Duel):
+    """Team 0 wins, whatever is played."""
+
+    def earn(self, right):
+        return 1.0 - 2 * self.teams
+
+
+class TimeUp(HomeWins):
+    def play(self, actions):
+        return self.earn(None), False, True
+
+
+class Stalemate(Duel):
+    def play(self, actions):
+        return 0.0, False, False
+
+
+class PaidDuel(Duel):
+    """The winner takes the parameter `pay`."""
+
+    def earn(self, right):
+        return self.parameter("pay", 1.0, len(right)) * super().earn(right)
+
+
+class ScriptedDuel(Duel):
+    """Its script is always right, and its agents ask in descending order."""
+
+    def scripted_actions(self):
+        return Actions(np.zeros((len(self.agents), 0), np.float32), self.kinds[::-1, None])
+
+    def step(self, actions):
+        return super().step(Actions(actions.continuous, actions.discrete[::-1]))
+
+    def _decisions(self, rewards):
+        return select(super()._decisions(rewards), self.agents[::-1])
+
+
+class BothLose(Duel):
+    """A draw, as a game with a cost for each step reports it."""
+
+    def earn(self, right):
+        return -0.01
+
+
+class Watched(Tightrope):
+    """Notes a random number at each reset."""
+
+    starts: ClassVar[list[float]] = []
+
+    def reset(self):
+        self.starts.append(self.random.random())
+        return super().reset()
