@@ -5,7 +5,12 @@ import pytest
 from dojo_bridge.sweep.plan import read_plan
 from dojo_bridge.sweep.record import SceneSettings, Span
 from dojo_trainers.errors import DojoError
+from tests.evaluation import models
+from tests.runs.commands import sim
+from tests.runs.games import Duel, Side
+from tests.runs.setups import config_of
 from tests.sweep.sweeps import MAZE, RATE, make_plan
+from tests.training import quick_entry
 
 UNIFORM = {"sampler_type": "uniform", "sampler_parameters": {"min_value": 0, "max_value": 1}}
 
@@ -130,3 +135,34 @@ def test_models_are_scored_at_the_base_value_of_a_searched_parameter(tmp_path):
     plan = make_plan(tmp_path, SceneSettings(env="player"), base=base, search=search)
     assert plan.config_with({"environment_parameters.size": 2})["environment_parameters"] == {"size": 2}
     assert plan.evaluation.parameters == {"size": 3}
+
+
+def self_play_plan(folder, scene=None, **keys):
+    base = config_of({Duel: quick_entry("dqn", self_play={})})
+    return make_plan(folder, scene or SceneSettings(sim=sim(Duel)), base=base, **keys)
+
+
+def test_self_play_is_scored_against_random_play_or_a_file_whose_content_is_noted(tmp_path):
+    assert self_play_plan(tmp_path, search={"self_play.window": [1, 5]}).evaluation.opponent == "random"
+    plans = []
+    for logit in 1, 2:
+        models.table([[logit, 0], [0, 0]]).save(tmp_path / "rival.onnx")
+        plans.append(self_play_plan(tmp_path, evaluation={"opponent": "rival.onnx"}))
+    assert plans[0].evaluation.opponent == str(tmp_path / "rival.onnx")
+    assert plans[0] != plans[1]
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"stop_early": {"after_steps": 1}}, "in self_play rank nothing"),
+        ({"evaluation": {"opponent": "absent.onnx"}}, "absent.onnx"),
+        ({"evaluation": {"opponent": "maze.onnx"}}, "does not fit"),
+        ({"scene": SceneSettings(sim=sim(Side))}, "need two teams"),
+        ({"scene": SceneSettings(env="game"), "evaluation": {"opponent": "scripted"}}, "needs --sim"),
+    ],
+)
+def test_a_self_play_sweep_that_could_not_be_scored_is_refused(tmp_path, keys, words):
+    models.maze_solver().save(tmp_path / "maze.onnx")
+    with pytest.raises(DojoError, match=words):
+        self_play_plan(tmp_path, **keys)

@@ -9,7 +9,7 @@ from dojo_bridge.cli import main
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.record import Sweep, Trial
 from dojo_bridge.sweep.search import RANDOM_CANDIDATES, Search
-from dojo_bridge.sweep.summary import ranking_table
+from dojo_bridge.sweep.summary import as_text, doubts, ranking_table
 from dojo_trainers.errors import DojoError
 from tests.sweep.sweeps import RATE, make_plan
 
@@ -140,3 +140,19 @@ def test_long_options_leave_a_chart_its_room(tmp_path):
     SweepFolder(tmp_path / "results").write(search.sweep)
     assert main(["report", str(tmp_path / "results"), "-o", str(tmp_path / "page.html")]) == 0
     assert str([128] * 20) in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("scores", "words"),
+    [
+        # With errors of 1 / sqrt(3) and 4 degrees of freedom, a lead counts from 2.776 x sqrt(2 / 3) = 2.27.
+        ([[9, 10, 11], [6.8, 7.8, 8.8], [6.7, 7.7, 8.7]], "the lead of candidate 1 over 2 may be luck"),
+        ([[9, 10, 11], [6, 7, 8], [0, 0, 0]], None),
+        ([[0, 0, 0], [1, 1, 1], [1, 1, 1]], "All their scores are equal"),
+        ([[1], [2], [3]], "With one seed"),
+    ],
+)
+def test_a_sweep_says_when_its_best_are_tied(tmp_path, scores, words):
+    search = Search(Sweep(plan=make_plan(tmp_path, search=RATES, seeds=list(range(len(scores[0]))))))
+    play(search, lambda values, seed: scores[RATES[RATE].index(values[RATE])][seed])
+    assert words in as_text(search.sweep) if words else doubts(search.sweep) == []

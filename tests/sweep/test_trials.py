@@ -16,11 +16,13 @@ from dojo_bridge.sweep.ports import claimed_ports
 from dojo_bridge.sweep.record import SceneSettings
 from dojo_bridge.sweep.trial import Job, run_trial
 from dojo_trainers.config.run_config import read_config
+from tests.evaluation import models
 from tests.ports import free_port
 from tests.runs.commands import ROOT, SCRIPTS, sim
-from tests.runs.games import Shared
-from tests.runs.setups import side_config
+from tests.runs.games import Duel, Shared
+from tests.runs.setups import config_of, side_config
 from tests.sweep.sweeps import RATE, make_plan, write_sweep
+from tests.training import quick_entry
 
 SLEEPER = [sys.executable, "-S", "-c", "import time; time.sleep(600)"]
 
@@ -114,6 +116,15 @@ def test_a_trial_in_process_is_scored_with_its_groups_reward(tmp_path):
     *news, last = run_trial(Job(plan, {}, seed=0, run_id="trial", threads=1, directory=ROOT), tmp_path)
     assert (last.error, last.score) == (None, 2)
     assert any(each.rewards for each in news)  # read from the training's log, to stop poor candidates
+
+
+def test_a_self_play_trial_scores_its_share_of_the_points(tmp_path):
+    models.table([[0, 30], [30, 0]]).save(tmp_path / "always_wrong.onnx")
+    base = config_of({Duel: quick_entry("fast_ppo", max_steps=600, learning_rate=0.06, self_play={})})
+    scoring = {"opponent": "always_wrong.onnx", "deterministic": True}
+    plan = make_plan(tmp_path, SceneSettings(sim=sim(Duel), agents=64), base=base, evaluation=scoring)
+    *_, last = run_trial(Job(plan, {}, seed=0, run_id="trial", threads=1, directory=ROOT), tmp_path)
+    assert (last.error, last.score) == (None, 1)  # against itself its reward would be 0
 
 
 @pytest.mark.parametrize(("gpus", "visible"), [(0, "-1"), (0.5, "3")])

@@ -7,7 +7,7 @@ from dojo_bridge.report.charts import FAINT, INK, new_axes, picture
 from dojo_bridge.report.page import Gallery, Picture, Row, Section, Table
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.record import Choice, Sweep
-from dojo_bridge.sweep.summary import failures, introduction, ranking_table, value_text
+from dojo_bridge.sweep.summary import doubts, failures, introduction, ranking_table, value_text
 
 CHARTS = "A dot is one seed's score, and a ring is a complete candidate's mean. The best candidate is blue."
 BLUE = "#1f66c1"
@@ -32,6 +32,7 @@ def unfold_sweeps(paths: Sequence[Path]) -> tuple[list[Section], list[Path]]:
 def _section(name: str, sweep: Sweep) -> Section:
     header, rows = ranking_table(sweep)
     parts: list[str | Table | Gallery] = [introduction(sweep), Table(header, [Row(row) for row in rows])]
+    parts += doubts(sweep)
     if sweep.plan.search and any(candidate.scores for candidate in sweep.candidates):
         parts += [CHARTS, Gallery([_score_against(key, sweep) for key in sweep.plan.search])]
     if failed := failures(sweep):

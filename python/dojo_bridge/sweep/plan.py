@@ -1,12 +1,16 @@
 """Reading a sweep file."""
 
 from collections.abc import Mapping
+from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
+from dojo_bridge.evaluation.entrants import BASELINES
 from dojo_bridge.evaluation.sim import played_once, require_parameters
+from dojo_bridge.model_check.fit import misfits
+from dojo_bridge.model_check.model import Model
 from dojo_bridge.sweep.ports import MOST_PLAYERS
 from dojo_bridge.sweep.record import (
     PARAMETERS,
@@ -53,8 +57,15 @@ def read_plan(path: Path, scene: SceneSettings) -> Plan:
 
     scene = _checked_scene(scene, options)
     behavior = _behavior(file.behavior, scene, options)
-    options.behavior(behavior)
+    settings = options.behavior(behavior)
     space = read_space(file.search, options, behavior)
+    self_play = settings.self_play is not None or any(key.startswith("self_play") for key in space)
+    if self_play and file.stop_early:
+        raise DojoError("stop_early compares training rewards, which in self_play rank nothing. Remove it.")
+    opponent = file.evaluation.opponent or ("random" if self_play else None)
+    opponent_file = None if opponent is None or opponent in BASELINES else (path.parent / opponent).resolve()
+    if opponent is not None:
+        _check_opponent(opponent, opponent_file, scene)
     candidates = _candidate_count(file, space)
     if file.stop_early:
         _check_early_stop(file.stop_early, candidates, space, options, behavior)
@@ -67,9 +78,28 @@ def read_plan(path: Path, scene: SceneSettings) -> Plan:
         seeds=file.seeds,
         scene=scene,
         players=options.env_settings.num_envs,
-        evaluation=file.evaluation.model_copy(update={"parameters": parameters}),
+        evaluation=file.evaluation.model_copy(
+            update={"parameters": parameters, "opponent": str(opponent_file) if opponent_file else opponent}
+        ),
         stop_early=file.stop_early,
+        opponent_file=sha256(opponent_file.read_bytes()).hexdigest() if opponent_file else None,
     )
+
+
+def _check_opponent(opponent: str, file: Path | None, scene: SceneSettings) -> None:
+    """Now, and not after the first trial's training."""
+    model = None if file is None else Model(file)
+    if not scene.sim:
+        if opponent == "scripted":
+            raise DojoError("evaluation.opponent: scripted needs --sim.")
+        return
+    game = played_once(scene.sim, scene.agents)
+    if len(set(game.teams.tolist())) < 2:
+        raise DojoError(f"self_play and evaluation.opponent need two teams, and {scene.sim} has one.")
+    if opponent == "scripted":
+        game.scripted_actions()
+    if model is not None and (found := misfits(model, game.spec)):
+        raise DojoError(f"{file} does not fit '{game.spec.behavior}'. {' '.join(found)}")
 
 
 def _checked_scene(flags: SceneSettings, options: RunConfig) -> SceneSettings:

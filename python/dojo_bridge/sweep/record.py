@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from dojo_bridge.evaluation.score import student_quantile
 from dojo_trainers.validation import Count, Number, PositiveCount, PositiveFraction, Settings
 
 PARAMETERS = "environment_parameters."
@@ -38,6 +39,7 @@ class EvaluationSettings(Settings):
     deterministic: bool = False
     max_steps: PositiveCount | None = None
     parameters: dict[str, Number] = {}  # noqa: RUF012 (pydantic copies it)
+    opponent: str | None = None
 
 
 class EarlyStop(Settings):
@@ -56,6 +58,7 @@ class Plan(BaseModel):
     players: int
     evaluation: EvaluationSettings
     stop_early: EarlyStop | None
+    opponent_file: str | None = None  # its SHA-256, so that a resume notices another model at the same path
 
     def config_with(self, values: Mapping[str, Any]) -> dict[str, Any]:
         return config_with(self.config, self.behavior, values)
@@ -109,6 +112,15 @@ class Candidate(BaseModel):
     def standard_error(self) -> float | None:
         return stdev(self.scores.values()) / len(self.scores) ** 0.5 if len(self.scores) > 1 else None
 
+    def leads(self, other: "Candidate") -> bool:
+        """Whether its mean is the higher by more than the luck of seeds: Welch's test, at 95%."""
+        own, others = (self.standard_error or 0) ** 2, (other.standard_error or 0) ** 2
+        lead = fmean(self.scores.values()) - fmean(other.scores.values())
+        if not own + others:
+            return lead > 0
+        freedom = (own + others) ** 2 / (own**2 + others**2) * (len(self.scores) - 1)
+        return lead > student_quantile(freedom) * (own + others) ** 0.5
+
     def run_id(self, seed: int) -> str:
         return f"candidate{self.number}-seed{seed}"
 
@@ -138,3 +150,9 @@ class Sweep(BaseModel):
     @property
     def best(self) -> Candidate | None:
         return next(iter(self.ranking), None)
+
+    @property
+    def tied(self) -> list[Candidate]:
+        """Those that the best does not lead. With one seed, only equal scores are known to be tied."""
+        ranking = self.ranking
+        return [candidate for candidate in ranking[1:] if not ranking[0].leads(candidate)]

@@ -11,10 +11,29 @@ ABSENT = "-"
 def introduction(sweep: Sweep) -> str:
     plan = sweep.plan
     parameters = "".join(f", with {name} {value:g}" for name, value in plan.evaluation.parameters.items())
-    return (
-        f"A score is the mean reward of a trial's last model over {plan.evaluation.episodes} episodes"
-        f"{parameters}. Candidates are ranked by its mean over the seeds {', '.join(map(str, plan.seeds))}."
-    )
+    episodes, opponent = plan.evaluation.episodes, plan.evaluation.opponent
+    score = f"the mean reward of a trial's last model over {episodes} episodes"
+    if opponent is not None:
+        score = (
+            f"the share of the points that a trial's last model takes in {episodes} games against {opponent}"
+        )
+    seeds = ", ".join(map(str, plan.seeds))
+    return f"A score is {score}{parameters}. Candidates are ranked by its mean over the seeds {seeds}."
+
+
+def doubts(sweep: Sweep) -> list[str]:
+    """A sentence, if the ranking does not show which candidate is the best."""
+    if sweep.best is None or len(sweep.ranking) == 1:
+        return []
+    if tied := [str(candidate.number) for candidate in sweep.tied]:
+        cure = "More seeds may tell them apart."
+        if all(set(each.scores.values()) == {sweep.best.mean} for each in (sweep.best, *sweep.tied)):
+            cure = "All their scores are equal, so try fewer steps or a harder test."
+        lead = f"the lead of candidate {sweep.best.number} over {', '.join(tied)} may be luck"
+        return [f"The best are tied: {lead}. {cure}"]
+    if len(sweep.plan.seeds) == 1:
+        return ["With one seed, the order may be luck. Add seeds, and --resume."]
+    return []
 
 
 def ranking_table(sweep: Sweep) -> tuple[list[str], list[list[str]]]:
@@ -41,7 +60,7 @@ def as_text(sweep: Sweep) -> str:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows)]
     failed = [f"\n{run_id} failed: {cause}" for run_id, cause in failures(sweep)]
-    return "\n".join([introduction(sweep), "", *table, *failed])
+    return "\n".join([introduction(sweep), "", *table, *(f"\n{doubt}" for doubt in doubts(sweep)), *failed])
 
 
 def short_keys(sweep: Sweep) -> list[str]:

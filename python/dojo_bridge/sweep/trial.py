@@ -105,6 +105,8 @@ class _Runner:
             model = self.folder / f"{plan.behavior}.onnx"
             yield from self._command(["eval", str(model), *scoring, *place], scores)
         result = json.loads(scores.read_bytes())
+        if plan.evaluation.opponent is not None:
+            return result["ranking"][0]["score"]
         return result["mean_reward"] + result["stats"].get(GROUP_REWARD, 0.0)  # what training maximised
 
     def _command(self, arguments: list[str], output: Path) -> Iterator[News]:
