@@ -1,12 +1,13 @@
-"""Self-play through the ghost trainer of mlagents-learn."""
+"""Self-play with real commands: through the ghost trainer of mlagents-learn, and on the direct bridge."""
 
 import re
 
 import pytest
 
-from tests.runs.commands import LEARN
+from tests.runs.commands import DIRECT, LEARN
 from tests.runs.games import DUELS, Side
-from tests.runs.setups import config_of
+from tests.runs.setups import config_of, curriculum
+from tests.self_play.games import PaidDuel
 from tests.training import TRAINERS, quick_entry, score
 
 SELF_PLAY = {
@@ -68,3 +69,16 @@ def test_a_killed_run_resumes_with_its_rating(project):
     assert results.checkpoint.step == step + 32
     assert results.status[game.spec.behavior]["elo"] == pytest.approx(rating, abs=5)
     assert score(results.model, Side) == 1
+
+
+def test_the_direct_bridge_plays_it_with_several_players_a_thread_and_a_curriculum(project):
+    entry = quick_entry("fast_ppo", learning_rate=0.06, summary_freq=256, threaded=True, self_play=SELF_PLAY)
+    lessons = curriculum(1.0, 3.0, threshold=0.2, min_lesson_length=64, require_reset=True)
+    config, results = config_of({PaidDuel: entry}, **lessons), project.results(PaidDuel)
+    output = project.train(DIRECT, config, "--num-envs=2", games=[PaidDuel], wire=True)
+    assert score(results.best_model, Side) == 1
+    assert "against the best" in output
+    assert results.status["pay"]["lesson_num"] == 1
+    statistics = results.statistics()
+    assert max(statistics["Environment/Cumulative Reward"].values()) > 0.6  # at a pay of 1, half is the most
+    assert max(statistics["Self-play/ELO"].values()) > 1230
