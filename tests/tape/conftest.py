@@ -1,6 +1,7 @@
 import pytest
 
 from dojo_trainers import tape
+from dojo_trainers.tape.machine_code import MachineCode
 from dojo_trainers.tape.program import Program
 
 
@@ -13,6 +14,6 @@ def plays(monkeypatch):
     def noting(run):
         return lambda program, *given: played.append(program) or run(program, *given)
 
-    monkeypatch.setattr(Program, "run", noting(Program.run))
-    monkeypatch.setattr(Program, "run_rows", noting(Program.run_rows))
+    for owner, name in (Program, "run"), (Program, "run_rows"), (MachineCode, "repeat"):
+        monkeypatch.setattr(owner, name, noting(getattr(owner, name)))
     return played

@@ -30,7 +30,8 @@ from tests.networks.actors import (
 NETWORKS = {
     "vector": ((VECTOR,), {"network": {"normalize": True}, "max_grad_norm": 0.1}),
     "other sensors": ((ENTITIES, GOAL, VECTOR), {"layer_norm": True, "activation": "gelu"}),
-    "camera": ((CAMERA, SensorSpec("screen", (4, 20, 20))), {"bfloat16": True}),
+    "camera": ((CAMERA, SensorSpec("screen", (4, 20, 20))), {"bfloat16": False}),
+    "bfloat16": ((SensorSpec("screen", (4, 20, 20)),), {"bfloat16": True}),
     "memory": ((VECTOR,), {"network": MEMORY}),
     "own encoder": ((VECTOR,), {"custom_encoders": {"vector": "tests.networks.encoders:WithSpareParts"}}),
 }
@@ -77,9 +78,9 @@ def test_learning_and_acting_are_the_same_with_tapes(trainer_type, network, play
         return told, learner.optimiser.weights - first_weights, learned_from_tapes
 
     told, change, learned_from_tapes = history()
-    untaped = ["own encoder", "camera"] if DEVICE == "cpu" else ["own encoder"]
-    assert bool(learned_from_tapes) == (network not in [*untaped, "memory"])
-    assert (len(plays) > learned_from_tapes) == (network not in untaped)
+    untaped = ["own encoder", "bfloat16"] if DEVICE == "cpu" else ["own encoder", "memory"]
+    assert bool(learned_from_tapes) == (network not in untaped)
+    assert (len(plays) > learned_from_tapes) == (network != "own encoder")
     assert "other results" not in caplog.text
     monkeypatch.setenv(tape.SWITCH, "1")
     plays.clear()

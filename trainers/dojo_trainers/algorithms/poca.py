@@ -55,9 +55,10 @@ class Poca(ProximalLearner):
         # What came of the step, less what was to be expected from all but this agent's own action.
         advantages = standardised((returns - baselines).mean(-1, keepdim=True))
 
-        steps = self._epochs(rollout, (rollout.continuous, rollout.discrete, rollout.log_probs, advantages))
+        columns = rollout.continuous, rollout.discrete, rollout.log_probs, advantages
+        steps = rollout.minibatches(columns, self.settings.batch_size, self.random, self.epochs)
         moments = rollout.moment_batches((values, baselines, returns), self.settings.batch_size, self.random)
-        batches = ((Batch(inputs, *next(moments)), columns) for inputs, columns in steps)
+        batches = ((Batch(inputs, *next(moments)), parts) for inputs, parts in steps)
         statistics = {
             **self._optimise(batches, step),
             **self.signals.value_statistics(values),

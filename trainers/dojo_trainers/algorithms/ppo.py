@@ -1,5 +1,6 @@
 """Proximal policy optimisation (Schulman et al. 2017), with the conventions of stock `ppo`."""
 
+import logging
 from collections.abc import Sequence
 
 from torch import Tensor
@@ -14,11 +15,17 @@ from dojo_trainers.networks.critics import SeparateValue, SharedValue
 from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.tape import taped
 
+logger = logging.getLogger(__name__)
+
 
 class PpoSettings(ProximalSettings):
-    STRUCTURAL = ("shared_critic",)
+    STRUCTURAL = ("shared_critic", "share_encoders")
 
     shared_critic: bool = False
+    share_encoders: bool = False
+
+    def idle_keys(self) -> dict[str, str]:
+        return {"share_encoders": "shared_critic shares them already"} if self.shared_critic else {}
 
 
 class Ppo(ProximalLearner):
@@ -27,39 +34,50 @@ class Ppo(ProximalLearner):
 
     def __init__(self, settings: PpoSettings, task: Task) -> None:
         super().__init__(settings, task)
-        critic = SharedValue if settings.shared_critic else SeparateValue
-        self.critic = critic(self.actor, self.signals.names)
+        if settings.share_encoders and not trainable(self.actor.network.encoder):
+            logger.warning("share_encoders has no effect, as no sensor has an encoder that learns.")
+        self.critic = (
+            SharedValue(self.actor, self.signals.names)
+            if settings.shared_critic
+            else SeparateValue(self.actor, self.signals.names, settings.share_encoders)
+        )
         self._place()
         self.optimiser = Optimiser(trainable(self), "adam", settings.max_grad_norm)
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
-        rollout, network = Rollout(experience, self.actor, self.device), self.actor.network
+        rollout = Rollout(experience, self.actor, self.device)
 
         # Rewards, values and returns have a column for each reward signal.
         rewards, discounts = self.signals.rewards(experience), self.signals.discounts(rollout.terminal)
-        old_values, next_values = rollout.evaluate(lambda inputs: self.critic.alone(inputs, network))
+        old_values, next_values = rollout.evaluate(self._values)
         traces = self.settings.lambd * ~(rollout.last | self._at_horizon(rollout))[:, None]
         advantages = generalised_advantages(rewards, old_values, next_values, discounts, traces)
         returns = old_values + advantages
         advantages = standardised(advantages.mean(-1, keepdim=True))
 
         columns = rollout.continuous, rollout.discrete, rollout.log_probs, advantages, old_values, returns
+        minibatches = rollout.picked_minibatches(columns, self.settings.batch_size, self.random, self.epochs)
         return {
-            **self._optimise(self._epochs(rollout, columns), step),
+            **self._optimise(minibatches, step),
             **self.signals.value_statistics(old_values),
             "Policy/Explained Variance": explained_variance(old_values.sum(-1), returns.sum(-1)),
         }
+
+    @taped
+    def _values(self, inputs: Inputs) -> Tensor:
+        return self.critic.alone(inputs, self.actor.network)
 
     @taped
     def _update(
         self, inputs: Inputs, columns: Sequence[Tensor], epsilon: Tensor, beta: Tensor, rate: Tensor | None
     ) -> tuple[Tensor, dict[str, Tensor]]:
         *played, advantages, old_values, returns = columns
-        hidden = self.actor.network.hidden(inputs)
+        features = self.actor.network.encoder.forward(inputs.observations)
+        hidden = self.actor.network.think(features, inputs.sequences)
         policy = self.actor.network.head.forward(hidden, inputs.masks)
         policy_loss, log_ratios = clipped_policy_loss(policy, played, advantages, epsilon)
         entropy = policy.entropy()
-        values = self.critic.forward(inputs, hidden)
+        values = self.critic.forward(inputs, hidden, features)
         value_loss = self._value_losses(values, old_values, returns, epsilon).mean()
 
         gradient = self.optimiser.gradient(policy_loss.add(value_loss, alpha=0.5) - beta * entropy)

@@ -1,21 +1,23 @@
 """What PPO and POCA share: epochs of minibatches in which the policy stays near the one that played."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from dojo_trainers.algorithms.learner import Statistics, Task, means
+from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.on_policy import OnPolicyLearner
 from dojo_trainers.algorithms.settings import Hyperparameters
 from dojo_trainers.maths.losses import approximate_kl, clipped_surrogate, clipped_value_loss
 from dojo_trainers.maths.schedules import Schedule, scheduled
-from dojo_trainers.networks.actor import Inputs
 from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.storage.rollout import Rollout
+from dojo_trainers.tape import repeated
+from dojo_trainers.tape.picks import each_call, joined
 from dojo_trainers.validation import Fraction, NonNegative, Positive, PositiveCount
 
 # Where stock's linear schedules end.
@@ -49,36 +51,33 @@ class ProximalLearner(OnPolicyLearner):
         """One minibatch's gradient, and with a learning `rate` its step. Gives log-ratios and statistics."""
 
     def _optimise(self, minibatches: Iterable[tuple[Any, Sequence[Tensor]]], step: int) -> Statistics:
+        """Each item is one minibatch, or the `Picks` of several."""
         learning_rate, epsilon, beta = self._scheduled(step)
         clip_range, bonus = torch.tensor([epsilon, beta], device=self.device)
         rate, target_kl = torch.scalar_tensor(learning_rate, device="cpu"), self.settings.target_kl
-        statistics, all_log_ratios = [], []
-        for batch, columns in minibatches:
-            # With target_kl, the minibatch's own ratios decide whether its step is taken.
-            log_ratios, losses = self._update(batch, columns, clip_range, bonus, None if target_kl else rate)
-            all_log_ratios.append(log_ratios)
-            statistics.append(losses)
+        if target_kl:  # each minibatch's own ratios decide whether its step is taken
+            minibatches = chain.from_iterable(map(each_call, minibatches))
+        results: list[tuple[Tensor, dict[str, Tensor]]] = []
+        for batch in minibatches:
+            log_ratios, losses = repeated(
+                self._update, *batch, clip_range, bonus, None if target_kl else rate
+            )
+            results.append((log_ratios.flatten(0, 1), losses))
             if target_kl:
-                if len(statistics) > 1 and approximate_kl(log_ratios).sum(-1).mean() > target_kl:
+                if len(results) > 1 and approximate_kl(log_ratios).sum(-1).mean() > target_kl:
                     break
                 self.optimiser.step(self.optimiser.flat_gradient, rate)
-            self.updates += 1
+            self.updates += len(log_ratios)
 
-        log_ratios = torch.cat(all_log_ratios)
+        log_ratios, losses = joined(results)
         return {
-            **means(statistics),
+            **{name: each.mean() for name, each in losses.items()},
             "Policy/Approximate KL": approximate_kl(log_ratios).sum(-1).mean(),
             "Policy/Clip Fraction": (log_ratios.expm1().abs() > epsilon).float().mean(),
             "Policy/Learning Rate": learning_rate,
             "Policy/Epsilon": epsilon,
             "Policy/Beta": beta,
         }
-
-    def _epochs(
-        self, rollout: Rollout, columns: Sequence[Tensor]
-    ) -> Iterator[tuple[Inputs, Sequence[Tensor]]]:
-        for _ in range(self.epochs):
-            yield from rollout.minibatches(columns, self.settings.batch_size, self.random)
 
     def _at_horizon(self, rollout: Rollout) -> Tensor:
         """The steps after which a return takes the critic's word for all that follows."""

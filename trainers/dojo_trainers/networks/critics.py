@@ -40,7 +40,7 @@ class SharedValue(ValueHeads):
         super().__init__()
         self.add_heads(signals, lambda: Linear(actor.network.size, 1))
 
-    def forward(self, inputs: Inputs, actor_hidden: Tensor) -> Tensor:
+    def forward(self, inputs: Inputs, actor_hidden: Tensor, actor_features: Tensor | None = None) -> Tensor:
         return self.values(actor_hidden)
 
     def alone(self, inputs: Inputs, network: Network) -> Tensor:
@@ -49,25 +49,36 @@ class SharedValue(ValueHeads):
 
 
 class SeparateValue(ValueHeads):
-    """The value of a state, from encoders and layers of its own, so that it never moves the actor."""
+    """The value of a state, from layers of its own. It moves the actor only through a shared encoder."""
 
-    def __init__(self, actor: Actor, signals: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, actor: Actor, signals: Sequence[str] | None = None, share_encoder: bool = False
+    ) -> None:
         super().__init__()
-        settings = actor.config.network
-        self.senses = ObservationEncoder(actor.preprocessor.sensors, settings)  # its name in checkpoints
-        self.dense = Dense(self.senses.size + settings.memory_size // 2, self.senses.goal_size, settings)
+        settings, encoder = actor.config.network, actor.network.encoder
+        # Its name in checkpoints.
+        self.senses = None if share_encoder else ObservationEncoder(actor.preprocessor.sensors, settings)
+        self.dense = Dense(encoder.size + settings.memory_size // 2, encoder.goal_size, settings)
         self.add_heads(signals, lambda: Linear(self.dense.size, 1))
 
-    def forward(self, inputs: Inputs, actor_hidden: Tensor) -> Tensor:
-        features = self.senses.forward(inputs.observations)
+    def forward(
+        self, inputs: Inputs, actor_hidden: Tensor | None, actor_features: Tensor | None = None
+    ) -> Tensor:
+        """The actor's hidden layer is read with a memory, and its features with a shared encoder."""
+        features = actor_features if self.senses is None else self.senses.forward(inputs.observations)
+        assert features is not None
         if inputs.sequences is not None:
+            assert actor_hidden is not None
             features = torch.cat([inputs.sequences.pick_rows(features), actor_hidden.detach()], dim=-1)
         return self.values(self.dense.forward(features))
 
     def alone(self, inputs: Inputs, network: Network) -> Tensor:
-        """For when the actor's hidden layer is not at hand. Only a memory makes it worth computing."""
-        unused = inputs.masks.new_empty(0)
-        return self.forward(inputs, unused if inputs.sequences is None else network.hidden(inputs))
+        """For when nothing of the actor's is at hand. It computes only what it reads."""
+        if inputs.sequences is None and self.senses is not None:
+            return self.forward(inputs, None)
+        features = network.encoder.forward(inputs.observations)
+        hidden = None if inputs.sequences is None else network.think(features, inputs.sequences)
+        return self.forward(inputs, hidden, features)
 
 
 class TwinQ(ValueHeads):

@@ -33,7 +33,6 @@ class Linear(nn.Module):
         self.weight = nn.Parameter(torch.randn(*leading, outputs, inputs) * (gain / inputs**0.5))
         self.bias = nn.Parameter(torch.zeros((copies, 1, outputs) if copies else outputs)) if bias else None
         self._copies = copies
-        self._narrow = outputs <= 8
         self._wide = copies is None and inputs * outputs >= 1 << 20
 
     def forward(self, features: Tensor) -> Tensor:
@@ -42,8 +41,6 @@ class Linear(nn.Module):
             return torch.addmm(bias[:, None], weight, features.T).T  # spares repacking the large matrix
         if self._copies is None or bias is None:
             return nn.functional.linear(features, weight, bias)
-        if self._narrow:  # the transposed product and its gradient are several times as fast
-            return torch.bmm(weight, features.mT).mT + bias
         return torch.baddbmm(bias, features, weight.mT)
 
 

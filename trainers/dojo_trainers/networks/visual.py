@@ -50,7 +50,7 @@ def convolve_tiles(first: nn.Conv2d, pictures: Tensor, dtype: torch.dtype) -> Te
     tile_rows = pictures.contiguous().view(torch.int32)  # moves four pixels at a time
     tiles = tile_rows.view(count, channels, height // 4, 4, width // 4).permute(0, 2, 4, 1, 3).flatten()
     folded = tiles.view(torch.uint8).view(count, height // 4, width // 4, -1).permute(0, 3, 1, 2)
-    filters = nn.functional.pixel_unshuffle(first.weight / 255, 4)
+    filters = (first.weight / 255).view(-1, channels, 2, 4, 2, 4).permute(0, 1, 3, 5, 2, 4).flatten(1, 3)
     return nn.functional.conv2d(folded.to(dtype), filters, first.bias)
 
 
@@ -104,7 +104,7 @@ class VisualEncoder(MixedPrecision):
         return self._encode(pictures, torch.float32)
 
     def _encode(self, pictures: Tensor, dtype: torch.dtype) -> Tensor:
-        if self._tiled and pictures.dtype == torch.uint8 and not torch.is_inference_mode_enabled():
+        if self._tiled and pictures.dtype == torch.uint8:
             first, *layers = self.convolutions
             assert isinstance(first, nn.Conv2d)
             features = convolve_tiles(first, pictures, dtype)

@@ -35,7 +35,7 @@ class GroupRollout(Rollout):
     def evaluate_groups(self, critic: Callable[[Moments], tuple[Tensor, Tensor]]) -> tuple[Tensor, ...]:
         """For each step its group's value, its own baseline, and its group's value after it."""
         groups, steps = self._groups, self._experience.step_rows
-        parts = self._members.split(max(self._rows_at_once // self._members.shape[1], 1))
+        parts = self._members.split(max(4 * self._rows_at_once // self._members.shape[1], 1))
         values, baselines = map(torch.cat, zip(*(critic(self._moments(part)) for part in parts), strict=True))
         before, places, after = (
             to_device(each, self._device)

@@ -1,6 +1,8 @@
 """One experience as tensors, for a learner that uses it and throws it away."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,9 +13,11 @@ from dojo_trainers.networks.actor import Actor, Inputs
 from dojo_trainers.networks.memory import Sequences
 from dojo_trainers.storage.budget import observation_bytes
 from dojo_trainers.storage.transfer import to_device
+from dojo_trainers.tape import repeated
+from dojo_trainers.tape.picks import Picks, each_call, of_call
 
-_ROWS_AT_ONCE = 1024
-_BYTES_AT_ONCE = 1 << 23
+_ROWS_AT_ONCE = 256
+_BYTES_AT_ONCE = 1 << 21
 
 
 class Rollout:
@@ -29,6 +33,7 @@ class Rollout:
         self._rows_at_once = min(
             _BYTES_AT_ONCE // observation_bytes(actor.preprocessor.sensors) + 1, _ROWS_AT_ONCE
         )
+        self._has_images = any(sensor.visual for sensor in actor.preprocessor.sensors)
         observations = [to_device(sensor, device) for sensor in rows.observations]
         self._observations = actor.normaliser(observations) if normalise else observations
         self._masks = to_device(rows.masks, device)
@@ -48,8 +53,10 @@ class Rollout:
     @torch.no_grad()
     def evaluate(self, function: Callable[[Inputs], Tensor]) -> tuple[Tensor, Tensor]:
         """A function of the state, before and after each step."""
-        rows = torch.arange(self._experience.row_count, device=self._device)
-        results = torch.cat([function(self._alone(part)) for part in rows.split(self._rows_at_once)])
+        count = self._experience.row_count
+        size = min(self._rows_at_once, _power_of_two(count))
+        rows = np.arange(count + -count % size).reshape(-1, size) % count  # all parts fit one tape
+        results = repeated(function, self._alone(rows)).flatten(0, 1)
         return results[self._step_rows], results[self._step_rows + 1]
 
     def distinct_states(self) -> Inputs:
@@ -59,50 +66,84 @@ class Rollout:
             [sensor[steps].reshape(len(steps), -1) for sensor in self._experience.rows.observations]
         )
         _, first = np.unique(flat.view(f"V{flat[0].nbytes}"), return_index=True)
-        return self._alone(to_device(steps[first], self._device))
+        return of_call(self._alone(steps[first][None]), 0)
 
     def minibatches(
-        self, columns: Sequence[Tensor], size: int, random: np.random.Generator
+        self, columns: Sequence[Tensor], size: int, random: np.random.Generator, epochs: int = 1
     ) -> Iterator[tuple[Inputs, Sequence[Tensor]]]:
-        """Every step once, shuffled into batches of `size` steps or just over, with its part of `columns`."""
+        """Each step once an epoch, in shuffled batches of `size` or just over, with its part of `columns`."""
+        for batches in self.picked_minibatches(columns, size, random, epochs):
+            yield from each_call(batches)
+
+    def picked_minibatches(
+        self, columns: Sequence[Tensor], size: int, random: np.random.Generator, epochs: int
+    ) -> Iterator[tuple[Inputs, Sequence[Any]]]:
+        """The same, but neighbours of one size come together, as `Picks`."""
+        batches = [steps for _ in range(epochs) for steps in self._shuffled(size, random)]
+        for _, alike in groupby(batches, len):
+            steps = np.stack(list(alike))
+            rows, picked = self._experience.step_rows[steps], to_device(steps, self._device)
+            inputs = self._inputs(rows, rows) if self._memories is None else self._in_sequences(rows)
+            yield inputs, [Picks(column, picked) for column in columns]
+
+    def _shuffled(self, size: int, random: np.random.Generator) -> list[np.ndarray]:
+        """The steps of each batch. With a memory, those of a sequence stay in their order."""
         count = max(self.step_count // size, 1)
         if self._memories is None:
-            yield from self._shuffled_steps(columns, count, random)
-            return
+            return np.array_split(random.permutation(self.step_count), count)
+        begins = self._experience.positions[self._experience.step_rows] % self._sequence_length == 0
+        sequences = np.split(np.arange(self.step_count), np.flatnonzero(begins)[1:])
+        order = random.permutation(len(sequences))
+        if self._has_images:  # too costly to encode twice, as a sequence that spans two batches is
+            parts = np.array_split(order, min(count, len(order)))
+            return [np.concatenate([sequences[index] for index in part]) for part in parts]
+        return np.array_split(np.concatenate([sequences[index] for index in order]), count)
 
-        positions = self._experience.positions[self._experience.step_rows]
-        starts = np.flatnonzero(positions % self._sequence_length == 0)
-        lengths = np.diff(starts, append=self.step_count)
-        for chosen in np.array_split(random.permutation(len(starts)), min(count, len(starts))):
-            offsets = np.arange(lengths[chosen].max())
-            present = offsets < lengths[chosen, None]
-            steps = to_device((starts[chosen, None] + offsets)[present], self._device)
-            first_rows = self._step_rows[to_device(starts[chosen], self._device)]
-            sequences = Sequences.of(present, self._memories[first_rows], np.flatnonzero(present))
-            yield self._inputs(self._step_rows[steps], sequences), [column[steps] for column in columns]
+    def _in_sequences(self, rows: np.ndarray) -> Inputs:
+        """A batch that begins amid a sequence runs through its earlier steps too, so no gradient is cut."""
+        offsets = self._experience.positions[rows] % self._sequence_length
+        begins = offsets == 0
+        begins[:, 0] = True
+        batch, sequence = np.arange(len(rows))[:, None], begins.cumsum(axis=1) - 1
+        # Rounded up, so that a few tapes serve a whole run.
+        count, length = (
+            sequence.max() // 4 * 4 + 4,
+            min(_power_of_two(offsets.max() + 1), self._sequence_length),
+        )
+        earlier = np.arange(length - 1 if offsets[:, 0].any() else 0)
 
-    def _shuffled_steps(
-        self, columns: Sequence[Tensor], count: int, random: np.random.Generator
-    ) -> Iterator[tuple[Inputs, Sequence[Tensor]]]:
-        """Small batches are gathered many at a time."""
-        order = to_device(random.permutation(self.step_count), self._device)
-        batches = order.tensor_split(count)
-        together = max(self._rows_at_once // len(batches[0]), 1)
-        for first in range(0, count, together):
-            group = batches[first : first + together]
-            steps, sizes = torch.cat(group), [each.shape[0] for each in group]
-            observations, masks, _ = self._inputs(self._step_rows[steps], None)
-            gathered = (masks, *observations, *(column.index_select(0, steps) for column in columns))
-            for masks, *parts in zip(*(each.split_with_sizes(sizes) for each in gathered), strict=True):
-                yield Inputs(parts[: len(observations)], masks), parts[len(observations) :]
+        first_rows = np.zeros((len(rows), count), np.int64)
+        first_rows[batch, sequence] = rows - offsets
+        grid = np.zeros((len(rows), count, length), np.int64)
+        grid[:, 0, earlier] = rows.shape[1] + earlier
+        grid[batch, sequence, offsets] = np.arange(rows.shape[1])
+        earlier_rows = np.minimum(first_rows[:, :1] + earlier, rows[:, :1])
+        sequences = self._sequences(grid, first_rows, sequence * length + offsets)
+        return self._inputs(np.hstack([rows, earlier_rows]), rows, sequences)
 
-    def _alone(self, rows: Tensor) -> Inputs:
+    def _alone(self, rows: np.ndarray) -> Inputs:
         """Each row as a sequence of one, from the memory with which it was played."""
         if self._memories is None:
-            return self._inputs(rows, None)
-        places = torch.arange(len(rows), device=self._device)
-        return self._inputs(rows, Sequences(places[:, None], self._memories[rows], places))
+            return self._inputs(rows, rows)
+        places = np.tile(np.arange(rows.shape[1]), (len(rows), 1))
+        return self._inputs(rows, rows, self._sequences(places[..., None], rows, places))
 
-    def _inputs(self, rows: Tensor, sequences: Sequences | None) -> Inputs:
-        observations = [sensor.index_select(0, rows) for sensor in self._observations]
-        return Inputs(observations, self._masks.index_select(0, rows), sequences)
+    def _sequences(self, grids: np.ndarray, first_rows: np.ndarray, picks: np.ndarray) -> Sequences:
+        grid, wanted = (
+            self._picks(to_device(each, self._device), np.arange(len(each))) for each in (grids, picks)
+        )
+        return Sequences(grid, self._picks(self._memories, first_rows), wanted)
+
+    def _inputs(
+        self, rows: np.ndarray, output_rows: np.ndarray, sequences: Sequences | None = None
+    ) -> Inputs:
+        observations = [self._picks(sensor, rows) for sensor in self._observations]
+        return Inputs(observations, self._picks(self._masks, output_rows), sequences)
+
+    def _picks(self, source: Any, rows: np.ndarray) -> Any:
+        """In the place of a tensor. `rows` has a first axis for the batches."""
+        return Picks(source, to_device(rows.astype(np.int64, copy=False), self._device))
+
+
+def _power_of_two(at_least: int) -> int:
+    return 1 << int(at_least - 1).bit_length()

@@ -6,12 +6,14 @@ on the CPU, and as a CUDA graph on a GPU.
 """
 
 import logging
+import math
 import os
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import wraps
+from types import MethodType
 from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
@@ -20,6 +22,7 @@ import torch
 from torch import Tensor, nn
 
 from dojo_trainers.tape.cuda_graph import CudaGraph
+from dojo_trainers.tape.picks import Picks, call_count, each_call, joined, of_call
 from dojo_trainers.tape.program import Program
 from dojo_trainers.tape.recording import NotTapeableError, Recording, frozen, tensors_in, with_tensors
 
@@ -29,9 +32,12 @@ SWITCH = "MLAGENTS_DOJO_EAGER"  # set to 1, everything runs in PyTorch
 CALLS_BEFORE_TAPING = 50  # making a tape costs about what it saves in as many calls
 MOST_CALLS_BETWEEN_CHECKS = 10_000
 _FAILED_CHECKS = 3  # in a row; one alone may come of a near tie that broke the other way
+_LARGE_ARGUMENTS = 1 << 17  # numbers, from which one call takes so long that a tape pays sooner
 _MOST_TAPES = 64
+_MOST_BYTES = 1 << 28  # past which a function gets no further tape
 _MOST_COUNTED = 4096
 _KNOWN_MODULES = ("dojo_trainers.", "torch.nn.")  # a user's own may keep state in Python
+_SEQUENCES, _TENSORS = (tuple, list), (Tensor, Picks)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _this_thread = threading.local()
@@ -56,13 +62,38 @@ def taped(function: Function) -> Function:
             if own.refused:
                 return function(module, *arguments)
             tensors: list[Tensor] = []
-            tape = own.find(_outline(arguments, tensors))
+            tape = own.find(_outline(arguments, tensors), tensors)
             if tape.plays():
-                results = iter(tape.program.run(tensors))
-                return with_tensors(tape.nesting, lambda _: next(results))
+                return _nested_like(tape.nesting, tape.program.run(tensors))
             return own.record(tape, module, arguments) if tape.is_due else function(module, *arguments)
 
+    def repeat(module: nn.Module, *arguments: Any) -> Any:
+        own = tapes.get(module) or tapes.setdefault(module, _Tapes(function, module))
+        given: list[Tensor | Picks] = []
+        outline, done, count, parts = _outline(arguments, given), 0, call_count(arguments), []
+        while done < count:
+            tape = own.find(outline, given)
+            tape.expect(count - done)
+            if calls := range(done, done + tape.take_plays(count - done)):
+                with own.turn:
+                    parts.append(_nested_like(tape.nesting, tape.program.repeat(given, calls)))
+            else:
+                parts.append(joined([call(module, *of_call(arguments, done))], torch.stack))
+            done += len(calls) or 1
+        return parts[0] if len(parts) == 1 else joined(parts)
+
+    call.repeat = repeat  # type: ignore[attr-defined]
     return cast(Function, call)
+
+
+def repeated(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Calls the function once for each call that the `Picks` among the arguments hold. Stacks the results.
+
+    The tape of a `taped` method then gathers the rows too, and does not come back to Python in between.
+    """
+    if isinstance(function, MethodType) and hasattr(function, "repeat"):
+        return function.repeat(function.__self__, *arguments)
+    return joined([function(*each) for each in each_call(arguments)], torch.stack)
 
 
 def taped_by_rows(function: Callable[..., Sequence[Tensor]]) -> Callable[..., list[np.ndarray]]:
@@ -80,7 +111,7 @@ def taped_by_rows(function: Callable[..., Sequence[Tensor]]) -> Callable[..., li
         arrays: list[np.ndarray] = []
         outline, rows = _outline(arguments, arrays), len(arrays[0])
         step = max(4, 1 << max(rows.bit_length() - 3, 0))  # a quarter more rows at most, but for a few
-        tape = own.find((outline, padded_rows := rows + -rows % step))
+        tape = own.find((outline, padded_rows := rows + -rows % step), arrays)
         if tape.plays():
             with own.turn:
                 return tape.program.run_rows(arrays, rows)
@@ -112,6 +143,17 @@ class _Tape:
         self.calls += 1
         return self.nesting is not None and self.calls < self.next_check
 
+    def take_plays(self, wanted: int) -> int:
+        """How many of these calls may be played before the next check."""
+        count = 0 if self.nesting is None else min(max(self.next_check - self.calls - 1, 0), wanted)
+        self.calls += count
+        return count
+
+    def expect(self, calls: int) -> None:
+        """There is no point in waiting for calls that are sure to come."""
+        if self.nesting is None and self.calls + calls >= self.next_check:
+            self.calls = max(self.calls, self.next_check - 1)
+
     @property
     def is_due(self) -> bool:
         return self.calls >= self.next_check
@@ -127,17 +169,21 @@ class _Tapes:
         self._function = function
         self._name = f"{type(module).__name__}.{function.__name__.lstrip('_')}"
         self._tapes: dict[Hashable, _Tape] = {}
-        self._made = 0
+        self._made = self._bytes = 0
 
-    def find(self, outline: Hashable) -> _Tape:
+    def find(self, outline: Hashable, arguments: Sequence[Any]) -> _Tape:
         if (tape := self._tapes.get(outline)) is None:
             if len(self._tapes) > _MOST_COUNTED:
                 self._tapes = {key: each for key, each in self._tapes.items() if each.nesting is not None}
-            tape = self._tapes[outline] = _Tape(CALLS_BEFORE_TAPING if self._made < _MOST_TAPES else 1 << 62)
+            large = sum(math.prod(each.shape) for each in arguments) > _LARGE_ARGUMENTS
+            tape = self._tapes[outline] = _Tape(min(CALLS_BEFORE_TAPING, 5) if large else CALLS_BEFORE_TAPING)
         return tape
 
     def record(self, tape: _Tape, module: nn.Module, arguments: Any) -> Any:
         """Calls the function itself, and makes the tape or checks it against that call."""
+        if tape.nesting is None and (self._made >= _MOST_TAPES or self._bytes >= _MOST_BYTES):
+            tape.next_check = 1 << 62
+            return self._function(module, *arguments)
         state = [*module.parameters(), *module.buffers()]
         if reason := _reason_not_to_try(module, self._device, [*state, *tensors_in(arguments)]):
             self._refuse(reason, logging.INFO)
@@ -187,6 +233,7 @@ class _Tapes:
 
     def _announce(self, program: Program) -> None:
         self._made += 1
+        self._bytes += program.nbytes
         level = logging.INFO if self._made == 1 else logging.DEBUG
         left = f", but for {', '.join(program.left_to_pytorch)}" if program.left_to_pytorch else ""
         logger.log(level, "%s runs as %s%s.", self._name, program.KIND, left)
@@ -209,12 +256,23 @@ def _reason_not_to_try(module: nn.Module, device: torch.device, tensors: list[Te
     return None
 
 
-def _outline(nest: Any, found: list[Any]) -> Hashable:
+def _nested_like(nesting: Any, tensors: list[Tensor]) -> Any:
+    remaining = iter(tensors)
+    return with_tensors(nesting, lambda _: next(remaining))
+
+
+def _outline(nest: Sequence[Any], found: list[Any]) -> Hashable:
     """All that a tape takes for granted about its arguments. Appends the tensors or arrays among them."""
-    if isinstance(nest, Tensor):
-        found.append(nest)
-        return nest.shape, nest.dtype
-    if isinstance(nest, np.ndarray):
-        found.append(nest)
-        return nest.shape[1:], nest.dtype
-    return tuple([_outline(part, found) for part in nest]) if isinstance(nest, tuple | list) else nest
+    outline: list[Hashable] = []
+    for part in nest:
+        if type(part) is np.ndarray:
+            found.append(part)
+            outline += part.shape[1:], part.dtype
+        elif isinstance(part, _SEQUENCES):
+            outline.append(_outline(part, found))
+        elif isinstance(part, _TENSORS):
+            found.append(part)
+            outline += part.shape, part.dtype
+        else:
+            outline.append(part)
+    return tuple(outline)

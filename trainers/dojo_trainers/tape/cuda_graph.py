@@ -18,6 +18,7 @@ class CudaGraph(Program):
         self._homes: dict[int, torch.UntypedStorage] = {}
         for tensor in recording.given:
             self._homes[memory_of(tensor)] = tensor.untyped_storage().clone()
+        self.nbytes = recording.nbytes
         self._graph = torch.cuda.CUDAGraph()
         torch.cuda.synchronize(device)
         with torch.cuda.stream(torch.cuda.Stream(device)), torch.autocast("cuda", enabled=False):

@@ -98,6 +98,30 @@ def adam(
     return weight - size * mean * (root * factor + epsilon).quick_reciprocal(), mean, square
 
 
+def lstm_cell(cell: Value, *sums: Value) -> tuple[Value, ...]:
+    """The next hidden and cell states, and the four gates, from the two products that make up each."""
+    write, keep, candidate, read = (first + second for first, second in zip(sums[:4], sums[4:], strict=True))
+    write, keep, candidate, read = sigmoid(write), sigmoid(keep), tanh(candidate), sigmoid(read)
+    cell = keep * cell + write * candidate
+    return read * tanh(cell), cell, write, keep, candidate, read
+
+
+def lstm_cell_backward(
+    from_out: Value, from_hidden: Value, from_cell: Value, before: Value, cell: Value, *gates: Value
+) -> tuple[Value, ...]:
+    """The slopes of the cell state `before`, and of the sums that went into the gates."""
+    write, keep, candidate, read = gates
+    to_hidden, squashed = from_out + from_hidden, tanh(cell)
+    to_cell = from_cell + to_hidden * read * (1 - squashed * squashed)
+    return (
+        to_cell * keep,
+        to_cell * candidate * write * (1 - write),
+        to_cell * before * keep * (1 - keep),
+        to_cell * write * (1 - candidate * candidate),
+        to_hidden * squashed * read * (1 - read),
+    )
+
+
 # By the name of the operation. Each takes the operation's arguments in their order.
 ELEMENTWISE: dict[str, Formula] = {
     "abs": abs,

@@ -1,9 +1,10 @@
 """The loops that a tape runs. Sizes and strides are arguments, so a process compiles each only once."""
 
 import ctypes
+import itertools
 import math
 import threading
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache, partial
@@ -54,11 +55,11 @@ class Operand(NamedTuple):
 
 
 class _Array:
-    """An operand's address, and its strides in bytes along three dimensions."""
+    """An operand's address, and its strides in bytes."""
 
-    def __init__(self, code: Code, operand: Operand) -> None:
+    def __init__(self, code: Code, operand: Operand, dimensions: int = 3) -> None:
         self._dtype, self._access = operand
-        self._address, *self._strides = code.take(4)
+        self._address, *self._strides = code.take(1 + dimensions)
 
     def load(self, index: tuple[Value, ...], lanes: int, whole_numbers: bool = False) -> Value:
         same = self._access is Access.SAME
@@ -76,9 +77,18 @@ class _Array:
         self._at(index).store(value if value.kind == kind else value.cast("fptosi", kind))
 
     def _at(self, index: tuple[Value, ...]) -> Value:
-        return sum(
-            (place * stride for place, stride in zip(index, self._strides, strict=False)), self._address
-        )
+        return _address(self._address, index, self._strides)
+
+
+def _address(start: Value, index: Sequence[Value], strides: Sequence[Value]) -> Value:
+    return sum((place * stride for place, stride in zip(index, strides, strict=False)), start)
+
+
+def _nested(code: Code, sizes: Sequence[Value], body: Callable[..., None], *index: Value) -> None:
+    if sizes:
+        code.loop(0, sizes[0], 1, lambda place: _nested(code, sizes[1:], body, *index, place))
+    else:
+        body(*index)
 
 
 def _in_vectors(code: Code, size: Value, lanes: int, body: Callable[[Value, int], None]) -> None:
@@ -90,28 +100,28 @@ def _in_vectors(code: Code, size: Value, lanes: int, body: Callable[[Value, int]
 
 @dataclass(frozen=True)
 class Map:
-    """A formula for each element of three dimensions."""
+    """A formula for each element."""
 
     formula: ByCode
     outputs: tuple[Operand, ...]
     inputs: tuple[Operand, ...]
     lanes: int
     whole_numbers: bool  # int64 is only moved, and so stays exact
+    dimensions: int
 
     def write(self, code: Code) -> None:
-        planes, rows, columns = code.take(3)
-        outputs, inputs = ([_Array(code, each) for each in group] for group in (self.outputs, self.inputs))
+        *outer, columns = code.take(self.dimensions)
+        outputs, inputs = (
+            [_Array(code, each, self.dimensions) for each in group] for group in (self.outputs, self.inputs)
+        )
 
-        def element(plane: Value, row: Value, column: Value, lanes: int) -> None:
-            index = plane, row, column
+        def element(row: tuple[Value, ...], column: Value, lanes: int) -> None:
+            index = (*row, column)
             results = self.formula.apply(*(array.load(index, lanes, self.whole_numbers) for array in inputs))
             for array, result in zip(outputs, results if len(outputs) > 1 else [results], strict=True):
                 array.store(index, result)
 
-        def row(plane: Value, row: Value) -> None:
-            _in_vectors(code, columns, self.lanes, partial(element, plane, row))
-
-        code.loop(0, planes, 1, lambda plane: code.loop(0, rows, 1, partial(row, plane)))
+        _nested(code, outer, lambda *row: _in_vectors(code, columns, self.lanes, partial(element, row)))
 
 
 @dataclass(frozen=True)
@@ -151,39 +161,88 @@ class Reduce:
 
 @dataclass(frozen=True)
 class Multiply:
-    """A matrix product in tiles that stay in the registers. Rows of all but `left` lie in whole vectors."""
+    """A batch of matrix products, in tiles that stay in the registers. Each is a sum of several terms.
+
+    The dimensions are those of the batch, then the terms, rows, columns and depth. Columns lie side by
+    side in whole vectors. Rows of `out` may overlap, if the kernel `adds` to them.
+    """
 
     tile_rows: int
     tile_vectors: int
     has_bias: bool
+    adds: bool
+    batch_dimensions: int
+    left_row: int | None  # that stride as a constant, for a tile with more rows than there are registers
 
     def write(self, code: Code) -> None:
-        rows, columns, depth = code.take(3)
-        out, out_row, left, left_row, left_column, right, right_row, bias = code.take(8)
-        lanes = vector_lanes()
+        *batch, terms, rows, columns, depth = code.take(self.batch_dimensions + 4)
+        out, *out_batch, _, out_row, _ = code.take(self.batch_dimensions + 4)
+        left, *left_batch, left_term, left_row, left_column = code.take(self.batch_dimensions + 4)
+        right, *right_batch, right_term, right_row, _ = code.take(self.batch_dimensions + 4)
+        (bias,), lanes = code.take(1), vector_lanes()
         offsets = [4 * lanes * vector for vector in range(self.tile_vectors)]
+        left_offsets = [
+            (left_row if self.left_row is None else self.left_row) * i for i in range(self.tile_rows)
+        ]
 
-        def tile(column: Value, row: Value) -> None:
-            def add_products(_: Value, left_at: Value, right_at: Value, *sums: Value) -> list[Value]:
-                vectors = [(right_at + offset).load(FLOAT, lanes) for offset in offsets]
-                numbers = [(left_at + left_row * i).load(FLOAT).spread(lanes) for i in range(self.tile_rows)]
-                products = (number * vector for number in numbers for vector in vectors)
-                return [left_at + left_column, right_at + right_row, *map(add, sums, products)]
+        def add_products(_: Value, left_at: Value, right_at: Value, *sums: Value) -> list[Value]:
+            vectors = [(right_at + offset).load(FLOAT, lanes) for offset in offsets]
+            totals, added = iter(sums), []
+            for offset in left_offsets:
+                number = (left_at + offset).load(FLOAT).spread(lanes)
+                added += [next(totals) + number * vector for vector in vectors]
+            return [left_at + left_column, right_at + right_row, *added]
 
-            start = [
-                (bias + column * 4 + offset).load(FLOAT, lanes)
-                if self.has_bias
-                else code.constant(0, FLOAT, lanes)
-                for offset in offsets
-            ]
-            corners = left + row * left_row, right + column * 4
-            sums = iter(code.loop(0, depth, 1, add_products, *corners, *start * self.tile_rows)[3:])
-            for i in range(self.tile_rows):
-                for offset in offsets:
-                    (out + (row + i) * out_row + column * 4 + offset).store(next(sums))
+        def tile(index: tuple[Value, ...], column: Value, row: Value) -> None:
+            def add_term(term: Value, *sums: Value) -> list[Value]:
+                left_at = _address(left, (*index, term, row), (*left_batch, left_term, left_row))
+                right_at = _address(right, (*index, term), (*right_batch, right_term)) + column * 4
+                return code.loop(0, depth, 1, add_products, left_at, right_at, *sums)[3:]
 
-        width = lanes * self.tile_vectors
-        code.loop(0, columns, width, lambda column: code.loop(0, rows, self.tile_rows, partial(tile, column)))
+            zero = code.constant(0, FLOAT, lanes)
+            start = [(bias + column * 4 + at).load(FLOAT, lanes) if self.has_bias else zero for at in offsets]
+            sums = iter(code.loop(0, terms, 1, add_term, *start * self.tile_rows)[1:])
+            corner = _address(out, (*index, row), (*out_batch, out_row)) + column * 4
+            for i, offset in itertools.product(range(self.tile_rows), offsets):
+                place = corner + out_row * i + offset
+                place.store(next(sums) + place.load(FLOAT, lanes) if self.adds else next(sums))
+
+        def product(*index: Value) -> None:
+            def down(column: Value) -> None:
+                code.loop(0, rows, self.tile_rows, partial(tile, index, column))
+
+            code.loop(0, columns, lanes * self.tile_vectors, down)
+
+        _nested(code, batch, product)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Gathers the rows that an index names, or adds to them. An index is kept within the rows there are."""
+
+    adds: bool
+
+    def write(self, code: Code) -> None:
+        count, index, table, table_rows, listed, row_bytes = code.take(6)
+
+        def row(place: Value) -> None:
+            number = (index + place * 8).load(INTEGER)
+            number = where(number < 0, number + table_rows, number)
+            number = where((number < 0) | (number >= table_rows), 0, number)
+            in_table, in_list = table + number * row_bytes, listed + place * row_bytes
+
+            def move(size: int, at: Value) -> None:
+                if self.adds:
+                    total = (in_table + at).load(FLOAT, size // 4) + (in_list + at).load(FLOAT, size // 4)
+                    (in_table + at).store(total)
+                else:
+                    (in_list + at).store((in_table + at).load("i8", size))
+
+            done: Value | int = 0
+            for size in (32, 4) if self.adds else (32, 4, 1):
+                done = code.loop(done, row_bytes, size, partial(move, size))[0]
+
+        code.loop(0, count, 1, row)
 
 
 @dataclass(frozen=True)
@@ -209,7 +268,7 @@ class Transpose:
 
 
 @dataclass(frozen=True)
-class _RunAll:
+class RunAll:
     """Takes a count, and then the address of each kernel and of its arguments."""
 
     def write(self, code: Code) -> None:
@@ -239,4 +298,4 @@ def addresses_of(kernels: Iterable[Kernel]) -> dict[Kernel, int]:
 @cache
 def runner() -> Callable[[int], None]:
     """Runs a list of kernels. ctypes lets go of the GIL meanwhile."""
-    return ctypes.CFUNCTYPE(None, ctypes.c_int64)(addresses_of([_RunAll()])[_RunAll()])
+    return ctypes.CFUNCTYPE(None, ctypes.c_int64)(addresses_of([RunAll()])[RunAll()])

@@ -1,10 +1,10 @@
 """Choosing a kernel for tensors as they lie in memory, and giving it its sizes and strides."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,17 +19,31 @@ from dojo_trainers.tape.kernels import (
     Multiply,
     Operand,
     Reduce,
+    Rows,
     Transpose,
 )
 from dojo_trainers.tape.llvm import vector_lanes
 from dojo_trainers.tape.recording import memory_of
 
-_TILE_ROWS = 4
+_SHORT_TILE = 6  # rows, whose strides still fit in the registers
+_CACHED_BYTES = 1 << 15
+_ROWS_WORTH_PANELS = 32
+_LARGEST_FOR_ONE_THREAD = 1 << 24  # multiplications
 _COPY_COST = 2.0  # of one element outside a transposed square, in multiplications of whole vectors
 
 
 class NoKernelError(Exception):
     """PyTorch must do this operation."""
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise NoKernelError
+
+
+def is_for_one_thread(multiplications: int) -> bool:
+    """Kernels use one. PyTorch spreads a larger operation over the threads that it was given."""
+    return multiplications <= _LARGEST_FOR_ONE_THREAD or torch.get_num_threads() == 1
 
 
 class KernelCall(NamedTuple):
@@ -43,7 +57,7 @@ class _Dimension(NamedTuple):
 
 
 def _merged(tensors: Sequence[Tensor], dimensions: Sequence[int], count: int) -> list[_Dimension]:
-    """The dimensions as `count` of them, joining those that follow each other in the memory of all."""
+    """At least `count` dimensions, joining those that follow each other in the memory of all."""
     found = [_Dimension(tensors[0].shape[d], tuple(each.stride(d) for each in tensors)) for d in dimensions]
     merged: list[_Dimension] = []
     for size, strides in sorted((each for each in found if each.size > 1), key=lambda each: each.strides)[
@@ -51,8 +65,6 @@ def _merged(tensors: Sequence[Tensor], dimensions: Sequence[int], count: int) ->
     ]:
         joins = merged and merged[-1].strides == tuple(size * stride for stride in strides)
         merged.append(_Dimension(size * merged.pop().size if joins else size, strides))
-    if len(merged) > count:
-        raise NoKernelError
     return [_Dimension(1, (0,) * len(tensors))] * (count - len(merged)) + merged
 
 
@@ -93,18 +105,21 @@ class Loops:
         dtype = torch.int64 if whole_numbers else torch.float32
         tensors = [*outputs, *self._broadcast(inputs, outputs[0].shape, dtype)]
         dimensions = _merged(tensors, range(outputs[0].ndim), 3)
-        lanes_along = dimensions[2] if _fills_lanes(dimensions[2]) else None
+        lanes_along = dimensions[-1] if _fills_lanes(dimensions[-1]) else None
         operands, count = _operands(tensors, lanes_along), len(outputs)
         lanes = vector_lanes() if lanes_along else 1
-        kernel = Map(ByCode(formula), operands[:count], operands[count:], lanes, whole_numbers)
+        kernel = Map(
+            ByCode(formula), operands[:count], operands[count:], lanes, whole_numbers, len(dimensions)
+        )
         self.calls.append(KernelCall(kernel, _arguments(tensors, dimensions)))
 
     def reduce(self, fold: str, formula: Formula, out: Tensor, *inputs: Tensor | float) -> None:
         """Over the dimensions in which `out` has size 1, or lacks, beside the inputs."""
         tensors = self._broadcast([out, *inputs], None, torch.float32)
         kept = [d for d in range(tensors[0].ndim) if tensors[0].stride(d)]
-        planes, rows = _merged(tensors, kept, 2)
-        (columns,) = _merged(tensors, [d for d in range(tensors[0].ndim) if d not in kept], 1)
+        reduced = [d for d in range(tensors[0].ndim) if d not in kept]
+        planes, rows, columns, *further = *_merged(tensors, kept, 2), *_merged(tensors, reduced, 1)
+        require(not further)
         lanes_along = next((each for each in (columns, rows) if _fills_lanes(each)), None)
         output, *operands = _operands(tensors, lanes_along)
         lanes = vector_lanes() if lanes_along else 1
@@ -113,6 +128,8 @@ class Loops:
 
     def copy(self, out: Tensor, source: Tensor | float) -> None:
         lanes = vector_lanes()
+        if isinstance(source, Tensor) and out.dtype == source.dtype == torch.int32:  # moving keeps the bits
+            out, source = out.view(torch.float32), source.view(torch.float32)
         if isinstance(source, Tensor) and out.ndim == 2 and source.shape == out.shape:
             out, source = (out, source) if source.stride(1) == 1 else (out.T, source.T)
             rows, columns = (size - size % lanes for size in out.shape)
@@ -124,6 +141,22 @@ class Loops:
                 out, source = out[:rows, columns:], source[:rows, columns:]
         self.map(formulas.copy, out, source)
 
+    def contiguous(self, tensor: Tensor) -> Tensor:
+        if tensor.is_contiguous():
+            return tensor
+        self.copy(packed := self.temporary(*tensor.shape), tensor)
+        return packed
+
+    def rows(self, listed: Tensor, table: Tensor, index: Tensor, adds: bool = False) -> None:
+        """`listed[...] = table[index]`, or `table[index] += listed`."""
+        require(index.dtype == torch.int64 and table.numel() and (not adds or table.dtype == torch.float32))
+        require(listed.shape == (*index.shape, *table.shape[1:]) and index.is_contiguous())
+        if table.dtype == torch.float32:
+            listed, table = (self.contiguous(listed), table) if adds else (listed, self.contiguous(table))
+        require(listed.is_contiguous() and table.is_contiguous())
+        arguments: list[int | Tensor] = [index.numel(), index, table, len(table), listed, table[0].nbytes]
+        self.calls.append(KernelCall(Rows(adds), arguments))
+
     def multiply(self, out: Tensor, left: Tensor, right: Tensor, bias: Tensor | None) -> None:
         """The product or its transpose, whichever needs less padding and copying."""
         if not all(each.dtype == torch.float32 and each.numel() for each in (out, left, right)):
@@ -131,39 +164,59 @@ class Loops:
         bias = None if bias is None else bias.expand(out.shape)
         if self._cost(out.T, left.T) < self._cost(out, right):
             out, left, right, bias = out.T, right.T, left.T, None if bias is None else bias.T
+        # Rows that lie far apart evict each other from the cache, so a large matrix is copied panel by panel.
+        large = right.nbytes > _CACHED_BYTES and len(out) >= _ROWS_WORTH_PANELS
+        step = vector_lanes() * _tile_vectors() if large else out.shape[1]
+        for first in range(0, out.shape[1], step):
+            panel = slice(first, first + step)
+            self._multiply_panel(
+                out[:, panel], left, right[:, panel], None if bias is None else bias[:, panel], large
+            )
+
+    def _multiply_panel(
+        self, out: Tensor, left: Tensor, right: Tensor, bias: Tensor | None, packs: bool
+    ) -> None:
         columns = out.shape[1]
         width = -(-columns // vector_lanes()) * vector_lanes()
-        if not _lies_in_vectors(right):
+        if not _lies_in_vectors(right) or (packs and not right.is_contiguous()):
             # What pads it must be ordinary numbers, as the processor is slow on tiny ones.
             packed = (self.temporary if width == columns else _zeros)(len(right), width)
             self.copy(packed[:, :columns], right)
             right = packed
         direct = _lies_in_vectors(out)
         product = out if direct else self.temporary(len(out), width)
-        bias_row = bias if bias is not None and direct and bias.stride() == (0, 1) else None
-        self._multiply_tiles(product, left, right, bias_row)
+        bias_row = bias[0] if bias is not None and direct and bias.stride() == (0, 1) else None
+        self.multiply_tiles(product[None], left[None], right[None], bias_row)
         if not direct:
             self.copy(out, product[:, :columns])
         if bias is not None and bias_row is None:
             self.map(formulas.ELEMENTWISE["add"], out, out, bias, 1)
 
-    def _multiply_tiles(self, out: Tensor, left: Tensor, right: Tensor, bias: Tensor | None) -> None:
-        lanes = vector_lanes()
-        most_vectors = 3 if lanes == 8 else 4  # AVX2 has 16 registers, and the others 32
-        for (top, bottom, tile_rows), (first, last, vectors) in itertools.product(
-            _runs(len(out), _TILE_ROWS), _runs(out.shape[1] // lanes, most_vectors)
-        ):
-            columns = slice(first * lanes, last * lanes)
-            arguments: list[int | Tensor] = [bottom - top, (last - first) * lanes, len(right)]
-            arguments += [
-                out[top:, columns],
-                4 * out.stride(0),
-                left[top:],
-                4 * left.stride(0),
-                4 * left.stride(1),
-            ]
-            arguments += [right[:, columns], 4 * right.stride(0), 0 if bias is None else bias[0, columns]]
-            self.calls.append(KernelCall(Multiply(tile_rows, vectors, bias is not None), arguments))
+    def multiply_tiles(
+        self, out: Tensor, left: Tensor, right: Tensor, bias: Tensor | None = None, adds: bool = False
+    ) -> None:
+        """`out[..., 1, rows, columns]` is the sum of the products over that dimension of size 1."""
+        lanes, leading = vector_lanes(), np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+        out, left, right = (each.expand(*leading, -1, -1) for each in (out, left, right))
+        (rows, columns), registers = out.shape[-2:], 12 if lanes == 8 else 24  # for sums, of 16 or 32
+        for first, last, vectors in _runs(columns // lanes, _tile_vectors()):
+            tiles = -(-rows // (registers // vectors))
+            # The rows of a convolution are few, and always as many.
+            height = -(-rows // tiles) if len(leading) > 1 else min(registers // vectors, _SHORT_TILE)
+            for top, bottom, tile_rows in _runs(rows, height):
+                wanted = slice(first * lanes, last * lanes)
+                arguments: list[int | Tensor] = [
+                    *leading,
+                    bottom - top,
+                    (last - first) * lanes,
+                    left.shape[-1],
+                ]
+                for part in out[..., top:, wanted], left[..., top:, :], right[..., wanted]:
+                    arguments += [part, *(4 * stride for stride in part.stride())]
+                arguments.append(0 if bias is None else bias[wanted])
+                left_row = 4 * left.stride(-2) if tile_rows > _SHORT_TILE else None
+                kernel = Multiply(tile_rows, vectors, bias is not None, adds, len(leading) - 1, left_row)
+                self.calls.append(KernelCall(kernel, arguments))
 
     def _cost(self, out: Tensor, right: Tensor) -> float:
         lanes = vector_lanes()
@@ -188,6 +241,10 @@ class Loops:
         return (
             torch.broadcast_tensors(*tensors) if shape is None else [each.expand(shape) for each in tensors]
         )
+
+
+def _tile_vectors() -> int:
+    return 3 if vector_lanes() == 8 else 4  # AVX2 has 16 registers, and the others 32
 
 
 def _zeros(*shape: int) -> Tensor:

@@ -8,14 +8,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from dojo_trainers.tape import formulas
+from dojo_trainers.tape import formulas, layers
 from dojo_trainers.tape.formulas import ELEMENTWISE, LOSSES, POWERS, Formula, exp, log
 from dojo_trainers.tape.llvm import where
-from dojo_trainers.tape.loops import Loops, NoKernelError
+from dojo_trainers.tape.loops import Loops, NoKernelError, require
 from dojo_trainers.tape.recording import Operation, memory_of, tensors_in
 
 # Above this many multiplications, PyTorch's BLAS takes over. It blocks for the cache, and uses threads.
-LARGEST_PRODUCT = 1 << 23
+LARGEST_PRODUCT = 1 << 24
 _NONE, _MEAN = 0, 1  # a loss's `reduction`
 _CONSTANTS = {
     "zeros": 0,
@@ -29,10 +29,15 @@ _CONSTANTS = {
 _FILLS = {"fill": "value", "full": "fill_value", "full_like": "fill_value", "new_full": "fill_value"}
 _FILLS |= {"scalar_tensor": "s", "copy": "src", "clone": "self", "_to_copy": "self"}
 # Kernels compute in float32, which is exact for whole numbers only while they are small, or merely moved.
-_MOVES = {*_CONSTANTS, *_FILLS, "cat", "stack", "where"}
+_MOVES = {*_CONSTANTS, *_FILLS, "cat", "stack", "where", "index", "index_select"}
 
 Rule = Callable[..., None]
-_RULES: dict[str, Rule] = {}
+_RULES: dict[str, Rule] = {
+    "convolution": layers.convolution,
+    "convolution_backward": layers.convolution_backward,
+    "mkldnn_rnn_layer": layers.lstm,
+    "mkldnn_rnn_layer_backward": layers.lstm_backward,
+}
 
 
 def lower(operation: Operation, loops: Loops) -> None:
@@ -42,9 +47,9 @@ def lower(operation: Operation, loops: Loops) -> None:
         small = name == "argmax" or (
             name == "sum" and kinds == {torch.bool} and arguments["self"].numel() < 2**24
         )
-        _require(small or (name in _MOVES and kinds <= {torch.int64, torch.bool}))
-    else:
-        _require(out.dtype == torch.float32 or (out.dtype == torch.bool and torch.int64 not in kinds))
+        require(small or (name in _MOVES and kinds <= {torch.int64, torch.bool}))
+    elif not (name == "clone" and kinds == {torch.int32}):
+        require(out.dtype == torch.float32 or (out.dtype == torch.bool and torch.int64 not in kinds))
 
     values = [value for key, value in arguments.items() if key != "out"]
     if name in _CONSTANTS or name in _FILLS:
@@ -67,14 +72,9 @@ def _rule(*names: str) -> Callable[[Rule], Rule]:
     return register
 
 
-def _require(condition: object) -> None:
-    if not condition:
-        raise NoKernelError
-
-
 @_rule("pow")
 def _power(loops: Loops, out: Tensor, base: Any, exponent: Any) -> None:
-    _require(isinstance(exponent, int | float) and exponent in POWERS)
+    require(isinstance(exponent, int | float) and exponent in POWERS)
     loops.map(POWERS[exponent], out, base)
 
 
@@ -108,6 +108,26 @@ def _select_backward(loops: Loops, out: Tensor, gradient: Tensor, _: Any, dim: i
     loops.copy(out.select(dim, index), gradient)
 
 
+@_rule("index")
+def _index(loops: Loops, out: Tensor, table: Tensor, indices: Sequence[Tensor]) -> None:
+    require(len(indices) == 1)
+    loops.rows(out, table, indices[0])
+
+
+@_rule("index_select")
+def _index_select(loops: Loops, out: Tensor, table: Tensor, dim: int, index: Tensor) -> None:
+    require(dim == 0)
+    loops.rows(out, table, index)
+
+
+@_rule("index_put")
+def _index_put(loops: Loops, out: Tensor, x: Tensor, indices: Sequence[Tensor], *given: Any) -> None:
+    added, adds = given
+    require(len(indices) == 1 and adds)
+    loops.copy(out, x)
+    loops.rows(added, out, indices[0], adds=True)
+
+
 def _keeping_dimensions(out: Tensor, x: Tensor, dims: Any) -> Tensor:
     """The result of reducing `x` over `dims`, with size 1 in their places."""
     reduced = {dim % max(x.ndim, 1) for dim in ([dims] if isinstance(dims, int) else dims or range(x.ndim))}
@@ -133,7 +153,7 @@ def _mean(loops: Loops, out: Tensor, x: Tensor, *options: Any) -> None:
 
 def _places(x: Tensor, dim: int) -> Tensor:
     """0, 1, 2 and so on along `dim`. Comparing with them, unlike indexing, cannot leave a tensor's memory."""
-    _require(x.ndim and x.shape[dim] <= 512)
+    require(x.ndim and x.shape[dim] <= 512)
     shape = [size if d == dim % x.ndim else 1 for d, size in enumerate(x.shape)]
     return torch.arange(x.shape[dim], dtype=torch.float32, device="cpu").view(shape)
 
@@ -144,7 +164,7 @@ def _reduced_like(loops: Loops, x: Tensor, dim: int) -> Tensor:
 
 @_rule("argmax")
 def _argmax(loops: Loops, out: Tensor, x: Tensor, dim: int | None, _: bool) -> None:
-    _require(dim is not None and x.dtype == torch.float32)
+    require(dim is not None and x.dtype == torch.float32)
     assert dim is not None
     places, largest = _places(x, dim), _reduced_like(loops, x, dim)
     loops.reduce("max", formulas.copy, largest, x)
@@ -160,7 +180,7 @@ def _takes_one_along(x: Tensor, dim: int, index: Tensor) -> bool:
 
 @_rule("gather")
 def _gather(loops: Loops, out: Tensor, x: Tensor, dim: int, index: Tensor, _: bool) -> None:
-    _require(_takes_one_along(x, dim, index))
+    require(_takes_one_along(x, dim, index))
     loops.reduce(
         "sum", lambda x, index, place: where(index.equals(place), x, 0), out, x, index, _places(x, dim)
     )
@@ -168,7 +188,7 @@ def _gather(loops: Loops, out: Tensor, x: Tensor, dim: int, index: Tensor, _: bo
 
 @_rule("scatter_add")
 def _scatter_add(loops: Loops, out: Tensor, x: Tensor, dim: int, index: Tensor, added: Tensor) -> None:
-    _require(_takes_one_along(x, dim, index) and added.shape == index.shape)
+    require(_takes_one_along(x, dim, index) and added.shape == index.shape)
     inputs = x, index, _places(x, dim), added
     loops.map(lambda x, index, place, added: where(index.equals(place), x + added, x), out, *inputs)
 
@@ -192,7 +212,7 @@ def _log_softmax_backward(loops: Loops, out: Tensor, gradient: Tensor, y: Tensor
 @_rule("native_layer_norm")
 def _layer_norm(loops: Loops, out: Tensor, mean: Tensor, scale: Tensor, x: Tensor, *options: Any) -> None:
     shape, weight, bias, epsilon = options
-    _require(len(shape) == 1 and weight is None and bias is None)
+    require(len(shape) == 1 and weight is None and bias is None)
     loops.reduce("sum", ELEMENTWISE["mul"], mean, x, 1 / shape[0])
     loops.reduce("sum", LOSSES["mse_loss"][0], scale, x, mean)
     loops.map(
@@ -207,9 +227,9 @@ def _layer_norm(loops: Loops, out: Tensor, mean: Tensor, scale: Tensor, x: Tenso
 
 @_rule("native_layer_norm_backward")
 def _layer_norm_backward(loops: Loops, *given: Any) -> None:
-    _require(len(given) == 9 and given[-1] == [True, False, False])  # no weight or bias is trained
+    require(len(given) == 9 and given[-1] == [True, False, False])  # no weight or bias is trained
     out, gradient, x, shape, mean, scale, weight, _, _ = given
-    _require(len(shape) == 1 and weight is None)
+    require(len(shape) == 1 and weight is None)
     shift, stretch, share = _reduced_like(loops, x, -1), _reduced_like(loops, x, -1), 1 / shape[0]
     loops.reduce("sum", ELEMENTWISE["mul"], shift, gradient, share)
     loops.reduce("sum", lambda g, x, mean, share: g * (x - mean) * share, stretch, gradient, x, mean, share)
@@ -244,11 +264,11 @@ def _dot(loops: Loops, out: Tensor, left: Tensor, right: Tensor) -> None:
 
 @_rule("mm", "bmm")
 def _product(loops: Loops, out: Tensor, left: Tensor, right: Tensor, bias: Tensor | None = None) -> None:
-    _require(math.prod(left.shape[-2:]) * right.shape[-1] <= LARGEST_PRODUCT)
-    _require(bias is None or memory_of(bias) != memory_of(out))
+    require(math.prod(left.shape[-2:]) * right.shape[-1] <= LARGEST_PRODUCT)
+    require(bias is None or memory_of(bias) != memory_of(out))
     if out.ndim == 2:
         return loops.multiply(out, left, right, bias)
-    _require(len(out) <= 4)
+    require(len(out) <= 4)
     for copy in range(len(out)):
         loops.multiply(
             out[copy], left[copy], right[copy], None if bias is None else bias.expand(out.shape)[copy]
@@ -260,7 +280,7 @@ def _product(loops: Loops, out: Tensor, left: Tensor, right: Tensor, bias: Tenso
 def _product_and_bias(
     loops: Loops, out: Tensor, bias: Tensor, left: Tensor, right: Tensor, *scales: float
 ) -> None:
-    _require(scales == (1, 1))
+    require(scales == (1, 1))
     _product(loops, out, left, right, bias)
 
 
@@ -272,11 +292,11 @@ def _vector_product_and_bias(loops: Loops, out: Tensor, bias: Tensor, left: Tens
 
 @_rule("_fused_adam")
 def _adam(loops: Loops, *given: Any) -> None:
-    _require(len(given) == 4 + 15)  # one tensor of weights
+    require(len(given) == 4 + 15)  # one tensor of weights
     [weights], [gradient], [mean], [square], _, [step], rate, beta1, beta2, decay, epsilon, *others = given[
         4:
     ]
-    _require(not decay and not any(others))
+    require(not decay and not any(others))
     size, factor = loops.temporary(), loops.temporary()
     loops.map(formulas.adam_corrections, [size, factor], step, rate, math.log(beta1), math.log(beta2))
     constants = size, factor, 1 - beta1, 1 - beta2, epsilon

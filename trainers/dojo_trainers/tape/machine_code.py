@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dojo_trainers.tape.kernels import addresses_of, runner
+from dojo_trainers.tape.kernels import Rows, RunAll, addresses_of, runner
 from dojo_trainers.tape.loops import KernelCall, Loops, NoKernelError
 from dojo_trainers.tape.lowering import lower
+from dojo_trainers.tape.picks import Picks
 from dojo_trainers.tape.program import Program
 from dojo_trainers.tape.recording import (
-    TOO_LARGE,
     NotTapeableError,
     Operation,
     Recording,
@@ -26,7 +26,7 @@ from dojo_trainers.tape.recording import (
     with_tensors,
 )
 
-_MOST_BYTES = 1 << 25
+_FIRST_ROW = np.zeros(1, np.int64)
 
 Step = KernelCall | Operation
 
@@ -37,7 +37,9 @@ class MachineCode(Program):
     def __init__(self, recording: Recording) -> None:
         steps, scratch = _lowered(recording)
         self.left_to_pytorch = sorted({step.name for step in steps if isinstance(step, Operation)})
-        self._homes = _plan_memory(steps, scratch, recording)
+        if "convolution" in self.left_to_pytorch:
+            raise NotTapeableError("its convolutions are quicker there, on several threads or in bfloat16")
+        self._homes, self.nbytes = _plan_memory(steps, scratch, recording)
         super().__init__(recording)
         self._input_arrays = [own.numpy() for own in self._inputs]
         self._output_arrays = [own.numpy() for own in self._outputs]
@@ -47,6 +49,50 @@ class MachineCode(Program):
         for native, group in groupby(steps, lambda step: isinstance(step, KernelCall)):
             placed = with_tensors(list(group), self._placed)
             self._parts += [self._link(placed)] if native else map(_in_pytorch, placed)
+
+    def repeat(self, arguments: Sequence[Tensor | Picks], calls: range) -> list[Tensor]:
+        """In one go, where nothing needs Python: each call gathers its rows, runs, and stores its results."""
+        own_tensors = (*self._inputs, *self._outputs)
+        if (
+            self._noise
+            or self.left_to_pytorch
+            or not self._kept
+            or not all(own.is_contiguous() for own in own_tensors)
+        ):
+            return super().repeat(arguments, calls)
+        results = [own.new_empty(len(calls), *own.shape) for own in self._outputs]
+        # The arguments of the kernel `Rows` in the first call, and what each further call adds to them.
+        firsts, strides, sources = [], [], []
+        for own, given in zip(self._inputs, arguments, strict=True):
+            if isinstance(given, Picks) and own.numel():
+                source, rows = given.source.contiguous(), given.rows[calls.start :].contiguous()
+                count, row_bytes = rows.numel() // len(rows), source.nbytes // len(source)
+                firsts.append(
+                    [count, rows.data_ptr(), source.data_ptr(), len(source), own.data_ptr(), row_bytes]
+                )
+                strides.append([0, 8 * count, 0, 0, 0, 0])
+                sources.append((source, rows))  # alive until the end
+        gathers = len(firsts)
+        for own, result in zip(self._outputs, results, strict=True):
+            firsts.append([1, _FIRST_ROW.ctypes.data, own.data_ptr(), 1, result.data_ptr(), own.nbytes])
+            strides.append([0, 0, 0, 0, own.nbytes, 0])
+
+        tables = np.array(firsts, np.int64) + np.arange(len(calls), dtype=np.int64)[:, None, None] * np.array(
+            strides
+        )
+        places = (
+            tables.ctypes.data + tables.strides[1] * np.arange(tables[..., 0].size, dtype=np.int64)
+        ).reshape(len(calls), -1)
+        addresses = addresses_of([Rows(adds=False), RunAll()])
+        moves = np.stack([np.full_like(places, addresses[Rows(adds=False)]), places], axis=-1)
+        steps = np.insert(moves, gathers, [addresses[RunAll()], self._kept[-1].ctypes.data], axis=1)
+        listing = np.append(steps.size // 2, steps)
+        with self._running:
+            for own, given in zip(self._inputs, arguments, strict=True):
+                if isinstance(given, Tensor):
+                    own.copy_(given)
+            runner()(listing.ctypes.data)
+        return results
 
     def _placed(self, tensor: Tensor) -> Tensor:
         return frozen(tensor, self._homes.get(memory_of(tensor)))
@@ -88,8 +134,11 @@ def _lowered(recording: Recording) -> tuple[list[Step], set[int]]:
 
 def _plan_memory(
     steps: list[Step], scratch: set[int], recording: Recording
-) -> dict[int, torch.UntypedStorage]:
-    """A new home for each recorded piece of memory. Reusing them keeps a small network in the cache."""
+) -> tuple[dict[int, torch.UntypedStorage], int]:
+    """A new home for each recorded piece of memory. Reusing them keeps a small network in the cache.
+
+    Also returns their size.
+    """
     homes: dict[int, torch.UntypedStorage] = {}
     for tensor in recording.given:
         homes[memory_of(tensor)] = tensor.untyped_storage().clone()
@@ -109,9 +158,7 @@ def _plan_memory(
         for memory in used.keys() & reusable:
             if last[memory] == index:
                 free[used[memory]].append(homes[memory])
-    if total > _MOST_BYTES:
-        raise NotTapeableError(TOO_LARGE)
-    return homes
+    return homes, total
 
 
 def _in_pytorch(operation: Operation) -> Callable[[], Any]:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dojo_trainers.tape.picks import Picks, joined, of_call
 from dojo_trainers.tape.recording import Recording
 
 _TOLERANCE = 1e-3
@@ -20,6 +21,7 @@ class Program(ABC):
 
     KIND: ClassVar[str]  # for the log
     left_to_pytorch: Sequence[str] = ()
+    nbytes: int  # of its own tensors
 
     def __init__(self, recording: Recording) -> None:
         self._inputs = [self._placed(tensor) for tensor in recording.arguments]
@@ -52,6 +54,10 @@ class Program(ABC):
             for draw in self._draws:
                 draw()
             return self._execute_on_rows(arguments, rows)
+
+    def repeat(self, arguments: Sequence[Tensor | Picks], calls: range) -> list[Tensor]:
+        """The results of these calls, stacked."""
+        return joined([self.run(of_call(arguments, call)) for call in calls], torch.stack)
 
     def agrees_with(self, recording: Recording) -> bool:
         """Runs from the state and with the random numbers of that call, and leaves the state as it is."""

@@ -12,7 +12,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 NOISE = {"rand": "uniform_", "rand_like": "uniform_", "randn": "normal_", "randn_like": "normal_"}
 TOO_LARGE = "its tensors are so large that nearly all of its time is spent on arithmetic"
 _MOST_BYTES = 1 << 29  # that a recording keeps alive
-_IN_BULK = ("convolution", "conv2d", "mkldnn_rnn_layer", "lstm")
 
 
 class NotTapeableError(Exception):
@@ -53,7 +52,7 @@ class Recording(TorchDispatchMode):
         self._state = {memory_of(tensor) for tensor in state}
         self._given = {memory_of(tensor) for tensor in arguments}
         self._kept: list[Any] = []
-        self._bytes = 0
+        self.nbytes = 0
 
     @property
     def given(self) -> list[Tensor]:
@@ -66,8 +65,6 @@ class Recording(TorchDispatchMode):
 
     def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if function.overloadpacket.__name__ in _IN_BULK and args[0].is_cpu:
-            self.refusal = "nearly all of its time is spent inside convolutions or an LSTM"
         if self.refusal is not None:
             return function(*args, **kwargs)
         if torch.is_inference_mode_enabled():  # in which nothing has split `linear` and the like into parts
@@ -121,12 +118,12 @@ class Recording(TorchDispatchMode):
         new = {memory_of(tensor) for tensor in outputs} - used
         self.made |= new
         self._kept.append(operation)
-        self._bytes += sum(tensor.nbytes for tensor in outputs if memory_of(tensor) in new)
+        self.nbytes += sum(tensor.nbytes for tensor in outputs if memory_of(tensor) in new)
         if operation.name == "index":
             finds = any(index.dtype == torch.bool for index in tensors_in(operation.arguments["indices"]))
         else:
             finds = torch.Tag.dynamic_output_shape in tags
-        if self._bytes > _MOST_BYTES:
+        if self.nbytes > _MOST_BYTES:
             self.refusal = TOO_LARGE
         elif finds:
             self.refusal = "a shape in it depends on the values of a tensor"
@@ -166,12 +163,12 @@ def frozen(tensor: Tensor, storage: torch.UntypedStorage | None = None) -> Tenso
     return view_of(storage, tensor.dtype, tensor.storage_offset(), tensor.shape, tensor.stride())
 
 
-def tensors_in(nest: Any) -> Iterator[Tensor]:
-    if isinstance(nest, Tensor):
+def tensors_in(nest: Any, kind: type = Tensor) -> Iterator[Any]:
+    if isinstance(nest, kind):
         yield nest
     elif isinstance(nest, tuple | list | dict):
         for part in nest.values() if isinstance(nest, dict) else nest:
-            yield from tensors_in(part)
+            yield from tensors_in(part, kind)
 
 
 def with_tensors(nest: Any, swap: Callable[[Any], Any], kind: type = Tensor) -> Any:
