@@ -139,6 +139,7 @@ def test_continuous_and_discrete_actions_are_learned_together(tmp_path, trainer_
         ("dqn", 0, {"max_steps": 1600}),
         ("reinforce", 0, {"max_steps": 6000, "buffer_size": 32, "beta": 0.1, "baseline": False}),
         ("fast_ppo", 0, {"max_steps": 3000, "beta": 0.1}),
+        ("fast_ppo", 1, {"max_steps": 3000, "beta": 0.1, "share_encoders": True}),
         ("fast_sac", 1, {"max_steps": 3000, "init_entcoef": 1}),
     ],
 )

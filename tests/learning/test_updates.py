@@ -13,8 +13,17 @@ from dojo_sims.maze import CELLS, ONE_HOT, OPEN, Maze
 from dojo_trainers.experience import Ending, Experience, Rows
 from dojo_trainers.networks.actor import Inputs
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.storage.sampler import Batch
-from tests.networks.actors import MEMORY, VECTOR, decide, new_learner, random_experience, random_observations
+from tests.networks.actors import (
+    CAMERA,
+    MEMORY,
+    VECTOR,
+    decide,
+    new_learner,
+    random_experience,
+    random_observations,
+)
 from tests.training import play, start
 
 TABLE = {"num_layers": 0}
@@ -331,3 +340,20 @@ def test_the_entropy_coefficient_falls_from_a_random_policy_unless_it_is_fixed(t
     learner.learn(random_experience(learner.actor, [20, 20]), 40)
     coefficients = learner.log_coefficients.exp()
     assert (coefficients < 0.49).all() if tuned else coefficients.tolist() == pytest.approx([0.5] * 3)
+
+
+@pytest.mark.parametrize("network", [{}, MEMORY], ids=["plain", "memory"])
+@pytest.mark.parametrize("shared", [False, True])
+def test_the_critic_trains_the_actors_convolutions_only_with_share_encoders(shared, network):
+    learner = new_learner("fast_ppo", BehaviorSpec((CAMERA,), 2), network=network, share_encoders=shared)
+    rollout = Rollout(random_experience(learner.actor, [5]), learner.actor, learner.device)
+    [(inputs, _)] = rollout.minibatches([], 5, learner.random)
+    learner.critic.alone(inputs, learner.actor.network).sum().backward()
+    moved = {name for name, weight in learner.actor.network.named_parameters() if weight.grad is not None}
+    assert {name.split(".")[0] for name in moved} == ({"senses"} if shared else set())
+    assert any(isinstance(module, torch.nn.Conv2d) for module in learner.critic.modules()) != shared
+
+
+def test_share_encoders_is_not_silent_where_there_is_nothing_to_share(caplog):
+    new_learner("fast_ppo", BehaviorSpec((VECTOR,), 2), share_encoders=True)
+    assert "share_encoders has no effect" in caplog.text

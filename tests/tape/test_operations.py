@@ -1,13 +1,14 @@
 """The machine code of each operation gives what PyTorch gives, for tensors of any size and layout."""
 
 import math
+from functools import partial
 
 import pytest
 import torch
 from torch import nn
 from torch.nn import functional
 
-from dojo_trainers.tape import formulas, kernels, loops, lowering, taped
+from dojo_trainers.tape import formulas, kernels, layers, loops, lowering, taped
 
 
 @pytest.fixture(autouse=True)
@@ -94,19 +95,67 @@ def test_an_operation_and_its_gradient(plays, name):
             assert_same(plays, function, lambda: [make(), torch.randn(shape)], left, 2e-4, 1e-3)  # noqa: B023
 
 
-@pytest.mark.parametrize("lanes", [4, 8, 16])
-def test_matrix_products_of_any_sizes_with_the_vectors_of_any_processor(plays, monkeypatch, lanes):
-    for module in (kernels, loops):
-        monkeypatch.setattr(module, "vector_lanes", lambda: lanes)
+@pytest.fixture(params=[4, 8, 16])
+def any_processor(monkeypatch, request):
+    """With that many floats in a vector."""
+    for module in (kernels, layers, loops):
+        monkeypatch.setattr(module, "vector_lanes", lambda: request.param)
     monkeypatch.setattr(kernels, "_addresses", {})
 
+
+def test_matrix_products_of_any_sizes(plays, any_processor):
     def products(x, weights, bias):
         copies = torch.baddbmm(bias, x.expand(2, -1, -1), weights.mT)
         return (copies + functional.linear(x, weights[0], bias) + x.mm(weights[1].T)).tanh()
 
-    for rows, inputs, outputs in [(1, 1, 1), (7, 3, 2), (12, 8, 80), (35, 48, 33), (64, 32, 1)]:
+    for rows, inputs, outputs in [
+        (1, 1, 1),
+        (7, 3, 2),
+        (12, 8, 80),
+        (35, 48, 33),
+        (64, 32, 1),
+        (33, 70, 150),
+    ]:
         shapes = [(rows, inputs), (2, outputs, inputs), (outputs,)]
         assert_same(plays, with_gradients(products), lambda: [torch.randn(each) / 4 for each in shapes])  # noqa: B023
+
+
+def test_convolutions_and_their_gradients(plays, any_processor):
+    def two_layers(layout, stride, padding, x, first, bias, second):
+        hidden = functional.conv2d(x.contiguous(memory_format=layout), first, bias, stride)
+        return functional.conv2d(hidden.tanh(), second, None, stride[::-1], padding)
+
+    shapes = [(3, 16, 11, 26), (16, 16, 3, 2), (16,), (80, 16, 2, 4)]
+    for options in (torch.channels_last, (2, 1), 0), (torch.contiguous_format, (1, 3), (1, 2)):
+        function = with_gradients(partial(two_layers, *options))
+        assert_same(plays, function, lambda: [torch.randn(each) / 8 for each in shapes], (), 1e-4, 1e-3)
+
+
+@pytest.mark.parametrize(("filters", "threads"), [(5, 1), (16, 2)])
+def test_convolutions_stay_in_pytorch_with_odd_filters_or_several_threads(
+    plays, monkeypatch, filters, threads
+):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    layer, function = nn.Conv2d(16, filters, 3), taped(lambda layer, x: [layer(x).detach()])
+    for _ in range(3):
+        function(layer, torch.zeros(8, 16, 36, 36))
+    assert not plays
+
+
+@pytest.mark.parametrize("size", [5, 32])
+def test_an_lstm_over_rows_that_an_index_lines_up(plays, size):
+    def lstm(grid, rows, state, *weights):
+        outputs, hidden, cell = torch.lstm(rows[grid], list(state), weights, True, 1, 0.0, True, False, True)
+        return outputs.flatten(0, 1)[grid[0] - 2] + (hidden * cell).mean()
+
+    def make():
+        shapes = [(9, 7), (2, 1, 3, size), (4 * size, 7), (4 * size, size), (4 * size,), (4 * size,)]
+        return [torch.randint(9, (3, 6)), *(torch.randn(each) / 2 for each in shapes)]
+
+    def function(grid, *floats):
+        return with_gradients(partial(lstm, grid))(*floats)
+
+    assert_same(plays, function, make, ["sub"], 1e-4, 1e-4)  # of whole numbers, which gives negative indices
 
 
 def test_a_large_product_and_an_operation_without_a_rule_are_left_to_pytorch(plays, monkeypatch):

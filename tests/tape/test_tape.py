@@ -3,6 +3,8 @@
 import gc
 import weakref
 from copy import deepcopy
+from itertools import accumulate
+from types import MethodType
 from unittest.mock import Mock
 
 import numpy as np
@@ -12,7 +14,8 @@ from torch import nn
 
 from dojo_trainers import tape
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
-from dojo_trainers.tape import formulas, taped, taped_by_rows
+from dojo_trainers.tape import formulas, repeated, taped, taped_by_rows
+from dojo_trainers.tape.picks import Picks
 from tests.device import DEVICE
 from tests.networks.actors import (
     CAMERA,
@@ -126,6 +129,26 @@ def test_a_few_tapes_serve_any_number_of_rows(plays):
         assert np.array_equal(places, values.argmax(1))
     assert len(plays) > 300
     assert len(set(plays)) <= 15
+
+
+@pytest.mark.parametrize("left_to_pytorch", [False, True])
+def test_repeated_calls_get_their_own_rows_in_their_order(plays, left_to_pytorch):
+    def add(counter, values, flags, factor):
+        counter.total.mul_(factor).add_((values * flags).sum())
+        return {"total": counter.total.flip(0) if left_to_pytorch else counter.total.clone(), "flags": flags}
+
+    counter = nn.Identity()
+    counter.register_buffer("total", torch.zeros(1))
+    values, flags, rows = torch.rand(30, 11), torch.rand(30, 11) < 0.5, torch.randint(30, (40, 3))
+    results = repeated(
+        MethodType(taped(add), counter), Picks(values, rows), Picks(flags, rows), torch.tensor(0.5)
+    )
+    totals = list(
+        accumulate((values * flags)[rows].sum((1, 2)).tolist(), lambda total, more: total / 2 + more)
+    )
+    assert results["total"].flatten().tolist() == pytest.approx(totals, rel=1e-5)
+    assert results["flags"].equal(flags[rows])
+    assert len(plays) > 30 if left_to_pytorch else len(plays) == 2  # before and after the check at call 18
 
 
 def test_results_stay_as_they_were_given(plays):

@@ -98,7 +98,8 @@ class Checkpoint:
 
     def load_into(self, learner: Learner, trainer_type: str, path: Path) -> None:
         """Loads the tensors, or names how the run differs from the one that saved them."""
-        saved = _traits(self.trainer_type, ActorConfig.parse(self.blueprint, "checkpoint"), self.structure)
+        structure = {"share_encoders": False, **self.structure}  # the key is newer than some files
+        saved = _traits(self.trainer_type, ActorConfig.parse(self.blueprint, "checkpoint"), structure)
         current = _traits(trainer_type, learner.actor.config, _structure(learner))
         differences = [
             f"{key} is {saved[key]} there and {current[key]} here"
