@@ -22,10 +22,10 @@ def report(
     """Writes one HTML page about runs or a sweep, as `mlagents-dojo report` does.
 
     Args:
-        runs: One or more folders, such as results/my_run, or a sweep's.
+        runs: One or more folders, such as results/my_run. That of several seeds or of a sweep will do.
         output: The .html file to write.
-        sim: The game that the runs learned, to map their hidden layer in it.
-        best: Picture each run's best model, not its last.
+        sim: The game that the runs learned, to score their models and map their hidden layer in it.
+        best: Score and picture each run's best model, not its last.
         curves_only: Play no model, which is quicker.
         allow_import: The custom encoders, each as "module:Class", whose code the checkpoints may run.
 
@@ -41,13 +41,17 @@ def report(
         raise DojoError(f"--output must name an .html file, not {output}.")
     if curves_only and (sim or best or allow_import):
         raise DojoError("--curves-only plays no model, so it has no use for --sim, --best or --allow-import.")
+    from dojo_bridge.report.findings import findings_section
     from dojo_bridge.report.page import render_page
     from dojo_bridge.report.runs import read_runs
     from dojo_bridge.report.sections import run_sections
+    from dojo_bridge.report.seeds import group_seeds
     from dojo_bridge.report.sweep import unfold_sweeps
 
     sections, folders = unfold_sweeps(paths)
-    stored = read_runs(folders)
+    stored = group_seeds(read_runs(folders))
+    if findings := findings_section(stored):
+        sections.insert(0, findings)
     sections += run_sections(stored, sim=sim, best=best, play=not curves_only, importable=allow_import)
     names = list(dict.fromkeys(path.resolve().name for path in paths))
     title = ", ".join(names) if len(names) <= 4 else f"{len(names)} runs"

@@ -1,13 +1,28 @@
 """Findings during training. `python -m benchmarks.findings` trains with every fault, and on every config."""
 
+import re
+from contextlib import closing
+
 import numpy as np
 import pytest
 
+from dojo_bridge.report.runs import read_runs
 from dojo_trainers.diagnosis.history import Mark, RewardHistory
 from dojo_trainers.diagnosis.survey import Moments
 from dojo_trainers.errors import DivergedError
-from tests.diagnosis.faults import IN_TRAINING, Fault, Glide, NeverReset, Unpaid, Walk, train_with
+from tests.diagnosis.faults import (
+    IN_TRAINING,
+    FarFromOrigin,
+    Fault,
+    Glide,
+    NeverReset,
+    Unpaid,
+    Walk,
+    train_with,
+)
+from tests.runs.commands import DIRECT, LEARN, Project
 from tests.runs.games import Outlier, Shared, Side
+from tests.runs.setups import config_of
 from tests.training import play, quick_entry, start
 
 
@@ -102,3 +117,16 @@ def test_a_rise_is_three_standard_errors_of_the_difference(means, risen):
 
 def test_the_trend_is_between_the_last_two_thirds_of_a_lesson():
     assert history_of(9, 0, 1, 3).trend(since=1000) == pytest.approx((3, 2 / 1000))
+
+
+@pytest.mark.parametrize("driver", [pytest.param(LEARN, marks=pytest.mark.plugin), DIRECT])
+def test_both_commands_say_a_finding_once_and_keep_it_for_the_report(tmp_path, driver):
+    entry = quick_entry("dqn", buffer_init_steps=1000, max_steps=1100, summary_freq=400)
+    with closing(Project(tmp_path)) as project:
+        output = project.train(driver, config_of({FarFromOrigin: entry}), games=[FarFromOrigin])
+    assert output.count("[huge-input]") == 1
+    [stored] = read_runs([project.results(Walk).run_folder])
+    [(_, text)] = stored.findings.values()
+    assert f"Walk: {text} [huge-input]" in output
+    assert "sends 24,00" in text
+    assert len(re.findall(r"Training\. Only filling the replay for \d+ more steps", output)) == 2

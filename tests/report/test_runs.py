@@ -39,7 +39,7 @@ def test_the_page_stands_alone_and_names_stay_text(tmp_path):
     plain = write_run(tmp_path / "plain", trainer="sac")
     page = Page(tmp_path / "page.html", odd, plain)
 
-    assert [name, "ppo", "400", "8.0 seconds", "50", "1.500", "2.000 at step 200"] in page.rows
+    assert [name, "1.500", "2.000 at step 200", "ppo", "400", "8.0 seconds", "50"] in page.rows
     assert ["trainer_type", "ppo", "sac"] in page.rows
     assert ["hyperparameters.note", "<b>bold</b>", "-"] in page.rows
     assert {"Reward against steps", "Reward against wall time", 'Losses/"><u>'} <= set(page.texts)

@@ -19,8 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE.html",
         help="default: report.html",
     )
-    add("--sim", metavar="NAME", help="the game that the runs learned, to map their hidden layer in it")
-    add("--best", action="store_true", help="picture each run's best model, not its last")
+    add("--sim", metavar="NAME", help="the game that the runs learned, to score and picture their models in")
+    add("--best", action="store_true", help="score and picture each run's best model, not its last")
     add("--curves-only", action="store_true", help="play no model, which is quicker")
     add_import_flag(parser)
 

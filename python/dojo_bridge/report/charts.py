@@ -22,6 +22,8 @@ class Line(NamedTuple):
     x: np.ndarray
     y: np.ndarray
     colour: str
+    margin: np.ndarray | None = None  # of a band on each side
+    faint: bool = False
 
 
 def colours(count: int) -> list[str]:
@@ -47,12 +49,19 @@ def picture(axes: Axes, caption: str, note: str = "", kind: Literal["svg", "png"
 
 def line_chart(caption: str, lines: Sequence[Line], x_label: str, large: bool = False) -> Picture:
     axes = new_axes(*(6, 3.4) if large else (4.2, 2.6))
-    for x, y, colour in lines:
-        if len(x) > MOST_POINTS:
-            x, y = (
-                np.array([part.mean() for part in np.array_split(values, MOST_POINTS)]) for values in (x, y)
+    for x, y, colour, _, faint in lines:
+        style = (
+            {"linewidth": 0.6, "alpha": 0.55}
+            if faint
+            else {"linewidth": 1.8, "marker": "o" if len(x) < 15 else None}
+        )
+        axes.plot(_thinned(x), _thinned(y), color=colour, markersize=3, **style)
+    axes.set_ylim(axes.get_ylim())  # the band of two or three seeds can dwarf their lines
+    for x, y, colour, margin, _ in lines:
+        if margin is not None:
+            axes.fill_between(
+                *map(_thinned, (x, y - margin, y + margin)), color=colour, alpha=0.15, linewidth=0
             )
-        axes.plot(x, y, color=colour, linewidth=1.5, marker="o" if len(x) < 15 else None, markersize=3)
     axes.set_xlabel(x_label)
     axes.set_xlim(left=0)
     if axes.get_xlim()[1] >= 1000:
@@ -63,3 +72,9 @@ def line_chart(caption: str, lines: Sequence[Line], x_label: str, large: bool = 
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, labelsize=9)
     return picture(axes, caption)
+
+
+def _thinned(values: np.ndarray) -> np.ndarray:
+    if len(values) <= MOST_POINTS:
+        return values
+    return np.array([part.mean() for part in np.array_split(values, MOST_POINTS)])

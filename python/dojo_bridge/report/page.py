@@ -16,12 +16,14 @@ class Picture(NamedTuple):
 class Row(NamedTuple):
     cells: Sequence[str]
     colour: str | None = None  # a swatch before the first cell, for the row's line in the charts
+    minor: bool = False  # belongs to the row above
 
 
 class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Row]
     folded: str | None = None  # a title to click on, for a table that starts closed
+    brief: bool = False  # each cell stays on one line
 
 
 class Gallery(NamedTuple):
@@ -30,9 +32,23 @@ class Gallery(NamedTuple):
     folded: str | None = None
 
 
+class Note(NamedTuple):
+    heading: str
+    text: str
+
+
+class Notes(NamedTuple):
+    """Paragraphs that stand out."""
+
+    notes: Sequence[Note]
+
+
+Part = str | Table | Gallery | Notes  # a string is a paragraph
+
+
 class Section(NamedTuple):
     title: str
-    parts: Sequence[str | Table | Gallery]  # a string is a paragraph
+    parts: Sequence[Part]
 
 
 def render_page(title: str, sections: Sequence[Section]) -> str:

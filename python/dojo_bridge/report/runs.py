@@ -1,19 +1,23 @@
 """Reading a results folder, whichever trainer wrote it."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+from tensorboard.compat.proto.event_pb2 import Event
 
 from dojo_bridge.report.charts import colours
 from dojo_trainers.config.yaml_file import read_yaml
+from dojo_trainers.diagnosis.finding import TAG_PREFIX
 from dojo_trainers.errors import DojoError
+from dojo_trainers.files import EVENT_FILES, SEED_FOLDER
 
-EVENT_FILES = "events.out.tfevents.*"
+GAME = "game"  # among the settings
 
 
 class Curve(NamedTuple):
@@ -31,6 +35,8 @@ class StoredRun:
     folder: Path  # results/<run id>/<behavior>
     curves: dict[str, Curve]
     settings: dict[str, str]  # by dotted key
+    findings: dict[str, tuple[int, str]] = field(default_factory=dict)  # step and text, by key
+    group: str | None = None  # names the runs that differ from it only by their seed
 
     @property
     def behavior(self) -> str:
@@ -44,20 +50,28 @@ class StoredRun:
 
 
 def read_runs(paths: Sequence[Path]) -> list[StoredRun]:
-    folders = {path.resolve(): path for path in paths}
-    names = [folder.name for folder in folders]
+    """The folder of `train --seeds` stands for all its runs."""
+    folders = {run.resolve(): run for path in paths for run in _seed_folders(path) or [path]}
+    names = [f"{each.parent.name}/{each.name}" if _is_seed(each) else each.name for each in folders]
     runs = []
-    for (folder, path), colour in zip(folders.items(), colours(len(folders)), strict=True):
-        name = folder.name if names.count(folder.name) == 1 else str(path)
+    for path, short_name, colour in zip(folders.values(), names, colours(len(folders)), strict=True):
+        name = short_name if names.count(short_name) == 1 else str(path)
         behaviors = _behavior_folders(path)
         configuration = _read_configuration(path / "configuration.yaml")
         for behavior in behaviors:
-            runs.append(
-                StoredRun(
-                    name, colour, behavior, read_curves(behavior), _settings(configuration, behavior.name)
-                )
-            )
+            starts, settings = _read_events(behavior), _settings(configuration, behavior.name)
+            runs.append(StoredRun(name, colour, behavior, _curves(starts), settings, _findings(starts)))
     return runs
+
+
+def _is_seed(folder: Path) -> bool:
+    return re.fullmatch(rf"{SEED_FOLDER}\d+", folder.name) is not None
+
+
+def _seed_folders(path: Path) -> list[Path]:
+    """Those that have statistics, so a seed that is only starting is left out."""
+    found = {file.parents[1] for file in path.glob(f"{SEED_FOLDER}*/*/{EVENT_FILES}")}
+    return sorted(filter(_is_seed, found), key=lambda folder: int(folder.name.removeprefix(SEED_FOLDER)))
 
 
 def _behavior_folders(path: Path) -> list[Path]:
@@ -73,11 +87,20 @@ def _behavior_folders(path: Path) -> list[Path]:
 
 
 def read_curves(folder: Path) -> dict[str, Curve]:
-    """Each start of a run writes a file. Where a resume went back to a checkpoint, the later file wins."""
+    return _curves(_read_events(folder))
+
+
+def _read_events(folder: Path) -> list[list[Event]]:
+    """Each start of a run writes a file. The earliest comes first."""
     files = [list(LegacyEventFileLoader(str(path)).Load()) for path in folder.glob(EVENT_FILES)]
+    return sorted(filter(None, files), key=lambda events: events[0].wall_time)
+
+
+def _curves(starts: list[list[Event]]) -> dict[str, Curve]:
+    """Where a resume went back to a checkpoint, the later start wins."""
     points: list[tuple[str, int, float, float]] = []
     seconds_before = 0.0
-    for events in sorted(filter(None, files), key=lambda events: events[0].wall_time):
+    for events in starts:
         offset = seconds_before - events[0].wall_time
         new = [
             (value.tag, event.step, event.wall_time + offset, value.simple_value)
@@ -96,9 +119,30 @@ def read_curves(folder: Path) -> dict[str, Curve]:
     return {tag: Curve(*np.array(rows).T) for tag, rows in by_tag.items()}
 
 
+def _findings(starts: list[list[Event]]) -> dict[str, tuple[int, str]]:
+    """Those that were not withdrawn."""
+    latest = {
+        value.tag.removeprefix(TAG_PREFIX).removesuffix("/text_summary"): (
+            event.step,
+            text.decode(errors="replace"),
+        )
+        for events in starts
+        for event in events
+        for value in event.summary.value
+        if value.tag.startswith(TAG_PREFIX)
+        for text in value.tensor.string_val
+    }
+    return {key: (step, text) for key, (step, text) in latest.items() if text}
+
+
 def _read_configuration(path: Path) -> dict[str, Any]:
     """A run that was killed may have none."""
-    return read_yaml(path) if path.is_file() and path.stat().st_size else {}
+    if not (path.is_file() and path.stat().st_size):
+        return {}
+    configuration = read_yaml(path)
+    # The flags that have no key stand only in the command of the first line.
+    game = re.match(r"#.* NEW_ID (.+)", path.read_text(encoding="utf-8", errors="replace"))
+    return configuration | ({GAME: game[1]} if game else {})
 
 
 def _settings(configuration: dict[str, Any], behavior: str) -> dict[str, str]:

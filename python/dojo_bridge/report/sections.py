@@ -1,6 +1,7 @@
 """Which sections a page has. To add one, make a `Section` and put it in the list."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import zip_longest
 
 from dojo_bridge.model_check.fit import misfits
 from dojo_bridge.model_check.model import Model
@@ -9,6 +10,8 @@ from dojo_bridge.report.games import GAME_VIEWS, ModelView
 from dojo_bridge.report.page import Gallery, Picture, Section
 from dojo_bridge.report.probe import ModelProbe
 from dojo_bridge.report.runs import StoredRun
+from dojo_bridge.report.scores import run_score
+from dojo_bridge.report.seeds import by_experiment
 from dojo_bridge.report.training import curves_section, settings_section
 from dojo_sims.catalog import GAME_OF_BEHAVIOR, find_board, make_game
 from dojo_trainers.errors import DojoError
@@ -44,12 +47,18 @@ def run_sections(
     sections = []
     for behavior in behaviors:
         group = [run for run in runs if run.behavior == behavior]
-        sections.append(curves_section(group))
+        scores = {run.name: score for run in group if (score := run_score(run, sims.get(behavior), best))}
+        sections.append(curves_section(group, scores))
         if behavior in sims:
-            probes = [ModelProbe(run, best, importable) for run in group]
+            probes = [ModelProbe(run, best, importable) for run in _first_seeds_first(group)]
             sections += _model_sections(probes, sims[behavior], asked=sims[behavior] == sim)
         sections.append(settings_section(group))
     return sections
+
+
+def _first_seeds_first(runs: Sequence[StoredRun]) -> list[StoredRun]:
+    """So that each experiment is among the few that are played."""
+    return [run for turn in zip_longest(*by_experiment(runs).values()) for run in turn if run is not None]
 
 
 def _model_sections(probes: Sequence[ModelProbe], sim: str, asked: bool) -> Iterator[Section]:

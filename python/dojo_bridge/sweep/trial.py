@@ -24,13 +24,14 @@ from dojo_bridge.sweep.folder import Piece
 from dojo_bridge.sweep.ports import claimed_ports
 from dojo_bridge.sweep.record import Plan
 from dojo_trainers.errors import DojoError
+from dojo_trainers.files import EVENT_FILES
 
 NEWS_SECONDS = 2.0
 PIECE_BYTES = 16 * 2**20
 SCORING_SEED = 1_000_003  # the same episodes for every model, and not those of a likely training seed
 LOG = "run_logs/trial.log"
 _NO_GPU = {"CUDA_VISIBLE_DEVICES": "-1"}  # Ray hides no GPU from a worker that asked for none
-_LIVE_FILES = ("configuration.yaml", "*/events.out.tfevents.*", LOG)  # they only grow while training runs
+_LIVE_FILES = ("configuration.yaml", f"*/{EVENT_FILES}", LOG)  # they only grow while training runs
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from typing import Any
 
 from dojo_trainers.config.run_config import RunConfig, read_config
 from dojo_trainers.errors import DojoError
-from dojo_trainers.run.folder import SEED_FOLDER, RunFolder
+from dojo_trainers.files import SEED_FOLDER
+from dojo_trainers.run.folder import RunFolder
 
 MOST_SEEDS = 1000
 

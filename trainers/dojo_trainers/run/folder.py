@@ -10,12 +10,9 @@ from filelock import FileLock, Timeout
 
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.errors import DojoError
-from dojo_trainers.files import write_whole
+from dojo_trainers.files import EVENT_FILES, write_whole
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.status import TrainingStatus
-
-EVENT_FILES = "events.out.tfevents.*"
-SEED_FOLDER = "seed"  # and a number: each run of `--seeds` within the folder of its run id
 
 
 class BehaviorFolder:
