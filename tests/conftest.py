@@ -12,9 +12,9 @@ collect_ignore = [] if HAS_MLAGENTS else ["plugin"]
 
 
 def pytest_collection_modifyitems(config, items):
-    if not HAS_MLAGENTS:
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("plugin")])
-        items[:] = [item for item in items if not item.get_closest_marker("plugin")]
+    elsewhere = "current_python" if HAS_MLAGENTS else "plugin"
+    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(elsewhere)])
+    items[:] = [item for item in items if not item.get_closest_marker(elsewhere)]
 
 
 def _fail_if_skipped(report):

@@ -50,7 +50,7 @@ def declared(python, extras):
     [
         ("trainers", []),
         ("python/dojo_sims", ["gym", "atari"]),
-        ("python/dojo_bridge", ["gym", "report", "sweep"]),
+        ("python/dojo_bridge", ["pettingzoo", "sb3", "notebook", "report", "sweep"]),
         ("python/mlagents_dojo", ["gym", "report"]),
         ("python/benchmarks", ["dev"]),
         ("tests", ["dev"]),

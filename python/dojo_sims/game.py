@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dojo_sims.side_channel import SideChannel
+
 
 class GameError(Exception):
     """A game cannot be made or played as asked. The message is shown without a traceback."""
@@ -85,6 +87,8 @@ class Game(ABC):
         self.parameters_read: set[str] = set()
         # Statistics to average. Whoever runs the game empties the list.
         self.stats: list[tuple[str, float]] = []
+        # The game's ends of custom side channels, which it registers as it is made.
+        self.side_channels: list[SideChannel] = []
 
     @abstractmethod
     def reset(self) -> Tick:

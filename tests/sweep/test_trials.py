@@ -10,9 +10,9 @@ import pytest
 import yaml
 
 from dojo_bridge.cli import main
+from dojo_bridge.envs.ports import claimed_ports
 from dojo_bridge.sweep.child import kept_child
 from dojo_bridge.sweep.folder import SweepFolder
-from dojo_bridge.sweep.ports import claimed_ports
 from dojo_bridge.sweep.record import SceneSettings
 from dojo_bridge.sweep.trial import Job, run_trial
 from dojo_trainers.config.run_config import read_config

@@ -40,6 +40,7 @@ MOVED = {
     },
     _B + "judging.referee": _B + "evaluation.scorer",
     _B + "judging.referee:Referee": _B + "evaluation.scorer:EpisodeScorer",
+    _B + "sweep.ports": _B + "envs.ports",
     _B + "judging.verdict": _B + "evaluation.result",
     _B + "judging.verdict:Verdict": _B + "evaluation.result:EvaluationResult",
     _B + "judging.watchers:MazePath": _B + "evaluation.watchers:PathWatcher",

@@ -128,7 +128,7 @@ class PlayerConnection:
             check_finite(spec, tick)
             if len(tick.deciding.agents):
                 self.progress = Progress.DECIDING
-        answer = session.dispatcher.ask(Message(self.player, self._fresh, ticks, stats))
+        answer = session.dispatcher.ask(Message(self.player, self._fresh, ticks, stats, report.side_channel))
         if answer is None or session.dispatcher.closed:
             return None
         parameters = self._take_commands()

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dojo_bridge.envs.interface import Controller, Message
+from dojo_bridge.envs.interface import Answers, Controller, Message
 from dojo_sims.game import Actions
 
 
@@ -100,10 +100,11 @@ class Lockstep(Dispatcher):
                 return [queue[0].message for queue in self._queues]
         return None
 
-    def answer(self, answers: Sequence[Sequence[Actions]]) -> None:
+    def answer(self, answers: Answers) -> None:
         with self._all_answered:
             for queue, actions in zip(self._queues, answers, strict=True):
-                queue.pop(0).actions = actions
+                if actions is not None:
+                    queue.pop(0).actions = actions
             self.answered = True
             self._all_answered.notify_all()
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Protocol, TypeVar
 
 from dojo_bridge.envs.pending import PendingCommands
@@ -21,6 +22,10 @@ class Message(NamedTuple):
     fresh: bool  # the player was started or reset, so its unfinished episodes are gone
     ticks: list[TeamTick]
     stats: Stats
+    side_channel: bytes = b""  # for custom channels to read
+
+
+Answers = Sequence[Sequence[Actions] | None]  # for each player, and each tick of its message
 
 
 class Controller(Protocol):
@@ -46,6 +51,8 @@ class Environment(ABC):
         self.interrupted = False  # a signal ended the last `play`
         self._commands = PendingCommands()
         self._unanswered: list[Message] = []
+        self._custom_channels: frozenset[bytes] = frozenset()
+        self._unsent = b""
 
     def __enter__(self: Self) -> Self:
         return self
@@ -57,14 +64,23 @@ class Environment(ABC):
         """They travel with each player's next actions. With `reset`, new episodes replace those actions."""
         self._commands = self._commands.updated(samplers, reset)
 
+    def open_channels(self, ids: frozenset[bytes], greeting: bytes) -> None:
+        """The caller reads these side channels. Each player gets the frames of `greeting` as it starts."""
+        self._custom_channels, self._commands = ids, replace(self._commands, greeting=greeting)
+
+    def send(self, frames: bytes) -> None:
+        """They go to every player with the next `reset` or `step`, in which none may stand still."""
+        self._unsent += frames
+
     def reset(self) -> list[Message]:
         """Begins a new episode for every agent, and returns one message for each player."""
         self.set_parameters({}, reset=True)
         return self._advance([[] for _ in self._unanswered])
 
-    def step(self, actions: Sequence[Sequence[Actions]]) -> list[Message]:
+    def step(self, actions: Answers) -> list[Message]:
         """Takes actions for each tick of each of the last messages, and returns the next messages.
 
+        A player whose actions are None stands still, and its message is returned again.
         A player that crashed is restarted within the limits, and its message is then `fresh`.
         """
         if not self._unanswered:
@@ -88,7 +104,12 @@ class Environment(ABC):
         self._unanswered = []
         self._close()
 
-    def _advance(self, actions: Sequence[Sequence[Actions]]) -> list[Message]:
+    def _advance(self, actions: Answers) -> list[Message]:
+        if self._unsent and self._unanswered:
+            self._commands = replace(self._commands, custom=(self._unsent,))
+        elif self._unsent:
+            self._commands = replace(self._commands, greeting=self._commands.greeting + self._unsent)
+        self._unsent = b""
         try:
             self._unanswered = self._exchange(actions)
         except BaseException:
@@ -97,7 +118,7 @@ class Environment(ABC):
         return list(self._unanswered)
 
     @abstractmethod
-    def _exchange(self, actions: Sequence[Sequence[Actions]]) -> list[Message]:
+    def _exchange(self, actions: Answers) -> list[Message]:
         """Starts the players if need be. The actions are not read when a reset is due."""
 
     @abstractmethod
@@ -107,12 +128,17 @@ class Environment(ABC):
     def _close(self) -> None: ...
 
 
-def _check_actions(messages: Sequence[Message], answers: Sequence[Sequence[Actions]]) -> None:
+def _check_actions(messages: Sequence[Message], answers: Answers) -> None:
     """Unity matches actions to agents by position, so a wrong shape would go to the wrong agents."""
-    wanted, given = [len(message.ticks) for message in messages], [len(answer) for answer in answers]
-    if given != wanted:
+    wanted = [len(message.ticks) for message in messages]
+    given = [None if answer is None else len(answer) for answer in answers]
+    if len(given) != len(wanted) or any(
+        each not in (None, due) for each, due in zip(given, wanted, strict=True)
+    ):
         raise DojoError(f"step() takes a list of Actions for each player, of lengths {wanted}, not {given}.")
     for message, answer in zip(messages, answers, strict=True):
+        if answer is None:
+            continue
         for (spec, _, tick), (continuous, discrete) in zip(message.ticks, answer, strict=True):
             agents = len(tick.deciding.agents)
             shapes = (agents, spec.continuous_size), (agents, len(spec.branches))

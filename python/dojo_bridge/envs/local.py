@@ -2,9 +2,8 @@
 
 import logging
 import time
-from collections.abc import Sequence
 
-from dojo_bridge.envs.interface import Controller, Environment, Message
+from dojo_bridge.envs.interface import Answers, Controller, Environment, Message
 from dojo_bridge.envs.pending import PendingCommands
 from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.player.local_games import LocalGames
@@ -27,14 +26,16 @@ class LocalEnvironment(Environment):
         self._deadline: float | None = None
         self._sent: PendingCommands | None = None
 
-    def _exchange(self, actions: Sequence[Sequence[Actions]]) -> list[Message]:
+    def _exchange(self, actions: Answers) -> list[Message]:
         if self._sent is None:
             self._deadline = time.monotonic() + self._patience_seconds
+        elif actions[0] is None:
+            return self._unanswered
         parameters, reset = self._commands.since(self._sent)
         self._sent = self._commands
         if parameters:
             self.scene.receive(parameters)
-        ticks = self.scene.reset() if reset else self.scene.step(actions[0])
+        ticks = self.scene.reset() if reset else self.scene.step(actions[0] or [])
         for spec, _, tick in ticks:
             check_finite(spec, tick)
         if self._deadline is not None:
@@ -45,7 +46,7 @@ class LocalEnvironment(Environment):
         stats: Stats = {}
         for name, value in self.scene.take_stats():
             stats.setdefault(name, []).append((value, Aggregation.AVERAGE))
-        return [Message(0, reset, ticks, stats)]
+        return [Message(0, reset, ticks, stats, self.scene.custom_channels.take_frames())]
 
     def _play(self, controller: Controller) -> None:
         first_episode = True

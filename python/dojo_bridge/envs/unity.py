@@ -3,18 +3,16 @@
 import atexit
 import logging
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
 from dojo_bridge.envs import addresses
 from dojo_bridge.envs.connection import PlayerConnection, Progress, Session
 from dojo_bridge.envs.dispatch import Dispatcher, Lockstep, RequestBatcher
-from dojo_bridge.envs.interface import Controller, EditorStoppedError, Environment, Message
+from dojo_bridge.envs.interface import Answers, Controller, EditorStoppedError, Environment, Message
 from dojo_bridge.envs.launcher import Launcher, find_player
 from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.wire.messages import EDITOR_PORT, FIRST_PLAYER_PORT
-from dojo_bridge.wire.side_channels import write_engine
-from dojo_sims.game import Actions
+from dojo_bridge.wire.side_channels import ChannelReader, write_engine
 from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
 from dojo_trainers.errors import DojoError
 
@@ -58,7 +56,7 @@ class UnityEnvironment(Environment):
         self._connections: dict[int, PlayerConnection] = {}
         self._have_played: set[int] = set()
 
-    def _exchange(self, actions: Sequence[Sequence[Actions]]) -> list[Message]:
+    def _exchange(self, actions: Answers) -> list[Message]:
         if (session := self._session) is None:
             self._lockstep = Lockstep(self._settings.num_envs)
             session = self._new_session(self._lockstep)
@@ -95,7 +93,12 @@ class UnityEnvironment(Environment):
     def _new_session(self, dispatcher: Dispatcher) -> Session:
         engine_frames = write_engine(self._engine)
         return Session(
-            dispatcher, lambda: self._commands, engine_frames, self._seed, self._settings.num_areas
+            dispatcher,
+            lambda: self._commands,
+            engine_frames,
+            self._seed,
+            self._settings.num_areas,
+            channels=ChannelReader(self._custom_channels),
         )
 
     def _open(self, session: Session) -> None:

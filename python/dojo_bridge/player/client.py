@@ -108,10 +108,8 @@ def play(games: LocalGames, connection: Connection) -> NoReturn:
                 new_behaviors.append(describe_behavior(behavior.key, spec))
             infos[behavior.key] = behavior.infos.write(tick)
             asking.append((behavior, len(tick.deciding.agents)))
-        stats = games.take_stats()
-        reply = connection.exchange(
-            messages.write_report(infos, write_stats(stats) if stats else b"", new_behaviors)
-        )
+        side_channel = write_stats(games.take_stats()) + games.custom_channels.take_frames()
+        reply = connection.exchange(messages.write_report(infos, side_channel, new_behaviors))
         if reply.side_channel:
             games.receive(reply.side_channel)
         ticks = games.reset() if reply.reset else games.step(_read_actions(reply, asking))

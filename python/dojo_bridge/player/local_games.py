@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dojo_bridge.wire.side_channels import ChannelReader
+from dojo_bridge.wire.side_channels import ChannelReader, CustomChannels
 from dojo_bridge.wire.ticks import TeamTick, is_empty, select
 from dojo_sims.catalog import default_agents, make_game
 from dojo_sims.game import Actions, Game, GameError, GameSpec, Tick
@@ -28,12 +28,14 @@ class LocalGames:
     def __init__(self, games: Sequence[Game], split_teams: bool = True) -> None:
         self._games = games
         self._teams = [_Teams(game, split_teams) for game in games]
-        self._channels = ChannelReader()
+        self.custom_channels = CustomChannels([each for game in games for each in game.side_channels])
+        self._channels = ChannelReader(self.custom_channels.ids)
 
     def receive(self, side_channel: bytes) -> None:
         samplers = self._channels.read_parameters(side_channel)
         for game in self._games:
             game.parameters.update(samplers)
+        self.custom_channels.receive(side_channel)
 
     def reset(self) -> list[TeamTick]:
         ticks = []

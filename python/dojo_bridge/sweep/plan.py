@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from dojo_bridge.envs.ports import MOST_PLAYERS
 from dojo_bridge.evaluation.entrants import BASELINES
 from dojo_bridge.evaluation.sim import played_once, require_parameters
 from dojo_bridge.model_check.fit import misfits
 from dojo_bridge.model_check.model import Model
-from dojo_bridge.sweep.ports import MOST_PLAYERS
 from dojo_bridge.sweep.record import (
     PARAMETERS,
     Choice,

@@ -18,10 +18,10 @@ from typing import Any
 
 import yaml
 
+from dojo_bridge.envs.ports import claimed_ports
 from dojo_bridge.evaluation.scorer import GROUP_REWARD
 from dojo_bridge.sweep.child import kept_child
 from dojo_bridge.sweep.folder import Piece
-from dojo_bridge.sweep.ports import claimed_ports
 from dojo_bridge.sweep.record import Plan
 from dojo_trainers.errors import DojoError
 from dojo_trainers.files import EVENT_FILES

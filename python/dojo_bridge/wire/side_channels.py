@@ -13,6 +13,7 @@ from uuid import UUID
 
 import numpy as np
 
+from dojo_sims.side_channel import IncomingMessage, SideChannel
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.errors import DojoError
 
@@ -44,8 +45,9 @@ class Distribution(IntEnum):
 class ChannelReader:
     """Reads the channels that the bridge knows, and warns once of each other one."""
 
-    def __init__(self) -> None:
-        self._ignored = {ENGINE, ANALYTICS}  # a game has no screen, no clock and no analytics
+    def __init__(self, custom: Iterable[bytes] = ()) -> None:
+        """`custom` holds the ids of the channels that someone else reads."""
+        self._ignored = {ENGINE, ANALYTICS, *custom}  # a game has no screen, no clock and no analytics
 
     def read_stats(self, data: bytes) -> Stats:
         stats: Stats = {}
@@ -63,17 +65,48 @@ class ChannelReader:
         return {name: _read_sampler(rest) for name, rest in named}
 
     def _payloads(self, data: bytes, wanted: bytes) -> Iterator[bytes]:
-        end = 0
-        while end < len(data):
-            channel, size = _FRAME_HEAD.unpack_from(data, end)
-            end += _FRAME_HEAD.size + size
-            if end > len(data):
-                raise ValueError("a frame is cut off")
+        for channel, payload in _frames(data):
             if channel == wanted:
-                yield data[end - size : end]
+                yield payload
             elif channel not in self._ignored:
                 self._ignored.add(channel)
                 log.warning(f"Nothing reads the side channel {UUID(bytes_le=channel)}. Its data is ignored.")
+
+
+class CustomChannels:
+    """The side channels of the user's own, at one end of the wire."""
+
+    def __init__(self, channels: Sequence[SideChannel]) -> None:
+        self._channels = {channel.channel_id.bytes_le: channel for channel in channels}
+        if len(self._channels) < len(channels):
+            raise DojoError("Two side channels have the same id. Give each its own.")
+        self.ids = frozenset(self._channels)
+
+    @property
+    def has_frames(self) -> bool:
+        return any(channel.message_queue for channel in self._channels.values())
+
+    def take_frames(self) -> bytes:
+        frames = []
+        for channel_id, channel in self._channels.items():
+            frames += [write_frame(channel_id, bytes(payload)) for payload in channel.message_queue]
+            channel.message_queue.clear()
+        return b"".join(frames)
+
+    def receive(self, data: bytes) -> None:
+        for channel_id, payload in _frames(data) if self._channels else ():
+            if channel_id in self._channels:
+                self._channels[channel_id].on_message_received(IncomingMessage(payload))
+
+
+def _frames(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    end = 0
+    while end < len(data):
+        channel, size = _FRAME_HEAD.unpack_from(data, end)
+        end += _FRAME_HEAD.size + size
+        if end > len(data):
+            raise ValueError("a frame is cut off")
+        yield channel, data[end - size : end]
 
 
 def write_frame(channel: bytes, payload: bytes) -> bytes:

@@ -1,21 +1,26 @@
 """An actor with the inputs and outputs that Unity expects."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
 from dojo_trainers.export import contract
 from dojo_trainers.maths.discrete import epsilon_greedy
 from dojo_trainers.networks.actor import Actor
+from dojo_trainers.spec import BehaviorSpec
 
 
-class UnityGraph(nn.Module):
-    def __init__(self, actor: Actor) -> None:
+class ModelGraph(nn.Module, ABC):
+    """What every model has, whatever chooses its actions."""
+
+    def __init__(self, spec: BehaviorSpec, memory_size: int) -> None:
         super().__init__()
-        self.actor = actor
-        spec = actor.spec
+        self.spec = spec
         self.constants = {
             contract.VERSION_NUMBER: torch.tensor([float(contract.MODEL_VERSION)]),
-            contract.MEMORY_SIZE: torch.tensor([float(actor.memory_size)]),
+            contract.MEMORY_SIZE: torch.tensor([float(memory_size)]),
         }
         self.input_shapes = {
             contract.observation_name(i): sensor.shape for i, sensor in enumerate(spec.sensors)
@@ -25,11 +30,47 @@ class UnityGraph(nn.Module):
         if spec.branches:
             self.constants[contract.DISCRETE_SHAPE] = torch.tensor([spec.branches], dtype=torch.float32)
             self.input_shapes[contract.ACTION_MASKS] = (sum(spec.branches),)
-        if actor.memory_size:
-            self.input_shapes[contract.RECURRENT_IN] = (1, actor.memory_size)
+        if memory_size:
+            self.input_shapes[contract.RECURRENT_IN] = (1, memory_size)
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         return tuple(self.named_outputs(dict(zip(self.input_shapes, inputs, strict=True))).values())
+
+    @abstractmethod
+    def named_outputs(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]: ...
+
+    @abstractmethod
+    def scores(self, inputs: dict[str, Tensor]) -> Tensor:
+        """Of every discrete choice, by which the best one is taken."""
+
+    def observations(self, inputs: dict[str, Tensor]) -> list[Tensor]:
+        return [inputs[contract.observation_name(index)] for index in range(len(self.spec.sensors))]
+
+    def constant_outputs(self, unread: Sequence[Tensor]) -> dict[str, Tensor]:
+        """Unity wants an input for every sensor, and PyTorch drops one that nothing reads."""
+        outputs = {name: value.clone() for name, value in self.constants.items()}
+        for observation in unread:
+            outputs[contract.MEMORY_SIZE] = outputs[contract.MEMORY_SIZE] + 0 * observation.reshape(-1)[:1]
+        return outputs
+
+    def probe(self, batch: int, generator: torch.Generator) -> dict[str, Tensor]:
+        """Random inputs, with about half of all actions masked and of all entities absent."""
+        inputs = {
+            name: torch.rand(batch, *shape, generator=generator) for name, shape in self.input_shapes.items()
+        }
+        for index, sensor in enumerate(self.spec.sensors):
+            if sensor.entities:
+                rows = inputs[contract.observation_name(index)]
+                rows *= rows[..., :1] > 0.5
+        if contract.ACTION_MASKS in inputs:
+            inputs[contract.ACTION_MASKS].round_()
+        return inputs
+
+
+class UnityGraph(ModelGraph):
+    def __init__(self, actor: Actor) -> None:
+        super().__init__(actor.spec, actor.memory_size)
+        self.actor = actor
 
     def named_outputs(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         actor, spec = self.actor, self.actor.spec
@@ -37,13 +78,8 @@ class UnityGraph(nn.Module):
         choices, memories = actor(actor.preprocessor(observations), masks, memories)
         sampled, best = choices.sample(), choices.best()
 
-        outputs = {name: value.clone() for name, value in self.constants.items()}
-        for index, observation in enumerate(observations):
-            if index not in actor.preprocessor.shown_at:
-                # Unity wants an input for every sensor, and PyTorch drops one that nothing reads.
-                outputs[contract.MEMORY_SIZE] = (
-                    outputs[contract.MEMORY_SIZE] + 0 * observation.reshape(-1)[:1]
-                )
+        shown = actor.preprocessor.shown_at
+        outputs = self.constant_outputs([each for at, each in enumerate(observations) if at not in shown])
         if spec.continuous_size:
             outputs[contract.CONTINUOUS_ACTIONS] = actor.network.head.to_game(sampled.continuous)
             outputs[contract.DETERMINISTIC_CONTINUOUS_ACTIONS] = actor.network.head.to_game(best.continuous)
@@ -59,22 +95,10 @@ class UnityGraph(nn.Module):
 
     def unpack(self, inputs: dict[str, Tensor]) -> tuple[list[Tensor], Tensor, Tensor]:
         """Unity's inputs as the actor's observations, masks and memories."""
-        observations = [
-            inputs[contract.observation_name(index)] for index in range(len(self.actor.spec.sensors))
-        ]
         masks = inputs[contract.ACTION_MASKS] > 0.5 if self.actor.spec.branches else torch.empty(0)
         memories = inputs[contract.RECURRENT_IN].squeeze(1) if self.actor.memory_size else torch.empty(0)
-        return observations, masks, memories
+        return self.observations(inputs), masks, memories
 
-    def probe(self, batch: int, generator: torch.Generator) -> dict[str, Tensor]:
-        """Random inputs, with about half of all actions masked and of all entities absent."""
-        inputs = {
-            name: torch.rand(batch, *shape, generator=generator) for name, shape in self.input_shapes.items()
-        }
-        for index, sensor in enumerate(self.actor.spec.sensors):
-            if sensor.entities:
-                rows = inputs[contract.observation_name(index)]
-                rows *= rows[..., :1] > 0.5
-        if contract.ACTION_MASKS in inputs:
-            inputs[contract.ACTION_MASKS].round_()
-        return inputs
+    def scores(self, inputs: dict[str, Tensor]) -> Tensor:
+        observations, masks, memories = self.unpack(inputs)
+        return self.actor(self.actor.preprocessor(observations), masks, memories)[0].scores

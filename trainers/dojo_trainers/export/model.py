@@ -11,7 +11,7 @@ import torch
 
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export import contract
-from dojo_trainers.export.graph import UnityGraph
+from dojo_trainers.export.graph import ModelGraph, UnityGraph
 from dojo_trainers.export.importer import adapt_to_importers, import_findings
 from dojo_trainers.maths.discrete import scores_of
 from dojo_trainers.networks.actor import Actor
@@ -25,16 +25,20 @@ def export_model(actor: Actor) -> bytes:
     with torch.random.fork_rng(devices=[]), torch.device("cpu"), torch.no_grad():
         copy = Actor(actor.config)
         copy.load_state_dict(actor.state_dict())
-        graph = UnityGraph(copy).eval()
-        model = _trace(graph)
-        adapt_to_importers(model)
-        _check_contract(model, graph)
-        content = model.SerializeToString()
-        _check_parity(content, graph)
+        return export_graph(UnityGraph(copy).eval())
+
+
+def export_graph(graph: ModelGraph) -> bytes:
+    """Call it on the CPU, and without gradients."""
+    model = _trace(graph)
+    adapt_to_importers(model)
+    _check_contract(model, graph)
+    content = model.SerializeToString()
+    _check_parity(content, graph)
     return content
 
 
-def _trace(graph: UnityGraph) -> onnx.ModelProto:
+def _trace(graph: ModelGraph) -> onnx.ModelProto:
     inputs = graph.probe(2, torch.Generator().manual_seed(0))
     outputs = graph.named_outputs(inputs)
     batched = [name for name in [*inputs, *outputs] if name not in graph.constants]
@@ -64,7 +68,7 @@ def _trace(graph: UnityGraph) -> onnx.ModelProto:
     return model
 
 
-def _check_contract(model: onnx.ModelProto, graph: UnityGraph) -> None:
+def _check_contract(model: onnx.ModelProto, graph: ModelGraph) -> None:
     if faults := [finding.text for finding in import_findings(model) if finding.fault]:
         raise DojoError(f"The network would not run in Unity. {' '.join(faults)}")
     if unread := graph.input_shapes.keys() - {value.name for value in model.graph.input}:
@@ -73,7 +77,7 @@ def _check_contract(model: onnx.ModelProto, graph: UnityGraph) -> None:
         )
 
 
-def _check_parity(content: bytes, graph: UnityGraph) -> None:
+def _check_parity(content: bytes, graph: ModelGraph) -> None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
@@ -90,10 +94,9 @@ def _check_parity(content: bytes, graph: UnityGraph) -> None:
         for (name, wanted), result in zip(expected.items(), results, strict=True):
             if name == contract.DETERMINISTIC_DISCRETE_ACTIONS:
                 # Near ties may break either way, so compare the scores of the two choices.
-                observations, masks, memories = graph.unpack(inputs)
-                choices, _ = graph.actor(graph.actor.preprocessor(observations), masks, memories)
-                result = scores_of(choices.scores, torch.from_numpy(result), choices.branches).numpy()
-                wanted = scores_of(choices.scores, wanted, choices.branches)
+                scores, branches = graph.scores(inputs), graph.spec.branches
+                result = scores_of(scores, torch.from_numpy(result), branches).numpy()
+                wanted = scores_of(scores, wanted, branches)
             elif name in (contract.CONTINUOUS_ACTIONS, contract.DISCRETE_ACTIONS):
                 continue  # sampled
             if result.shape != wanted.shape or not np.allclose(result, wanted, _TOLERANCE, _TOLERANCE):

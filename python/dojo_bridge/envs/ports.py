@@ -1,4 +1,4 @@
-"""Ports for one trial's players, among many trials on a node."""
+"""Ports for the players of one trial or view, among many on a machine."""
 
 import socket
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _BLOCKS = range(20_000, 32_000, MOST_PLAYERS + 1)
 def claimed_ports(count: int) -> Iterator[int]:
     """The first of `count` free ports in a row.
 
-    Training binds them only seconds later, so the port before them is held as a sign to other trials.
+    Players bind them only seconds later, so the port before them is held as a sign to others.
     """
     for sign in _BLOCKS:
         if (claim := _bind(sign)) is not None:

@@ -1,0 +1,1 @@
+"""A scene as other libraries want it: for Gymnasium, PettingZoo and Stable-Baselines3."""

@@ -1,0 +1,44 @@
+"""The model of a policy that learned in a view."""
+
+import sys
+from typing import Any
+
+from torch import Tensor, nn
+
+from dojo_bridge.training.behavior import behavior_spec
+from dojo_bridge.training.random_stream import between_turns
+from dojo_bridge.views.view import View
+from dojo_trainers.errors import DojoError
+from dojo_trainers.export.policy import export_policy
+
+
+def policy_model(policy: nn.Module, env: Any, behavior: str | None) -> bytes:
+    if not isinstance(policy, nn.Module):
+        raise DojoError(f"The policy must be a torch.nn.Module, not a {type(policy).__name__}.")
+    view = getattr(env, "__dict__", {}).get("view", env)  # its own attribute: wrappers pass on those within
+    if not isinstance(view, View):
+        raise DojoError(
+            f"export_policy takes the environment as it was opened, not a {type(env).__name__}. Unity runs "
+            "no wrappers, so whatever they do to observations or actions must be done in the module."
+        )
+    names = sorted(view.specs)
+    if behavior not in names and (behavior is not None or len(names) > 1):
+        raise DojoError(f"The environment has the behaviors {names}. Choose one with behavior=.")
+    spec = view.specs[behavior or names[0]]
+
+    sb3 = sys.modules.get("stable_baselines3.common.policies")
+    if sb3 is not None and isinstance(policy, sb3.BasePolicy):
+        policy = _BestAction(policy)
+    with between_turns():
+        return export_policy(policy, behavior_spec(spec), [sensor.picture for sensor in spec.sensors])
+
+
+class _BestAction(nn.Module):
+    """A policy of Stable-Baselines3, whose own `forward` samples, and gives values too."""
+
+    def __init__(self, policy: Any) -> None:
+        super().__init__()
+        self.policy = policy
+
+    def forward(self, observations: Tensor | dict[str, Tensor]) -> Tensor:
+        return self.policy._predict(observations, deterministic=True)
