@@ -47,6 +47,7 @@ def test_what_sound_scenes_send_is_no_finding():
     assert kinds(np.eye(100)[random.integers(10, size=ROWS)]) == []  # most cells were never reached
     assert kinds(np.hstack([flag, flag, distance, -distance])) == []
     assert kinds(np.hstack([idle, distance]), "RayPerceptionSensor") == []  # tags that no ray has met
+    assert kinds(np.hstack([idle, flag, distance]), "Eyes") == []
     assert kinds(np.hstack([idle, distance])) == ["constant-input"]
     assert kinds(np.hstack([idle, distance]), embedded=[0]) == []
     assert kinds(idle, more_lessons=True) == []

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import zlib
 from collections import Counter
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -217,10 +218,12 @@ def test_a_game_that_observes_float64_is_told_so(project):
 def pretend_to_be_a_terminal():
     os.environ.update(TERM="xterm", COLUMNS="120")
     sys.stdout.isatty = lambda: True
+    import_module("dojo_bridge.training.progress")._REDRAW_SECONDS = 0
 
 
 def test_a_terminal_gets_a_progress_bar(project):
     output = project.train(DIRECT, side_config(max_steps=640), games=[Side], prepare=pretend_to_be_a_terminal)
+    assert re.search(r"Side .* 32/640  filling the replay: 128 to go .* left", output)
     assert re.search(r"Side .*\d+/640  reward .* left", output)
     assert re.search(r"Made 640 steps at [\d,]+ steps/s; game \d+%, acting \d+%, learning \d+%", output)
 

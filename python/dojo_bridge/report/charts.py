@@ -48,7 +48,7 @@ def picture(axes: Axes, caption: str, note: str = "", kind: Literal["svg", "png"
 
 
 def line_chart(caption: str, lines: Sequence[Line], x_label: str, large: bool = False) -> Picture:
-    axes = new_axes(*(6, 3.4) if large else (4.2, 2.6))
+    axes = new_axes(*(5.2, 3) if large else (4.2, 2.6))
     for x, y, colour, _, faint in lines:
         style = (
             {"linewidth": 0.6, "alpha": 0.55}
@@ -59,9 +59,8 @@ def line_chart(caption: str, lines: Sequence[Line], x_label: str, large: bool = 
     axes.set_ylim(axes.get_ylim())  # the band of two or three seeds can dwarf their lines
     for x, y, colour, margin, _ in lines:
         if margin is not None:
-            axes.fill_between(
-                *map(_thinned, (x, y - margin, y + margin)), color=colour, alpha=0.15, linewidth=0
-            )
+            x, low, high = map(_thinned, (x, y - margin, y + margin))
+            axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
     axes.set_xlabel(x_label)
     axes.set_xlim(left=0)
     if axes.get_xlim()[1] >= 1000:

@@ -95,7 +95,7 @@ def _constant_inputs(survey: Survey, case: Circumstances) -> Iterator[Finding]:
         mostly = each.graded.any() and place not in case.embedded and 2 * len(constant) > len(each.low)
         if len(constant) == len(each.low):
             problem = f"Sensor {sensor} has not changed in {survey.steps:,} steps."
-        elif mostly and not _is_rays(each):  # most rays never meet most tags
+        elif mostly and not _may_be_rays(each):  # most rays never meet most tags
             problem = (
                 f"{len(constant)} values of sensor {sensor} have not changed in {survey.steps:,} steps: "
                 f"those at {_listed(constant.tolist())}."
@@ -105,12 +105,18 @@ def _constant_inputs(survey: Survey, case: Circumstances) -> Iterator[Finding]:
         yield Finding("constant-input", problem, _cure_for_constant(each), sensor.name)
 
 
-def _is_rays(survey: SensorSurvey) -> bool:
-    return "RayPerception" in survey.sensor.name
+def _is_named_rays(survey: SensorSurvey) -> bool:
+    return "Ray" in survey.sensor.name
+
+
+def _may_be_rays(survey: SensorSurvey) -> bool:
+    """Under any name, rays give flags and distances from 0 to 1."""
+    flags = ~survey.graded & (survey.low == 0) & (survey.high == 1)
+    return _is_named_rays(survey) or bool(flags.any() and survey.low.min() >= 0 and survey.high.max() <= 1)
 
 
 def _cure_for_constant(survey: SensorSurvey) -> str:
-    if _is_rays(survey):
+    if _is_named_rays(survey):
         return "Check its Ray Length, Ray Layer Mask and vertical offsets, and that things have colliders."
     if survey.sensor.visual:
         return "Check what its camera looks at. Under --no-graphics, cameras see nothing."

@@ -89,7 +89,9 @@ class SensorSurvey:
             bits = (values + np.float32(0)).view(np.uint32)  # the sum turns -0 into 0
             weights = self._random.integers(1 << 32, size=(len(values), 1), dtype=np.uint32)
             self._fingerprints += ((bits ^ (bits >> 16)) * weights).sum(axis=0, dtype=np.uint32)
-            self._may_repeat = self.constant.any() or len(np.unique(self._fingerprints)) < len(self.low)
+            self._may_repeat = bool(self.constant.any()) or len(set(self._fingerprints.tolist())) < len(
+                self.low
+            )
 
     @property
     def constant(self) -> np.ndarray:
