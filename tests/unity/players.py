@@ -24,10 +24,11 @@ UNITY_ASSEMBLIES = (
 # Unity's assemblies show their internals to assemblies of these names.
 IMPORTER, HOST = "Unity.InferenceEngine.EditorTests", "Unity.ML-Agents.Editor.Tests"
 HOST_SOURCES = ("Host", "FinalizerStopper", "ModelTrials", "PolicyRecorder", "SceneLoader", "SharedRandom")
-# By behavior: observations, action spec and decision period. ProbeAgents.cs gives their rules.
+# By behavior: observations, action spec and decision period. ProbeAgents.cs and TeamAgents.cs have the rules.
 PROBES = {
     "Line": (2, {"m_NumContinuousActions": "1", "BranchSizes": ""}, 5),
     "Choice": (4, {"m_NumContinuousActions": "0", "BranchSizes": "04000000"}, 1),
+    "Relay": (2, {"m_NumContinuousActions": "0", "BranchSizes": "02000000"}, 2),
 }
 
 
@@ -35,6 +36,14 @@ def probe_player(*behaviors, agents=8):
     """A player with that many agents of each behavior, "Line" or "Choice"."""
     objects = [_probe(behavior, index) for index in range(agents) for behavior in behaviors]
     return build_player(objects, compile_scripts("Probes", [SOURCES / "ProbeAgents.cs"]))
+
+
+def team_player(rooms=4):
+    """In each room, a `SimpleMultiAgentGroup` of two for each of two teams."""
+    objects = [_probe("Relay", index, team=index // 2 % 2) for index in range(4 * rooms)]
+    for index, agent in enumerate(objects):
+        agent["components"][1]["fields"] = {"Number": str(index)}
+    return build_player(objects, compile_scripts("Teams", [SOURCES / "TeamAgents.cs"]))
 
 
 def open_player(player, logs, *arguments):
@@ -108,7 +117,7 @@ def _engine_model(path):
     return dotnet.cached("model", [path, Path(engine_model.__file__)], build) / "model.json"
 
 
-def _probe(behavior, index):
+def _probe(behavior, index, team=0):
     observations, actions, period = PROBES[behavior]
     brain = {
         "VectorObservationSize": str(observations),
@@ -119,6 +128,7 @@ def _probe(behavior, index):
         "Unity.MLAgents.Policies.BehaviorParameters": {
             "m_BehaviorName": behavior,
             "m_BrainParameters": brain,
+            "TeamId": str(team),
         },
         f"{behavior}Agent": {"MaxStep": "200"},
         "Unity.MLAgents.DecisionRequester": {"DecisionPeriod": str(period)},

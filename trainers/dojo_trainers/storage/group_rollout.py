@@ -65,6 +65,11 @@ class GroupRollout(Rollout):
             weights = (batch != NOBODY).float().unsqueeze(-1)
             yield self._moments(self._members[chosen]), weights / weights.sum(), [c[batch] for c in columns]
 
+    def _shuffled(self, size: int, random: np.random.Generator) -> list[np.ndarray]:
+        """As in stock, an epoch leaves out the steps that fill no batch. Each size would need tapes."""
+        batches = super()._shuffled(size, random)
+        return batches if self._has_images else [steps[:size] for steps in batches]
+
     def _moments(self, members: Tensor) -> Moments:
         rows = members.flatten().clamp(min=0)
         observations = [sensor.index_select(0, rows) for sensor in self._observations]

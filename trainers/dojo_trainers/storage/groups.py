@@ -107,12 +107,10 @@ class Groups:
     def _find_heirs(self) -> tuple[np.ndarray, np.ndarray]:
         """The last rows of those whom a mate outlasts, and the row of that mate which was then current."""
         experience, last_rows = self._experience, self._experience.last_rows
+        until = np.where(self._under_way, self._span, self._ticks[last_rows])
         # Of those that end in one report, one that left before the group was paid has heard of less.
-        keys = (
-            np.abs(self._group_rewards[last_rows]),
-            np.where(self._under_way, self._span, self._ticks[last_rows]),
-        )
-        lasting = np.unique(np.stack(keys[::-1], axis=1), axis=0, return_inverse=True)[1].reshape(-1)
+        keys = until, np.abs(self._group_rewards[last_rows]), experience.endings == Ending.TIME_LIMIT
+        lasting = np.unique(np.stack(keys, axis=1), axis=0, return_inverse=True)[1].reshape(-1)
         lasting_by_row = np.append(lasting[self._stretches], NOBODY)
         ends = last_rows[experience.endings != Ending.OPEN]
         mates = self.members[self.moments[ends] - 1]
