@@ -12,6 +12,18 @@ from dojo_trainers.errors import DamagedError, DojoError
 from dojo_trainers.files import write_whole
 
 
+class StockCheckpointError(DojoError):
+    """Holds the file's content, as a new run can start from it."""
+
+    def __init__(self, path: Path, content: dict[str, Any]) -> None:
+        run_id = path.absolute().parent.parent.name
+        super().__init__(
+            f"{path} was written by a stock trainer (ppo, sac or poca). To go on from its weights, train "
+            f"with a new --run-id and --initialize-from={run_id}, without --resume."
+        )
+        self.content = content
+
+
 @dataclass(frozen=True)
 class TorchFormat:
     name: str
@@ -38,9 +50,7 @@ class TorchFormat:
             raise DamagedError(f"{path} is cut off, damaged or no {self.name} of ours.") from error
         keys = content if isinstance(content, dict) else {}
         if "global_step" in keys and "Policy" in keys:
-            raise DojoError(
-                f"{path} was written by a stock trainer (ppo, sac or poca), and only that reads it."
-            )
+            raise StockCheckpointError(path, content)
         if keys.pop("format", None) != self._tag:
             raise DojoError(f"{path} is no {self.name} of mlagents-dojo.")
         if (version := content.pop("version")) > self.version:

@@ -64,9 +64,16 @@ class BehaviorSpec:
 
 
 def match_sensors(old: Sequence[SensorSpec], new: Sequence[SensorSpec]) -> list[int | None]:
-    """For each new sensor its place among the old: by name, or else the next free one of its shape."""
+    """For each new sensor its place among the old: by name, or else the next free one of its shape.
+
+    Unity writes a vector's size and a stack's depth into the name, so those may differ.
+    """
     sources: list[int | None] = [None] * len(new)
-    for key in (lambda sensor: sensor.name, lambda sensor: sensor.shape):
+    for key in (
+        lambda sensor: sensor.name,
+        lambda sensor: re.sub(r"^StackingSensor_size\d+_|_size\d+$", "", sensor.name),
+        lambda sensor: sensor.shape,
+    ):
         for place, sensor in enumerate(new):
             if sources[place] is None:
                 free = (at for at, each in enumerate(old) if at not in sources and key(each) == key(sensor))

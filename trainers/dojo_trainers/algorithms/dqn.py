@@ -1,5 +1,6 @@
 """Deep Q-learning (Mnih et al. 2015), with Double, dueling, n-step and prioritised replay as settings."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
@@ -95,6 +96,10 @@ class Dqn(OffPolicyLearner):
         interval = settings.target_update_interval
         self._updates_per_target_move = max(round(interval / settings.steps_per_update), 1) if interval else 1
         self._tau = settings.tau or (1.0 if interval else DEFAULT_TAU)
+
+    def start_from(self, tensors: Mapping[str, Tensor]) -> None:
+        super().start_from(tensors)
+        self.target.follow(self.optimiser.weights[: len(self.target.weights)], 1)
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
         prioritised = self.settings.prioritized_replay

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from dojo_trainers.algorithms.cloning import Cloning
-from dojo_trainers.algorithms.optimiser import Optimiser
+from dojo_trainers.algorithms.optimiser import Optimiser, trainable
 from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters
 from dojo_trainers.algorithms.signals import Signals
 from dojo_trainers.errors import DivergedError
@@ -65,6 +65,7 @@ class Learner(nn.Module, ABC):
     takes_cloning = False  # has a policy, and calls `_clone`
     cloning: Cloning | None = None
     converged = False
+    critic_warm_up_left = 0  # steps for which the actor is still held
 
     def __init__(
         self, settings: Hyperparameters, task: Task, head: HeadKind, export_epsilon: float = 0.0
@@ -93,6 +94,7 @@ class Learner(nn.Module, ABC):
             statistics = self._normalise_and_learn(experience, step)
         finally:
             torch.set_flush_denormal(False)
+        self._count_critic_warm_up(len(experience.step_rows))
         if statistics:
             self.check_weights()
             self._recover_from_stall()
@@ -103,6 +105,21 @@ class Learner(nn.Module, ABC):
     def warm_up_left(self) -> int:
         """How many more steps only fill a replay."""
         return 0
+
+    @property
+    def critic_warm_up_steps(self) -> int:
+        """How long a new critic needs before a trained policy may follow it."""
+        return 0
+
+    def warm_up_critic(self, steps: int) -> None:
+        """Holds the actor still for that many steps of learning. Call it before the first."""
+        self.critic_warm_up_left = steps
+        if steps:
+            self.optimiser.hold(sum(weights.numel() for weights in trainable(self.actor)))
+
+    def start_from(self, tensors: Mapping[str, Tensor]) -> None:
+        """Takes the actor's tensors and any of the critic's from another run."""
+        self.load_state_dict({**self.state_dict(), **tensors})
 
     def add_cloning(self, settings: CloningSettings) -> None:
         """Call it once the learner is built, as the actor's weights must lie where they will stay."""
@@ -146,11 +163,13 @@ class Learner(nn.Module, ABC):
 
     def progress(self) -> dict[str, Any]:
         """What a resume needs beside the tensors of `state_dict`."""
-        return {"updates": self.updates, "random": self.random.bit_generator.state}
+        warm_up = {"critic_warm_up_left": self.critic_warm_up_left} if self.critic_warm_up_left else {}
+        return {"updates": self.updates, "random": self.random.bit_generator.state, **warm_up}
 
     def restore_progress(self, progress: Mapping[str, Any]) -> None:
         self.updates = progress["updates"]
         self.random.bit_generator.state = progress["random"]
+        self.warm_up_critic(progress.get("critic_warm_up_left", 0))
 
     def _place(self) -> None:
         """Moves the networks to the device. Call it once they are all built, before any optimiser."""
@@ -165,6 +184,13 @@ class Learner(nn.Module, ABC):
 
     def _clone(self, step: int) -> dict[str, Tensor]:
         return {} if self.cloning is None else self.cloning.update(step, self.random)
+
+    def _count_critic_warm_up(self, steps: int) -> None:
+        if self.critic_warm_up_left and not self.warm_up_left:
+            self.critic_warm_up_left = max(self.critic_warm_up_left - steps, 0)
+            if not self.critic_warm_up_left:
+                self.optimiser.release()
+                logger.info("The critic has warmed up, and the policy learns from here on.")
 
     def _recover_from_stall(self) -> None:
         if not self.optimiser.is_stalled():

@@ -63,6 +63,16 @@ class Optimiser(nn.Module):
         self.register_buffer("square", torch.zeros_like(self.weights))
         self.register_buffer("steps", self.weights.new_zeros(()))
         self.register_buffer("flat_gradient", torch.zeros_like(self.weights), persistent=False)
+        self._held = 0
+        self._holding = torch.zeros((), dtype=torch.bool, device=self.weights.device)
+
+    def hold(self, count: int) -> None:
+        """Keeps the first `count` weights still until `release`. Call it before any step is taped."""
+        self._held = count
+        self._holding.fill_(True)
+
+    def release(self) -> None:
+        self._holding.fill_(False)
 
     def minimise(self, loss: Tensor, learning_rate: Tensor | float) -> None:
         self.step(self.gradient(loss), learning_rate)
@@ -80,6 +90,16 @@ class Optimiser(nn.Module):
 
     def step(self, gradient: Tensor, learning_rate: Tensor | float) -> None:
         """In a taped function, a learning rate that changes must be a tensor, on the CPU."""
+        if not self._held:
+            self._step(gradient, learning_rate)
+            return
+        # The step is undone and not left out, so that Adam knows the size of these gradients at the release.
+        held = self.weights[: self._held]
+        before = held.clone()
+        self._step(gradient, learning_rate)
+        held.copy_(torch.where(self._holding, before, held))
+
+    def _step(self, gradient: Tensor, learning_rate: Tensor | float) -> None:
         weights = self.weights
         if isinstance(learning_rate, Tensor) and learning_rate.device != weights.device:
             learning_rate = float(learning_rate)

@@ -18,11 +18,12 @@ from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.tape import repeated
 from dojo_trainers.tape.picks import each_call, joined
-from dojo_trainers.validation import Fraction, NonNegative, Positive, PositiveCount
+from dojo_trainers.validation import Count, Fraction, NonNegative, Positive, PositiveCount
 
 # Where stock's linear schedules end.
 FINAL_EPSILON = 0.1
 FINAL_BETA = 1e-5
+CRITIC_WARM_UP_BUFFERS = 5
 
 
 class ProximalSettings(Hyperparameters):
@@ -34,6 +35,7 @@ class ProximalSettings(Hyperparameters):
     lambd: Fraction = 0.95
     clip_value: bool = False
     target_kl: Positive | None = None
+    critic_warm_up_steps: Count | None = None
 
 
 class ProximalLearner(OnPolicyLearner):
@@ -43,6 +45,11 @@ class ProximalLearner(OnPolicyLearner):
     def __init__(self, settings: ProximalSettings, task: Task) -> None:
         super().__init__(settings, task)
         self.epochs = settings.num_epoch
+
+    @property
+    def critic_warm_up_steps(self) -> int:
+        given, usual = self.settings.critic_warm_up_steps, CRITIC_WARM_UP_BUFFERS * self.settings.buffer_size
+        return min(usual, self.task.max_steps // 4) if given is None else given
 
     @abstractmethod
     def _update(

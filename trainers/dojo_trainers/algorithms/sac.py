@@ -1,6 +1,8 @@
 """Soft actor-critic (Haarnoja et al. 2018), with exact sums over discrete actions (Christodoulou 2019)."""
 
+import logging
 import math
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
@@ -15,8 +17,12 @@ from dojo_trainers.networks.critics import TwinQ
 from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.tape import taped
-from dojo_trainers.validation import Positive, PositiveFraction
+from dojo_trainers.validation import Count, Positive, PositiveFraction
 
+logger = logging.getLogger(__name__)
+
+CRITIC_WARM_UP_UPDATES = 5000
+TRAINED_ENTCOEF = 0.01  # a beginner's coefficient would undo a trained policy, and tuning raises this one
 DISCRETE_ENTROPY_SHARE = 0.2  # of the most that the allowed actions can have
 
 
@@ -24,6 +30,7 @@ class SacSettings(OffPolicyHyperparameters):
     tau: PositiveFraction = 0.005
     init_entcoef: Positive = 1.0
     tune_entcoef: bool = True
+    critic_warm_up_steps: Count | None = None
 
 
 class _Followed(nn.Module):
@@ -56,6 +63,21 @@ class Sac(OffPolicyLearner):
         )
         self._followed_weights = self.optimiser.weights[: len(self.target.weights)]
         self._critic_weights = trainable(self.critics)
+
+    @property
+    def critic_warm_up_steps(self) -> int:
+        given, usual = (
+            self.settings.critic_warm_up_steps,
+            CRITIC_WARM_UP_UPDATES * self.settings.steps_per_update,
+        )
+        return min(round(usual), self.task.max_steps // 4) if given is None else given
+
+    def start_from(self, tensors: Mapping[str, Tensor]) -> None:
+        super().start_from(tensors)
+        self.target.follow(self._followed_weights, 1)
+        if self.settings.tune_entcoef and self.settings.init_entcoef > TRAINED_ENTCOEF:
+            logger.info("As the policy is trained, the entropy coefficient starts at %g.", TRAINED_ENTCOEF)
+            self.log_coefficients.detach().fill_(math.log(TRAINED_ENTCOEF))
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
         rate = torch.scalar_tensor(self.learning_rate(step), device="cpu")

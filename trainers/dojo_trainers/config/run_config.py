@@ -83,7 +83,7 @@ class RunConfig:
         # Defaults for another trainer type, as configuration.yaml may hold, were not meant for this behavior.
         meant = self.default_settings.get("trainer_type") in (None, settings.trainer_type)
         log_idle_keys(name, settings, entry if meant else self.behaviors[name])
-        return settings.model_copy(update={"init_path": self._init_path(name, settings.init_path)})
+        return settings.model_copy(update={"init_path": self._init_path(name, settings.init_path, beside)})
 
     def refuse_unsupported(self) -> None:
         """Refuses what the direct bridge cannot run, before it starts."""
@@ -168,7 +168,7 @@ class RunConfig:
             if other not in self.behaviors and get_close_matches(name, [other]):
                 logger.warning("%s waits for the behavior '%s', and not for '%s'.", lesson, other, name)
 
-    def _init_path(self, name: str, written: str | None) -> str | None:
+    def _init_path(self, name: str, written: str | None, beside: Collection[str]) -> str | None:
         """With `initialize_from`, a bare file name is looked for in that run."""
         earlier_run = self.checkpoint_settings.initial_folder
         if earlier_run is None:
@@ -176,6 +176,19 @@ class RunConfig:
         path = Path(written or "checkpoint.pt")
         if written is None or path.name == written:
             path = earlier_run / name / path
+        if written is None and not path.parent.exists():
+            trained = sorted(found.parent.name for found in earlier_run.glob("*/checkpoint.pt"))
+            # If none of them is still there, the behavior is more likely renamed than new.
+            if {*self.behaviors, *beside}.intersection(trained) or (trained and not self.behaviors):
+                logger.warning(
+                    "%s has only %s, so %s starts untrained.", earlier_run, ", ".join(trained), name
+                )
+                return None
+            if trained:
+                raise DojoError(
+                    f"Could not initialize from {earlier_run}: it has {', '.join(trained)}, and no "
+                    f"{name}. If it was renamed, set init_path: {earlier_run / trained[0] / 'checkpoint.pt'}"
+                )
         if not (path.is_file() and path.suffix == ".pt"):
             raise DojoError(f"Could not initialize from {path}: there is no such .pt file.")
         return str(path)

@@ -10,28 +10,44 @@ from dojo_trainers.maths.discrete import masked
 from dojo_trainers.networks.dense import Linear
 from dojo_trainers.spec import SensorSpec
 
+STOCK_SIZE = 128
+_STOCK_SMALLEST_ENTITY = 0.01  # a row with a smaller sum of squares is no entity there
+
 
 class EntityAttention(nn.Module):
     """Residual self-attention over the entities of all buffer sensors, averaged over those present."""
 
     HEADS = 4
 
-    def __init__(self, sensors: Sequence[SensorSpec], own_size: int, hidden_units: int) -> None:
+    def __init__(
+        self, sensors: Sequence[SensorSpec], own_size: int, hidden_units: int, stock: bool = False
+    ) -> None:
         super().__init__()
-        self.head_size = max(min(hidden_units, 128) // self.HEADS, 1)
+        self.head_size = max((STOCK_SIZE if stock else min(hidden_units, STOCK_SIZE)) // self.HEADS, 1)
         self.size = self.HEADS * self.head_size
         self.entity_count = sum(sensor.shape[0] for sensor in sensors)
         self.embeddings = nn.ModuleList(nn.Linear(sensor.shape[1], self.size) for sensor in sensors)
         self.own_embedding = Linear(own_size, self.size) if own_size else None
+        # In mlagents, the agent's own features pass one more layer on their way to each sensor's entities.
+        self._stock = stock
+        self.own_shares = nn.ModuleList(
+            Linear(self.size, self.size, bias=False) for _ in sensors if stock and own_size
+        )
         self.projection = nn.Linear(self.size, 3 * self.size)
         self.output = nn.Linear(self.size, self.size)
 
     def forward(self, buffers: Sequence[Tensor], own_features: Tensor | None) -> Tensor:
         """`buffers` are [batch, entities, features], in which a row of zeros is no entity."""
-        present = torch.cat([buffer.abs().amax(-1) > 0 for buffer in buffers], dim=1)
-        tokens = torch.cat([embed(rows) for embed, rows in zip(self.embeddings, buffers, strict=True)], dim=1)
-        if self.own_embedding is not None:
-            tokens = tokens + self.own_embedding(own_features).unsqueeze(1)
+        present = torch.cat([self._present(buffer) for buffer in buffers], dim=1)
+        embedded = [embed(rows) for embed, rows in zip(self.embeddings, buffers, strict=True)]
+        own = None if self.own_embedding is None else self.own_embedding(own_features).unsqueeze(1)
+        if own is not None and self._stock:
+            embedded = [
+                rows + share(silu(own)) for share, rows in zip(self.own_shares, embedded, strict=True)
+            ]
+        tokens = torch.cat(embedded, dim=1)
+        if own is not None and not self._stock:
+            tokens = tokens + own
         tokens = layer_norm(silu(tokens), [self.size])
 
         queries, keys, values = (
@@ -45,3 +61,8 @@ class EntityAttention(nn.Module):
 
         weights = present.float().unsqueeze(-1)
         return (tokens * weights).sum(1) / weights.sum(1).clamp(min=1)
+
+    def _present(self, buffer: Tensor) -> Tensor:
+        return (
+            (buffer * buffer).sum(-1) > _STOCK_SMALLEST_ENTITY if self._stock else buffer.abs().amax(-1) > 0
+        )

@@ -63,6 +63,23 @@ class HyperLayer(nn.Module):
         return self.matrices((features.unsqueeze(-1) * shares.unsqueeze(-2)).flatten(-2))
 
 
+class StockHyperLayer(nn.Module):
+    """The far larger hypernetwork of mlagents, which makes a whole weight matrix for each agent."""
+
+    def __init__(self, inputs: int, outputs: int, goal_size: int) -> None:
+        super().__init__()
+        self.hypernet = nn.Sequential(
+            *(Linear(goal_size, outputs), nn.SiLU(), Linear(outputs, outputs), nn.SiLU()),
+            nn.LayerNorm(outputs, elementwise_affine=False),
+            Linear(outputs, inputs * outputs, gain=inputs**-0.5),
+        )
+        self.bias = nn.Parameter(torch.zeros(outputs))
+        self._shape = -1, inputs, outputs
+
+    def forward(self, features: Tensor, goal: Tensor) -> Tensor:
+        return (features.unsqueeze(1) @ self.hypernet(goal).reshape(self._shape)).squeeze(1) + self.bias
+
+
 class Dense(MixedPrecision):
     """The hidden layers. The first `goal_size` inputs may condition the last one."""
 
@@ -74,8 +91,12 @@ class Dense(MixedPrecision):
         self.size = inputs
         self.layers = nn.ModuleList()
         hyper = goal_size > 0 and settings.goal_conditioning_type == "hyper"
+        self.conditioned = hyper and bool(settings.dense_sizes)
         for depth, size in enumerate(settings.dense_sizes, start=1):
-            if hyper and depth == len(settings.dense_sizes):
+            conditioned = hyper and depth == len(settings.dense_sizes)
+            if conditioned and settings.stock_layers and copies is None:
+                self.layers.append(StockHyperLayer(self.size, size, goal_size))
+            elif conditioned:
                 self.layers.append(HyperLayer(self.size, size, goal_size, copies))
             else:
                 self.layers.append(Linear(self.size, size, copies=copies))
@@ -97,7 +118,7 @@ class Dense(MixedPrecision):
 
     def _through(self, layers: list[nn.Module], hidden: Tensor, features: Tensor) -> Tensor:
         for layer in layers:
-            if type(layer) is HyperLayer:
+            if type(layer) in (HyperLayer, StockHyperLayer):
                 hidden = layer.forward(hidden, features[..., : self.goal_size])
             else:
                 hidden = layer.forward(hidden)  # calling the module would cost as much as a small layer

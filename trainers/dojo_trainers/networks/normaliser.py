@@ -1,6 +1,7 @@
 """Running standardisation of vector observations."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -30,6 +31,13 @@ class RunningMoments(nn.Module):
 
     def forward(self, values: Tensor) -> Tensor:
         return ((values - self.mean) * self.scale).clamp(-5, 5)
+
+    def _load_from_state_dict(self, tensors: Mapping[str, Tensor], prefix: str, *others: Any) -> None:
+        """A vector that has grown since its first run has a count for each value."""
+        count = tensors.get(prefix + "count")
+        if count is not None and count.shape == self.mean.shape != self.count.shape:
+            self.count = self.count.expand_as(self.mean).clone()
+        super()._load_from_state_dict(tensors, prefix, *others)
 
     def update(self, values: Tensor) -> None:
         """Merges in a batch (Chan et al. 1979). All sums are of deviations, so an offset costs no digits."""

@@ -61,16 +61,18 @@ class ObservationEncoder(nn.Module):
         others = (index for index in range(len(sensors)) if index not in self.buffers_at)
         self.encoded_at = sorted(others, key=lambda index: not sensors[index].goal)
         self.encoders = nn.ModuleList()
+        self.sizes: list[int] = []
         self.size = self.goal_size = 0
         for index in self.encoded_at:
             encoder, size = _encoder(sensors[index], settings)
             self.encoders.append(encoder)
+            self.sizes.append(size)
             self.size += size
             self.goal_size += size if sensors[index].goal else 0
         self.attention = None
         if self.buffers_at:
             buffers = [sensors[index] for index in self.buffers_at]
-            self.attention = EntityAttention(buffers, self.size, settings.hidden_units)
+            self.attention = EntityAttention(buffers, self.size, settings.hidden_units, settings.stock_layers)
             self.size += self.attention.size
 
     def forward(self, observations: Sequence[Tensor]) -> Tensor:

@@ -1,6 +1,6 @@
 """What happens to an observation once, before it is acted on or stored."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -51,12 +51,13 @@ class Preprocessor(nn.Module):
             for index in self.shown_at
         )
 
-    def load_encoders(self) -> None:
-        """For a new run. A checkpoint carries its encoders, and needs no file."""
+    def load_encoders(self, only: Collection[int] | None = None) -> None:
+        """For a new run, or for its new sensors. A checkpoint carries its encoders, and needs no file."""
         for index, encoder in zip(self.embedded_at, self.encoders, strict=True):
             assert isinstance(encoder, EmbeddingEncoder)
             sensor = self._raw_sensors[index]
-            encoder.load(Path(self._files[sensor.name]), sensor)
+            if only is None or index in only:
+                encoder.load(Path(self._files[sensor.name]), sensor)
 
     def forward(self, observations: Sequence[Tensor]) -> list[Tensor]:
         preprocessed = list(observations)

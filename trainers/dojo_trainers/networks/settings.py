@@ -31,6 +31,7 @@ class CustomNetworkSettings(Settings):
     layer_sizes: list[PositiveCount] | None = None
     activation: Activation | None = None
     layer_norm: bool = False
+    stock_layers: bool = False
     custom_encoders: dict[str, str] | None = None
     pretrained_encoders: dict[str, str] | None = None
     hidden_sensors: list[str] | None = None

@@ -94,7 +94,8 @@ class VisualEncoder(MixedPrecision):
         layers = _resnet(channels, activation) if kind == "resnet" else _plain(channels, kind, activation)
         self.convolutions = nn.Sequential(*layers)
         flat_size = self.convolutions(torch.zeros(1, *sensor.shape)).numel()
-        self.dense = nn.Sequential(Linear(flat_size, settings.hidden_units, gain=2**0.5), activation())
+        last = nn.ReLU if kind == "resnet" and settings.stock_layers else activation
+        self.dense = nn.Sequential(Linear(flat_size, settings.hidden_units, gain=2**0.5), last())
         self._tiled = kind in ("simple", "nature_cnn") and not any(side % 4 for side in sides)
 
     def forward(self, pictures: Tensor) -> Tensor:

@@ -96,20 +96,22 @@ class Checkpoint:
         _load_tensors(actor, self.actor_tensors)
         return actor
 
-    def load_into(self, learner: Learner, trainer_type: str, path: Path) -> None:
-        """Loads the tensors, or names how the run differs from the one that saved them."""
+    def differences(self, learner: Learner, trainer_type: str) -> list[str]:
+        """How the run differs from the one that saved this, in what decides the tensors."""
         structure = {"share_encoders": False, **self.structure}  # the key is newer than some files
         saved = _traits(self.trainer_type, ActorConfig.parse(self.blueprint, "checkpoint"), structure)
         current = _traits(trainer_type, learner.actor.config, _structure(learner))
-        differences = [
+        return [
             f"{key} is {saved[key]} there and {current[key]} here"
             for key in saved
             if key in current and saved[key] != current[key]
         ]
-        if differences:
+
+    def load_into(self, learner: Learner, trainer_type: str, path: Path) -> None:
+        if differences := self.differences(learner, trainer_type):
             raise DojoError(
                 f"{path} does not fit this run: {'; '.join(differences)}. "
-                "Change that back, or start a new run."
+                "Change that back, or start a new run with --initialize-from."
             )
         _load_tensors(learner, with_signals_of(learner.state_dict(), self.tensors))
 

@@ -20,6 +20,7 @@ from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.curriculum import Lessons
 from dojo_trainers.run.evaluation import Evaluation, PeriodicEvaluation
 from dojo_trainers.run.folder import RunFolder
+from dojo_trainers.run.initialising import with_inherited_layers
 from dojo_trainers.run.inputs import InputCheck
 from dojo_trainers.run.learning import Learning
 from dojo_trainers.run.logger import UNFINISHED_LENGTH, UNFINISHED_REWARD, Logger
@@ -53,6 +54,7 @@ class Run:
         statistics: Logger,
         curricula: Lessons,
     ) -> None:
+        settings = with_inherited_layers(settings, run_folder.behavior(name), launch.resume)
         self.name, self.settings, self.training = name, settings, launch.training
         self.logger, self._curricula, self._run_folder = statistics, curricula, run_folder
         self.folder = run_folder.behavior(name)

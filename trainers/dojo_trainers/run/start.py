@@ -17,6 +17,7 @@ from dojo_trainers.rewards.settings import ExtrinsicSettings
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.folder import BehaviorFolder
 from dojo_trainers.run.imitation import show_demonstrations
+from dojo_trainers.run.initialising import initialise
 from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.replay_file import load_replay
 from dojo_trainers.validation import Settings
@@ -107,6 +108,10 @@ def restore(learner: Learner, settings: BehaviorSettings, launch: Launch, folder
     step = _load(learner, settings, launch, folder)
     if not (launch.training or learner.updates):
         raise DojoError(f"--inference needs a trained model, and that of {folder.path.name} made no update.")
+    if launch.training and learner.critic_warm_up_left:
+        logger.info("For %d steps only the critic learns.", learner.critic_warm_up_left)
+    elif launch.training and not launch.resume and getattr(learner.settings, "critic_warm_up_steps", None):
+        logger.warning("critic_warm_up_steps has no effect, as no new critic meets a trained policy.")
     if launch.training:
         show_demonstrations(learner)
     return step
@@ -131,11 +136,7 @@ def _load(learner: Learner, settings: BehaviorSettings, launch: Launch, folder: 
         return checkpoint.step
 
     if settings.init_path is not None:
-        path = Path(settings.init_path)
-        checkpoint = Checkpoint.read(path)
-        checkpoint.load_into(learner, settings.trainer_type, path)
-        learner.updates = checkpoint.progress["updates"]
-        logger.info("Starting from the weights of %s.", path)
+        initialise(learner, settings.trainer_type, Path(settings.init_path), folder)
     elif launch.training:
         learner.actor.preprocessor.load_encoders()
     else:

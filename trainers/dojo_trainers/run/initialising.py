@@ -1,0 +1,123 @@
+"""Starting a run from `init_path`: a checkpoint of ours or of a stock trainer, whatever has changed since."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from dojo_trainers.algorithms.learner import Learner
+from dojo_trainers.config.behavior import BehaviorSettings
+from dojo_trainers.errors import DamagedError, DojoError
+from dojo_trainers.formats import StockCheckpointError
+from dojo_trainers.networks.actor import ActorConfig
+from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.run.folder import BehaviorFolder
+from dojo_trainers.transfer import stock
+from dojo_trainers.transfer.changes import Changes
+from dojo_trainers.transfer.weights import carry_actor, carry_critic
+
+logger = logging.getLogger(__name__)
+
+
+def with_inherited_layers(
+    settings: BehaviorSettings, folder: BehaviorFolder, resume: bool
+) -> BehaviorSettings:
+    """Turns `stock_layers` on if the checkpoint that the run will load needs them."""
+    path = folder.checkpoint if resume and folder.checkpoint.exists() else settings.init_path
+    needed = False
+    with suppress(DojoError):  # loading it will say what is wrong
+        try:
+            needed = bool(path and Checkpoint.read(Path(path)).blueprint["network"].get("stock_layers"))
+        except StockCheckpointError as found:
+            needed = stock.needs_stock_layers(found.content)
+    if not needed:
+        return settings
+    hyperparameters = settings.hyperparameters.model_copy(update={"stock_layers": True})
+    return settings.model_copy(update={"hyperparameters": hyperparameters})
+
+
+def initialise(learner: Learner, trainer_type: str, path: Path, folder: BehaviorFolder) -> None:
+    try:
+        checkpoint = Checkpoint.read(path)
+    except StockCheckpointError as found:
+        if folder.path.parent.resolve() in path.resolve().parents:
+            raise DojoError(
+                f"This run would replace {path}, which it starts from. Give a new --run-id."
+            ) from None
+        checkpoint = _from_stock(found.content, learner, path)
+
+    if not checkpoint.differences(learner, trainer_type):
+        checkpoint.load_into(learner, trainer_type, path)
+        logger.info("Starting from the weights of %s.", path)
+        if "critic_warm_up_left" in checkpoint.progress:
+            learner.warm_up_critic(checkpoint.progress["critic_warm_up_left"])
+    else:
+        try:
+            _transfer(checkpoint, learner, path)
+        except DojoError as error:
+            raise DojoError(f"Cannot start from {path}: {error}") from None
+    learner.updates = checkpoint.progress["updates"]
+
+
+def _from_stock(content: Mapping[str, Any], learner: Learner, path: Path) -> Checkpoint:
+    actor = learner.actor
+    try:
+        trainer_type, config, tensors, shared = stock.convert(
+            content, actor.spec.sensors, actor.config.network
+        )
+    except DojoError as error:
+        raise DojoError(f"Cannot start from {path}: {error}") from None
+    except (LookupError, ValueError, RuntimeError) as error:
+        raise DamagedError(f"{path} lacks parts of a checkpoint of mlagents 1.x.") from error
+    blueprint, structure = config.model_dump(mode="json"), {"shared_critic": shared}
+    return Checkpoint("", f"stock {trainer_type}", 0, blueprint, structure, tensors, {"updates": 1})
+
+
+def _transfer(checkpoint: Checkpoint, learner: Learner, path: Path) -> None:
+    actor, own = learner.actor, learner.state_dict()
+    _require_known_encoders(ActorConfig.parse(checkpoint.blueprint, "checkpoint"), actor.config)
+    changes = Changes(checkpoint.actor(), actor)
+    critic: dict[str, Tensor] = {}
+    if _critic_kind(checkpoint.tensors, checkpoint.structure) == _critic_kind(own, dict(learner.settings)):
+        critic = carry_critic(changes, checkpoint.tensors, own)
+    learner.start_from(carry_actor(changes, checkpoint.tensors, own) | critic)
+    shown = actor.preprocessor.shown_at
+    actor.preprocessor.load_encoders(
+        [place for place, source in zip(shown, changes.sources, strict=True) if source is None]
+    )
+
+    kept, new, lost = changes.describe()
+    kept += ["the normaliser"] * bool(actor.normaliser.by_sensor) + ["the memory"] * bool(actor.memory_size)
+    critic_names = {name for name in own if name.startswith(("critic.", "critics.", "baseline."))}
+    fresh_critic = critic_names - critic.keys()
+    if critic:
+        kept.append("the critic")
+    if fresh_critic:
+        new.append("the critic's values of new reward signals" if critic else "the critic")
+    new += [*(f"the networks of {name}" for name in learner.signals.learned), "the optimiser's state"]
+    logger.info("Starting from %s, which %s trained.", path, checkpoint.trainer_type)
+    logger.info("Kept: %s.", "; ".join(kept))
+    logger.info("New: %s.", "; ".join(new))
+    if lost:
+        logger.warning("Not carried over, so it may play worse at first: %s.", "; ".join(lost))
+    if fresh_critic or not changes.same_actions:
+        learner.warm_up_critic(learner.critic_warm_up_steps)
+
+
+def _require_known_encoders(old: ActorConfig, new: ActorConfig) -> None:
+    """A stored file alone never causes an import."""
+    named, allowed = ((each.network.custom_encoders or {}).values() for each in (old, new))
+    if unknown := sorted(set(named) - set(allowed)):
+        raise DojoError(f"it uses the custom encoder {', '.join(unknown)}. Keep that under custom_encoders.")
+
+
+def _critic_kind(tensors: Mapping[str, Tensor], settings: Mapping[str, Any]) -> tuple[bool, ...]:
+    return (
+        any(name.startswith("critics.") for name in tensors),
+        "critic.state_embedding.weight" in tensors,
+        bool(settings.get("shared_critic")),
+        bool(settings.get("share_encoders")),
+    )

@@ -1,0 +1,161 @@
+"""How an agent differs from the one that an actor was trained for, and where each input and action was."""
+
+from itertools import zip_longest
+
+import numpy as np
+
+from dojo_trainers.errors import DojoError
+from dojo_trainers.networks.actor import Actor
+from dojo_trainers.spec import SensorSpec, match_sensors
+
+NEW = -1  # in a list of old places, what had none
+
+
+class Changes:
+    """Sensors are counted as the network sees them, without the hidden ones."""
+
+    def __init__(self, old: Actor, new: Actor) -> None:
+        self.old, self.new = old, new
+        self.sources = self._find_sources()  # for each sensor its old place, or None
+        if all(source is None for source in self.sources):
+            raise DojoError(f"it knows none of the sensors. It read {', '.join(map(str, _shown(old)))}.")
+        _require_same_network(old, new)
+        before, now = old.network.encoder, new.network.encoder
+        self.keeps_attention = any(self.sources[place] is not None for place in now.buffers_at)
+
+        starts = dict(zip(before.encoded_at, np.cumsum([0, *before.sizes]), strict=False))
+        parts = []
+        for place, size in zip(now.encoded_at, now.sizes, strict=True):
+            source = self.sources[place]
+            parts.append(
+                np.full(size, NEW) if source is None else moved(self.values(place, size), starts[source])
+            )
+        attended = np.arange(now.size - sum(now.sizes))
+        parts.append(attended + sum(before.sizes) if self.keeps_attention else np.full_like(attended, NEW))
+        self.features = np.concatenate(parts)  # for each output of the encoder, its old place
+        goals = self.features[: now.goal_size]
+        self.goals = np.where(goals < before.goal_size, goals, NEW)
+        self.continuous = _first(old.spec.continuous_size, new.spec.continuous_size)
+
+    @property
+    def same_actions(self) -> bool:
+        old, new = self.old.spec, self.new.spec
+        return (old.continuous_size, old.branches) == (new.continuous_size, new.branches)
+
+    def values(self, place: int, size: int) -> np.ndarray:
+        """For the `size` numbers that a kept sensor gives, or each of its entities, their old places."""
+        source = self.sources[place]
+        assert source is not None
+        before, now = self.old.preprocessor.sensors[source], self.new.preprocessor.sensors[place]
+        if now.entities:
+            return _first(before.shape[1], size) if size == now.shape[1] else np.arange(size)
+        if before.shape == now.shape:
+            return np.arange(size)
+        # A stack holds its frames oldest first, so the newest ones match.
+        length, frames = before.size // before.stack_depth, before.stack_depth
+        frame = _first(length, size // now.stack_depth)
+        kept = range(frames - now.stack_depth, frames)
+        return np.concatenate(
+            [moved(frame, at * length) if at >= 0 else np.full_like(frame, NEW) for at in kept]
+        )
+
+    def describe(self) -> tuple[list[str], list[str], list[str]]:
+        """What is kept, what is new, and what is lost."""
+        kept, new, lost = [], [], []
+        before = _shown(self.old)
+        for place, (sensor, source) in enumerate(zip(_shown(self.new), self.sources, strict=True)):
+            if source is None:
+                shifts = sensor.entities and self.keeps_attention
+                new.append(f"sensor {sensor}" + ", whose entities change the old skill at once" * shifts)
+                continue
+            was = before[source]
+            kept.append(f"sensor {sensor}" + f", which was {was}" * (str(was) != str(sensor)))
+            if not sensor.visual and was.shape != sensor.shape:
+                size, old_size = (each.shape[-1] for each in (sensor, was))
+                same = np.count_nonzero(self.values(place, size) != NEW)
+                new += [f"{size - same} of the values of '{sensor.name}'"] * (same < size)
+                lost += [f"{old_size - same} of the values of '{was.name}'"] * (same < old_size)
+        lost += [f"sensor {sensor}" for place, sensor in enumerate(before) if place not in self.sources]
+
+        old_spec, spec = self.old.spec, self.new.spec
+        groups = [("continuous actions", old_spec.continuous_size, spec.continuous_size)]
+        for index, sizes in enumerate(zip_longest(old_spec.branches, spec.branches, fillvalue=0)):
+            groups.append((f"actions of branch {index}", *sizes))
+        for name, old_size, size in groups:
+            same = min(old_size, size)
+            for listed, first, end in ((kept, 0, same), (new, same, size), (lost, same, old_size)):
+                listed += [f"{name} ({first}{f' to {end - 1}' * (end - first > 1)})"] * (first < end)
+        return kept, new, lost
+
+    def _find_sources(self) -> list[int | None]:
+        """Hidden sensors take part in the matching, so that none is mistaken for a renamed one."""
+        old, new = self.old, self.new
+        matches, shown = match_sensors(old.spec.sensors, new.spec.sensors), old.preprocessor.shown_at
+        sources: list[int | None] = []
+        for place in new.preprocessor.shown_at:
+            match = matches[place]
+            fits = match is not None and match in shown and _reading(old, match) == _reading(new, place)
+            sources.append(shown.index(match) if fits and match is not None else None)
+        return sources
+
+
+def moved(places: np.ndarray, offset: int) -> np.ndarray:
+    return np.where(places == NEW, NEW, places + offset)
+
+
+def _first(old_size: int, size: int) -> np.ndarray:
+    """The old places of a list that has grown or shrunk at its end."""
+    places = np.arange(size)
+    return np.where(places < old_size, places, NEW)
+
+
+def _shown(actor: Actor) -> list[SensorSpec]:
+    return [actor.spec.sensors[place] for place in actor.preprocessor.shown_at]
+
+
+def _reading(actor: Actor, place: int) -> tuple:
+    """What must stay the same for a sensor's weights to keep their meaning."""
+    sensor = actor.spec.sensors[place]
+    custom = (actor.config.network.custom_encoders or {}).get(sensor.name)
+    may_grow = custom is None and (sensor.entities or len(sensor.shape) == 1)
+    return custom, place in actor.preprocessor.embedded_at, sensor.entities, may_grow or sensor.shape
+
+
+def _require_same_network(old: Actor, new: Actor) -> None:
+    heads = old.config.head, new.config.head
+    if heads[0] != heads[1]:
+        if not all(head.endswith("policy") for head in heads):
+            both_q = not any(head.endswith("policy") for head in heads)
+            raise DojoError(
+                f"dueling is {heads[0] != 'q'} there. Set that here too."
+                if both_q
+                else "dqn learns action values, and the other trainers a policy. Keep the trainer_type."
+            )
+        if old.spec.continuous_size and new.spec.continuous_size:
+            trainers = "fast_sac" if heads[0] == "squashed_policy" else "fast_ppo, fast_poca or reinforce"
+            raise DojoError(
+                f"its continuous actions are scaled in another way. Use trainer_type: {trainers}."
+            )
+
+    keys = [
+        "normalize",
+        "hidden_units",
+        "num_layers",
+        "memory_size",
+        "layer_sizes",
+        "activation",
+        "layer_norm",
+    ]
+    if all(any(sensor.visual for sensor in actor.preprocessor.sensors) for actor in (old, new)):
+        keys.append("vis_encode_type")
+    values = {
+        key: [getattr(each.config.network, key) for each in (old, new)] for key in (*keys, "stock_layers")
+    }
+    if differences := [f"{key} is {a} there and {b} here" for key, (a, b) in values.items() if a != b]:
+        raise DojoError(f"{'; '.join(differences)}. Set them as they are there.")
+    if old.network.dense.conditioned != new.network.dense.conditioned:
+        raise DojoError(
+            "a goal signal conditions its last layer. Keep one, and goal_conditioning_type: hyper."
+            if old.network.dense.conditioned
+            else "no goal signal conditions its last layer. Set goal_conditioning_type: none."
+        )

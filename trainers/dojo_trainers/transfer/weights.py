@@ -1,0 +1,159 @@
+"""A checkpoint's tensors, rearranged for an agent that has changed. What is new gets zero weight."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dojo_trainers.errors import DojoError
+from dojo_trainers.networks.dense import HyperLayer
+from dojo_trainers.transfer.changes import Changes, moved
+
+_CRITIC = re.compile(r"(critic|critics|baseline)\.")
+_VALUE_HEAD = re.compile(r"\w+\.(\w+_)?output\.")
+_OF_ONE_SENSOR = re.compile(
+    r"(.*?\.(perception\.encoders|encoders|moments|embeddings|own_shares)\.)(\d+)(\..*)"
+)
+_FIRST_LAYER = "dense.layers.0."
+_Tensors = Mapping[str, Tensor]
+
+
+def carry_actor(changes: Changes, saved: _Tensors, own: _Tensors) -> dict[str, Tensor]:
+    """All the actor's tensors. `own` are those of the new learner."""
+    carried = {}
+    for name in (name for name in own if name.startswith("actor.")):
+        tensor = _carry(changes, name, saved, own)
+        carried[name] = torch.zeros_like(own[name]) if tensor is None else tensor
+        if carried[name].shape != own[name].shape and not name.endswith(".count"):
+            raise DojoError(f"its weights {name} have another shape. Was a custom encoder changed?")
+    return carried
+
+
+def carry_critic(changes: Changes, saved: _Tensors, own: _Tensors) -> dict[str, Tensor]:
+    """The tensors of a critic of the same kind, but for the heads of new reward signals. Or none."""
+    names = [name for name in own if _CRITIC.match(name)]
+    if not names or len(changes.old.spec.branches) != len(changes.new.spec.branches):
+        return {}
+    owner = names[0].partition(".")[0]  # REINFORCE's baseline is PPO's critic by another name
+    saved = {
+        _CRITIC.sub(f"{owner}.", name, 1): tensor for name, tensor in saved.items() if _CRITIC.match(name)
+    }
+    carried = {}
+    for name in names:
+        tensor = _carry(changes, name, saved, own)
+        if tensor is not None and tensor.shape == own[name].shape:
+            carried[name] = tensor
+        elif not _VALUE_HEAD.match(name):
+            return {}
+    return carried if any(map(_VALUE_HEAD.match, carried)) else {}
+
+
+def take(tensor: Tensor, axis: int, places: np.ndarray, fill: float = 0.0) -> Tensor:
+    """The slices at `places`, and `fill` where one is NEW."""
+    padded = torch.cat(
+        [tensor.movedim(axis, 0), tensor.new_full((1, *tensor.movedim(axis, 0).shape[1:]), fill)]
+    )
+    return padded[torch.from_numpy(places)].movedim(0, axis).contiguous()
+
+
+def rewire(name: str, tensor: Tensor, places: np.ndarray, outputs: int) -> Tensor:
+    """A tensor of a hidden layer of any kind with that many `outputs`, for inputs that were at `places`."""
+    if name.endswith("matrices.weight"):
+        return take(tensor.unflatten(-1, (-1, HyperLayer.MATRICES)), -2, places).flatten(-2)
+    if ".hypernet.5." in name:
+        return take(tensor.unflatten(0, (-1, outputs)), 0, places).flatten(0, 1)
+    return take(tensor, -1, places) if name.endswith(_FIRST_LAYER + "weight") else tensor
+
+
+def _carry(changes: Changes, name: str, saved: _Tensors, own: _Tensors) -> Tensor | None:
+    if match := _OF_ONE_SENSOR.fullmatch(name):
+        return _carry_sensor(changes, name, match, saved, own)
+    if ".attention." in name and not changes.keeps_attention:
+        return own[name]
+    if (tensor := saved.get(name)) is None:
+        return None
+
+    network, owner = changes.new.network, name.partition(".")[0]
+    settings, grouped = changes.new.config.network, f"{owner}.state_embedding.weight" in own
+    inputs = changes.features
+    if owner != "actor":  # a critic reads the memory too, and a Q network the action after it
+        size, old_size = settings.memory_size // 2, changes.old.network.encoder.size
+        action = [moved(changes.continuous, old_size + size)] if owner == "critics" else []
+        inputs = np.concatenate([inputs, old_size + np.arange(size), *action])
+
+    if name.endswith("attention.own_embedding.weight"):
+        return take(tensor, -1, changes.features[: sum(network.encoder.sizes)])
+    if name.endswith(("mix.weight", "hypernet.0.weight")) and ".dense." in name:
+        return take(tensor, -1, changes.goals)
+    if name.endswith("state_embedding.weight"):
+        return take(tensor, -1, inputs)
+    if name.endswith("action_embedding.weight"):
+        old_size = changes.old.spec.continuous_size
+        choices = _by_branch(tensor[:, old_size:], -1, changes.old.spec.branches, changes.new.spec.branches)
+        return torch.cat([take(tensor, -1, changes.continuous), choices], dim=-1)
+    if grouped:
+        return tensor
+    if _FIRST_LAYER in name:
+        return rewire(name, tensor, inputs, (settings.dense_sizes or [settings.hidden_units])[0])
+
+    has_layers = any(each.startswith(owner) and _FIRST_LAYER in each for each in own)
+    is_output = ".head." in name or _VALUE_HEAD.match(name)
+    if not has_layers and name.endswith("weight_ih_l0"):
+        return take(tensor, -1, inputs)
+    reads_features = (
+        not has_layers and own[name].shape[-1] == len(inputs) and not (owner == "actor" and network.memory)
+    )
+    if reads_features and is_output and name.endswith("weight"):
+        tensor = take(tensor, -1, inputs)
+    return _carry_actions(changes, name, tensor) if is_output else tensor
+
+
+def _carry_actions(changes: Changes, name: str, tensor: Tensor) -> Tensor:
+    axis = -2 if name.endswith("weight") else -1
+    if re.search(r"\.head\.(mean|log_std|state_log_std)", name):
+        return take(tensor, axis, changes.continuous)
+    if re.match(r"critics\.|.*\.head\.(logits|actions)", name) and changes.new.spec.branches:
+        return _by_branch(tensor, axis, changes.old.spec.branches, changes.new.spec.branches)
+    return tensor
+
+
+def _by_branch(tensor: Tensor, axis: int, old: Sequence[int], new: Sequence[int]) -> Tensor:
+    """A branch's new action scores the mean of its old ones: it is tried, but is never the best."""
+    rows = tensor.movedim(axis, 0)
+    branches = [*(rows.split(list(old)) if old else ()), *[rows.new_zeros(1, *rows.shape[1:])] * len(new)]
+    parts = [rows[:0]]
+    for branch, size in zip(branches, new, strict=False):
+        parts += [branch[:size], branch.mean(0).expand(max(size - len(branch), 0), *rows.shape[1:])]
+    return torch.cat(parts).movedim(0, axis).contiguous()
+
+
+def _carry_sensor(
+    changes: Changes, name: str, match: re.Match[str], saved: _Tensors, own: _Tensors
+) -> Tensor | None:
+    """For a tensor in one of the lists of modules that have an entry for some of the sensors."""
+    prefix, kind, entry, rest = match.groups()
+    lists = [
+        {
+            "perception.encoders": [
+                actor.preprocessor.shown_at.index(at) for at in actor.preprocessor.embedded_at
+            ],
+            "encoders": actor.network.encoder.encoded_at,
+            "moments": list(actor.normaliser.by_sensor),
+        }.get(kind, actor.network.encoder.buffers_at)
+        for actor in (changes.old, changes.new)
+    ]
+    place = lists[1][int(entry)]
+    if (source := changes.sources[place]) is None:
+        return own[name]
+    tensor = saved.get(f"{prefix}{lists[0].index(source)}{rest}")
+    sensor, before = changes.new.preprocessor.sensors[place], changes.old.preprocessor.sensors[source]
+    if tensor is None or sensor.shape == before.shape:
+        return tensor
+    places = changes.values(place, sensor.shape[-1])
+    if kind == "embeddings" and rest == ".weight":
+        return take(tensor, -1, places)
+    if kind == "moments":  # with a count for each value, the new ones are measured as quickly as in a new run
+        return take(tensor.expand(before.shape), -1, places, 0 if rest == ".mean" else 1)
+    return tensor
