@@ -241,6 +241,18 @@ def test_initialize_from_finds_the_file_in_that_run(tmp_path, written, file):
     assert settings_of(config, **flags).init_path == str(tmp_path / "old/Side" / file)
 
 
+def test_a_further_behavior_starts_untrained_and_a_renamed_one_is_refused(tmp_path, caplog):
+    (tmp_path / "old/Side").mkdir(parents=True)
+    (tmp_path / "old/Side/checkpoint.pt").touch()
+    entry, flags = {"trainer_type": "dqn"}, {"results_dir": tmp_path, "initialize_from": "old"}
+    assert (
+        read_config({"behaviors": {"Side": entry, "More": entry}}, flags).behavior("More").init_path is None
+    )
+    assert "has only Side, so More starts untrained" in caplog.text
+    with pytest.raises(DojoError, match=r"it has Side, and no More. If it was renamed, set init_path"):
+        read_config({"behaviors": {"More": entry}}, flags).behavior("More")
+
+
 def test_only_a_missing_seed_is_drawn():
     assert read_config({}, {"seed": 0}).with_seed().env_settings.seed == 0
     seeds = {read_config({}).with_seed().env_settings.seed for _ in range(20)}

@@ -16,6 +16,7 @@ from dojo_trainers.experience import Ending
 from dojo_trainers.run.checkpoint import Checkpoint
 from tests.demos.files import step, vector, write
 from tests.pretrain.games import Spot
+from tests.training import quick_entry
 
 
 @pytest.fixture(autouse=True)
@@ -91,6 +92,16 @@ def test_a_clone_walks_the_maze_and_a_recording_of_it_is_the_scripts(maze_demo, 
     theirs, ours = (read_demo(path).experience.rows.discrete for path in (maze_demo, tmp_path / "b.demo"))
     np.testing.assert_array_equal(theirs, ours)
     assert dojo.export("the maze.pt", "again.onnx").read_bytes() == (tmp_path / "the maze.onnx").read_bytes()
+
+
+def test_a_run_starts_from_a_clone_and_holds_it_while_the_critic_learns(maze_demo):
+    entry = quick_entry("fast_ppo", max_steps=512, critic_warm_up_steps=1000, network={"hidden_units": 64})
+    clone = dojo.clone(maze_demo, config={"behaviors": {"Maze": entry}}, epochs=30).checkpoint
+    config = {"behaviors": {"Maze": entry | {"init_path": str(clone)}}}
+    before = Checkpoint.read(clone)
+    after = Checkpoint.read(dojo.train(config, sim="maze", verbose=False).checkpoints["Maze"])
+    assert after.progress["updates"] > before.progress["updates"]
+    assert all(tensor.equal(after.tensors[name]) for name, tensor in before.tensors.items())
 
 
 def episodes_of(path, play, count=60, length=4):

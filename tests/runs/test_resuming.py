@@ -153,12 +153,17 @@ def test_a_cut_off_checkpoint_is_refused(project, trained, driver):
 
 
 @pytest.mark.plugin
-def test_a_stock_trainers_checkpoint_is_refused(project):
-    game, entry = STOCK_SIDES["ppo"], quick_entry("fast_ppo", max_steps=32)
+def test_a_stock_run_is_never_changed_and_a_new_one_goes_on_from_it(project):
+    game, entry = STOCK_SIDES["ppo"], quick_entry("fast_ppo", max_steps=640)
     project.train(LEARN, config_of({game: entry | {"trainer_type": "ppo"}}), games=[game])
-    files = project.results(game).saved_files()
-    assert "stock trainer" in project.refusal(DIRECT, config_of({game: entry}), "--resume", games=[game])
-    assert project.results(game).saved_files() == files
+    files, config = project.results(game).all_files(), config_of({game: entry | {"max_steps": 32}})
+    for driver in DRIVERS:
+        assert "--initialize-from=run," in project.refusal(driver, config, "--resume", games=[game])
+        project.train(driver, config, "--initialize-from=run", games=[game], run_id=driver)
+        assert score(project.results(game, driver).model, game) == 1
+    flags = "--initialize-from=run", "--force"
+    assert "Give a new --run-id" in project.refusal(DIRECT, config, *flags, games=[game])
+    assert project.results(game).all_files() == files
 
 
 def test_a_killed_run_resumes_in_its_lesson(project, driver):

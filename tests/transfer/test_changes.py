@@ -8,11 +8,16 @@ import pytest
 import torch
 
 from dojo_trainers.algorithms.optimiser import trainable
+from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.errors import DojoError
+from dojo_trainers.files import write_whole
 from dojo_trainers.networks.actor import Inputs
 from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.run.folder import RunFolder
+from dojo_trainers.run.initialising import with_inherited_layers
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from tests.networks.actors import MEMORY, new_learner, random_experience, random_observations
+from tests.training import quick_entry
 from tests.transfer.starting import normalised, started
 
 RAYS, VECTOR = SensorSpec("Rays", (4,)), SensorSpec("VectorSensor_size3", (3,))
@@ -84,12 +89,14 @@ SENSOR_CHANGES = {
         ("fast_ppo", {"num_layers": 0, **MEMORY}),
         ("fast_sac", {"normalize": True}),
         ("fast_poca", MEMORY),
+        ("fast_ppo", {"stock_layers": True}),
     ],
 )
 def test_new_inputs_change_no_action_and_no_value(tmp_path, change, trainer_type, network):
     before, now, old_view = SENSOR_CHANGES[change]
-    old, path = trained(tmp_path, trainer_type, replace(OLD, sensors=before), network=network)
-    new = started(path, trainer_type, replace(OLD, sensors=now), network=network)
+    keys = network if "stock_layers" in network else {"network": network}
+    old, path = trained(tmp_path, trainer_type, replace(OLD, sensors=before), **keys)
+    new = started(path, trainer_type, replace(OLD, sensors=now), **keys)
     seen = random_observations(new.actor.spec, 16, np.random.default_rng(0))
     torch.testing.assert_close(outputs(new, seen)[:3], outputs(old, old_view(*seen))[:3], atol=1e-5, rtol=0)
     assert (new.critic_warm_up_left, new.updates) == (0, 7)
@@ -220,6 +227,19 @@ def test_only_the_critic_learns_until_it_is_warm_also_across_a_resume(tmp_path, 
 def test_what_cannot_keep_the_skill_is_refused(tmp_path, trainer_type, spec, keys, words):
     with pytest.raises(DojoError, match=f"Cannot start from .*old.pt: .*{words}"):
         started(trained(tmp_path, "fast_ppo", OLD)[1], trainer_type, spec, **keys)
+
+
+def test_stock_layers_stay_on_without_being_written(tmp_path):
+    spec = replace(OLD, sensors=(RAYS, GOAL))
+    _, path = trained(tmp_path, "fast_ppo", spec, stock_layers=True)
+    assert started(path, "fast_ppo", spec).settings.stock_layers
+    folder = RunFolder(tmp_path / "run", True).behavior("Agent")
+    write_whole(folder.checkpoint, path.read_bytes())
+    settings = parse_behavior("Agent", quick_entry("fast_ppo"))
+    assert [with_inherited_layers(settings, folder, resume).network.stock_layers for resume in (0, 1)] == [
+        0,
+        1,
+    ]
 
 
 def test_a_checkpoint_alone_imports_no_encoder(tmp_path):
