@@ -11,23 +11,22 @@ from typing import Any
 
 import mlagents_dojo as dojo
 from benchmarks.runs import RESULTS, example, train
+from dojo_bridge.evaluation.sim import play_sim
 
 BEHAVIOR = "3DBall"
-GOOD = re.compile(r"Mean Reward: (9\d|100)\.")
-DECISIONS = 200  # of an episode in the scoring, for which a ball that stays up earns 20
-CHECKPOINTS = 10
-# Where the weights come from, the config that goes on, and for how many steps.
+GOOD = re.compile(r"Mean Reward: ([3-9]\d|100)\.")
+DECISIONS = 100  # of an episode in the scoring, for which a ball that stays up earns 10
+# Where the weights come from, the config and trainer that go on, for how many steps, and a checkpoint's.
 CASES = [
-    ("stock ppo", "ppo", "fast_ppo", 120_000),
-    ("stock sac", "sac", "fast_sac", 60_000),
-    ("stock ppo", "ppo", "fast_poca", 240_000),
-    ("clone", "ppo", "fast_ppo", 240_000),
-    ("clone", "sac", "fast_sac", 60_000),
+    ("stock ppo", "ppo", "fast_ppo", 48_000, 12_000),
+    ("stock sac", "sac", "fast_sac", 24_000, 4_000),
+    ("stock ppo", "ppo", "fast_poca", 96_000, 12_000),
+    ("clone", "sac", "fast_sac", 80_000, 10_000),
 ]
 
 
 def stock_checkpoint(trainer: str) -> Path:
-    """Of a run that was stopped at a mean reward of 90. It is kept for the next time."""
+    """Of a run that was stopped at a mean reward of 30. It is kept for the next time."""
     path = RESULTS / f"stock-{trainer}" / BEHAVIOR / "checkpoint.pt"
     if not path.exists():
         train(
@@ -46,18 +45,18 @@ def cloned_checkpoint(config_name: str) -> Path:
     return model.with_suffix(".pt")
 
 
-def scores(start: Path, config_name: str, trainer: str, steps: int, seed: int, **keys: Any) -> list[float]:
-    """The share of the most reward that each checkpoint of the run earns, with sampled actions."""
-    changes = {"trainer_type": trainer, "init_path": str(start), "max_steps": steps, "hyperparameters": keys}
-    config = example(config_name, BEHAVIOR, **changes, even_checkpoints=True, keep_checkpoints=CHECKPOINTS)
+def score(model: Path) -> float:
+    """The share of the most reward that it earns, with sampled actions."""
+    return play_sim(model, "ball", episodes=200, agents=200, max_steps=DECISIONS).mean / (0.1 * DECISIONS)
+
+
+def go_on(config: dict[str, Any], steps: int, seed: int) -> list[Path]:
+    """The models of the checkpoints of the run's first `steps`."""
     shutil.rmtree(RESULTS / "going-on", ignore_errors=True)
     flags: dict[str, Any] = {"results_dir": str(RESULTS), "run_id": "going-on", "seed": seed, "threads": 1}
-    folder = dojo.train(config, sim="ball", verbose=False, **flags).folder / BEHAVIOR
-    models = sorted(folder.glob("*-[0-9]*.onnx"), key=lambda path: int(path.stem.rpartition("-")[2]))
-    played = (
-        dojo.evaluate(model, sim="ball", episodes=48, agents=48, max_steps=DECISIONS) for model in models
-    )
-    return [result.mean / (0.1 * DECISIONS) for result in played]
+    stop = [lambda summary: summary.step >= steps]
+    folder = dojo.train(config, sim="ball", verbose=False, callbacks=stop, **flags).folder / BEHAVIOR
+    return sorted(folder.glob("*-[0-9]*.onnx"), key=lambda path: int(path.stem.rpartition("-")[2]))
 
 
 def main() -> None:
@@ -65,14 +64,18 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--only", default="", help="the cases whose name holds this")
     arguments = parser.parse_args()
-    for origin, config_name, trainer, steps in CASES:
+    for origin, config_name, trainer, steps, interval in CASES:
         if arguments.only not in (name := f"{origin} to {trainer}"):
             continue
         start = cloned_checkpoint(config_name) if origin == "clone" else stock_checkpoint(config_name)
+        first = start.with_suffix(".onnx") if origin == "clone" else start.parent.with_suffix(".onnx")
+        print(f"{name}: starts at {score(first):.0%}", flush=True)
         keeps_critic = trainer == origin.replace("stock ", "fast_")
         for keys in [{}] if keeps_critic else [{}, {"critic_warm_up_steps": 0}]:
+            every = {"checkpoint_interval": interval, "summary_freq": interval, "keep_checkpoints": 20}
+            changes = {"trainer_type": trainer, "init_path": str(start), "hyperparameters": keys, **every}
             for seed in arguments.seeds:
-                shares = scores(start, config_name, trainer, steps, seed, **keys)
+                shares = list(map(score, go_on(example(config_name, BEHAVIOR, **changes), steps, seed)))
                 curve = " ".join(f"{share:.0%}" for share in shares)
                 print(f"{name} {keys or ''} seed {seed}: lowest {min(shares):.0%} of {curve}", flush=True)
 

@@ -16,8 +16,7 @@ class Split(NamedTuple):
 
 def hold_out(episodes: Sequence[Sequence[int] | np.ndarray], seed: int) -> Split:
     """Neighbouring rows are nearly alike, so whole episodes are held out, or else the end of one."""
-    shuffled = list(episodes)
-    np.random.default_rng(seed).shuffle(shuffled)
+    shuffled = [episodes[place] for place in np.random.default_rng(seed).permutation(len(episodes))]
     rows, ends = np.concatenate(shuffled), np.cumsum([len(episode) for episode in shuffled])
     wanted = round(HELD_OUT_SHARE * len(rows))
     nearest = len(rows) - ends[np.abs(len(rows) - ends - wanted).argmin()]

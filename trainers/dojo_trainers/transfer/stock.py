@@ -198,7 +198,7 @@ def _head(policy: _Tensors) -> dict[str, Tensor]:
 def _moments(policy: _Tensors) -> dict[str, Tensor]:
     processors = _under(policy, _ENCODER + "processors.")
     prefixes = [name.removesuffix("running_mean") for name in processors if name.endswith("running_mean")]
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for entry, prefix in enumerate(prefixes):
         stock = _under(processors, prefix)
         count = stock["normalization_steps"]
