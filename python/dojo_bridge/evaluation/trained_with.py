@@ -29,7 +29,7 @@ def parameters_note(model: Path, given: Collection[str], sim: str | None) -> str
     unset = {name: sampler for name, sampler in trained.items() if name not in given}
     if unset and sim:  # one config may serve several games
         with redirect_stdout(sys.stderr):
-            read = played_once(sim, 1).parameters_read
+            read = played_once(sim, None).parameters_read
         unset = {name: sampler for name, sampler in unset.items() if name in read}
     if not unset:
         return None

@@ -37,7 +37,7 @@ def run_sections(
     behaviors = dict.fromkeys(run.behavior for run in runs)
     sims = dict(GAME_OF_BEHAVIOR) if play else {}
     if sim:
-        behavior = make_game(sim, 1).spec.behavior
+        behavior = make_game(sim).spec.behavior
         if behavior not in behaviors:
             raise DojoError(
                 f"The behavior of {sim} is '{behavior}', and the runs have only {list(behaviors)}."
@@ -82,12 +82,12 @@ def _model_sections(probes: Sequence[ModelProbe], sim: str, asked: bool) -> Iter
 
 
 def _model_pictures(probe: ModelProbe, sim: str, asked: bool) -> Iterator[tuple[ModelView, list[Picture]]]:
-    game = make_game(sim, 1)
+    game = make_game(sim)
     if found := misfits(Model(probe.path), game.spec):
         raise DojoError(f"It was not trained on the game {sim}. {found[0]}")
     for applies, view in GAME_VIEWS:
         if applies(game):
-            yield view, view.draw(probe, game)
+            yield view, view.draw(probe, make_game(sim, 1))
     if find_board(game.spec):  # too few states for a map
         return
     sees = any(sensor.picture for sensor in game.spec.sensors)

@@ -56,7 +56,8 @@ class GroupReader(TrajectoryReader):
         group, team, _ = decisions[-1]
         decisions.append(_Decision(group, team, self._tick + 1))
         piece = self._piece(trajectory)
-        members = membership(len(decisions), *np.array(decisions).T, piece.group_rewards)
+        groups, teams, ticks = np.array(decisions).T
+        members = membership(len(decisions), groups, teams, ticks, piece.group_rewards)
         if self._waits_in.get(agent, (group, team)) != (group, team):  # its own rows must stay in order
             self._release(self._waits_in[agent], math.inf)
         self._waits_in[agent] = group, team
@@ -65,7 +66,8 @@ class GroupReader(TrajectoryReader):
         )
 
     def finish_reading(self) -> None:
-        self._forget(list(self._ended))
+        if self._ended:
+            self._forget(list(self._ended))
         if not self._waiting:
             return
         unknown_from: dict[tuple[int, int], float] = defaultdict(lambda: math.inf)

@@ -25,7 +25,7 @@ class Groups:
 
     - `rewards`: the agent's own, its mates' own and its group's.
     - `next_rows`: the row to which the step leads. If the agent leaves before its group is done, that
-      is the next row of the mate who stays longest, and so it is credited with what the group earns later.
+      is the next row of its heir, the mate who stays longest. So it is credited with what comes later.
     - `terminal`: whether all is over at that row.
     - `successors`: the step that starts from that row, or NOBODY.
     """
@@ -44,7 +44,31 @@ class Groups:
         self._ticks = membership["tick"] - membership["tick"].min() + 1
         self._ticks[experience.first_rows[carried]] = 0
         self._span = int(self._ticks.max()) + 2
-        # On one line that holds the ticks of group after group, a row is current from `starts` to `stops`.
+        starts, stops = self._lifetimes(membership)
+        self._find_members(starts, stops)
+
+        # Running sums of the members' own rewards, so that what a group earns in any span is a difference.
+        own_rewards = (experience.rows.rewards - self._group_rewards)[steps + 1]
+        at_start, at_stop = _sums_until(stops[steps], own_rewards, starts, stops)
+        at_start[experience.first_rows[carried]] -= carry.rewards[in_carry]
+        earned = at_stop - at_start
+        self.rewards = (earned[steps] + self._group_rewards[steps + 1]).astype(np.float32)
+        self.next_rows = steps + 1
+        self._follow_heirs(at_start, at_stop)
+
+        self.terminal = np.isin(self.next_rows, last_rows[experience.endings == Ending.TERMINAL])
+        self.successors = np.searchsorted(steps, self.next_rows)
+        self.successors[np.isin(self.next_rows, last_rows)] = NOBODY
+
+        totals = np.bincount(self._stretches[steps], self.rewards, len(last_rows))
+        totals[carried] += carry.totals[in_carry]
+        self.episode_rewards = totals[experience.endings != Ending.OPEN]
+        columns = experience.episodes, earned[last_rows], totals
+        self.carry = Carry(*(column[self._under_way] for column in columns))
+
+    def _lifetimes(self, membership: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From and until when each row is its agent's latest. Each group has its own span of times."""
+        experience, last_rows = self._experience, self._experience.last_rows
         origins = self._numbered_groups(membership) * self._span
         starts, stops = origins + self._ticks, origins + np.roll(self._ticks, -1)
         stops[last_rows] = np.where(
@@ -52,34 +76,7 @@ class Groups:
             origins[last_rows] + self._span - 1,
             starts[last_rows] + (experience.endings != Ending.TERMINAL),
         )
-        self._find_members(starts, stops)
-
-        own_rewards = (experience.rows.rewards - self._group_rewards)[steps + 1]
-        at_start, at_stop = _sums_until(stops[steps], own_rewards, starts, stops)
-        at_start[experience.first_rows[carried]] -= carry.rewards[in_carry]
-
-        self.next_rows = steps + 1
-        rewards = (at_stop - at_start)[steps] + self._group_rewards[steps + 1]
-        leavers, heirs = self._find_heirs()
-        last_steps = np.searchsorted(steps, leavers - 1)
-        reported = ~np.isin(heirs, last_rows)  # or else the heir's next row is yet to come
-        self.next_rows[last_steps] = heirs + reported
-        heirs, left_from = heirs[reported], leavers[reported] - 1
-        rewards[last_steps[reported]] = (
-            at_stop[heirs] - at_start[left_from] + self._heard_since(self._ticks[left_from], heirs + 1)
-        )
-
-        self.rewards = rewards.astype(np.float32)
-        self.terminal = np.isin(self.next_rows, last_rows[experience.endings == Ending.TERMINAL])
-        self.successors = np.where(
-            np.isin(self.next_rows, last_rows), NOBODY, np.searchsorted(steps, self.next_rows)
-        )
-
-        totals = np.bincount(self._stretches[steps], rewards, len(last_rows))
-        totals[carried] += carry.totals[in_carry]
-        self.episode_rewards = totals[experience.endings != Ending.OPEN]
-        columns = experience.episodes, (at_stop - at_start)[last_rows], totals
-        self.carry = Carry(*(column[self._under_way] for column in columns))
+        return starts, stops
 
     def _numbered_groups(self, membership: np.ndarray) -> np.ndarray:
         """An agent without a group is alone in one. An ending belongs to the group of the step before."""
@@ -103,6 +100,16 @@ class Groups:
         self.members[moments, places] = rows
         self.places = np.zeros(len(starts), np.int64)
         self.places[rows[later == 0]] = places[later == 0]
+
+    def _follow_heirs(self, at_start: np.ndarray, at_stop: np.ndarray) -> None:
+        """Stretches the last step of each one who leaves early to the next row of its heir."""
+        leavers, heirs = self._find_heirs()
+        last_steps = np.searchsorted(self._experience.step_rows, leavers - 1)
+        reported = ~np.isin(heirs, self._experience.last_rows)  # or else that row is yet to come
+        self.next_rows[last_steps] = heirs + reported
+        heirs, left_from = heirs[reported], leavers[reported] - 1
+        group_rewards = self._heard_since(self._ticks[left_from], heirs + 1)
+        self.rewards[last_steps[reported]] = at_stop[heirs] - at_start[left_from] + group_rewards
 
     def _find_heirs(self) -> tuple[np.ndarray, np.ndarray]:
         """The last rows of those whom a mate outlasts, and the row of that mate which was then current."""
