@@ -193,7 +193,8 @@ def test_the_new_values_of_a_vector_are_normalised_at_once_also_after_a_resume(t
 
 
 @pytest.mark.parametrize(("first", "second"), [("fast_poca", "fast_ppo"), ("fast_ppo", "fast_sac")])
-def test_only_the_critic_learns_until_it_is_warm_also_across_a_resume(tmp_path, first, second):
+def test_only_the_critic_learns_until_it_is_warm_also_across_a_resume(tmp_path, caplog, first, second):
+    caplog.set_level(logging.INFO)
     spec = replace(OLD, continuous_size=0)
     keys = {"critic_warm_up_steps": 192, "batch_size": 2}
     keys |= {"buffer_init_steps": 0, "steps_per_update": 1} if second == "fast_sac" else {}
@@ -206,11 +207,12 @@ def test_only_the_critic_learns_until_it_is_warm_also_across_a_resume(tmp_path, 
     resumed.restore_progress(saved.progress)
 
     moved = []
-    for step in (128, 192, 256):  # enough updates for them to be taped
+    for step in (128, 192, 256):
         resumed.learn(experience, step)
         changed = resumed.optimiser.weights != start
         moved.append((bool(changed[:size].any()), bool(changed[size:].any())))
     assert moved == [(False, True), (False, True), (True, True)]
+    assert "update runs as machine code" in caplog.text
 
 
 @pytest.mark.parametrize(

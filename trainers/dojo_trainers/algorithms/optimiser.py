@@ -44,6 +44,7 @@ class Optimiser(nn.Module):
     square: Tensor
     steps: Tensor
     flat_gradient: Tensor
+    _holding: Tensor
 
     def __init__(
         self,
@@ -64,7 +65,7 @@ class Optimiser(nn.Module):
         self.register_buffer("steps", self.weights.new_zeros(()))
         self.register_buffer("flat_gradient", torch.zeros_like(self.weights), persistent=False)
         self._held = 0
-        self._holding = torch.zeros((), dtype=torch.bool, device=self.weights.device)
+        self.register_buffer("_holding", self.weights.new_zeros((), dtype=torch.bool), persistent=False)
 
     def hold(self, count: int) -> None:
         """Keeps the first `count` weights still until `release`. Call it before any step is taped."""
