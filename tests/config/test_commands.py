@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 import yaml
 
+from dojo_bridge.evaluation.policies import RandomPolicy
 from dojo_trainers.config.run_config import read_config
 from dojo_trainers.config.yaml_file import read_yaml
-from dojo_trainers.errors import DojoError
+from tests.rewards.demos import all_signals, record
 from tests.runs.commands import DIRECT, LEARN
-from tests.runs.games import Side
+from tests.runs.games import Side, StandIn
 from tests.runs.setups import config_of, curriculum, side_config
-from tests.tasks import Aim, Mixed
+from tests.tasks import Aim, Cue, Mixed
 from tests.training import TRAINERS, quick_entry
 
 
@@ -98,16 +99,17 @@ def test_a_config_that_is_edited_before_play_changes_nothing(project):
 def test_other_peoples_configs_train_with_one_word_changed(project, trainer):
     paths = sorted(Path(os.environ["DOJO_SAMPLES"], "configs").glob("*.yaml"))
     assert paths
+    demo_path = record(StandIn, project.folder, lambda _: RandomPolicy(0), episodes=16)
     for path in paths:
         config = read_yaml(path)
         entries = [*config["behaviors"].values(), *filter(None, [config.get("default_settings")])]
         for entry in entries:
             entry["trainer_type"] = trainer
-        signals = {signal for entry in entries for signal in entry.get("reward_signals", ())} - {"extrinsic"}
-        if signals or any("behavioral_cloning" in entry for entry in entries):
-            with pytest.raises(DojoError, match=r"does not support (curiosity|gail|rnd|behavioral_cloning)"):
-                read_config(config)
-            continue
+            if trainer == "dqn":
+                entry.pop("behavioral_cloning", None)
+            for keys in entry.get("reward_signals", {}).get("gail"), entry.get("behavioral_cloning"):
+                if keys is not None:
+                    keys["demo_path"] = demo_path
 
         name, entry = next(iter(config["behaviors"].items()))
         sizes = read_config(config).behavior(name).hyperparameters
@@ -120,3 +122,18 @@ def test_other_peoples_configs_train_with_one_word_changed(project, trainer):
         results = project.results(name, path.stem)
         assert results.model.exists()
         assert results.checkpoint.progress["updates"] > 0
+
+
+@pytest.mark.plugin
+def test_every_signal_and_cloning_train_under_mlagents_learn_with_the_stock_statistics(project):
+    path = record(Cue, project.folder)
+    keys = {"reward_signals": all_signals(path), "behavioral_cloning": {"demo_path": path}}
+    entry = quick_entry("fast_ppo", max_steps=400, summary_freq=320, **keys)
+    project.train(LEARN, {"behaviors": {"Cue": entry}}, games=[Cue])
+    results, signals = project.results(Cue), ("Extrinsic", "Curiosity", "Rnd", "Gail")
+    names = {f"Policy/{signal} {what}" for signal in signals for what in ("Reward", "Value Estimate")}
+    assert names | {"Losses/Pretraining Loss", "Losses/GAIL KL Loss"} <= results.statistics().keys()
+    recorded = read_config(results.configuration_file).behavior("Cue")
+    assert (
+        recorded.reward_signals == read_config({"behaviors": {"Cue": entry}}).behavior("Cue").reward_signals
+    )

@@ -144,9 +144,6 @@ def switched(config):
     for entry in filter(None, [config.get("default_settings"), *config["behaviors"].values()]):
         if "trainer_type" in entry:
             entry["trainer_type"] = TWINS[entry["trainer_type"]]
-        entry.pop("behavioral_cloning", None)
-        for signal in ("curiosity", "gail", "rnd"):
-            entry.get("reward_signals", {}).pop(signal, None)
         if entry.get("self_play"):
             entry["threaded"] = False
     return config
@@ -158,11 +155,11 @@ def assert_same_behavior(ours, theirs, where):
     for key, value in expected.pop("hyperparameters").items():
         if key in ("beta_schedule", "epsilon_schedule"):
             assert (hyperparameters[key] or hyperparameters["learning_rate_schedule"]) == value, (where, key)
-        elif key != "reward_signal_steps_per_update":
+        elif key == "reward_signal_steps_per_update":
+            assert (hyperparameters[key] or hyperparameters["steps_per_update"]) == value, (where, key)
+        else:
             assert hyperparameters[key] == value, (where, key)
-    if extrinsic := expected.pop("reward_signals").get("extrinsic"):
-        del extrinsic["network_settings"]
-        assert ours["reward_signals"]["extrinsic"] == extrinsic, where
+    expected["reward_signals"].get("extrinsic", {}).pop("network_settings", None)
     if ours["self_play"]:
         ours["self_play"].setdefault("team_change", 5 * ours["self_play"]["save_steps"])
     assert {key: ours[key] for key in expected} == expected, where

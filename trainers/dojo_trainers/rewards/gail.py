@@ -104,10 +104,14 @@ class Gail(RewardSignal):
         return self.verdict(seen).squeeze(-1), code
 
     def _gradient_penalty(self, agent: Sequence[Tensor], expert: Sequence[Tensor]) -> Tensor:
-        """Holds the slope of D near 1 between the two, so that it shows the way (Gulrajani et al. 2017)."""
+        """Holds the slope of D near 1 between the two, so that it shows the way (Gulrajani et al. 2017).
+
+        Actions are left out: a slope that was forced on them would pay for one regardless of the state.
+        """
         pairs = zip(agent, expert, strict=True)
-        between = [own.lerp(shown, torch.rand_like(own)).requires_grad_() for own, shown in pairs]
+        between = [own.lerp(shown, torch.rand_like(own)) for own, shown in pairs]
+        observations = [each.requires_grad_() for each in between[: self._sensor_count]]
         logits, _ = self._discriminate(between, noisy=True)
-        slopes = torch.autograd.grad(logits.sigmoid().sum(), between, create_graph=True)
+        slopes = torch.autograd.grad(logits.sigmoid().sum(), observations, create_graph=True)
         squares = torch.stack([slope.square().flatten(1).sum(-1) for slope in slopes]).sum(0)
         return ((squares + 1e-7).sqrt() - 1).square().mean()
