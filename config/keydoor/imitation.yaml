@@ -12,7 +12,7 @@ behaviors:
       hidden_units: 64
     max_steps: 50000
     time_horizon: 64
-    summary_freq: 8192
+    summary_freq: 4096
     reward_signals:
       extrinsic:
         gamma: 0.99

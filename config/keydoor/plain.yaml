@@ -10,9 +10,9 @@ behaviors:
       beta: 0.01
     network_settings:
       hidden_units: 64
-    max_steps: 300000
+    max_steps: 150000
     time_horizon: 64
-    summary_freq: 8192
+    summary_freq: 4096
     reward_signals:
       extrinsic:
         gamma: 0.99

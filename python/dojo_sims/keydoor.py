@@ -8,7 +8,7 @@ from dojo_sims.game import Actions, Decisions, Endings, Game, GameSpec, Sensor, 
 SIDE = 8.0  # of a room; an agent moves 1 in a step
 HOUSE = SIDE * (1.5 + 1j)  # its corner, from the middle
 ROOMS = SIDE * np.array([-1 - 0.5j, -0.5j, 1 - 0.5j, 1 + 0.5j, 0.5j, -1 + 0.5j])  # each opens into the next
-START_ROOM, KEY_ROOM, DOOR_ROOM = 0, 3, 5
+START_ROOM, KEY_ROOM, DOOR_ROOM = 0, 3, 4
 DOORWAY = 3.0
 REACH = 1.5  # of the key and of the door
 MAX_STEPS = 128

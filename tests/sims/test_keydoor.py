@@ -34,7 +34,7 @@ def test_a_ray_reports_the_nearest_thing_as_unitys_sensor_does():
 
 
 def test_an_agent_slides_along_a_wall_and_never_crosses_one():
-    game = game_at(keydoor.ROOMS[0] + 3j)  # the room above is the door's
+    game = game_at(keydoor.ROOMS[0] + 3j)
     walk(game, 1 + 1j)
     assert game.places[0] == pytest.approx(keydoor.ROOMS[0] + 3j + 0.5**0.5)
 
