@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from tests.device import DEVICE
+
 # A shell's background job ignores Ctrl+C, and the commands that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -12,9 +14,10 @@ collect_ignore = [] if HAS_MLAGENTS else ["plugin"]
 
 
 def pytest_collection_modifyitems(config, items):
-    elsewhere = "current_python" if HAS_MLAGENTS else "plugin"
-    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(elsewhere)])
-    items[:] = [item for item in items if not item.get_closest_marker(elsewhere)]
+    elsewhere = ["current_python" if HAS_MLAGENTS else "plugin", *["gpu"] * (DEVICE == "cpu")]
+    left_out = {item for item in items if any(map(item.get_closest_marker, elsewhere))}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 def _fail_if_skipped(report):

@@ -1,18 +1,37 @@
 """The CPU against a GPU, with and without CUDA graphs, by the size of an update.
 
-python -m benchmarks.devices [CASE...]
+python -m benchmarks.devices [CASE...] [SIDE...]
 """
 
 import os
 import sys
+import time
 from functools import partial
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
-from benchmarks.runs import train
 from benchmarks.turns import spreads
 from dojo_sims.catalog import make_game
 from dojo_trainers.tape import SWITCH
+from mlagents_dojo import train
+
+
+class Side(NamedTuple):
+    device: str
+    threads: int | None = None
+    eager: bool = False
+    threaded: bool = False
+
+
+SIDES = {
+    "cpu": Side("cpu"),
+    "gpu": Side("cuda"),
+    "gpu-eager": Side("cuda", eager=True),
+    "gpu-threaded": Side("cuda", threaded=True),
+    **{f"cpu-{threads}": Side("cpu", threads) for threads in (1, 4, 8)},
+}
+USUAL_SIDES = ["cpu", "gpu", "gpu-eager"]
 
 
 class Case(NamedTuple):
@@ -35,42 +54,52 @@ def _replayed(batch_size: int, steps_per_update: int) -> dict[str, Any]:
 
 CAMERA, RAYS = "benchmarks.games:CameraRace", "benchmarks.games:Rays"
 CASES = {
-    "ppo-2x128": Case("ball", 12, "fast_ppo", 2, 128, 48_000, _ppo(64, 6000)),
-    "ppo-2x256": Case("ball", 12, "fast_ppo", 2, 256, 48_000, _ppo(512, 6000)),
+    "ppo-2x128": Case("ball", 12, "fast_ppo", 2, 128, 24_000, _ppo(64, 3000)),
+    "ppo-2x256": Case("ball", 12, "fast_ppo", 2, 256, 24_000, _ppo(512, 3000)),
+    "ppo-2x512": Case("ball", 12, "fast_ppo", 2, 512, 24_576, _ppo(1024, 3072)),
     "ppo-3x512": Case(RAYS, 64, "fast_ppo", 3, 512, 49_152, _ppo(2048, 6144)),
-    "ppo-camera": Case(CAMERA, 16, "fast_ppo", 2, 128, 16_384, _ppo(128, 2048)),
-    "sac-2x64": Case("ball", 12, "fast_sac", 2, 64, 24_000, _replayed(64, 10)),
-    "sac-2x128": Case("ball", 12, "fast_sac", 2, 128, 24_000, _replayed(128, 10)),
-    "sac-2x256": Case("ball", 12, "fast_sac", 2, 256, 12_000, _replayed(256, 10)),
-    "dqn-camera": Case("arcade", 16, "dqn", 1, 256, 6400, _replayed(32, 4)),
+    "ppo-camera": Case(CAMERA, 16, "fast_ppo", 2, 128, 8192, _ppo(128, 1024)),
+    "sac-2x64": Case("ball", 12, "fast_sac", 2, 64, 9600, _replayed(64, 10)),
+    "sac-2x128": Case("ball", 12, "fast_sac", 2, 128, 9600, _replayed(128, 10)),
+    "sac-2x256": Case("ball", 12, "fast_sac", 2, 256, 6400, _replayed(256, 10)),
+    "dqn-camera": Case("arcade", 16, "dqn", 1, 256, 4096, _replayed(32, 4)),
 }
 
 
-def measure(case: Case, device: str, eager: bool, seed: int) -> float:
-    """Steps a second from the second summary, by when tapes are made."""
+def measure(case: Case, side: Side, seed: int) -> float:
+    """Steps a second from the second of eight summaries, by when tapes are made, to the seventh."""
     entry = {
         "trainer_type": case.trainer_type,
         "hyperparameters": case.hyperparameters,
         "network_settings": {"num_layers": case.layers, "hidden_units": case.units},
         "max_steps": case.steps,
         "summary_freq": case.steps // 8,
+        "threaded": side.threaded,
     }
-    config = {"behaviors": {make_game(case.sim, 1).spec.behavior: entry}}
-    with patch.dict(os.environ, {SWITCH: str(int(eager))}):
-        flags = ["--torch-device", device]
-        result = train(f"devices-{device}", config, case.sim, agents=case.agents, seed=seed, flags=flags)
-    steps, seconds, _ = result.curve("Policy/Learning Rate")
-    return (steps[-2] - steps[1]) / (seconds[-2] - seconds[1])  # the last summary waits for the export
+    times: list[float] = []
+    with patch.dict(os.environ, {SWITCH: str(int(side.eager))}), TemporaryDirectory() as folder:
+        train(
+            {"behaviors": {make_game(case.sim, 1).spec.behavior: entry}},
+            sim=case.sim,
+            agents=case.agents,
+            callbacks=[lambda _: times.append(time.perf_counter())],
+            verbose=False,
+            threads=side.threads,
+            torch_device=side.device,
+            seed=seed,
+            results_dir=folder,
+        )
+    return 5 * (case.steps // 8) / (times[6] - times[1])
 
 
 def main(names: list[str]) -> None:
-    sides = {"CPU": ("cpu", False), "GPU without graphs": ("cuda", True), "GPU": ("cuda", False)}
-    for name in names or CASES:
-        figures = spreads({side: partial(measure, CASES[name], *how) for side, how in sides.items()})
-        print(
-            f"{name}:", ", ".join(f"{side} {rate:,.0f}" for side, (_, rate, _) in figures.items()), "steps/s"
+    sides = [name for name in names if name in SIDES] or USUAL_SIDES
+    for name in [name for name in names if name not in SIDES] or CASES:
+        figures = spreads({side: partial(measure, CASES[name], SIDES[side]) for side in sides})
+        rates = (
+            f"{side} {rate:,.0f} ({low:,.0f} to {high:,.0f})" for side, (low, rate, high) in figures.items()
         )
-        sys.stdout.flush()
+        print(f"{name}: {', '.join(rates)} steps/s", flush=True)
 
 
 if __name__ == "__main__":

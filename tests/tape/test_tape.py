@@ -81,7 +81,7 @@ def test_learning_and_acting_are_the_same_with_tapes(trainer_type, network, play
         return told, learner.optimiser.weights - first_weights, learned_from_tapes
 
     told, change, learned_from_tapes = history()
-    untaped = ["own encoder", "bfloat16"] if DEVICE == "cpu" else ["own encoder", "memory"]
+    untaped = ["own encoder", "bfloat16"] if DEVICE == "cpu" else ["own encoder"]
     assert bool(learned_from_tapes) == (network not in untaped)
     assert (len(plays) > learned_from_tapes) == (network != "own encoder")
     assert "other results" not in caplog.text

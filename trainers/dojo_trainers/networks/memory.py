@@ -1,11 +1,15 @@
 """The LSTM, a step at a time for acting and over sequences for learning."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
+
+# The weights lie in the optimiser's one tensor. cuDNN would rather have them apart, and copies them.
+warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous chunk")
 
 
 class Sequences(NamedTuple):

@@ -1,6 +1,6 @@
 """A program for a GPU: all the kernels of a recording, launched at once as a CUDA graph."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -19,14 +19,12 @@ class CudaGraph(Program):
         for tensor in recording.given:
             self._homes[memory_of(tensor)] = tensor.untyped_storage().clone()
         self.nbytes = recording.nbytes
-        self._graph = torch.cuda.CUDAGraph()
-        torch.cuda.synchronize(device)
-        with torch.cuda.stream(torch.cuda.Stream(device)), torch.autocast("cuda", enabled=False):
-            self._graph.capture_begin(capture_error_mode="thread_local")
-            try:
-                self._launch(recording)
-            finally:
-                self._graph.capture_end()
+        try:
+            self._graph = _captured(lambda: self._launch(recording), device)
+        except RuntimeError:
+            # After a broken capture PyTorch refuses to draw random numbers, until another one has ended well.
+            _captured(lambda: torch.zeros(1, device=device), device)
+            raise
         super().__init__(recording)
 
     def _launch(self, recording: Recording) -> None:
@@ -54,3 +52,16 @@ class CudaGraph(Program):
                 (own[:rows] if own.ndim else own).copy_(torch.from_numpy(given), non_blocking=True)
         self._execute()
         return [own[:rows].cpu().numpy() for own in self._outputs]
+
+
+def _captured(launch: Callable[[], object], device: torch.device) -> torch.cuda.CUDAGraph:
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.stream(torch.cuda.Stream(device)), torch.autocast("cuda", enabled=False):
+        # A stricter mode breaks if another thread allocates, or the garbage collector frees an older graph.
+        graph.capture_begin(capture_error_mode="relaxed")
+        try:
+            launch()
+        finally:
+            graph.capture_end()
+    torch.cuda.synchronize(device)
+    return graph

@@ -129,7 +129,7 @@ class Recording(TorchDispatchMode):
             self.refusal = "a shape in it depends on the values of a tensor"
         elif operation.name in NOISE and not operation.arguments.get("generator"):
             self.noise.append((outputs[0], outputs[0].clone(), NOISE[operation.name]))
-        elif torch.Tag.nondeterministic_seeded in tags:
+        elif torch.Tag.nondeterministic_seeded in tags and operation.arguments.get("dropout") != 0:
             self.refusal = f"it draws random numbers with {operation.name}"
         elif (written or new) and "empty" not in operation.name and any(map(Tensor.numel, outputs)):
             self.operations.append(operation)  # and otherwise it only makes a view, or room
