@@ -14,6 +14,7 @@ import pytest
 from dojo_bridge.training.behavior import Behavior
 from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.errors import DojoError
+from dojo_trainers.experience import Ending, Experience, Rows
 from dojo_trainers.run.start import Launch, build_learner
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from dojo_trainers.storage import budget
@@ -66,9 +67,8 @@ def test_a_step_of_pixels_takes_no_more_than_promised_and_what_is_stated(sensor,
 @pytest.mark.parametrize(
     ("trainer_type", "sensor", "buffer_size", "need"),
     [
-        ("dqn", COLOUR, 1_000_000, "21.2"),
-        ("fast_sac", COLOUR, 1_000_000, "21.2"),
-        ("dqn", ATARI, 1_000_000, "7.5"),
+        ("dqn", SensorSpec("small", (3, 24, 24)), 3_000_000, "5.3"),
+        ("fast_sac", SensorSpec("wide", (5000,)), 1_000_000, "20.0"),
         ("fast_ppo", SensorSpec("camera", (3, 300, 300)), 10_240, "5.5"),
         ("reinforce", SensorSpec("camera", (3, 300, 300)), 10_240, "5.5"),
     ],
@@ -76,6 +76,23 @@ def test_a_step_of_pixels_takes_no_more_than_promised_and_what_is_stated(sensor,
 def test_a_buffer_that_cannot_fit_is_refused_at_the_start(trainer_type, sensor, buffer_size, need):
     with pytest.raises(DojoError, match=f"buffer_size {buffer_size:,} needs {need} GB .* 4.0 GB is free"):
         learner_with(sensor, trainer_type, buffer_size=buffer_size)
+
+
+def fill_with(replay, images):
+    spec, count = BehaviorSpec((replay.stores[0].sensor,), branches=(4,)), len(images)
+    rows = Rows.without_actions(spec, [images], np.zeros((count, 0)), np.zeros(count))
+    replay.add(Experience(rows, np.array([count - 1]), np.array([Ending.TIME_LIMIT]), np.array([0])))
+
+
+@pytest.mark.usefixtures("four_gigabytes")
+def test_a_large_replay_of_images_fits_as_well_as_they_compress():
+    replay = learner_with(COLOUR, "dqn", buffer_size=1_000_000).replay
+    with traced() as memory:
+        fill_with(replay, np.full((600, *COLOUR.shape), 7, np.uint8))
+        assert memory()[0] < 600 * 300
+    noise = np.random.default_rng(0).integers(256, size=(300, *COLOUR.shape), dtype=np.uint8)
+    with pytest.raises(DojoError, match=r"buffer_size 1,000,000, has grown, and needs 8.\d GB .* is free"):
+        fill_with(replay, noise)
 
 
 def test_buffers_that_fit_alone_but_not_together_are_refused(monkeypatch):

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from dojo_sims.catalog import make_game
 from dojo_trainers.spec import SensorSpec
+from dojo_trainers.storage.compressed import CompressedImages
 from dojo_trainers.storage.pictures import compact, concatenate, expand
 from tests.storage.crowd import Crowd, numbers_in
 from tests.storage.replays import DEPTH, STACK, Camera, add, batches, new_replay
@@ -24,7 +26,7 @@ def check_samples(replay, crowd, tolerance, n_step=1):
 @pytest.mark.parametrize("start", Camera.STARTS)
 @pytest.mark.parametrize("capacity", [9, 60, 250])
 @pytest.mark.parametrize("seed", range(9))
-def test_sampled_stacks_equal_what_was_seen(seed, capacity, start):
+def test_sampled_stacks_equal_what_was_seen(seed, capacity, start, compressed):
     sensor = COLOUR_STACK if seed % 2 else STACK
     crowd = Crowd(seed, camera=Camera(seed, start, sensor.shape, black_share=(0, 0.2, 0.7)[seed % 3]))
     replay, checked = new_replay(capacity, sensor, sequence_length=3 if seed % 4 == 3 else None), 0
@@ -33,7 +35,7 @@ def test_sampled_stacks_equal_what_was_seen(seed, capacity, start):
         checked += check_samples(replay, crowd, HALF_A_BYTE_STEP, n_step=1 + seed % 2)
     assert checked
     assert replay.written > capacity or capacity == 9
-    assert replay.stores[1].values.dtype == np.uint8
+    assert (replay.stores[1].values.dtype, replay.stores[1].compressed) == (np.uint8, compressed)
 
 
 @pytest.mark.parametrize("start", ["cleared", "uncleared", "repeated"])
@@ -47,7 +49,7 @@ def test_each_frame_of_a_stack_is_stored_once(start):
 
 @pytest.mark.parametrize("sensor", [STACK, SINGLE], ids=["stacked", "single"])
 @pytest.mark.parametrize("pictures_first", [0, 30, 200])
-def test_a_rank_3_sensor_that_is_no_picture_is_stored_without_loss(sensor, pictures_first):
+def test_a_rank_3_sensor_that_is_no_picture_is_stored_without_loss(sensor, pictures_first, compressed):
     camera = Camera(0, "cleared")
 
     def grid(agent, starts_episode):
@@ -61,6 +63,17 @@ def test_a_rank_3_sensor_that_is_no_picture_is_stored_without_loss(sensor, pictu
         check_samples(replay, crowd, tolerance=0)
     assert replay.start_count
     assert replay.stores[1].values.dtype == np.float32
+
+
+def test_flat_rendered_and_noisy_images_all_come_back_exactly():
+    rendered = make_game("race-vision", 1).reset().deciding.observations[0][0]
+    noise = np.random.default_rng(0).integers(256, size=rendered.shape, dtype=np.uint8)
+    images = np.stack([np.full_like(rendered, 7), rendered, noise, np.zeros_like(rendered)])
+    stored = CompressedImages(4, rendered.shape, "Test")
+    stored[np.arange(3)] = images[:3]
+    slots = np.array([[3, 2], [1, 0]])
+    assert np.array_equal(stored.take(slots), images[slots])
+    assert [bytes(each[:1]) for each in stored.arrays(4)][1:] == [b"L", b"Z", b"P", b""]
 
 
 @pytest.mark.parametrize("levels", [255, 765])

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from dojo_trainers.errors import DojoError
+from dojo_trainers.spec import SensorSpec
 from dojo_trainers.storage.replay_file import load_replay, save_replay
 from tests.storage.crowd import Crowd, numbers_in
 from tests.storage.replays import STACK, Camera, add, batches, new_replay
@@ -31,7 +32,7 @@ def assert_same_samples(first, second):
 @pytest.mark.parametrize("scale", [1, -3], ids=["bytes", "floats"])
 @pytest.mark.parametrize("options", [{}, {"prioritised": True}, {"sequence_length": 3}], ids=str)
 @pytest.mark.parametrize("capacity", [100, 2000])
-def test_a_loaded_replay_goes_on_as_the_saved_one(tmp_path, capacity, options, scale):
+def test_a_loaded_replay_goes_on_as_the_saved_one(tmp_path, capacity, options, scale, compressed):
     saved, loaded = (
         fill(new_replay(capacity, STACK, **options), 0, scale),
         new_replay(capacity, STACK, **options),
@@ -71,14 +72,14 @@ def test_priorities_can_be_switched_on_or_off_at_a_resume(tmp_path, prioritised)
         (lambda content: b"", 100, "cut off or damaged"),
         (lambda content: content + b"\0", 100, "cut off or damaged"),
         (lambda content: content.replace(b'"counters"', b'"counterz"'), 100, "cut off or damaged"),
-        (lambda content: content.replace(b'"version": 2', b'"version": 1'), 100, "cut off or damaged"),
+        (lambda content: content.replace(b'"version": 3', b'"version": 1'), 100, "cut off or damaged"),
         (lambda content: content.replace(b'priority": 1.0', b'priority": 7.0'), 100, "cut off or damaged"),
         (lambda content: b"\xff" + content, 100, "cut off or damaged"),
         (lambda content: content.replace(b'"version": ', b'"version": 9'), 100, "Upgrade"),
         (lambda content: content, 50, "buffer_size 100, not 50"),
     ],
 )
-def test_a_file_that_does_not_fit_is_refused(tmp_path, spoil, capacity, message):
+def test_a_file_that_does_not_fit_is_refused(tmp_path, spoil, capacity, message, compressed):
     path = tmp_path / "replay"
     save_replay(fill(new_replay(100, STACK), 0), path)
     path.write_bytes(spoil(path.read_bytes()))
@@ -98,7 +99,7 @@ def test_zeros_anywhere_in_a_file_of_the_right_length_are_refused(tmp_path, prio
 
 
 @pytest.mark.parametrize("version", [1, 2])
-def test_a_stored_file_of_each_version_loads_whole(version):
+def test_a_stored_file_of_each_version_loads_whole(version, compressed):
     replay = new_replay(100, STACK, prioritised=True)
     load_replay(replay, STORED / f"replay_version_{version}.bin")
     slots = np.flatnonzero(replay.starts)
@@ -109,3 +110,17 @@ def test_a_stored_file_of_each_version_loads_whole(version):
     assert replay.priorities.leaves[slots[:4]].tolist() == [0.1, 5, 20, 1]
     # Version 1 does not say which actions were random, so no return runs through any.
     assert replay.exploratory.tolist() == [version == 1 or slot % 3 == 0 for slot in range(100)]
+
+
+@pytest.mark.parametrize("compressed", [True], indirect=True)
+def test_a_stored_file_of_version_3_loads_whole_with_each_way_of_compressing(compressed):
+    replay = new_replay(6, SensorSpec("camera", (3, 16, 16)))
+    load_replay(replay, STORED / "replay_version_3.bin")
+    assert np.array_equal(replay.stores[1].read(np.arange(3)), stored_images())
+    assert replay.rewards[:3].tolist() == [1, 2, 3]
+
+
+def stored_images():
+    """Flat, patterned and noisy."""
+    noise = np.random.RandomState(0).randint(256, size=(3, 16, 16))
+    return np.uint8([np.full_like(noise, 9), noise % 4, noise])

@@ -1,15 +1,21 @@
 """Where a replay keeps the observations of one sensor."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from dojo_trainers.spec import SensorSpec
-from dojo_trainers.storage.budget import observation_bytes, require_memory
+from dojo_trainers.storage.budget import require_memory
+from dojo_trainers.storage.compressed import CompressedImages
 from dojo_trainers.storage.pictures import expand
 
 _BLACK = np.iinfo(np.int64).max  # a frame number that is never overwritten
 _NO_SLOTS = np.empty(0, dtype=np.int64)
+# Unpacking takes time, which smaller images or replays would not repay. Raising either of these would
+# leave saved replays that are compressed without a place to load into.
+COMPRESSED_FROM_IMAGE_BYTES = 2048
+COMPRESSED_FROM_TOTAL_BYTES = 500_000_000
 
 
 def _frame_capacity(sensor: SensorSpec, capacity: int) -> int:
@@ -21,26 +27,48 @@ def _shares_frames(sensor: SensorSpec) -> bool:
     return sensor.visual and sensor.stack_depth > 1
 
 
-def stored_bytes(sensor: SensorSpec, capacity: int) -> int:
+def _array_shape(sensor: SensorSpec, capacity: int) -> tuple[int, ...]:
     if not _shares_frames(sensor):
-        return capacity * observation_bytes([sensor])
-    frame_bytes = math.prod(sensor.shape) // sensor.stack_depth
-    return _frame_capacity(sensor, capacity) * (frame_bytes + 2 * 8 * sensor.stack_depth)
+        return (capacity, *sensor.shape)
+    channels, height, width = sensor.shape
+    # The entry past the ring stays black.
+    return _frame_capacity(sensor, capacity) + 1, channels // sensor.stack_depth, height, width
+
+
+def _is_compressed(sensor: SensorSpec, capacity: int) -> bool:
+    shape = _array_shape(sensor, capacity)
+    large = math.prod(shape[1:]) >= COMPRESSED_FROM_IMAGE_BYTES
+    return sensor.visual and large and math.prod(shape) >= COMPRESSED_FROM_TOTAL_BYTES
+
+
+def stored_bytes(sensor: SensorSpec, capacity: int) -> int:
+    """Without compressed images, which reserve their memory themselves."""
+    count, *shape = _array_shape(sensor, capacity)
+    each = 0 if _is_compressed(sensor, capacity) else math.prod(shape) * (1 if sensor.visual else 4)
+    return count * (each + 2 * 8 * sensor.stack_depth * _shares_frames(sensor))
 
 
 def observation_store(sensor: SensorSpec, capacity: int) -> "ObservationStore":
-    if _shares_frames(sensor):
-        return FrameStore(sensor, capacity)
-    return ObservationStore(sensor, capacity, sensor.shape)
+    return (FrameStore if _shares_frames(sensor) else ObservationStore)(sensor, capacity)
 
 
 class ObservationStore:
     """One whole observation to a slot. A rank-3 sensor is bytes until it shows it is no picture."""
 
-    def __init__(self, sensor: SensorSpec, capacity: int, shape: tuple[int, ...]) -> None:
+    def __init__(self, sensor: SensorSpec, capacity: int) -> None:
         self.sensor = sensor
-        self.values = np.zeros((capacity, *shape), dtype=np.uint8 if sensor.visual else np.float32)
         self.written = 0
+        shape = _array_shape(sensor, capacity)
+        purpose = f"The compressed replay of sensor {sensor}, at buffer_size {capacity:,},"
+        self.values: np.ndarray | CompressedImages = (
+            CompressedImages(shape[0], shape[1:], purpose)
+            if _is_compressed(sensor, capacity)
+            else np.zeros(shape, dtype=np.uint8 if sensor.visual else np.float32)
+        )
+
+    @property
+    def compressed(self) -> bool:
+        return isinstance(self.values, CompressedImages)
 
     def write(
         self, observations: np.ndarray, slots: np.ndarray, new: np.ndarray, follows: np.ndarray
@@ -55,16 +83,30 @@ class ObservationStore:
     def read(self, slots: np.ndarray) -> np.ndarray:
         return self.values.take(slots, axis=0)
 
-    def arrays(self, filled: int) -> list[np.ndarray]:
-        """Views of all that is stored, to save or to load into."""
-        return [self.values[: self.written]]
+    def arrays(self, filled: int) -> Iterator[np.ndarray]:
+        """All that is stored, to be saved."""
+        values = self.values
+        yield from [values[: self.written]] if isinstance(values, np.ndarray) else values.arrays(self.written)
+        yield from self._links(filled)
+
+    def arrays_to_fill(self, filled: int, saved_compressed: bool) -> Iterator[np.ndarray]:
+        if isinstance(self.values, np.ndarray):
+            yield self.values[: self.written]
+        else:
+            yield from self.values.arrays_to_fill(self.written, saved_compressed)
+        yield from self._links(filled)
 
     def widen(self) -> None:
         """From bytes to floats."""
-        require_memory(self, 4 * self.values.size, f"Replay of sensor {self.sensor}, which is no picture,")
-        floats = np.zeros(self.values.shape, dtype=np.float32)
-        np.divide(self.values[: self.written], np.float32(255), out=floats[: self.written])
+        shape = self.values.shape
+        require_memory(self, 4 * math.prod(shape), f"Replay of sensor {self.sensor}, which is no picture,")
+        floats, slots = np.zeros(shape, dtype=np.float32), np.arange(min(self.written, shape[0]))
+        for part in np.array_split(slots, len(slots) // 1024 + 1):
+            floats[part] = expand(self.values.take(part, axis=0))
         self.values = floats
+
+    def _links(self, filled: int) -> list[np.ndarray]:
+        return []
 
     def _put(self, slots: np.ndarray, values: np.ndarray) -> None:
         if self.values.dtype == np.uint8 and values.dtype != np.uint8:
@@ -83,9 +125,7 @@ class FrameStore(ObservationStore):
     def __init__(self, sensor: SensorSpec, capacity: int) -> None:
         self.depth = sensor.stack_depth
         self.frame_capacity = _frame_capacity(sensor, capacity)
-        channels, height, width = sensor.shape
-        # The entry past the ring stays black.
-        super().__init__(sensor, self.frame_capacity + 1, (channels // self.depth, height, width))
+        super().__init__(sensor, capacity)
         self.stacks = np.full((capacity, self.depth), _BLACK)  # the frame numbers of each slot
         self.users = np.zeros((self.frame_capacity, self.depth), dtype=np.int64)  # a slot for each place
 
@@ -123,5 +163,5 @@ class FrameStore(ObservationStore):
         ring_slots = np.where(stacks == _BLACK, self.frame_capacity, stacks % self.frame_capacity)
         return self.values.take(ring_slots, axis=0).reshape(len(slots), *self.sensor.shape)
 
-    def arrays(self, filled: int) -> list[np.ndarray]:
-        return [*super().arrays(filled), self.stacks[:filled], self.users[: self.written]]
+    def _links(self, filled: int) -> list[np.ndarray]:
+        return [self.stacks[:filled], self.users[: self.written]]

@@ -135,12 +135,11 @@ class Replay:
         self.priorities.set(slots, priorities)
         self.top_priority = max(self.top_priority, float(priorities.max()))
 
-    def arrays(self) -> list[np.ndarray]:
-        """Views of the arrays that every version of the file holds, to save or to load into."""
-        columns = [self.masks, self.memories, self.continuous, self.discrete, self.rewards, self.successors]
-        columns += [self.endings, self.positions, self.intact, self.ready, self.starts]
-        stored = [array for store in self.stores for array in store.arrays(self.filled)]
-        return [column[: self.filled] for column in columns] + stored
+    def columns(self) -> list[np.ndarray]:
+        """Views of the arrays with which every version of the file begins, to save or to load into."""
+        columns: list[np.ndarray] = [self.masks, self.memories, self.continuous, self.discrete, self.rewards]
+        columns += [self.successors, self.endings, self.positions, self.intact, self.ready, self.starts]
+        return [column[: self.filled] for column in columns]
 
     def _waiting_rows(self, experience: Experience) -> np.ndarray:
         """For each stretch, the stored row that it goes on from, if that will outlast this addition."""

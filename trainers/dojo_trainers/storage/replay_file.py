@@ -1,12 +1,13 @@
 """A replay on disk: a line of JSON, its arrays as they lie in memory, and the CRC-32 of both.
 
 Arrays are written from and read into the replay itself, so neither way needs a second copy.
-Version 1 has no checksum, and does not say which actions were exploratory.
+Before version 3 no image is compressed. Version 1 has no checksum, and does not say which actions were
+exploratory.
 """
 
 import json
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from dojo_trainers.files import replacing
 from dojo_trainers.storage.replay import Replay
 
 FORMAT = "mlagents-dojo replay"
-VERSION = 2
+VERSION = 3
 
 _COUNTERS = ("written", "steps_added", "masks_seen", "top_priority")
 _LONGEST_HEADER = 1 << 20
@@ -29,15 +30,20 @@ def save_replay(replay: Replay, path: Path) -> None:
         "version": VERSION,
         "shape": _shape(replay),
         "counters": {name: getattr(replay, name) for name in _COUNTERS},
-        "stores": [{"written": store.written, "dtype": store.values.dtype.name} for store in replay.stores],
+        "stores": [
+            {"written": store.written, "dtype": store.values.dtype.name, "compressed": store.compressed}
+            for store in replay.stores
+        ],
         "prioritised": replay.priorities is not None,
     }
-    line, arrays = json.dumps(header).encode() + b"\n", _arrays(replay, header)
+    line = json.dumps(header).encode() + b"\n"
+    checksum = zlib.crc32(line)
     with replacing(path) as file:
         file.write(line)
-        for array in arrays:
+        for array in _arrays(replay, header, loading=False):
             file.write(array.data)
-        file.write(_checksum(line, arrays))
+            checksum = zlib.crc32(array.data, checksum)
+        file.write(checksum.to_bytes(4, "little"))
 
 
 def load_replay(replay: Replay, path: Path) -> None:
@@ -45,15 +51,17 @@ def load_replay(replay: Replay, path: Path) -> None:
     damaged = DojoError(f"{path} is cut off or damaged. Remove it to resume with an empty replay.")
     with path.open("rb") as file:
         line = file.readline(_LONGEST_HEADER)
+        checksum = zlib.crc32(line)
         try:
             header = json.loads(line)
             _take_header(replay, header, path)
-            arrays = _arrays(replay, header)
+            for array in _arrays(replay, header, loading=True):
+                if array.size and file.readinto(array.data) != array.nbytes:
+                    raise damaged
+                checksum = zlib.crc32(array.data, checksum)
         except (ValueError, KeyError, TypeError):
             raise damaged from None
-        if any(array.size and file.readinto(array.data) != array.nbytes for array in arrays):
-            raise damaged
-        if file.read(5) != (_checksum(line, arrays) if header["version"] > 1 else b""):
+        if file.read(5) != (checksum.to_bytes(4, "little") if header["version"] > 1 else b""):
             raise damaged
 
     if header["version"] == 1:  # any discrete action may have been a random one
@@ -86,18 +94,14 @@ def _take_header(replay: Replay, header: dict[str, Any], path: Path) -> None:
         setattr(replay, name, header["counters"][name])
 
 
-def _arrays(replay: Replay, header: dict[str, Any]) -> list[np.ndarray]:
+def _arrays(replay: Replay, header: dict[str, Any], loading: bool) -> Iterator[np.ndarray]:
     """The arrays of a file with this header, in its order."""
-    arrays, filled = replay.arrays(), replay.filled
+    filled = replay.filled
+    yield from replay.columns()
+    for store, saved in zip(replay.stores, header["stores"], strict=True):
+        compressed = saved.get("compressed", False)
+        yield from store.arrays_to_fill(filled, compressed) if loading else store.arrays(filled)
     if header["prioritised"]:
-        arrays.append(np.empty(filled) if replay.priorities is None else replay.priorities.leaves[:filled])
+        yield np.empty(filled) if replay.priorities is None else replay.priorities.leaves[:filled]
     if header["version"] > 1:
-        arrays.append(replay.exploratory[:filled])
-    return arrays
-
-
-def _checksum(line: bytes, arrays: Iterable[np.ndarray]) -> bytes:
-    crc = zlib.crc32(line)
-    for array in arrays:
-        crc = zlib.crc32(array.data, crc)
-    return crc.to_bytes(4, "little")
+        yield replay.exploratory[:filled]
