@@ -38,6 +38,10 @@ def _normal(tilt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return sideways, cosine[0] * cosine[1]
 
 
+def _within(values: np.ndarray, limit: float) -> np.ndarray:
+    return np.minimum(np.maximum(values, -limit), limit)  # `clip` takes ten times as long before NumPy 2
+
+
 def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     products = first * second
     return products[0] + products[1]
@@ -64,12 +68,12 @@ class Ball(Game):
 
     def step(self, actions: Actions) -> Tick:
         # The plural names are [tick, agent] or [2, tick, agent].
-        turn = actions.continuous.T.clip(-1, 1).astype(np.float32, order="C") * TILT_PER_TICK
-        tilts = (self.tilt[:, None] + turn[:, None] * _TICKS).clip(-MAX_TILT, MAX_TILT)
+        turn = _within(actions.continuous.T.astype(np.float32, order="C"), 1.0) * TILT_PER_TICK
+        tilts = _within(self.tilt[:, None] + turn[:, None] * _TICKS, MAX_TILT)
         ages = self.age + _TICKS
         sideways, upwards = _normal(tilts)
         pushes = sideways * (upwards * (self.gravity * (ROLLING_SHARE * TICK_SECONDS)))
-        if not self.landed.all():
+        if np.count_nonzero(self.landed) < len(self.landed):
             pushes *= self._land(sideways, upwards, ages)
         velocities = self.velocity[:, None] + _RUNNING_SUM @ pushes
         positions = self.position[:, None] + _RUNNING_SUM @ velocities * TICK_SECONDS
@@ -79,7 +83,7 @@ class Ball(Game):
         rewards = np.full(len(self.agents), BALANCED_REWARD, dtype=np.float32)
         distances = np.abs(positions)
         if distances.max() <= BOUND and self.age.max() < MAX_TICKS:
-            return Tick(Decisions(self.agents, [self._observe()], rewards))
+            return Tick(Decisions(self.agents, [self._observe((sideways[:, -1], upwards[-1]))], rewards))
 
         off = np.maximum(distances[0], distances[1]) > BOUND
         over = off | (ages >= MAX_TICKS)
@@ -89,7 +93,7 @@ class Ball(Game):
             state[:, done] = history[:, last, done]
         dropped = off[last, done]
         final_rewards = np.where(dropped, np.float32(DROPPED_REWARD), np.float32(BALANCED_REWARD))
-        ended = Endings(done, [self._observe(done)], final_rewards, ~dropped)
+        ended = Endings(done, [self._observe()[done]], final_rewards, ~dropped)
         self.stats += [("3DBall/Dropped", float(value)) for value in dropped.tolist()]
 
         # Unity plays out the period with zero actions, in which the new ball only begins to fall.
@@ -139,22 +143,20 @@ class Ball(Game):
         self.landed = contacts[-1] > 0
         return np.where(first, ages, contacts > 0)
 
-    def _observe(self, agents: np.ndarray | slice = slice(None)) -> np.ndarray:
+    def _observe(self, normal: tuple[np.ndarray, np.ndarray] | None = None) -> np.ndarray:
         """The cube's quaternion z and x, the ball's position and its velocity."""
-        tilt, position, velocity = self.tilt[:, agents], self.position[:, agents], self.velocity[:, agents]
-        radius, landed = self.radius[agents], self.landed[agents]
-        sideways, upwards = _normal(tilt)
-        half_tilt = tilt / 2
+        position, velocity, radius = self.position, self.velocity, self.radius
+        sideways, upwards = normal or _normal(self.tilt)
+        half_tilt = self.tilt / 2
         columns = np.empty((8, len(radius)), dtype=np.float32)
         columns[0:2] = np.sin(half_tilt) * np.cos(half_tilt)[::-1]
         columns[2:5:2] = position
         columns[3] = (HALF_SIDE + radius - _dot(sideways, position)) / upwards
         columns[5:8:2] = velocity
         columns[6] = -_dot(sideways, velocity) / upwards
-        if not landed.all():
-            gravity, age = self.gravity[agents], self.age[agents]
-            np.copyto(columns[3], _falling_height(radius, gravity, age), where=~landed)
-            np.copyto(columns[6], gravity * age * -TICK_SECONDS, where=~landed)
+        if len(falling := (~self.landed).nonzero()[0]):
+            columns[3][falling] = _falling_height(radius, self.gravity, self.age)[falling]
+            columns[6][falling] = (self.gravity * self.age * -TICK_SECONDS)[falling]
         return columns.T.copy()
 
 

@@ -1,9 +1,11 @@
 """Turns the infos of one behavior and team into a tick."""
 
+import os
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_int32
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +20,8 @@ from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.descriptions import read_observation
 from dojo_trainers.protocol.protobuf import BLOCK, block_head, read_varint, tag
 
+DECODING_THREADS = min(os.cpu_count() or 1, 4)  # with more, they would wait for the GIL
+_PIXELS_WORTH_A_THREAD = 80_000
 _TAGGED_FLOAT = np.dtype([("tag", "u1"), ("value", "<f4")])
 
 
@@ -88,18 +92,21 @@ class InfoReader:
             np.empty((len(infos), *sensor.shape), np.uint8 if sensor.picture else np.float32)
             for sensor in sensors
         ]
+        pixels = sum(batch.size for batch in observations if batch.dtype == np.uint8)
+        shares = min(DECODING_THREADS, pixels // _PIXELS_WORTH_A_THREAD, len(infos)) or 1
+        own, *others = (
+            partial(self._read_rows, infos, observations, first, shares) for first in range(shares)
+        )
+        pending = [_decoders().submit(read) for read in others]  # Pillow and zlib let go of the GIL
+        own()
+        for share in pending:
+            share.result()
+
         masks = None
         for row, info in enumerate(infos):
-            agent = f"agent {info.id} of {self.spec.behavior}"
-            if len(info.observations) != len(sensors):
-                raise DojoError(f"{agent} has {len(info.observations)} sensors, not {len(sensors)}")
-            for sensor, observation, batch in zip(sensors, info.observations, observations, strict=True):
-                try:
-                    read_observation(observation, batch[row], sensor.name)
-                except DojoError as error:
-                    raise DojoError(f"sensor '{sensor.name}' of {agent}: {error}") from error
             if info.action_mask:
                 if len(info.action_mask) != self._mask_size:
+                    agent = f"agent {info.id} of {self.spec.behavior}"
                     raise DojoError(f"{agent} masks {len(info.action_mask)} actions, not {self._mask_size}")
                 if masks is None:
                     masks = np.ones((len(infos), self._mask_size), bool)
@@ -118,6 +125,21 @@ class InfoReader:
             interrupted=np.array([info.max_step_reached for info in infos]) if ended.any() else None,
         )
 
+    def _read_rows(
+        self, infos: Sequence[protos.AgentInfo], observations: list[np.ndarray], first: int, step: int
+    ) -> None:
+        sensors = self.spec.sensors
+        for row in range(first, len(infos), step):
+            info = infos[row]
+            agent = f"agent {info.id} of {self.spec.behavior}"
+            if len(info.observations) != len(sensors):
+                raise DojoError(f"{agent} has {len(info.observations)} sensors, not {len(sensors)}")
+            for sensor, observation, batch in zip(sensors, info.observations, observations, strict=True):
+                try:
+                    read_observation(observation, batch[row], sensor.name)
+                except DojoError as error:
+                    raise DojoError(f"sensor '{sensor.name}' of {agent}: {error}") from error
+
     def _check_size(self, count: int) -> None:
         size = count * (observation_bytes(self.spec) + self._mask_size)
         if size > messages.MESSAGE_LIMIT_BYTES:
@@ -125,6 +147,11 @@ class InfoReader:
                 f"the observations of {self.spec.behavior} would unpack to {size / 2**20:,.0f} MiB, "
                 f"and the limit is {messages.MESSAGE_LIMIT_BYTES / 2**20:,.0f} MiB"
             )
+
+
+@cache
+def _decoders() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(DECODING_THREADS, thread_name_prefix="png")
 
 
 def _info_pattern(observations: Sequence[protos.Observation], mask_size: int) -> re.Pattern[bytes]:

@@ -2,19 +2,18 @@
 
 import struct
 import zlib
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from io import BytesIO
 
 import numpy as np
-from PIL import Image
+from PIL.PngImagePlugin import PngImageFile
 
 from dojo_trainers.errors import DojoError
 from dojo_trainers.spec import SensorSpec
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _HEADER = struct.Struct(">II5s")  # width, height and encoding
-_RGB, _RGBA = bytes([8, 2, 0, 0, 0]), bytes([8, 6, 0, 0, 0])
-_MODES = {_RGB: "RGB", _RGBA: "RGBA"}
+_RGB = bytes([8, 2, 0, 0, 0])
 _DROPPED = -1
 _CORRUPT = "its PNG is corrupt"
 
@@ -53,10 +52,10 @@ def read_picture(data: bytes, mapping: Sequence[int], picture: np.ndarray, name:
     """Unpacks into uint8 [channels, height, width]. Channels mapped together give their rounded mean."""
     channels, height, width = picture.shape
     planes: list[np.ndarray] = []
-    for count, (header, pixels) in enumerate(_split(data)):
+    for count, png in enumerate(_split(data)):
         if count == channels:
             raise DojoError(f"it holds more images than its {channels} channels can use")
-        planes.extend(_decode(header, pixels, height, width))
+        planes.extend(_decode(png, height, width))
     if not mapping:
         mapping = [0, 0, 0] if channels == 1 else range(channels)
         planes = planes[: len(mapping)]
@@ -90,39 +89,32 @@ def _chunk(kind: bytes, body: bytes) -> bytes:
     return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(body, zlib.crc32(kind)))
 
 
-def _split(data: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """Yields each image's header and compressed pixels, with their checksums verified."""
+def _split(data: bytes) -> Iterator[bytes]:
+    """Yields each image, with its checksums verified, which Pillow does not do for the pixels."""
     position = 0
     while position < len(data):
-        if not data.startswith(_SIGNATURE, position):
-            raise DojoError(_CORRUPT)
+        start, kind = position, b""
         position += len(_SIGNATURE)
-        bodies: dict[bytes, list[bytes]] = defaultdict(list)
-        while b"IEND" not in bodies:
+        while kind != b"IEND":
             end = position + 8 + int.from_bytes(data[position : position + 4], "big")
             chunk = data[position + 4 : end]
             if struct.pack(">I", zlib.crc32(chunk)) != data[end : end + 4]:
                 raise DojoError(_CORRUPT)
-            bodies[chunk[:4]].append(chunk[4:])
-            position = end + 4
-        yield b"".join(bodies[b"IHDR"]), b"".join(bodies[b"IDAT"])
+            kind, position = chunk[:4], end + 4
+        yield data[start:position]
 
 
-def _decode(header: bytes, pixels: bytes, height: int, width: int) -> np.ndarray:
-    """The image as [channels, height, width]. Its size is checked before anything is unpacked.
-
-    Pillow's decoder is called directly, as `Image.open` takes longer than a small image does.
-    """
-    if len(header) != _HEADER.size:
-        raise DojoError(_CORRUPT)
-    found_width, found_height, encoding = _HEADER.unpack(header)
-    if (found_height, found_width) != (height, width):
-        raise DojoError(f"its PNG is {found_width}x{found_height} pixels, but the sensor is {width}x{height}")
-    if (mode := _MODES.get(encoding)) is None:
-        raise DojoError("its PNG is not plain 8-bit RGB")
+def _decode(png: bytes, height: int, width: int) -> np.ndarray:
+    """The image as [channels, height, width]. Its size is checked before anything is unpacked."""
     try:
-        image = Image.frombytes(mode, (width, height), pixels, "zip", mode)
-    except ValueError as error:
+        image = PngImageFile(BytesIO(png))
+        if image.size != (width, height):
+            raise DojoError(
+                f"its PNG is {image.width}x{image.height} pixels, but the sensor is {width}x{height}"
+            )
+        if image.mode not in ("RGB", "RGBA"):
+            raise DojoError("its PNG is not plain 8-bit RGB")
+        rows = image.tobytes("raw", f"{image.mode};L")  # each row holds its channels one after the other
+    except (SyntaxError, OSError, ValueError) as error:
         raise DojoError(_CORRUPT) from error
-    rows = image.tobytes("raw", f"{mode};L")  # each row holds its channels one after the other
     return np.frombuffer(rows, np.uint8).reshape(height, -1, width).swapaxes(0, 1)
