@@ -4,8 +4,9 @@ import os
 from functools import partial
 from pathlib import Path
 
+from benchmarks.arithmetic import most_steps_a_second
 from benchmarks.runs import ROOT, SCRIPTS, example, train
-from benchmarks.turns import spreads
+from benchmarks.turns import compare
 
 RELEASED = Path(os.environ.get("BENCHMARK_RELEASED", ROOT / ".venv-released" / "bin"))
 STEPS = 120_000
@@ -20,10 +21,8 @@ def measure(scripts: Path, agents: int, seed: int) -> tuple[float, float]:
 
 
 def against_release() -> None:
+    entry = example("ppo", "3DBall")["behaviors"]["3DBall"]
     for agents in (12, 128):
         sides = {"released": RELEASED, "today": SCRIPTS}
-        figures = spreads({side: partial(measure, scripts, agents) for side, scripts in sides.items()})
-        for side, ((slowest, _), (rate, reward), (fastest, _)) in figures.items():
-            spread = f"{slowest:,.0f} to {fastest:,.0f}"
-            print(f"{agents} agents, {side}: {rate:,.0f} steps/s ({spread}), last reward {reward:.1f}")
-        print(f"{agents} agents: {figures['today'][1, 0] / figures['released'][1, 0]:.2f}x the release")
+        rivals = {side: partial(measure, scripts, agents) for side, scripts in sides.items()}
+        compare(f"--sim ball, {agents} agents", rivals, {"today": most_steps_a_second(entry, "ball")})

@@ -1,47 +1,79 @@
-"""Fills a replay with a million steps of 4x84x84, and reads the process's memory. It needs 8 GB free.
+"""What a replay of images takes in memory, and what unpacking them adds to a `dqn` update.
 
 python -m benchmarks.replay_memory
 """
 
-from collections.abc import Iterator
+import time
+import tracemalloc
+from functools import partial
+from typing import Any
 
 import numpy as np
-import psutil
+import torch
 
+from benchmarks.turns import medians
+from dojo_bridge.wire.specs import behavior_spec
+from dojo_sims.catalog import make_game
+from dojo_trainers.algorithms.off_policy import OffPolicyLearner
+from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.experience import Ending, Experience, Rows
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
-from dojo_trainers.storage.replay import Replay
+from dojo_trainers.run.start import Launch, build_learner
+from dojo_trainers.spec import BehaviorSpec
 
-EPISODE_STEPS = 100
-CAPACITIES = {
-    SensorSpec("StackingSensor_size4_Screen", (4, 84, 84)): 1_000_000,
-    SensorSpec("Camera", (3, 84, 84)): 50_000,
+STEPS, AGENTS = 100, 16
+SMALL, LARGE = 2 * STEPS * AGENTS, 100_000  # only the large replay is compressed
+NETWORKS = {
+    "simple": {"num_layers": 0},
+    "nature_cnn": {"vis_encode_type": "nature_cnn", "hidden_units": 512, "num_layers": 0},
 }
 
 
-def episodes(spec: BehaviorSpec, count: int) -> Iterator[Experience]:
-    """Of noise, in which each picture is the one before moved on by a channel."""
-    (sensor,), row_count = spec.sensors, EPISODE_STEPS + 1
-    depth, *sides = sensor.shape
-    frames = np.random.default_rng(0).integers(256, size=(row_count + depth, *sides), dtype=np.uint8)
-    frames[: depth - 1] = 0
-    pictures = np.array([frames[row : row + depth] for row in range(row_count)])
-    rows = Rows.without_actions(spec, [pictures], np.zeros((row_count, 0)), np.zeros(row_count))
-    for episode in range(count):
-        yield Experience(rows, np.array([EPISODE_STEPS]), np.array([Ending.TERMINAL]), np.array([episode]))
+def scripted_play(sim: str) -> tuple[BehaviorSpec, Experience]:
+    """Only the images matter, so any game is given to `dqn` as one with four actions."""
+    game = make_game(sim, AGENTS)
+    ticks = [game.reset(), *(game.step(game.scripted_actions()) for _ in range(STEPS))]
+    images = np.stack([tick.deciding.observations[0] for tick in ticks], axis=1)
+    spec, count = BehaviorSpec(behavior_spec(game.spec).sensors[:1], branches=(4,)), AGENTS * (STEPS + 1)
+    seen = [images.reshape(count, *images.shape[2:])]
+    rows = Rows.without_actions(spec, seen, np.zeros((count, 0)), np.zeros(count, np.float32))
+    return spec, Experience(rows, np.full(AGENTS, STEPS), np.full(AGENTS, Ending.TERMINAL), np.arange(AGENTS))
 
 
-def measure(sensor: SensorSpec, capacity: int) -> str:
-    spec, process = BehaviorSpec((sensor,), branches=(4,)), psutil.Process()
-    before = process.memory_info().rss
-    replay = Replay(spec, [sensor], capacity)
-    # A tenth more than fits, so that every ring has wrapped around.
-    for experience in episodes(spec, round(1.1 * capacity / EPISODE_STEPS)):
-        replay.add(experience)
-    grown, steps = process.memory_info().rss - before, replay.start_count
-    return f"{sensor}: {steps:,} steps in {grown / 1e9:.2f} GB, {grown / steps:,.0f} bytes a step"
+def filled(spec: BehaviorSpec, experience: Experience, network: Any, capacity: int) -> tuple[Any, float]:
+    """A learner, and the bytes that the compressed images of one step have added."""
+    keys = {"batch_size": 32, "buffer_size": capacity}
+    entry = {"trainer_type": "dqn", "hyperparameters": keys, "network_settings": network}
+    learner = build_learner(spec, parse_behavior("Test", entry), Launch())
+    assert isinstance(learner, OffPolicyLearner)
+    tracemalloc.start()
+    learner.replay.add(experience)
+    added, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return learner, added / (STEPS * AGENTS)
+
+
+def milliseconds(learner: OffPolicyLearner, _seed: int, count: int = 4) -> float:
+    started = time.process_time()
+    for batch in learner.sampler.batches(count, 32):
+        learner.update(batch, 0)
+    return 1e3 * (time.process_time() - started) / count
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    for sim in ("arcade", "benchmarks.games:CameraRace"):
+        spec, experience = scripted_play(sim)
+        for name, network in NETWORKS.items():
+            (plain, _), (compressed, size) = (
+                filled(spec, experience, network, each) for each in (SMALL, LARGE)
+            )
+            rivals = {"plain": partial(milliseconds, plain), "compressed": partial(milliseconds, compressed)}
+            before, after = medians(rivals, 11).values()
+            print(
+                f"{spec.sensors[0]}, {name}: {size:,.0f} bytes a step; an update takes "
+                f"{before:.1f} ms plain and {after:.1f} ms compressed, {after / before - 1:+.0%}"
+            )
 
 
 if __name__ == "__main__":
-    for sensor, capacity in CAPACITIES.items():
-        print(measure(sensor, capacity), flush=True)
+    main()

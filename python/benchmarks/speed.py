@@ -2,16 +2,19 @@
 
 import sys
 
-from benchmarks import cartpole, release, scaling, throughput, time_to_score, updates
+from benchmarks import release, scaling, throughput, time_to_score, updates, zoo
 
 PARTS = {
     part.__name__: part
     for part in (
         release.against_release,
         throughput.bridge,
+        throughput.camera,
+        throughput.rays,
+        zoo.zoo,
+        throughput.plugin,
         throughput.recurrent,
         time_to_score.ball,
-        cartpole.zoo,
         updates.against_stock,
         updates.against_sb3,
         updates.replay_growth,

@@ -1,57 +1,74 @@
-"""Decisions a second on 3DBall with Unity's settings, through the same headless player."""
+"""Decisions a second beside stock `ppo`, with the same settings and through the same headless player."""
 
 from functools import partial
 from typing import Any
 
+from benchmarks.arithmetic import most_steps_a_second
 from benchmarks.runs import Driver, example, train
-from benchmarks.turns import medians
+from benchmarks.turns import Rival, compare
+from dojo_sims.catalog import make_game
+from dojo_trainers.config.entries import merged
 
-BUFFER = 12_000
-BUFFERS = 4
+CAMERA_GAME, RAYS_GAME = "benchmarks.games:CameraRace", "benchmarks.games:Rays"
+BALL = example("ppo", "3DBall")["behaviors"]["3DBall"]
+CAMERA = {"hyperparameters": {"batch_size": 128, "buffer_size": 1024}}
+RAYS = {
+    "hyperparameters": {"batch_size": 2048, "buffer_size": 8192},
+    "network_settings": {"hidden_units": 512, "num_layers": 3},
+}
 
 
-def measure(trainer: str, driver: Driver, agents: int, seed: int, **changes: Any) -> tuple[float, float]:
-    """Decisions a second, and the trainer's microseconds for each, from the first summary to the last.
+def measure(entry: dict[str, Any], sim: str, driver: Driver, agents: int, seed: int) -> float:
+    """From the first summary with an entropy to the last. Each side learns from one buffer between two."""
+    buffer = entry["hyperparameters"]["buffer_size"]
+    # Stock is steady from its start. Ours is so much quicker that a short run would be too short to time.
+    buffers = 5 if driver == "direct" else 3 if buffer < 10_000 else 2
+    config = {
+        make_game(sim, 1).spec.behavior: entry | {"max_steps": buffers * buffer, "summary_freq": buffer}
+    }
+    result = train(
+        f"throughput-{driver}", {"behaviors": config}, sim, driver=driver, agents=agents, seed=seed
+    )
+    steps, seconds, _ = result.curve("Policy/Entropy")
+    return (steps[-1] - steps[0]) / (seconds[-1] - seconds[0])
 
-    Every side makes the same updates in that time: three epochs over all but one of the buffers.
-    """
-    config = example("ppo", "3DBall", trainer_type=trainer, max_steps=BUFFERS * BUFFER, **changes)
-    result = train(f"throughput-{trainer}-{driver}", config, "ball", driver=driver, agents=agents, seed=seed)
-    steps, seconds, _ = result.curve()
-    learned = (BUFFERS - 1) * BUFFER
-    return (steps[-1] - steps[0]) / (seconds[-1] - seconds[0]), 1e6 * result.trainer_seconds() / learned
+
+def _compare(
+    title: str, entry: dict[str, Any], sim: str, agents: int, ours: dict[str, dict[str, Any]]
+) -> None:
+    """Stock runs without `threaded`, with which it is slower."""
+    entries = {name: merged(entry | {"trainer_type": "fast_ppo"}, changes) for name, changes in ours.items()}
+    rivals: dict[str, Rival] = {
+        "stock": partial(measure, entry | {"trainer_type": "ppo"}, sim, "learn", agents)
+    }
+    for name, each in entries.items():
+        rivals[name] = partial(measure, each, sim, "learn" if name == "plugin" else "direct", agents)
+    limits = {name: most_steps_a_second(each, sim) for name, each in entries.items() if name != "with memory"}
+    compare(title, rivals, limits)
+
+
+_DIRECT: dict[str, dict[str, Any]] = {"direct": {}, "direct, threaded": {"threaded": True}}
 
 
 def bridge() -> None:
     for agents in (12, 128):
-        sides: dict[str, tuple[str, Driver]] = {"stock": ("ppo", "learn"), "direct": ("fast_ppo", "direct")}
-        rivals = {
-            (side, threaded): partial(measure, trainer, driver, agents, threaded=threaded)
-            for side, (trainer, driver) in sides.items()
-            for threaded in (False, True)
-        }
-        rivals["plugin", False] = partial(measure, "fast_ppo", "learn", agents)
-        figures = medians(rivals)
-        for (side, threaded), (rate, _) in figures.items():
-            print(f"{agents} agents, {side}, threaded {threaded}: {rate:,.0f} decisions/s")
-        stock, direct = (max(figures[side, False][0], figures[side, True][0]) for side in sides)
-        (plugin, plugin_time), stock_time = figures["plugin", False], figures["stock", False][1]
-        print(f"{agents} agents: direct {direct / stock:.2f}x stock; plugin {plugin / stock:.2f}x stock")
-        print(
-            f"{agents} agents: trainer time {plugin_time:.0f} us a decision against stock's "
-            f"{stock_time:.0f}, a share of {plugin_time / stock_time:.2f}"
-        )
+        _compare(f"3DBall, {agents} agents", BALL, "ball", agents, _DIRECT)
+
+
+def camera() -> None:
+    shared = {"threaded": True, "hyperparameters": {"share_encoders": True}}
+    _compare("Camera", CAMERA, CAMERA_GAME, 16, _DIRECT | {"share_encoders, threaded": shared})
+
+
+def rays() -> None:
+    _compare("Rays", RAYS, RAYS_GAME, 128, _DIRECT)
+
+
+def plugin() -> None:
+    for agents in (12, 128):
+        _compare(f"3DBall, {agents} agents", BALL, "ball", agents, {"plugin": {}})
 
 
 def recurrent() -> None:
-    network = {"memory": {"sequence_length": 16, "memory_size": 128}}
-    figures = medians(
-        {
-            "stock": partial(measure, "ppo", "learn", 12, network_settings=network),
-            "direct": partial(measure, "fast_ppo", "direct", 12, network_settings=network),
-        }
-    )
-    stock, direct = figures["stock"][0], figures["direct"][0]
-    print(
-        f"With memory, 12 agents: stock {stock:,.0f}, direct {direct:,.0f} decisions/s, {direct / stock:.2f}x"
-    )
+    entry = merged(BALL, {"network_settings": {"memory": {"sequence_length": 16, "memory_size": 128}}})
+    _compare("3DBall, 12 agents", entry, "ball", 12, {"with memory": {}})

@@ -25,3 +25,16 @@ def spreads(rivals: Mapping[Key, Rival], count: int = ROUNDS) -> dict[Key, np.nd
             figures[name].append(measure(seed))
             print(f"  {name}, seed {seed}: {np.round(figures[name][-1], 3).tolist()}", file=sys.stderr)
     return {name: np.quantile(values, [0, 0.5, 1], axis=0) for name, values in figures.items()}
+
+
+def compare(title: str, rivals: Mapping[str, Rival], limits: Mapping[str, float]) -> None:
+    """Prints each rival's steps a second beside the first one's, and the score if it gives one too.
+
+    `limits` has the most steps a second that arithmetic allows some of them.
+    """
+    figures = {name: each.reshape(3, -1) for name, each in spreads(rivals).items()}
+    peer = next(iter(figures.values()))[1, 0]
+    for name, ((slowest, *_), (rate, *score), (fastest, *_)) in figures.items():
+        line = f"{title}, {name}: {rate:,.0f} steps/s ({slowest:,.0f} to {fastest:,.0f}), {rate / peer:.2f}x"
+        line += f", {rate / limits[name]:.0%} of the arithmetic's limit" if name in limits else ""
+        print(line + (f", score {score[0]:.1f}" if score else ""), flush=True)

@@ -12,6 +12,7 @@ from dojo_trainers.experience import Experience
 from dojo_trainers.maths.returns import explained_variance, generalised_advantages, standardised
 from dojo_trainers.networks.actor import Inputs
 from dojo_trainers.networks.critics import SeparateValue, SharedValue
+from dojo_trainers.networks.visual import as_floats
 from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.tape import taped
 
@@ -72,6 +73,8 @@ class Ppo(ProximalLearner):
         self, inputs: Inputs, columns: Sequence[Tensor], epsilon: Tensor, beta: Tensor, rate: Tensor | None
     ) -> tuple[Tensor, dict[str, Tensor]]:
         *played, advantages, old_values, returns = columns
+        # Once, for the actor and the critic.
+        inputs = inputs._replace(observations=[as_floats(each) for each in inputs.observations])
         features = self.actor.network.encoder.forward(inputs.observations)
         hidden = self.actor.network.think(features, inputs.sequences)
         policy = self.actor.network.head.forward(hidden, inputs.masks)

@@ -45,12 +45,13 @@ def convolve_tiles(first: nn.Conv2d, pictures: Tensor, dtype: torch.dtype) -> Te
     """`first(as_floats(pictures))` for 8x8 filters at stride 4, on bytes whose sides are multiples of 4.
 
     With each 4x4 tile folded into channels the filters are 2x2, and fill the processor's vector lanes.
+    That pays only in bfloat16.
     """
     count, channels, height, width = pictures.shape
     tile_rows = pictures.contiguous().view(torch.int32)  # moves four pixels at a time
     tiles = tile_rows.view(count, channels, height // 4, 4, width // 4).permute(0, 2, 4, 1, 3).flatten()
     folded = tiles.view(torch.uint8).view(count, height // 4, width // 4, -1).permute(0, 3, 1, 2)
-    filters = (first.weight / 255).view(-1, channels, 2, 4, 2, 4).permute(0, 1, 3, 5, 2, 4).flatten(1, 3)
+    filters = nn.functional.pixel_unshuffle(first.weight / 255, 4)
     return nn.functional.conv2d(folded.to(dtype), filters, first.bias)
 
 
@@ -105,7 +106,7 @@ class VisualEncoder(MixedPrecision):
         return self._encode(pictures, torch.float32)
 
     def _encode(self, pictures: Tensor, dtype: torch.dtype) -> Tensor:
-        if self._tiled and pictures.dtype == torch.uint8:
+        if self._tiled and pictures.dtype == torch.uint8 and dtype == torch.bfloat16:
             first, *layers = self.convolutions
             assert isinstance(first, nn.Conv2d)
             features = convolve_tiles(first, pictures, dtype)

@@ -128,8 +128,6 @@ class Loops:
 
     def copy(self, out: Tensor, source: Tensor | float) -> None:
         lanes = vector_lanes()
-        if isinstance(source, Tensor) and out.dtype == source.dtype == torch.int32:  # moving keeps the bits
-            out, source = out.view(torch.float32), source.view(torch.float32)
         if isinstance(source, Tensor) and out.ndim == 2 and source.shape == out.shape:
             out, source = (out, source) if source.stride(1) == 1 else (out.T, source.T)
             rows, columns = (size - size % lanes for size in out.shape)

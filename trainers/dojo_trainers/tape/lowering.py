@@ -48,7 +48,7 @@ def lower(operation: Operation, loops: Loops) -> None:
             name == "sum" and kinds == {torch.bool} and arguments["self"].numel() < 2**24
         )
         require(small or (name in _MOVES and kinds <= {torch.int64, torch.bool}))
-    elif not (name == "clone" and kinds == {torch.int32}):
+    else:
         require(out.dtype == torch.float32 or (out.dtype == torch.bool and torch.int64 not in kinds))
 
     values = [value for key, value in arguments.items() if key != "out"]

@@ -89,7 +89,7 @@ def _close(given: Tensor, wanted: Tensor) -> bool:
     result, expected = given.numpy(force=True), wanted.numpy(force=True)
     if result.shape != expected.shape or expected.dtype.kind != "f" or not expected.size:
         return np.array_equal(result, expected)
-    usual = 0.01 + np.abs(np.nan_to_num(expected)).clip(max=1e3).mean()  # a blocked action scores -1e9
+    usual = 0.01 + float(wanted.nan_to_num().abs().clamp(max=1e3).mean())  # a blocked action scores -1e9
     return np.allclose(result, expected, _TOLERANCE, _TOLERANCE * usual, equal_nan=True)
 
 

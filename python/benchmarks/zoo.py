@@ -1,22 +1,23 @@
-"""CartPole-v1 with the settings of rl-baselines3-zoo, against Stable-Baselines3, on one thread each."""
+"""CartPole-v1 and Pendulum-v1 with the settings of rl-baselines3-zoo, against Stable-Baselines3."""
 
 import time
 from functools import partial
 from typing import Any
 
 import torch
-from stable_baselines3 import DQN, PPO
+from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
+from benchmarks.arithmetic import most_steps_a_second
 from benchmarks.runs import train
-from benchmarks.turns import medians
+from benchmarks.turns import compare
 from dojo_bridge.judging import play_sim
 
-TASK = "CartPole-v1"
+TASKS = {"PPO": "CartPole-v1", "DQN": "CartPole-v1", "SAC": "Pendulum-v1"}
 EPISODES = 30
-STEPS = {"PPO": 100_000, "DQN": 50_000}
-AGENTS = {"PPO": 8, "DQN": 1}
+STEPS = {"PPO": 100_000, "DQN": 50_000, "SAC": 5000}  # the zoo gives SAC 20,000, but it is done by then
+AGENTS = {"PPO": 8, "DQN": 1, "SAC": 1}
 
 OURS: dict[str, dict[str, Any]] = {
     "PPO": {
@@ -54,11 +55,24 @@ OURS: dict[str, dict[str, Any]] = {
         },
         "network_settings": {"hidden_units": 256},
     },
+    "SAC": {
+        "trainer_type": "fast_sac",
+        "hyperparameters": {
+            "learning_rate": 1e-3,
+            "batch_size": 256,
+            "buffer_size": 1_000_000,
+            "buffer_init_steps": 256,
+            "activation": "relu",
+        },
+        "network_settings": {"hidden_units": 256},
+    },
 }
 
 
-def _their_model(algorithm: str, seed: int) -> PPO | DQN:
-    games = make_vec_env(TASK, AGENTS[algorithm], seed)
+def _their_model(algorithm: str, seed: int) -> PPO | DQN | SAC:
+    games = make_vec_env(TASKS[algorithm], AGENTS[algorithm], seed)
+    if algorithm == "SAC":  # ours cannot start before it has one batch
+        return SAC("MlpPolicy", games, learning_rate=1e-3, learning_starts=256, seed=seed, device="cpu")
     if algorithm == "PPO":
         return PPO(
             "MlpPolicy",
@@ -99,26 +113,23 @@ def theirs(algorithm: str, seed: int) -> tuple[float, float]:
     started = time.perf_counter()
     model.learn(STEPS[algorithm])
     rate = model.num_timesteps / (time.perf_counter() - started)
-    score, _ = evaluate_policy(model, make_vec_env(TASK, EPISODES, 1000), EPISODES)
+    score, _ = evaluate_policy(model, make_vec_env(TASKS[algorithm], EPISODES, 1000), EPISODES)
     return rate, float(score)  # type: ignore[arg-type]
 
 
 def ours(algorithm: str, seed: int) -> tuple[float, float]:
+    task = TASKS[algorithm]
     entry = {**OURS[algorithm], "max_steps": STEPS[algorithm], "summary_freq": STEPS[algorithm] // 10}
     options: dict[str, Any] = {"agents": AGENTS[algorithm], "seed": seed, "flags": ["--threads", "1"]}
-    result = train(f"zoo-{algorithm}", {"behaviors": {TASK: entry}}, f"gym:{TASK}", **options)
+    result = train(f"zoo-{algorithm}", {"behaviors": {task: entry}}, f"gym:{task}", **options)
     steps, seconds, _ = result.curve()
     score = play_sim(
-        result.model, f"gym:{TASK}", episodes=EPISODES, agents=EPISODES, deterministic=True, seed=1000
+        result.model, f"gym:{task}", episodes=EPISODES, agents=EPISODES, deterministic=True, seed=1000
     )
     return steps[-1] / seconds[-1], score.mean
 
 
 def zoo() -> None:
-    for algorithm in STEPS:
-        figures = medians({"theirs": partial(theirs, algorithm), "ours": partial(ours, algorithm)})
-        (their_rate, their_score), (rate, score) = figures.values()
-        print(
-            f"{TASK} {algorithm}: Stable-Baselines3 {their_rate:,.0f} steps/s, score {their_score:.1f}; "
-            f"ours {rate:,.0f} steps/s, score {score:.1f}; {rate / their_rate:.2f}x"
-        )
+    for algorithm, task in TASKS.items():
+        rivals = {"Stable-Baselines3": partial(theirs, algorithm), "ours": partial(ours, algorithm)}
+        compare(f"{task}, {algorithm}", rivals, {"ours": most_steps_a_second(OURS[algorithm], f"gym:{task}")})
