@@ -14,6 +14,7 @@ default_settings:
     steps_per_update: 16
     learning_rate: 0.001
     n_step: 3
+    n_step_correction: false  # the return counts random actions, so the targets should too
     double: false
     target_update_interval: 1000  # steps
     exploration_steps: 100000

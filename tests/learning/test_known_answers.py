@@ -69,6 +69,13 @@ def test_exploration_does_not_drag_down_an_n_step_return(tmp_path, trainer_type)
     assert score(run.folder.model, StopOrGo) == 1
 
 
+def test_an_uncorrected_n_step_return_is_that_of_the_exploring_agent(tmp_path):
+    """With a random second step that pays 1 or -1, going on is worth 0."""
+    keys = {"exploration_schedule": "constant", "n_step_correction": False, "error_clip": None}
+    run = train(StopOrGo, quick_entry("dqn", **keys), tmp_path)
+    assert q_values(run)[0] == pytest.approx([0.5, 0], abs=0.2)
+
+
 @pytest.mark.parametrize("trainer_type", TRAINERS)
 def test_a_normalised_cue_is_learned_far_from_zero(tmp_path, trainer_type):
     class FarCue(Cue):

@@ -56,7 +56,7 @@ class DqnSettings(OffPolicyHyperparameters):
     rmsprop_epsilon: Positive = 0.01
 
     def idle_keys(self) -> dict[str, str]:
-        idle: dict[str, str] = {}
+        idle = super().idle_keys()
         if not self.prioritized_replay:
             idle |= dict.fromkeys(["priority_exponent", "importance_exponent"], "prioritized_replay is off")
         if self.optimizer != "rmsprop":

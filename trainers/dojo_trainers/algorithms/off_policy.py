@@ -37,7 +37,13 @@ class OffPolicyLearner(Learner):
             keeps_last_rows=bool(self.signals.learned),
         )
         self.sampler = ReplaySampler(
-            self.replay, self.actor.normaliser, settings.n_step, task.gamma, self.random, self.device
+            self.replay,
+            self.actor.normaliser,
+            settings.n_step,
+            task.gamma,
+            self.random,
+            self.device,
+            settings.n_step_correction,
         )
         self._warm_up = max(settings.buffer_init_steps, settings.batch_size)
         self._updates_owed = self._signal_updates_owed = 0.0

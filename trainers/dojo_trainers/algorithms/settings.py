@@ -48,6 +48,7 @@ class OffPolicyHyperparameters(Hyperparameters):
     reward_signal_steps_per_update: Positive | None = None
     steps_per_burst: PositiveCount = 32
     n_step: PositiveCount = 1
+    n_step_correction: bool = True
     reward_clip: Positive | None = None
     save_replay_buffer: bool = False
 
@@ -58,6 +59,9 @@ class OffPolicyHyperparameters(Hyperparameters):
                 f"buffer_init_steps {self.buffer_init_steps} is above buffer_size {self.buffer_size}. "
                 "Lower the first or raise the second."
             )
+
+    def idle_keys(self) -> dict[str, str]:
+        return {"n_step_correction": "n_step is 1"} if self.n_step == 1 else {}
 
 
 class CloningSettings(Settings):

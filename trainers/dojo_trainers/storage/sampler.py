@@ -47,10 +47,12 @@ class ReplaySampler:
         gamma: float,
         random: np.random.Generator,
         device: torch.device,
+        corrected: bool = True,
     ) -> None:
         self._replay = replay
         self._normaliser = normaliser
         self._n_step = n_step
+        self._corrected = corrected
         self._gamma = np.float32(gamma)
         self._random = random
         self._device = device
@@ -130,14 +132,15 @@ class ReplaySampler:
     def _further_hops(self, slots: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each step after the first of n: the slots reached, and whether a return went on to them.
 
-        A return stops before an exploratory action, whose rewards say nothing about the policy, and
-        bootstraps there (Watkins 1989). Its own first action may be any.
+        A corrected return stops before an exploratory action, whose rewards say nothing about the policy,
+        and bootstraps there (Watkins 1989). Its own first action may be any.
         """
         replay = self._replay
         for _ in range(self._n_step - 1):
             following = replay.successors[slots]
             goes_on = (replay.endings[slots] == Ending.OPEN) & replay.ready[following]
-            goes_on &= ~replay.exploratory[following]
+            if self._corrected:
+                goes_on &= ~replay.exploratory[following]
             slots = np.where(goes_on, following, slots)
             yield slots, goes_on
 
