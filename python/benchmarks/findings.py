@@ -49,6 +49,7 @@ SHIPPED = [
     *((f"keydoor/{name}", "keydoor", None) for name in ("plain", "curiosity", "rnd", "imitation")),
     ("minatar", "gym:MinAtar/Breakout-v0", 32),
     ("dqn", "arcade", 32),
+    ("dqn_nature_quick", "arcade", 16),
 ]
 TRUE_FINDINGS = {"keydoor/plain": ["no-reward"]}  # which that config is there to show
 
@@ -136,7 +137,7 @@ def _timing_the_monitor() -> Iterator[list[float]]:
 
         return call
 
-    names = "add_decisions", "add_episodes", "advance", "close"
+    names = "add_decisions", "add_episodes", "close"
     methods: dict[str, Any] = {name: timed(getattr(Monitor, name)) for name in names}
     with patch.multiple(Monitor, **methods):
         yield spent

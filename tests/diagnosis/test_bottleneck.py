@@ -19,9 +19,8 @@ def watch(monkeypatch, game, learning, *, threaded=False, pause=0, engine=None, 
         ),
         learning=SimpleNamespace(seconds=0.0),
         settings=SimpleNamespace(threaded=threaded, self_play=None),
-        monitor=SimpleNamespace(say=lambda finding, step: found.append(finding)),
+        monitor=SimpleNamespace(say=found.append),
         has_learned=True,
-        step=0,
     )
     watcher = bottleneck.BottleneckWatch(
         EnvironmentSettings(**environment), engine or EngineSettings(), [run]

@@ -26,8 +26,9 @@ def test_ranges_and_repeats_are_those_of_comparing_all_values(seed):
     random = np.random.default_rng(seed)
     width = random.choice([5, 100])
     values = random.integers(-2, 3, (300, width)).astype(np.float32)[:, random.integers(width, size=width)]
+    values[: random.integers(250), :3] = 1, 1, 2  # constant at first
     values[random.integers(300), random.integers(width)] += 1  # one value may part two copies
-    [sensor] = survey_of(values).sensors
+    [sensor] = survey_of(values, pieces=random.choice([2, 7])).sensors
     assert (sensor.low.tolist(), sensor.high.tolist()) == (values.min(0).tolist(), values.max(0).tolist())
     firsts = [next(i for i in range(width) if (values[:, i] == column).all()) for column in values.T]
     assert sensor.repeats() == [(first, index) for index, first in enumerate(firsts) if first != index]

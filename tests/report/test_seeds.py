@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import numpy as np
 import pytest
@@ -118,7 +119,7 @@ def test_a_saved_evaluation_counts_only_for_its_own_model(tmp_path, model, age, 
 def test_a_model_is_scored_in_its_game_with_the_groups_reward(tmp_path, monkeypatch):
     monkeypatch.setattr("dojo_bridge.report.sections._model_sections", lambda *_, asked: [])
     result = dojo.train(side_config(max_steps=640), sim=sim(Shared), agents=32, seed=1, results_dir=tmp_path)
-    write_events(result.folder / "Side", 2e9, [(640, 1, 0.5)])
+    write_events(result.folder / "Side", time.time() + 60, [(640, 1, 0.5)])
     assert Page(tmp_path / "page.html", result.folder, "--sim", sim(Shared)).rows[1][:3] == [
         "ppo",
         "1.000",
@@ -126,11 +127,16 @@ def test_a_model_is_scored_in_its_game_with_the_groups_reward(tmp_path, monkeypa
     ]
 
 
+def output_into(path):
+    folder = RunFolder(path, resume=True)
+    folder.claimed, output = True, TensorBoardOutput(folder)
+    output.start("Walker", parse_behavior("Walker", {"trainer_type": "dqn"}))
+    return output
+
+
 def test_findings_lead_the_page_once_for_all_seeds_unless_withdrawn(tmp_path):
     for seed in (1, 2):
-        folder = RunFolder(write_seed(tmp_path / f"x/seed{seed}", seed), resume=True)
-        folder.claimed, output = True, TensorBoardOutput(folder)
-        output.start("Walker", parse_behavior("Walker", {"trainer_type": "dqn"}))
+        output = output_into(write_seed(tmp_path / f"x/seed{seed}", seed))
         output.note("Walker", "no-reward", "Nothing is paid.", 100)
         output.note("Walker", "constant-input/<b>迷路", "Sensor <b>迷路 is stuck.", 1500 * seed)
         output.note("Walker", "no-reward", "", 200)
@@ -140,3 +146,12 @@ def test_findings_lead_the_page_once_for_all_seeds_unless_withdrawn(tmp_path):
     assert page.texts[heading - 1] == "Findings"
     assert page.texts[heading + 1 : heading + 3] == ["Sensor <b>迷路 is stuck.", "Walker: training"]
     assert "b" not in page.tags
+
+
+@pytest.mark.parametrize(("last_step", "kept"), [(1000, True), (50_000, False)])
+def test_only_a_long_resume_replaces_earlier_findings(tmp_path, last_step, kept):
+    output = output_into(tmp_path)
+    output.note("Walker", "no-reward", "Nothing is paid.", 100)
+    output.flush()
+    write_events(tmp_path / "Walker", time.time() + 60, [(last_step, 1, 0.5)])
+    assert bool(read_runs([tmp_path])[0].findings) == kept

@@ -14,6 +14,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from dojo_bridge.report.charts import colours
 from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.diagnosis.finding import TAG_PREFIX
+from dojo_trainers.diagnosis.scene import ENOUGH_STEPS
 from dojo_trainers.errors import DojoError
 from dojo_trainers.files import EVENT_FILES, SEED_FOLDER
 
@@ -120,18 +121,18 @@ def _curves(starts: list[list[Event]]) -> dict[str, Curve]:
 
 
 def _findings(starts: list[list[Event]]) -> dict[str, tuple[int, str]]:
-    """Those that were not withdrawn."""
-    latest = {
-        value.tag.removeprefix(TAG_PREFIX).removesuffix("/text_summary"): (
-            event.step,
-            text.decode(errors="replace"),
-        )
-        for events in starts
-        for event in events
-        for value in event.summary.value
-        if value.tag.startswith(TAG_PREFIX)
-        for text in value.tensor.string_val
-    }
+    """Those that were not withdrawn. A resume that lasted long enough to find them again replaces them."""
+    latest: dict[str, tuple[int, str]] = {}
+    reached = 0
+    for events in starts:
+        before, reached = reached, max(event.step for event in events)
+        if reached - before >= 2 * ENOUGH_STEPS:
+            latest.clear()
+        for event in events:
+            for value in event.summary.value:
+                if value.tag.startswith(TAG_PREFIX):
+                    key = value.tag.removeprefix(TAG_PREFIX).removesuffix("/text_summary")
+                    latest[key] = event.step, b"".join(value.tensor.string_val).decode(errors="replace")
     return {key: (step, text) for key, (step, text) in latest.items() if text}
 
 

@@ -12,6 +12,7 @@ from dojo_trainers.storage.pictures import concatenate, expand
 
 SHORT_EPISODE = 2  # decisions
 _MOST_WAITING_VALUES = 1 << 18  # few enough to stay in the cache
+_SAMPLE_ROWS, _LONG_ROW = 128, 512
 
 
 @dataclass(frozen=True)
@@ -74,24 +75,16 @@ class SensorSurvey:
         # Only of vectors, as equal or constant values are usual in images and buffers.
         self.is_vector = not (sensor.visual or sensor.entities)
         self.graded = np.zeros(size, dtype=bool)  # has been between its extremes, so it is no mere flag
-        self._fingerprints = np.zeros(size, dtype=np.uint32)  # equal for values that have always been equal
-        self._may_repeat = self.is_vector
-        self._random = np.random.default_rng(0)
+        self._classes = np.zeros(size, dtype=np.int64)  # the same for values that have always been equal
 
     def add(self, batch: np.ndarray) -> None:
-        values = batch.reshape(len(batch), -1)
-        if values.shape[1] < 64:  # NumPy is quick only along long rows
-            values = np.asfortranarray(values)
-        np.minimum(self.low, expand(values.min(axis=0)), out=self.low)
-        np.maximum(self.high, expand(values.max(axis=0)), out=self.high)
-        if self._may_repeat:
-            self.graded |= ((values > self.low) & (values < self.high)).any(axis=0)
-            bits = (values + np.float32(0)).view(np.uint32)  # the sum turns -0 into 0
-            weights = self._random.integers(1 << 32, size=(len(values), 1), dtype=np.uint32)
-            self._fingerprints += ((bits ^ (bits >> 16)) * weights).sum(axis=0, dtype=np.uint32)
-            self._may_repeat = bool(self.constant.any()) or len(set(self._fingerprints.tolist())) < len(
-                self.low
-            )
+        values, earlier_low = batch.reshape(len(batch), -1), self.low
+        self.low = np.minimum(self.low, expand(_down_columns(np.minimum, values)))
+        self.high = np.maximum(self.high, expand(_down_columns(np.maximum, values)))
+        if self.is_vector:
+            sample = values[:: len(values) // _SAMPLE_ROWS + 1]
+            self.graded |= ((sample > self.low) & (sample < self.high)).any(axis=0)
+            self._split_classes(values, earlier_low)
 
     @property
     def constant(self) -> np.ndarray:
@@ -99,10 +92,34 @@ class SensorSurvey:
 
     def repeats(self) -> list[tuple[int, int]]:
         """The pairs of indices whose values have always been equal. Two flags may be so by design."""
-        indices = np.flatnonzero(self.graded)
-        _, first, group = np.unique(self._fingerprints[indices], return_index=True, return_inverse=True)
-        pairs = zip(indices[first[group]].tolist(), indices.tolist(), strict=True)
+        firsts: dict[int, int] = {}
+        graded = np.flatnonzero(self.graded).tolist()
+        pairs = [(firsts.setdefault(self._classes[index], index), index) for index in graded]
         return [(original, copy) for original, copy in pairs if original != copy]
+
+    def _split_classes(self, values: np.ndarray, earlier_low: np.ndarray) -> None:
+        """Soon nearly every value is alone in its class or constant, and is not looked at."""
+        classes = self._classes
+        shared = np.flatnonzero((np.bincount(classes)[classes] > 1) & ~self.constant)
+        if not len(shared):
+            return
+        new: dict[tuple[int, float, bytes], int] = {}
+        for index in shared.tolist():
+            # The constant ones share a class whatever their value. Adding 0 turns -0 into 0.
+            key = classes[index], earlier_low[index], (values[:, index] + 0).tobytes()
+            classes[index] = new.setdefault(key, len(classes) + len(new))
+        self._classes = np.unique(classes, return_inverse=True)[1]
+
+
+def _down_columns(extreme: np.ufunc, values: np.ndarray) -> np.ndarray:
+    """NumPy is quick only along long rows, so short ones are first laid side by side."""
+    width = values.shape[1]
+    together = _LONG_ROW // width
+    if 1 < together <= len(values):
+        whole = len(values) // together * together
+        folded = extreme.reduce(values[:whole].reshape(-1, together * width)).reshape(together, width)
+        values = np.concatenate([folded, values[whole:]])
+    return extreme.reduce(values)
 
 
 class Survey:
@@ -142,22 +159,22 @@ class Survey:
     def update(self) -> None:
         """Call it before reading."""
         if self._decisions:
-            masks, rewards, *observations = map(concatenate, zip(*self._decisions, strict=True))
-            self._take_decisions(observations, masks, rewards)
+            masks, rewards, *observations = zip(*self._decisions, strict=True)
+            self._take_observations(list(map(concatenate, observations)))
+            self.rewards.add(np.concatenate(rewards))
+            if not self.ever_allowed.all():
+                self.ever_allowed |= np.concatenate(masks).any(axis=0)
         if self._episodes:
             self._take_episodes(*map(np.concatenate, zip(*self._episodes, strict=True)))
         self._decisions, self._episodes = [], []
         self._update_at = self.steps + self._batch_steps
 
-    def _take_decisions(self, observations: list[np.ndarray], masks: np.ndarray, rewards: np.ndarray) -> None:
+    def _take_observations(self, observations: list[np.ndarray]) -> None:
         for sensor, batch in zip(self.sensors, observations, strict=True):
             sensor.add(batch)
         self.equal_sensors = [
             (i, j) for i, j in self.equal_sensors if np.array_equal(observations[i], observations[j])
         ]
-        if not self.ever_allowed.all():
-            self.ever_allowed |= masks.any(axis=0)
-        self.rewards.add(rewards)
 
     def _take_episodes(self, totals: np.ndarray, lengths: np.ndarray, last_rewards: np.ndarray) -> None:
         self.rewards.add(last_rewards)

@@ -41,7 +41,7 @@ class BottleneckWatch:
             if updates > self._updates and self._trainer_seconds + self._game_seconds >= WATCHED_SECONDS:
                 self._judged = True
                 for finding in self._findings():
-                    self.runs[0].monitor.say(finding, self.runs[0].step)
+                    self.runs[0].monitor.say(finding)
         elif any(run.has_learned for run in self.runs):
             self._idle_since, self._learning_seconds_before = now, self._learning_seconds()
         self._updates = updates

@@ -39,6 +39,7 @@ class Monitor:
         slots: AgentSlots,
         curricula: Lessons,
         statistics: Logger,
+        first_step: int,
         trained: bool,
     ) -> None:
         """`trained` says that the run starts from weights that have learned before."""
@@ -61,7 +62,8 @@ class Monitor:
         )
         self._enough = max(min(settings.max_steps // 2, ENOUGH_STEPS), FEWEST_STEPS)
         self._patience = max(min(settings.max_steps // 4, _MOST_PATIENCE), self._enough)
-        self._next_check = _FEWEST_BETWEEN_CHECKS
+        self._first_step = first_step
+        self._recent_from, self._next_check = 0, _FEWEST_BETWEEN_CHECKS
         self._recent: list[tuple[np.ndarray, ...]] = []
         self._signs: list[Finding] = []
         self._lessons, self._lessons_since = dict(curricula.lessons), 0
@@ -71,8 +73,10 @@ class Monitor:
 
     def add_decisions(self, rows: Rows) -> None:
         self._survey.add_decisions(rows.observations, rows.masks, rows.rewards)
-        if self._survey.steps > self._next_check - _RECENT_STEPS:
+        if self._survey.steps > self._recent_from:
             self._recent.append((rows.continuous, rows.log_probs, rows.masks))
+            if self._survey.steps >= self._next_check:
+                self._check()
 
     def add_episodes(
         self, totals: np.ndarray, lengths: np.ndarray, last_rewards: np.ndarray, for_lessons: np.ndarray
@@ -82,23 +86,23 @@ class Monitor:
         if self._lessons != self._curricula.last_lessons:
             self._for_lessons += Moments.of(for_lessons)
 
-    def advance(self, step: int) -> None:
-        if self._survey.steps >= self._next_check:
-            self._check(step)
-
-    def close(self, step: int) -> None:
+    def close(self) -> None:
         """The steps since the last check may hold what ended the run."""
         if self._survey.steps:
-            self._check(step)
+            self._check()
             self._statistics.flush()
 
-    def say(self, finding: Finding, step: int) -> None:
-        self._statistics.note(finding.key, str(finding), step)
+    def say(self, finding: Finding) -> None:
+        self._statistics.note(finding.key, str(finding), self._step)
         if finding.key not in self._said:
             self._said.add(finding.key)
             logger.warning("%s: %s [%s]", self._name, finding, finding.kind)
 
-    def _check(self, step: int) -> None:
+    @property
+    def _step(self) -> int:
+        return self._first_step + self._survey.steps
+
+    def _check(self) -> None:
         survey, steps = self._survey, self._survey.steps
         survey.update()
         self._history.add(Mark(steps, survey.rewards.moments, survey.totals.moments, self._for_lessons))
@@ -113,26 +117,27 @@ class Monitor:
             stalled=flat and steps >= self._patience,
         )
         found = scene_findings(survey, int(self._slots.decisions.max(initial=0)), case)
-        if self._recent:  # not at the last check, which comes out of turn
-            # A fault of the scene explains these, and one of the policy explains the critic's.
-            signs = (
-                (list(self._signs_in_policy()) or list(self._signs_in_critic(case)))
-                if flat and not found
-                else []
-            )
-            self._streaks = Counter({sign.key: self._streaks[sign.key] + 1 for sign in signs})
-            self._signs = [sign for sign in signs if self._streaks[sign.key] >= _CHECKS_IN_A_ROW]
-        self._replace_findings([*found, *self._signs, *self._stuck_lessons(step)], step)
+        if steps >= self._next_check:  # unlike at the close, which comes out of turn
+            # A fault of the scene explains any sign in the policy or the critic.
+            self._look_for_signs(case, wanted=flat and not found)
+        self._replace_findings([*found, *self._signs, *self._stuck_lessons()])
+
         self._recent.clear()
         self._next_check = steps + min(max(steps // 5, _FEWEST_BETWEEN_CHECKS), _MOST_BETWEEN_CHECKS)
+        self._recent_from = self._next_check - (_RECENT_STEPS if self._next_check >= self._enough else 1)
 
-    def _replace_findings(self, found: list[Finding], step: int) -> None:
+    def _look_for_signs(self, case: Circumstances, wanted: bool) -> None:
+        signs = (list(self._signs_in_policy()) or list(self._signs_in_critic(case))) if wanted else []
+        self._streaks = Counter({sign.key: self._streaks[sign.key] + 1 for sign in signs})
+        self._signs = [sign for sign in signs if self._streaks[sign.key] >= _CHECKS_IN_A_ROW]
+
+    def _replace_findings(self, found: list[Finding]) -> None:
         earlier, self.findings = self.findings, {finding.key: finding for finding in found}
         for key, finding in self.findings.items():
             if key not in earlier:
-                self.say(finding, step)
+                self.say(finding)
         for key in earlier.keys() - self.findings.keys():
-            self._statistics.note(key, "", step)
+            self._statistics.note(key, "", self._step)
 
     def _reward_is_flat(self) -> bool:
         """Only where the reward would show learning: from new weights, in one game, and with no opponent."""
@@ -158,7 +163,7 @@ class Monitor:
         if explained is not None and case.stalled and not case.other_signals:
             yield from training.useless_critic(explained)
 
-    def _stuck_lessons(self, step: int) -> Iterator[Finding]:
+    def _stuck_lessons(self) -> Iterator[Finding]:
         if self._survey.steps - self._lessons_since < self._patience:
             return
         if (trend := self._history.trend(self._lessons_since)) is None:
@@ -168,5 +173,5 @@ class Monitor:
                 lesson = self._curricula.parameters[name].curriculum[number]
                 ends = lesson.completion_criteria
                 if ends is not None and (ends.behavior, ends.measure) == (self._name, "reward"):
-                    steps_left = max(self._settings.max_steps - step, 0)
+                    steps_left = max(self._settings.max_steps - self._step, 0)
                     yield from training.stuck_lesson(name, lesson.name, ends.threshold, *trend, steps_left)

@@ -69,7 +69,9 @@ class Run:
         self.recorder.enabled = launch.training and not self.finished
         self.learning = Learning(learner, statistics, settings.threaded and launch.training)
         trained = learner.updates > 0 or settings.init_path is not None
-        self.monitor = Monitor(name, settings, self.learning, self.slots, curricula, statistics, trained)
+        self.monitor = Monitor(
+            name, settings, self.learning, self.slots, curricula, statistics, self.step, trained
+        )
         self.next_summary = _next_multiple(self.step, settings.summary_freq)
         self._next_checkpoint = _next_multiple(self.step, settings.checkpoint_interval)
         self.after_save: Callable[[Checkpoint], None] = lambda _: None
@@ -204,7 +206,6 @@ class Run:
 
     def advance(self) -> None:
         if learning := self.recorder.enabled:
-            self.monitor.advance(self.step)
             due = self.recorder.step_count >= self.learner.steps_wanted
             if due or not self.learning.busy or self.step >= self.settings.max_steps:
                 try:
@@ -235,7 +236,7 @@ class Run:
                 logger.warning(
                     "%s made no update, so %s is left as it was.", self.name, self._run_folder.path
                 )
-        self.monitor.close(self.step)
+        self.monitor.close()
 
     @property
     def _in_last_evaluation(self) -> bool:
