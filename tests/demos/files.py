@@ -1,8 +1,17 @@
 """Small .demo files, written step by step in each of Unity's layouts."""
 
+import os
+from pathlib import Path
+
+import pytest
+
 from dojo_trainers.demos.container import encode
 from dojo_trainers.protocol import protos
 
+SAMPLES = Path(os.environ.get("DOJO_SAMPLES", ""), "demos").absolute()
+needs_samples = pytest.mark.skipif(
+    "DOJO_SAMPLES" not in os.environ, reason="DOJO_SAMPLES names no folder of others' demonstrations"
+)
 HYBRID = {"num_continuous_actions": 1, "num_discrete_actions": 1, "discrete_branch_sizes": [3]}
 
 

@@ -14,7 +14,7 @@ from dojo_sims.catalog import make_game
 from dojo_trainers.demos import read_demo
 from dojo_trainers.experience import Ending
 from dojo_trainers.run.checkpoint import Checkpoint
-from tests.demos.files import step, vector, write
+from tests.demos.files import SAMPLES, needs_samples, step, vector, write
 from tests.pretrain.games import Spot
 from tests.training import quick_entry
 
@@ -135,6 +135,15 @@ def test_the_accuracy_is_of_episodes_that_were_never_learned(tmp_path):
         for index in range(440)
     ]
     assert dojo.clone(write(tmp_path / "a.demo", noise), epochs=25).accuracy.right[0] < 0.55
+
+
+@needs_samples
+def test_clones_of_play_in_the_real_engine():
+    assert dojo.clone(SAMPLES / "Expert3DBall.demo", epochs=40).model.name == "Expert3DBall.onnx"
+    assert dojo.evaluate("Expert3DBall.onnx", sim="ball", episodes=12, max_steps=100).mean > 8  # of 10
+    hallway = dojo.clone(SAMPLES / "ExpertHallway.demo", epochs=3)
+    assert hallway.accuracy.right[0] > hallway.guessing.right[0] + 0.1
+    assert dojo.clone(SAMPLES / "testdcvis.demo", epochs=1).model.exists()
 
 
 @pytest.mark.parametrize(

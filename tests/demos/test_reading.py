@@ -1,6 +1,3 @@
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,7 +8,7 @@ from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Ending
 from dojo_trainers.protocol.png import write_pictures
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
-from tests.demos.files import step, vector, write
+from tests.demos.files import SAMPLES, needs_samples, step, vector, write
 
 SPEC = BehaviorSpec((SensorSpec("Vector", (1,)),), 1, (3,))
 TODAY = [
@@ -24,9 +21,6 @@ TODAY = [
     step(40),
     step(41, [0.75], [2], reward=4),
 ]
-needs_samples = pytest.mark.skipif(
-    "DOJO_SAMPLES" not in os.environ, reason="DOJO_SAMPLES names no folder of others' demonstrations"
-)
 
 
 def transitions(experience):
@@ -162,7 +156,7 @@ def test_damage_gives_a_refusal_or_finite_steps(tmp_path_factory, data):
 
 
 def sample(name):
-    return read_demo(Path(os.environ["DOJO_SAMPLES"], "demos", f"{name}.demo"))
+    return read_demo(SAMPLES / f"{name}.demo")
 
 
 @needs_samples

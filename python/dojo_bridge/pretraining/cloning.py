@@ -24,6 +24,7 @@ BATCH_SIZE = 64
 LEARNING_RATE = 2e-3
 UPDATES, FEWEST_EPOCHS, MOST_EPOCHS = 10_000, 10, 200  # what the default number of epochs aims at
 SMALLEST_SPREAD = 0.1  # of a continuous action, so that later training still explores
+SETTLED_COUNT = 100_000  # of the normaliser, or a later run's first buffer would rescale all its inputs
 _ROWS_AT_ONCE = 256
 _CPU = torch.device("cpu")
 
@@ -60,6 +61,7 @@ def clone_policy(
 
     for index, moments in actor.normaliser.by_sensor.items():
         moments.update(torch.from_numpy(shown.rows.observations[index]))
+        moments.count.clamp_(min=SETTLED_COUNT)
     head = actor.network.head
     assert isinstance(head, PolicyHead)
     head.set_spread(torch.full([actor.spec.continuous_size], SMALLEST_SPREAD))

@@ -68,6 +68,7 @@ def rewire(name: str, tensor: Tensor, places: np.ndarray, outputs: int) -> Tenso
 
 
 def _carry(changes: Changes, name: str, saved: _Tensors, own: _Tensors) -> Tensor | None:
+    """None if the checkpoint has nothing for it. The encoder of a new sensor keeps its `own` weights."""
     if match := _OF_ONE_SENSOR.fullmatch(name):
         return _carry_sensor(changes, name, match, saved, own)
     if ".attention." in name and not changes.keeps_attention:
@@ -75,39 +76,44 @@ def _carry(changes: Changes, name: str, saved: _Tensors, own: _Tensors) -> Tenso
     if (tensor := saved.get(name)) is None:
         return None
 
-    network, owner = changes.new.network, name.partition(".")[0]
-    settings, grouped = changes.new.config.network, f"{owner}.state_embedding.weight" in own
-    inputs = changes.features
-    if owner != "actor":  # a critic reads the memory too, and a Q network the action after it
-        size, old_size = settings.memory_size // 2, changes.old.network.encoder.size
-        action = [moved(changes.continuous, old_size + size)] if owner == "critics" else []
-        inputs = np.concatenate([inputs, old_size + np.arange(size), *action])
-
+    owner, new = name.partition(".")[0], changes.new
     if name.endswith("attention.own_embedding.weight"):
-        return take(tensor, -1, changes.features[: sum(network.encoder.sizes)])
-    if name.endswith(("mix.weight", "hypernet.0.weight")) and ".dense." in name:
+        return take(tensor, -1, changes.features[: sum(new.network.encoder.sizes)])
+    if ".dense." in name and name.endswith(("mix.weight", "hypernet.0.weight")):
         return take(tensor, -1, changes.goals)
-    if name.endswith("state_embedding.weight"):
-        return take(tensor, -1, inputs)
-    if name.endswith("action_embedding.weight"):
-        old_size = changes.old.spec.continuous_size
-        choices = _by_branch(tensor[:, old_size:], -1, changes.old.spec.branches, changes.new.spec.branches)
-        return torch.cat([take(tensor, -1, changes.continuous), choices], dim=-1)
-    if grouped:
-        return tensor
-    if _FIRST_LAYER in name:
-        return rewire(name, tensor, inputs, (settings.dense_sizes or [settings.hidden_units])[0])
+    if f"{owner}.state_embedding.weight" in own:
+        return _carry_group_critic(changes, name, tensor)
 
-    has_layers = any(each.startswith(owner) and _FIRST_LAYER in each for each in own)
-    is_output = ".head." in name or _VALUE_HEAD.match(name)
-    if not has_layers and name.endswith("weight_ih_l0"):
-        return take(tensor, -1, inputs)
-    reads_features = (
-        not has_layers and own[name].shape[-1] == len(inputs) and not (owner == "actor" and network.memory)
-    )
-    if reads_features and is_output and name.endswith("weight"):
-        tensor = take(tensor, -1, inputs)
+    inputs = _inputs(changes, owner)
+    if _FIRST_LAYER in name:
+        return rewire(name, tensor, inputs, new.network.dense.size)
+    is_output = bool(".head." in name or _VALUE_HEAD.match(name))
+    if not any(each.startswith(owner) and _FIRST_LAYER in each for each in own):  # no hidden layer
+        if owner == "actor" and new.memory_size:
+            reads_inputs = name.endswith("weight_ih_l0")
+        else:
+            reads_inputs = is_output and name.endswith("weight") and own[name].shape[-1] == len(inputs)
+        tensor = take(tensor, -1, inputs) if reads_inputs else tensor
     return _carry_actions(changes, name, tensor) if is_output else tensor
+
+
+def _inputs(changes: Changes, owner: str) -> np.ndarray:
+    """The old places of a network's inputs. A critic reads the memory too, and a Q network the action."""
+    if owner == "actor":
+        return changes.features
+    start, size = changes.old.network.encoder.size, changes.new.memory_size // 2
+    action = [moved(changes.continuous, start + size)] if owner == "critics" else []
+    return np.concatenate([changes.features, start + np.arange(size), *action])
+
+
+def _carry_group_critic(changes: Changes, name: str, tensor: Tensor) -> Tensor:
+    if name.endswith("state_embedding.weight"):
+        return take(tensor, -1, _inputs(changes, "critic"))
+    if name.endswith("action_embedding.weight"):
+        old, new = changes.old.spec, changes.new.spec
+        choices = _by_branch(tensor[:, old.continuous_size :], -1, old.branches, new.branches)
+        return torch.cat([take(tensor, -1, changes.continuous), choices], dim=-1)
+    return tensor
 
 
 def _carry_actions(changes: Changes, name: str, tensor: Tensor) -> Tensor:
