@@ -1,4 +1,4 @@
-"""`DOJO_TEST_DEVICE=cuda pytest tests/learning tests/tape` trains on a GPU."""
+"""With `DOJO_TEST_DEVICE=cuda`, the tests that docs/gpu.md names train on a GPU."""
 
 import os
 
