@@ -53,6 +53,7 @@ def declared(python, extras):
         ("python/dojo_bridge", ["pettingzoo", "sb3", "notebook", "report", "sweep"]),
         ("python/mlagents_dojo", ["gym", "report"]),
         ("python/benchmarks", ["dev"]),
+        ("examples", ["dev"]),
         ("tests", ["dev"]),
     ],
 )

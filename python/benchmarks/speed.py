@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import release, scaling, throughput, time_to_score, updates, zoo
+from benchmarks import release, scaling, throughput, time_to_score, updates, vector_env, zoo
 
 PARTS = {
     part.__name__: part
@@ -20,6 +20,7 @@ PARTS = {
         updates.replay_growth,
         scaling.growth,
         scaling.long_run,
+        vector_env.against_unity_environment,
     )
 }
 

@@ -118,7 +118,7 @@ def clone(
 def _actor_config(
     spec: BehaviorSpec, config: str | Path | Mapping[str, Any] | None, behavior: str | None, recorded: str
 ) -> ActorConfig:
-    from dojo_trainers.algorithms import LEARNERS
+    from dojo_trainers.algorithms.lookup import find_learner
     from dojo_trainers.algorithms.sac import Sac
     from dojo_trainers.config.run_config import read_config
     from dojo_trainers.networks.actor import ActorConfig
@@ -136,7 +136,7 @@ def _actor_config(
             f"The config has the behaviors {names}, and not '{name}'. Choose one with --behavior."
         )
     settings = run.behavior(name)
-    learner = LEARNERS[settings.trainer_type]
+    learner = find_learner(settings.trainer_type)
     if not learner.takes_cloning:
         raise DojoError(f"{settings.trainer_type} has no policy to clone into. Use fast_ppo or fast_sac.")
     squashed = issubclass(learner, Sac)

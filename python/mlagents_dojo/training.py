@@ -38,7 +38,7 @@ def train(
     agents: int | None = None,
     seeds: Sequence[int] | None = None,
     callbacks: Sequence[Callable[[Summary], bool | None]] = (),
-    loggers: Sequence[LogOutput] = (),
+    loggers: Sequence[LogOutput | str] = (),
     verbose: bool = True,
     listen: str = "localhost",
     threads: int | None = None,
@@ -55,7 +55,7 @@ def train(
         seeds: Train once with each, one after another, into the folders `<run_id>/seed<N>`.
         callbacks: Each gets a `Summary` every `summary_freq` steps. One that returns True ends the run,
             which is saved.
-        loggers: Further places for the statistics.
+        loggers: Further places for the statistics: each a `LogOutput`, or "package.module:Class" for one.
         verbose: Print the log and the progress. Otherwise the log goes to `logging` alone.
         listen: The address at which to wait for Unity.
         threads: PyTorch's threads during the run. The default is half the cores, at most 4.

@@ -34,13 +34,13 @@ PROBES = {
 
 def probe_player(*behaviors, agents=8):
     """A player with that many agents of each behavior, "Line" or "Choice"."""
-    objects = [_probe(behavior, index) for index in range(agents) for behavior in behaviors]
+    objects = [probe(behavior, index) for index in range(agents) for behavior in behaviors]
     return build_player(objects, compile_scripts("Probes", [SOURCES / "ProbeAgents.cs"]))
 
 
 def team_player(rooms=4):
     """In each room, a `SimpleMultiAgentGroup` of two for each of two teams."""
-    objects = [_probe("Relay", index, team=index // 2 % 2) for index in range(4 * rooms)]
+    objects = [probe("Relay", index, team=index // 2 % 2) for index in range(4 * rooms)]
     for index, agent in enumerate(objects):
         agent["components"][1]["fields"] = {"Number": str(index)}
     return build_player(objects, compile_scripts("Teams", [SOURCES / "TeamAgents.cs"]))
@@ -117,7 +117,7 @@ def _engine_model(path):
     return dotnet.cached("model", [path, Path(engine_model.__file__)], build) / "model.json"
 
 
-def _probe(behavior, index, team=0):
+def probe(behavior, index, team=0):
     observations, actions, period = PROBES[behavior]
     brain = {
         "VectorObservationSize": str(observations),

@@ -31,6 +31,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="Train once with each, one after another, into the folders ID/seedN.",
     )
     group.add_argument(
+        "--logger",
+        dest="loggers",
+        action="append",
+        default=[],
+        metavar="MODULE:CLASS",
+        help="Give the statistics to this LogOutput too. May be repeated.",
+    )
+    group.add_argument(
         "--listen",
         default="localhost",
         metavar="ADDRESS",
@@ -53,7 +61,9 @@ def run(arguments: argparse.Namespace) -> int:
     import_module("dojo_bridge.training.train")
     gc.freeze()
     gc.enable()
-    own = {name: getattr(arguments, name) for name in ("sim", "agents", "seeds", "listen", "threads")}
+    own = {
+        name: getattr(arguments, name) for name in ("sim", "agents", "seeds", "loggers", "listen", "threads")
+    }
     with suppress(dojo.TrainingInterrupted):  # as with mlagents-learn, Ctrl+C is a regular end
         dojo.train(arguments.trainer_config_path, **own, **given_flags(arguments))
     return 0

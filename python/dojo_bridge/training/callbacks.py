@@ -1,5 +1,6 @@
 """Functions of the user's that read each summary, and may end the run."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -11,13 +12,23 @@ Callback = Callable[[Summary], bool | None]
 
 
 class Callbacks(LogOutput):
-    def __init__(self, callbacks: Sequence[Callback], stop: Callable[[], None]) -> None:
+    """Summaries wait for `deliver`, so that nothing a callback does falls in the middle of an answer."""
+
+    def __init__(self, callbacks: Sequence[Callback]) -> None:
         if not isinstance(callbacks, Sequence) or not all(map(callable, callbacks)):
             raise DojoError("callbacks takes a list of functions, each of which is given a summary.")
-        self._callbacks, self._stop = callbacks, stop
+        self.waiting: deque[Summary] = deque()
+        self.ask_to_stop = False
+        self._callbacks = callbacks
 
     def write(self, summary: Summary) -> None:
-        for callback in self._callbacks:
-            answer = callback(summary)
-            if isinstance(answer, bool | np.bool_) and answer:  # not whatever a logging call hands back
-                self._stop()
+        if self._callbacks:
+            self.waiting.append(summary)
+
+    def deliver(self) -> None:
+        while self.waiting:
+            summary = self.waiting.popleft()
+            for callback in self._callbacks:
+                answer = callback(summary)
+                if isinstance(answer, bool | np.bool_) and answer:  # not whatever a logging call hands back
+                    self.ask_to_stop = True

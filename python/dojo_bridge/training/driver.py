@@ -33,7 +33,6 @@ class Driver:
         self.behaviors: dict[str, Behavior] = {}
         self.runs: list[Run] = []
         self.answering_seconds = 0.0
-        self._stopped = False
         self.bottleneck: BottleneckWatch | None = None
         self.after_answer: Callable[[], None] = lambda: None
         self._environment = environment
@@ -50,11 +49,7 @@ class Driver:
     @property
     def finished(self) -> bool:
         trained = bool(self.runs) and all(run.finished for run in self.runs)
-        return self._stopped or (trained and self.self_play.challenge is None)
-
-    def stop(self) -> None:
-        """Ends the run after the answer that is under way."""
-        self._stopped = True
+        return trained and self.self_play.challenge is None
 
     def answer(self, messages: Sequence[Message]) -> list[list[Actions]]:
         for message in messages:  # first, so that starting a run is not timed as acting

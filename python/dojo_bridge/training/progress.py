@@ -1,8 +1,9 @@
-"""How training is going: a bar for each behavior on a terminal, and one closing line anywhere."""
+"""How training is going: a bar for each behavior on a terminal or in a notebook, and a closing line."""
 
+import html
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from dojo_bridge.training.driver import Driver
@@ -40,12 +41,31 @@ class Pace:
 @contextmanager
 def showing_progress(driver: Driver, shown: bool) -> Iterator[Pace]:
     pace = Pace(driver)
-    if shown and sys.stdout.isatty():
-        with _bars(driver, pace):
-            yield pace
-    else:  # the summaries are the plain lines
+    if not (shown and (_in_notebook() or sys.stdout.isatty())):  # the summaries are the plain lines
         driver.after_answer = pace.tick
         yield pace
+        return
+    drawn_at = 0.0
+
+    def redraw() -> None:
+        nonlocal drawn_at
+        pace.tick()
+        if pace.now - drawn_at >= _REDRAW_SECONDS and driver.runs:
+            drawn_at = pace.now
+            draw()
+
+    with (_notebook_bars if _in_notebook() else _terminal_bars)(driver, pace) as draw:
+        driver.after_answer = redraw
+        yield pace
+
+
+def _in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
+def _steps(run: Run) -> int:
+    return min(run.step, run.settings.max_steps)  # it plays on for the others
 
 
 def _state(run: Run) -> str:
@@ -56,7 +76,28 @@ def _state(run: Run) -> str:
 
 
 @contextmanager
-def _bars(driver: Driver, pace: Pace) -> Iterator[None]:
+def _notebook_bars(driver: Driver, pace: Pace) -> Iterator[Callable[[], None]]:
+    """One output that is updated in place, in plain HTML: widgets need an extension, and are not saved."""
+    from IPython.display import display
+
+    output = display({"text/plain": "Waiting for the scene."}, raw=True, display_id=True)
+
+    def draw() -> None:
+        texts, bars = [], []
+        for run in driver.runs:
+            steps, total = _steps(run), run.settings.max_steps
+            texts.append(f"{run.name} {steps:,}/{total:,}, {_state(run)}")
+            bars.append(f'<progress value="{steps}" max="{total}"></progress> {html.escape(texts[-1])}')
+        shown = {"text/plain": "\n".join([*texts, str(pace)]), "text/html": "<br>".join([*bars, str(pace)])}
+        output.update(shown, raw=True)
+
+    yield draw
+    if pace.steps:
+        draw()
+
+
+@contextmanager
+def _terminal_bars(driver: Driver, pace: Pace) -> Iterator[Callable[[], None]]:
     from rich.console import Group
     from rich.live import Live
     from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
@@ -67,21 +108,13 @@ def _bars(driver: Driver, pace: Pace) -> Iterator[None]:
         TextColumn("{task.description}", markup=False), BarColumn(), counts, TimeRemainingColumn(), "left"
     )
     tasks: dict[str, TaskID] = {}
-    drawn_at = 0.0
 
-    def redraw() -> None:
-        nonlocal drawn_at
-        pace.tick()
-        if pace.now - drawn_at < _REDRAW_SECONDS or not driver.runs:
-            return
-        drawn_at = pace.now
+    def draw() -> None:
         for run in driver.runs:
             if run.name not in tasks:
                 tasks[run.name] = bars.add_task(run.name, total=run.settings.max_steps, completed=run.step)
-            steps = min(run.step, run.settings.max_steps)  # it plays on for the others
-            bars.update(tasks[run.name], completed=steps, state=_state(run))
+            bars.update(tasks[run.name], completed=_steps(run), state=_state(run))
         live.update(Group(bars, Text(str(pace))), refresh=True)
 
     with Live(auto_refresh=False, transient=True) as live:
-        driver.after_answer = redraw
-        yield
+        yield draw

@@ -2,9 +2,8 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from functools import partial
-from importlib.metadata import entry_points
 
 import torch
 
@@ -13,13 +12,15 @@ from dojo_bridge.envs.addresses import LOOPBACK
 from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.training.callbacks import Callback, Callbacks
 from dojo_bridge.training.driver import Driver
+from dojo_bridge.training.hosted import HostedDriver
 from dojo_bridge.training.progress import showing_progress
 from dojo_bridge.training.result import Curves, TrainingResult, files_of
 from dojo_bridge.training.timers import Timers
 from dojo_trainers.config.run_config import RunConfig
 from dojo_trainers.run.bottleneck import BottleneckWatch
+from dojo_trainers.run.extra_outputs import extra_outputs
 from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.log_outputs import ConsoleOutput, TensorBoardOutput
+from dojo_trainers.run.log_outputs import ConsoleOutput, file_outputs
 from dojo_trainers.run.logger import LogOutput
 from dojo_trainers.run.start import Launch, check_device, log_settings
 
@@ -33,10 +34,10 @@ def train(
     listen: str = LOOPBACK,
     *,
     callbacks: Sequence[Callback] = (),
-    loggers: Sequence[LogOutput] = (),
+    loggers: Sequence[LogOutput | str] = (),
     progress: bool = True,
 ) -> TrainingResult:
-    asked = Callbacks(callbacks, lambda: driver.stop())
+    asked = Callbacks(callbacks)
     config.refuse_unsupported()
     config = config.with_seed()
     checkpoints = config.checkpoint_settings
@@ -47,7 +48,7 @@ def train(
     folder = RunFolder(checkpoints.run_folder, checkpoints.resume)
     game_flags = [*(f"--sim={sim}" for sim in sims), *([f"--agents={agents}"] if agents else [])]
     folder.describe = partial(config.configuration_text, command=game_flags)
-    with folder.locked() if launch.training else nullcontext(), torch.random.fork_rng(devices=[]):
+    with folder.locked() if launch.training else nullcontext(), ExitStack() as ending:
         folder.check_start(checkpoints.force)
         if launch.resume:
             folder.read_status()
@@ -63,16 +64,19 @@ def train(
             listen=listen,
         )
         log_settings(f"Run {checkpoints.run_id}", config.env_settings, config.engine_settings)
-        torch.manual_seed(launch.seed)
         timers, curves = Timers(), Curves()
-        outputs = [ConsoleOutput(), timers, curves, *_installed_outputs(config)]
-        outputs += [TensorBoardOutput(folder)] if launch.training else []
-        driver: Driver = Driver(environment, config, launch, folder, [*outputs, *loggers, asked])
+        outputs = [ConsoleOutput(), timers, curves, asked, *extra_outputs(config, loggers)]
+        outputs += file_outputs(folder) if launch.training else []
+        for output in outputs:
+            ending.callback(output.close)
+        driver = Driver(environment, config, launch, folder, outputs)
         if not sims:  # a game in this process has no flag that makes it faster
             driver.bottleneck = BottleneckWatch(config.env_settings, config.engine_settings, driver.runs)
+        hosted = HostedDriver(driver, asked, launch.seed)
         # The environment hears the first Ctrl+C. This keeps a hasty second one from the saving.
-        with stop_on_signals(lambda: None), closing(driver), showing_progress(driver, progress) as pace:
-            environment.play(driver)
+        with stop_on_signals(lambda: None), closing(hosted), showing_progress(driver, progress) as pace:
+            environment.play(hosted)
+        asked.deliver()
         if pace.steps:
             logger.info("Made %s steps at %s.", f"{pace.steps:,}", pace)
         if folder.claimed:
@@ -88,9 +92,3 @@ def train(
         curves={run.name: curves.of(run.name) for run in driver.runs},
         interrupted=environment.interrupted,
     )
-
-
-def _installed_outputs(config: RunConfig) -> list[LogOutput]:
-    """Each of these entry points makes a list of outputs from the config."""
-    makers = (entry.load() for entry in entry_points(group="mlagents_dojo.log_outputs"))
-    return [output for make in makers for output in make(config)]

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import SerializeAsAny
 
-from dojo_trainers.algorithms import LEARNERS
+from dojo_trainers.algorithms.lookup import find_learner
 from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters, OffPolicyHyperparameters
 from dojo_trainers.errors import DojoError
 from dojo_trainers.networks.settings import CustomNetworkSettings, NetworkSettings, StockNetworkSettings
@@ -60,7 +60,7 @@ class BehaviorSettings(Settings):
 
 
 def parse_hyperparameters(trainer_type: str, values: Any, where: str) -> Hyperparameters:
-    model = LEARNERS[trainer_type].Settings
+    model = find_learner(trainer_type).Settings
     if isinstance(values, Mapping):
         values = {
             key: value for key, value in values.items() if key in model.model_fields or key not in STOCK_KEYS
@@ -104,7 +104,7 @@ def _check_memory(settings: BehaviorSettings) -> None:
 
 
 def _check_signals(settings: BehaviorSettings) -> None:
-    trainer, learner = settings.trainer_type, LEARNERS[settings.trainer_type]
+    trainer, learner = settings.trainer_type, find_learner(settings.trainer_type)
     if settings.reward_signals.learned and not learner.takes_signals:
         raise DojoError(
             f"{trainer} does not support {', '.join(settings.reward_signals.learned)}. "

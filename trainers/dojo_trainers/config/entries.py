@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
-from dojo_trainers.algorithms import LEARNERS
+from dojo_trainers.algorithms.lookup import is_learner, learner_names
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.validation import unknown_key
@@ -43,12 +43,12 @@ def as_entry(settings: BehaviorSettings) -> Entry:
 
 
 def is_ours(entry: Entry) -> bool:
-    return _trainer_type(entry) in LEARNERS
+    return is_learner(_trainer_type(entry))
 
 
 def has_unknown_trainer(entry: Entry) -> bool:
     """Only mlagents can tell what another plugin's trainers are called, so with one installed all pass."""
-    if _trainer_type(entry) in (*LEARNERS, *_OUR_TWINS):
+    if is_ours(entry) or _trainer_type(entry) in _OUR_TWINS:
         return False
     plugins = entry_points(group="mlagents.trainer_type")
     return all(plugin.module.startswith(("mlagents.", "dojo_trainers.")) for plugin in plugins)
@@ -57,16 +57,17 @@ def has_unknown_trainer(entry: Entry) -> bool:
 def require_our_trainer(name: str, entry: Entry) -> None:
     trainer_type = _trainer_type(entry)
     if "trainer_type" not in entry:
-        raise DojoError(f"{name} has no trainer_type. Give it one of {', '.join(LEARNERS)}.")
+        raise DojoError(f"{name} has no trainer_type. Give it one of {', '.join(learner_names())}.")
     if trainer_type in _OUR_TWINS:
         raise DojoError(
             f"{name} has the stock trainer_type {trainer_type}. Change it to {_OUR_TWINS[trainer_type]}, "
             "or run this config with mlagents-learn."
         )
-    if trainer_type not in LEARNERS:
+    if not is_learner(trainer_type):
+        names = learner_names()
         raise DojoError(
-            f"{name} has trainer_type '{trainer_type}'.{did_you_mean(trainer_type.lower(), LEARNERS)} "
-            f"This command trains {', '.join(LEARNERS)}."
+            f"{name} has trainer_type '{trainer_type}'.{did_you_mean(trainer_type.lower(), names)} "
+            f"This command trains {', '.join(names)}."
         )
 
 

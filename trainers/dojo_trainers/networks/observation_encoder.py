@@ -1,15 +1,13 @@
 """From the observations of all sensors to one vector of features."""
 
 import math
-import pkgutil
-import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
 from dojo_trainers.errors import DojoError
+from dojo_trainers.extensions import resolve
 from dojo_trainers.maths.discrete import join
 from dojo_trainers.networks.attention import EntityAttention
 from dojo_trainers.networks.settings import NetworkSettings
@@ -22,10 +20,8 @@ class CustomEncoder(nn.Module):
 
     def __init__(self, sensor: SensorSpec, import_path: str) -> None:
         super().__init__()
-        if str(Path.cwd()) not in sys.path:  # console scripts leave it out
-            sys.path.append(str(Path.cwd()))
         try:
-            encoder_class = pkgutil.resolve_name(import_path)
+            encoder_class = resolve(import_path)
             if not (isinstance(encoder_class, type) and issubclass(encoder_class, nn.Module)):
                 raise TypeError("it is not a subclass of torch.nn.Module")
             self.module = encoder_class(sensor.shape).eval()

@@ -3,6 +3,8 @@
 Its parser drops misspelt nested keys and reads `flase` as true, so our trainers go by the YAML as written.
 """
 
+import logging
+import re
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,7 +16,7 @@ import attr
 from mlagents.trainers import cli_utils
 from mlagents.trainers.settings import TrainerSettings
 
-from dojo_trainers.algorithms import LEARNERS
+from dojo_trainers.algorithms.lookup import find_learner, learner_names
 from dojo_trainers.config.behavior import STOCK_KEYS, BehaviorSettings, parse_behavior, parse_hyperparameters
 from dojo_trainers.config.entries import is_ours
 from dojo_trainers.config.run_config import RunConfig, read_config
@@ -22,6 +24,8 @@ from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.errors import DojoError
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.folder import prepare_folder
+
+logger = logging.getLogger(__name__)
 
 _behaviors_seen: set[str] = set()  # mlagents makes each trainer alone, and their files must not collide
 
@@ -100,7 +104,7 @@ def _attrs_class(name: str, defaults: Mapping[str, Any], **methods: Any) -> type
 
 
 def _defaults(trainer_type: str) -> dict[str, Any]:
-    return {key: field.default for key, field in LEARNERS[trainer_type].Settings.model_fields.items()}
+    return {key: field.default for key, field in find_learner(trainer_type).Settings.model_fields.items()}
 
 
 def _shell(trainer_type: str) -> type:
@@ -117,10 +121,20 @@ def _shell(trainer_type: str) -> type:
                 prepare_folder(config.checkpoint_settings)
         vars(shell).update(parsed.model_dump())
 
-    name = f"{trainer_type}_settings"  # two learners may share a Settings class
+    name = re.sub(r"\W", "_", f"{trainer_type}_settings")  # two learners may share a Settings class
     return _attrs_class(name, dict.fromkeys(STOCK_KEYS) | _defaults(trainer_type), __attrs_post_init__=check)
 
 
-SHELLS = {trainer_type: _shell(trainer_type) for trainer_type in LEARNERS}
+def _shells() -> dict[str, type]:
+    shells = {}
+    for trainer_type in learner_names():
+        try:
+            shells[trainer_type] = _shell(trainer_type)
+        except DojoError as error:  # another package's fault must not take our trainers with it
+            logger.warning("trainer_type %s is not available. %s", trainer_type, error)
+    return shells
+
+
+SHELLS = _shells()
 # What mlagents prints and writes to configuration.yaml: only the keys that are used.
 _USED = {name: _attrs_class(f"used_{shell.__name__}", _defaults(name)) for name, shell in SHELLS.items()}

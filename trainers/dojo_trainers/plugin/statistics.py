@@ -1,8 +1,10 @@
 """Statistics on their way between mlagents and a run's logger."""
 
+import atexit
 import logging
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
+from functools import cache
 from importlib.metadata import EntryPoint
 from typing import Any
 
@@ -16,6 +18,8 @@ from mlagents_envs.timers import set_gauge
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.config.run_config import RunConfig
+from dojo_trainers.plugin.settings import host_config
+from dojo_trainers.run.extra_outputs import extra_outputs
 from dojo_trainers.run.logger import ELO, EPISODE_LENGTH, Logger, LogOutput, Summary
 from dojo_trainers.run.status import TrainingStatus
 
@@ -23,6 +27,15 @@ logger = logging.getLogger(__name__)
 
 _MOST_VALUES = 100_000  # of one statistic between two summaries, which a behavior without agents never has
 _STOCK_WRITERS = (stats.ConsoleWriter, stats.GaugeWriter, stats.TensorboardWriter)
+
+
+@cache
+def registered_outputs() -> list[LogOutput]:
+    """Made once, as all behaviors share them. mlagents tells no trainer that the command is over."""
+    outputs = extra_outputs(host_config(), leave_out=["stats_writers"])  # it has loaded those itself
+    for output in outputs:
+        atexit.register(output.close)
+    return outputs
 
 
 class Reporter:

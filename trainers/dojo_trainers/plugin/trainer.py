@@ -20,10 +20,10 @@ from dojo_trainers.plugin.groups import GroupPolicy, GroupReader
 from dojo_trainers.plugin.lessons import HostCurricula
 from dojo_trainers.plugin.policy import DojoPolicy
 from dojo_trainers.plugin.settings import behavior_settings, host_config, started_as_command
-from dojo_trainers.plugin.statistics import Gauges, Reporter, StatsWriters
+from dojo_trainers.plugin.statistics import Gauges, Reporter, StatsWriters, registered_outputs
 from dojo_trainers.plugin.trajectories import TrajectoryReader
 from dojo_trainers.run.bottleneck import BottleneckWatch
-from dojo_trainers.run.log_outputs import ConsoleOutput, TensorBoardOutput
+from dojo_trainers.run.log_outputs import ConsoleOutput, file_outputs
 from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.start import Launch
@@ -91,7 +91,9 @@ class DojoTrainer(Trainer):
             folder.describe = config.with_seed(seed).configuration_text
         self._curricula = HostCurricula(config.environment_parameters, folder.status, self.reward_buffer)
         outputs = [ConsoleOutput(), Gauges(), StatsWriters(StatsReporter.writers)]
-        outputs += [TensorBoardOutput(folder)] if training else []
+        outputs += file_outputs(folder) if training else []
+        with exit_on_error():
+            outputs += registered_outputs()
         self._logger = Logger(behavior_name, settings, outputs)
         self._stats_reporter = Reporter(behavior_name, self._logger, folder.status)
         self._run: Run | None = None

@@ -21,6 +21,7 @@ class BehaviorFolder:
         self.path = path
         self.checkpoint = path / "checkpoint.pt"
         self.replay = path / "replay.bin"
+        self.statistics = path / "statistics.csv"
         self.snapshots = path / "snapshots.pt"
         self.model = path.with_name(f"{path.name}.onnx")
         self.best_checkpoint = path / f"{path.name}-best.pt"
@@ -51,6 +52,7 @@ class BehaviorFolder:
             self.model,
             self.replay,
             self.snapshots,
+            self.statistics,
             self.best_checkpoint,
             self.best_model,
         )
@@ -68,6 +70,7 @@ class BehaviorFolder:
             self.model,
             self.replay,
             self.snapshots,
+            self.statistics,
             *numbered,
             *self.path.glob(EVENT_FILES),
         }

@@ -1,5 +1,6 @@
-"""Summaries on the console and in TensorBoard, in the form that stock ML-Agents gives them."""
+"""Summaries on the console and in TensorBoard, in the form that stock ML-Agents gives them, and as CSV."""
 
+import csv
 import io
 import logging
 import os
@@ -61,14 +62,42 @@ class ConsoleOutput(LogOutput):
         logger.info("%s.", ". ".join(parts))
 
 
-class TensorBoardOutput(LogOutput):
-    """Events wait in memory until the run has claimed its folder, and while the disk is full."""
+def file_outputs(folder: RunFolder) -> list[LogOutput]:
+    files = GrowingFiles(folder)
+    return [TensorBoardOutput(folder, files), CsvOutput(folder, files)]
+
+
+class GrowingFiles:
+    """What is added waits in memory until the run has claimed its folder, and while the disk is full."""
 
     def __init__(self, folder: RunFolder) -> None:
+        self.waiting: dict[Path, io.BytesIO] = defaultdict(io.BytesIO)
         self._folder = folder
-        self._file_name = f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
-        self._waiting: dict[str, io.BytesIO] = defaultdict(io.BytesIO)
         self._failing = False
+
+    def flush(self) -> None:
+        if not self._folder.claimed:
+            return
+        try:
+            for path in list(self.waiting):
+                _append(path, self.waiting[path].getvalue())
+                del self.waiting[path]
+            self._failing = False
+        except OSError as error:
+            if not self._failing:
+                logger.warning(
+                    "Cannot write the statistics into %s: %s. They are kept for the next try.",
+                    self._folder.path,
+                    error.strerror,
+                )
+            self._failing = True
+
+
+class TensorBoardOutput(LogOutput):
+    def __init__(self, folder: RunFolder, files: GrowingFiles | None = None) -> None:
+        self._folder = folder
+        self._files = files or GrowingFiles(folder)
+        self._file_name = f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
 
     def start(self, behavior: str, settings: BehaviorSettings) -> None:
         text = yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False)
@@ -89,26 +118,51 @@ class TensorBoardOutput(LogOutput):
         self._add(behavior, step=step, summary=protos.text(TAG_PREFIX + key, text))
 
     def flush(self) -> None:
-        if not self._folder.claimed:
-            return
-        try:
-            for behavior in list(self._waiting):
-                _append(self._folder.path / behavior / self._file_name, self._waiting[behavior].getvalue())
-                del self._waiting[behavior]
-            self._failing = False
-        except OSError as error:
-            if not self._failing:
-                logger.warning(
-                    "Cannot write the statistics into %s: %s. They are kept for the next try.",
-                    self._folder.path,
-                    error.strerror,
-                )
-            self._failing = True
+        self._files.flush()
 
     def _add(self, behavior: str, **fields: Any) -> None:
-        RecordWriter(self._waiting[behavior]).write(
-            Event(wall_time=time.time(), **fields).SerializeToString()
-        )
+        event = Event(wall_time=time.time(), **fields).SerializeToString()
+        RecordWriter(self._files.waiting[self._folder.path / behavior / self._file_name]).write(event)
+
+
+class CsvOutput(LogOutput):
+    """A row for each statistic of each summary, as new statistics turn up all through a run."""
+
+    def __init__(self, folder: RunFolder, files: GrowingFiles) -> None:
+        self._folder, self._files = folder, files
+        self._rows: dict[Path, list[tuple[Any, ...]]] = defaultdict(list)
+        self._begun: set[Path] = set()
+
+    def write(self, summary: Summary) -> None:
+        path, now = self._folder.behavior(summary.behavior).statistics, f"{time.time():.3f}"
+        for name, statistic in summary.statistics.items():
+            self._rows[path].append((summary.step, now, " ".join(name.splitlines()), float(statistic.value)))
+        self.flush()
+
+    def flush(self) -> None:
+        if not self._folder.claimed:  # until then the file is an earlier run's
+            return
+        for path, rows in self._rows.items():
+            if path not in self._begun and not _keep_rows_before(rows[0][0], path):
+                rows.insert(0, ("step", "wall_time", "statistic", "value"))
+            self._begun.add(path)
+            csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+            self._files.waiting[path].write(text.getvalue().encode(errors="replace"))
+        self._rows.clear()
+        self._files.flush()
+
+
+def _keep_rows_before(step: int, path: Path) -> bool:
+    """A run that was killed wrote rows past the checkpoint that it resumes from. Says if any line is left."""
+    size = 0
+    with suppress(OSError), path.open("r+b") as file:
+        for line in file:
+            first = line.partition(b",")[0]
+            if not line.endswith(b"\n") or (first.isdigit() and int(first) >= step):
+                break
+            size += len(line)
+        file.truncate(size)
+    return size > 0
 
 
 def _bins(values: Any) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dojo_trainers.aggregation import Aggregation
-from dojo_trainers.algorithms import LEARNERS
+from dojo_trainers.algorithms.lookup import find_learner
 from dojo_trainers.config.behavior import BehaviorSettings
 
 logger = logging.getLogger(__name__)
@@ -53,6 +53,8 @@ class Statistic:
 
 
 class Summary(NamedTuple):
+    """One behavior's statistics since its last summary, by their names in TensorBoard."""
+
     behavior: str
     step: int
     training: bool
@@ -91,13 +93,16 @@ class LogOutput:
     def flush(self) -> None:
         """A checkpoint has been saved."""
 
+    def close(self) -> None:
+        """The run is over, however it ended."""
+
 
 class Logger:
     def __init__(self, behavior: str, settings: BehaviorSettings, outputs: Sequence[LogOutput]) -> None:
         self._behavior = behavior
         self._outputs = outputs
         # A learner that uses groups knows what an agent's mates have earned, and reports this itself.
-        uses_groups = LEARNERS[settings.trainer_type].uses_groups
+        uses_groups = find_learner(settings.trainer_type).uses_groups
         self._extrinsic = None if uses_groups else settings.reward_signals.extrinsic
         self._statistics: dict[str, Statistic] = {}
         self._recent_rewards: deque[float] = deque(maxlen=100)

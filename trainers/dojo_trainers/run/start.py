@@ -6,8 +6,8 @@ from pathlib import Path
 
 import torch
 
-from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.algorithms.learner import Learner, Task
+from dojo_trainers.algorithms.lookup import find_learner
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.config.run_config import NO_MODEL, changed_settings
@@ -90,7 +90,7 @@ def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch
     # Seeded apart, so that a behavior's first weights do not depend on which other one came first.
     with torch.random.fork_rng(devices=[]), torch.device("cpu"):
         torch.default_generator.manual_seed(task.seed)
-        learner = LEARNERS[settings.trainer_type](hyperparameters, task)  # type: ignore[arg-type]
+        learner = find_learner(settings.trainer_type)(hyperparameters, task)  # type: ignore[call-arg]
     if settings.behavioral_cloning is not None:
         learner.add_cloning(settings.behavioral_cloning)
     return learner
