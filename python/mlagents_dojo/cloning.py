@@ -118,6 +118,7 @@ def clone(
 def _actor_config(
     spec: BehaviorSpec, config: str | Path | Mapping[str, Any] | None, behavior: str | None, recorded: str
 ) -> ActorConfig:
+    from dojo_trainers.algorithms.dqn import Dqn
     from dojo_trainers.algorithms.lookup import find_learner
     from dojo_trainers.algorithms.sac import Sac
     from dojo_trainers.config.run_config import read_config
@@ -137,7 +138,7 @@ def _actor_config(
         )
     settings = run.behavior(name)
     learner = find_learner(settings.trainer_type)
-    if not learner.takes_cloning:
+    if not learner.takes_cloning or issubclass(learner, Dqn):
         raise DojoError(f"{settings.trainer_type} has no policy to clone into. Use fast_ppo or fast_sac.")
     squashed = issubclass(learner, Sac)
     return ActorConfig(

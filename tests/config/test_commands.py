@@ -105,8 +105,6 @@ def test_other_peoples_configs_train_with_one_word_changed(project, trainer):
         entries = [*config["behaviors"].values(), *filter(None, [config.get("default_settings")])]
         for entry in entries:
             entry["trainer_type"] = trainer
-            if trainer == "dqn":
-                entry.pop("behavioral_cloning", None)
             for keys in entry.get("reward_signals", {}).get("gail"), entry.get("behavioral_cloning"):
                 if keys is not None:
                     keys["demo_path"] = demo_path

@@ -48,9 +48,6 @@ REFUSED = {
     "unknown key 'curiousity'. Did you mean": with_entry(reward_signals={"curiousity": {}}),
     "gail.demo_path: is missing": with_entry(reward_signals={"gail": {}}),
     "rnd.learning_rate: should be greater than 0": with_entry(reward_signals={"rnd": {"learning_rate": 0}}),
-    "dqn does not support behavioral_cloning": with_entry(
-        trainer_type="dqn", behavioral_cloning={"demo_path": "a"}
-    ),
     "engine_settings.no_graphics: should be a valid boolean": with_entry()
     | {"engine_settings": {"no_graphics": "flase"}},
     "env_settings.env_args: should be a valid list": with_entry() | {"env_settings": {"env_args": "--fast"}},

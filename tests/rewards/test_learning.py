@@ -70,6 +70,13 @@ def test_cloning_alone_learns_actions_at_the_size_that_the_game_gets(trainer, tm
     assert score(train(AimAndPick, quick_entry(trainer, **keys), tmp_path).folder.model, AimAndPick) > 0.95
 
 
+def test_cloning_raises_the_q_value_of_what_was_shown(tmp_path):
+    cloning = {"demo_path": record(OneOfEight, tmp_path, ScriptedPolicy), "num_epoch": 1}
+    entry = quick_entry("dqn", reward_signals=UNPAID, behavioral_cloning=cloning, max_steps=400)
+    values = train(OneOfEight, entry, tmp_path).learner.actor.inspect([np.float32([[0], [1]])])[1]
+    assert (values[:, [5]] > np.delete(values, 5, axis=1) + 0.5).all()
+
+
 def test_cloning_teaches_a_memory(tmp_path):
     cloning = {"demo_path": record(Recall, tmp_path), "strength": 30, "num_epoch": 10}
     keys = {"reward_signals": UNPAID, "behavioral_cloning": cloning, "learning_rate": 1e-3, "max_steps": 600}

@@ -35,7 +35,7 @@ def kept(saved, loaded):
 def test_signals_are_added_resumed_and_dropped(trainer, tmp_path):
     path = record(Cue, tmp_path)
     keys = {"reward_signals": all_signals(path)}
-    keys |= {} if trainer == "dqn" else {"behavioral_cloning": {"demo_path": path, "num_epoch": 1}}
+    keys |= {"behavioral_cloning": {"demo_path": path, "num_epoch": 1}}
     _, plain = trained(trainer, tmp_path, 192)
     networks = {name for name in plain if not name.startswith("optimiser.")}
 

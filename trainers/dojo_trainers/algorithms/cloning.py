@@ -13,7 +13,6 @@ from dojo_trainers.experience import Experience
 from dojo_trainers.maths.losses import cloning_loss
 from dojo_trainers.maths.schedules import scheduled
 from dojo_trainers.networks.actor import Actor, Inputs
-from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.tape import taped
 
@@ -23,9 +22,7 @@ DEFAULT_EPOCHS = 3
 class Cloning(nn.Module):
     """A second optimiser for the actor's weights. Call `imitate` before `update`."""
 
-    def __init__(
-        self, settings: CloningSettings, hyperparameters: Hyperparameters, actor: Actor[ActionDistribution]
-    ) -> None:
+    def __init__(self, settings: CloningSettings, hyperparameters: Hyperparameters, actor: Actor) -> None:
         super().__init__()
         self.settings, self.actor = settings, actor
         self.optimiser = Optimiser(trainable(actor))
@@ -54,7 +51,7 @@ class Cloning(nn.Module):
     def _update(self, inputs: Inputs, actions: Sequence[Tensor], learning_rate: Tensor) -> Tensor:
         network, (continuous, discrete) = self.actor.network, actions
         policy = network.forward(inputs._replace(observations=self.actor.normaliser(inputs.observations)))
-        # The error of a sampled action narrows the spread too.
+        # The error of a sampled action narrows the spread too. Q values serve as logits.
         sampled = network.head.to_game(policy.sample().continuous)
         loss = cloning_loss(sampled, policy.scores, continuous, discrete, policy.branches).mean()
         self.optimiser.minimise(loss, learning_rate)

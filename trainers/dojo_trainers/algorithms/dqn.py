@@ -75,7 +75,7 @@ class Dqn(OffPolicyLearner):
     Settings = DqnSettings
     settings: DqnSettings
     actor: Actor[QValues]
-    takes_signals = True
+    takes_signals = takes_cloning = True
 
     def __init__(self, settings: DqnSettings, task: Task) -> None:
         if task.spec.continuous_size:

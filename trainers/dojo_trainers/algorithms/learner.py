@@ -62,7 +62,7 @@ class Learner(nn.Module, ABC):
     whole_episodes = False  # takes no episode before it has ended
     uses_groups = False  # its rows have `membership`
     takes_signals = False  # learns from all of `self.signals`, and not from the game's reward alone
-    takes_cloning = False  # has a policy, and calls `_clone`
+    takes_cloning = False  # calls `_clone`
     cloning: Cloning | None = None
     converged = False
     critic_warm_up_left = 0  # steps for which the actor is still held

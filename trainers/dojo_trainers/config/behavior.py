@@ -112,8 +112,8 @@ def _check_signals(settings: BehaviorSettings) -> None:
         )
     if settings.behavioral_cloning and not learner.takes_cloning:
         raise DojoError(
-            f"{trainer} does not support behavioral_cloning, which needs a policy to train. "
-            "Use the gail reward signal instead, or trainer_type: fast_ppo or fast_sac."
+            f"{trainer} does not support behavioral_cloning. "
+            "Remove that, or use trainer_type: fast_ppo or fast_sac."
         )
 
 
