@@ -1,8 +1,9 @@
 """What a replay of images takes in memory, and what unpacking them adds to a `dqn` update.
 
-python -m benchmarks.replay_memory
+python -m benchmarks.replay_memory [SIM...]
 """
 
+import sys
 import time
 import tracemalloc
 from functools import partial
@@ -61,7 +62,7 @@ def milliseconds(learner: OffPolicyLearner, _seed: int, count: int = 4) -> float
 
 def main() -> None:
     torch.set_num_threads(1)
-    for sim in ("arcade", "benchmarks.games:CameraRace"):
+    for sim in sys.argv[1:] or ("arcade", "benchmarks.games:CameraRace"):
         spec, experience = scripted_play(sim)
         for name, network in NETWORKS.items():
             (plain, _), (compressed, size) = (

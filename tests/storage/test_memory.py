@@ -91,8 +91,10 @@ def test_a_large_replay_of_images_fits_as_well_as_they_compress():
         fill_with(replay, np.full((600, *COLOUR.shape), 7, np.uint8))
         assert memory()[0] < 600 * 300
     noise = np.random.default_rng(0).integers(256, size=(300, *COLOUR.shape), dtype=np.uint8)
+    fill_with(replay, noise)
     with pytest.raises(DojoError, match=r"buffer_size 1,000,000, has grown, and needs 8.\d GB .* is free"):
         fill_with(replay, noise)
+    assert replay.written == replay.stores[0].written == 900
 
 
 def test_buffers_that_fit_alone_but_not_together_are_refused(monkeypatch):

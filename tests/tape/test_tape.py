@@ -139,7 +139,7 @@ def test_repeated_calls_get_their_own_rows_in_their_order(plays, left_to_pytorch
 
     counter = nn.Identity()
     counter.register_buffer("total", torch.zeros(1))
-    values, flags, rows = torch.rand(30, 11), torch.rand(30, 11) < 0.5, torch.randint(30, (40, 3))
+    values, flags, rows = torch.rand(30, 11), torch.rand(30, 11) < 0.5, torch.randint(30, (40, 3)).int()
     results = repeated(
         MethodType(taped(add), counter), Picks(values, rows), Picks(flags, rows), torch.tensor(0.5)
     )
@@ -182,6 +182,7 @@ def test_a_tape_draws_the_random_numbers_that_pytorch_would_and_never_winds_them
         (lambda layer, values: [values + len((values > 0).nonzero())], "depends on the values"),
         (lambda layer, values: [values + len(torch.where(values > 0)[0])], "depends on the values"),
         (lambda layer, values: [values + torch.randint(1, (1,))], "random numbers with randint"),
+        (lambda layer, values: [values + 1, layer.number], "returns a Python number"),
         (lambda layer, values: [values.mul_(2) + 1], "changes an argument"),
     ],
 )

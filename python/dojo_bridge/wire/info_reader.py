@@ -97,7 +97,7 @@ class InfoReader:
         own, *others = (
             partial(self._read_rows, infos, observations, first, shares) for first in range(shares)
         )
-        pending = [_decoders().submit(read) for read in others]  # Pillow and zlib let go of the GIL
+        pending = [_decoders(os.getpid()).submit(read) for read in others]  # Pillow and zlib let go of the GIL
         own()
         for share in pending:
             share.result()
@@ -150,7 +150,8 @@ class InfoReader:
 
 
 @cache
-def _decoders() -> ThreadPoolExecutor:
+def _decoders(process: int) -> ThreadPoolExecutor:
+    """A forked process inherits no threads, and so needs a pool of its own."""
     return ThreadPoolExecutor(DECODING_THREADS, thread_name_prefix="png")
 
 

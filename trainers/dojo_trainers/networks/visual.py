@@ -33,7 +33,7 @@ def as_floats(observation: Tensor, dtype: torch.dtype = torch.float32) -> Tensor
     if observation.dtype != torch.uint8:
         return observation
     floats = torch.empty_like(observation, dtype=dtype, memory_format=torch.channels_last)
-    if observation.is_cpu and observation.shape[1] <= 4:
+    if observation.is_cpu and observation.shape[1] <= 4 and observation.is_contiguous():
         for channel in range(observation.shape[1]):  # one copy has a short inner loop, and is much slower
             floats[:, channel] = observation[:, channel]
     else:

@@ -115,6 +115,6 @@ def _decode(png: bytes, height: int, width: int) -> np.ndarray:
         if image.mode not in ("RGB", "RGBA"):
             raise DojoError("its PNG is not plain 8-bit RGB")
         rows = image.tobytes("raw", f"{image.mode};L")  # each row holds its channels one after the other
-    except (SyntaxError, OSError, ValueError) as error:
+    except (SyntaxError, OSError, ValueError, IndexError, struct.error) as error:
         raise DojoError(_CORRUPT) from error
     return np.frombuffer(rows, np.uint8).reshape(height, -1, width).swapaxes(0, 1)

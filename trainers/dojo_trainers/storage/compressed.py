@@ -32,13 +32,14 @@ class CompressedImages:
         for slot, image in zip(slots.tolist(), images, strict=True):
             # With the channels of a pixel side by side, each colour is one repeating pattern.
             self._keep(slot, self._compressed(image.transpose(1, 2, 0).tobytes()))
-        self._reserve()
 
     def take(self, slots: np.ndarray, axis: int = 0) -> np.ndarray:
         _, channels, height, width = self.shape
         pixels = bytearray().join([self._decompressed(self._images[slot]) for slot in slots.ravel().tolist()])
-        images = np.frombuffer(pixels, np.uint8).reshape(-1, height, width, channels).transpose(0, 3, 1, 2)
-        return np.ascontiguousarray(images).reshape(*slots.shape, channels, height, width)
+        # Channels stay last in memory, which is how convolutions want them.
+        return np.moveaxis(
+            np.frombuffer(pixels, np.uint8).reshape(*slots.shape, height, width, channels), -1, -3
+        )
 
     def arrays(self, count: int) -> Iterator[np.ndarray]:
         """To save the first `count` images: their sizes, and then each of them."""
@@ -57,7 +58,7 @@ class CompressedImages:
         for slot, size in enumerate(sizes.clip(0, self._image_bytes + 1).tolist()):
             yield (image := np.empty(size, np.uint8))
             self._keep(slot, image.tobytes())
-            self._reserve()
+            self.reserve()
 
     def _compressed(self, pixels: bytes) -> bytes:
         """LZ4 unpacks fastest, and does well on pixel art. Zstandard packs rendered images tighter."""
@@ -79,7 +80,7 @@ class CompressedImages:
         self._bytes += len(image) - len(self._images[slot])
         self._images[slot] = image
 
-    def _reserve(self) -> None:
+    def reserve(self) -> None:
         """How well a scene's images compress is known only once some have come."""
         if self._count < _SAMPLE:
             return

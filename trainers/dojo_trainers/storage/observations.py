@@ -70,6 +70,11 @@ class ObservationStore:
     def compressed(self) -> bool:
         return isinstance(self.values, CompressedImages)
 
+    def reserve(self) -> None:
+        """Raises if what has been stored shows that a full replay will not fit."""
+        if isinstance(self.values, CompressedImages):
+            self.values.reserve()
+
     def write(
         self, observations: np.ndarray, slots: np.ndarray, new: np.ndarray, follows: np.ndarray
     ) -> np.ndarray:

@@ -68,6 +68,8 @@ class Replay:
         return min(self.written, self.capacity)
 
     def add(self, experience: Experience) -> None:
+        for store in self.stores:  # before anything changes, as a refused replay is still saved
+            store.reserve()
         self.steps_added += len(experience.step_rows)
         experience = experience.tail(self.capacity)
         rows = experience.rows

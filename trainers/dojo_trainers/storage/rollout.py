@@ -82,7 +82,7 @@ class Rollout:
         batches = [steps for _ in range(epochs) for steps in self._shuffled(size, random)]
         for _, alike in groupby(batches, len):
             steps = np.stack(list(alike))
-            rows, picked = self._experience.step_rows[steps], to_device(steps, self._device)
+            rows, picked = self._experience.step_rows[steps], self._indices(steps)
             inputs = self._inputs(rows, rows) if self._memories is None else self._in_sequences(rows)
             yield inputs, [Picks(column, picked) for column in columns]
 
@@ -130,7 +130,7 @@ class Rollout:
 
     def _sequences(self, grids: np.ndarray, first_rows: np.ndarray, picks: np.ndarray) -> Sequences:
         grid, wanted = (
-            self._picks(to_device(each, self._device), np.arange(len(each))) for each in (grids, picks)
+            self._picks(self._indices(each), np.arange(len(each))) for each in (grids, picks)
         )
         return Sequences(grid, self._picks(self._memories, first_rows), wanted)
 
@@ -142,7 +142,10 @@ class Rollout:
 
     def _picks(self, source: Any, rows: np.ndarray) -> Any:
         """In the place of a tensor. `rows` has a first axis for the batches."""
-        return Picks(source, to_device(rows.astype(np.int64, copy=False), self._device))
+        return Picks(source, self._indices(rows))
+
+    def _indices(self, rows: np.ndarray) -> Tensor:
+        return to_device(rows.astype(np.int64, copy=False), self._device)  # NumPy 1 on Windows has int32
 
 
 def _power_of_two(at_least: int) -> int:

@@ -38,7 +38,7 @@ class MachineCode(Program):
         steps, scratch = _lowered(recording)
         self.left_to_pytorch = sorted({step.name for step in steps if isinstance(step, Operation)})
         if "convolution" in self.left_to_pytorch:
-            raise NotTapeableError("its convolutions are quicker there, on several threads or in bfloat16")
+            raise NotTapeableError("its convolutions are quicker there")
         self._homes, self.nbytes = _plan_memory(steps, scratch, recording)
         super().__init__(recording)
         self._input_arrays = [own.numpy() for own in self._inputs]
@@ -65,7 +65,7 @@ class MachineCode(Program):
         firsts, strides, sources = [], [], []
         for own, given in zip(self._inputs, arguments, strict=True):
             if isinstance(given, Picks) and own.numel():
-                source, rows = given.source.contiguous(), given.rows[calls.start :].contiguous()
+                source, rows = given.source.contiguous(), given.rows[calls.start :].long().contiguous()
                 count, row_bytes = rows.numel() // len(rows), source.nbytes // len(source)
                 firsts.append(
                     [count, rows.data_ptr(), source.data_ptr(), len(source), own.data_ptr(), row_bytes]
@@ -170,7 +170,7 @@ def _in_pytorch(operation: Operation) -> Callable[[], Any]:
         return partial(function.overloadpacket.out, *bound.args, **bound.keywords, out=outputs[0])
 
     def call() -> None:
-        for own, result in zip(outputs, tensors_in(bound()), strict=True):
+        for own, result in zip(outputs, tensors_in(bound()), strict=False):  # a gradient mode may add one
             own.copy_(result)
 
     return call

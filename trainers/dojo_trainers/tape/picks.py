@@ -15,7 +15,7 @@ class Picks:
     """Stands for `source[rows[0]]` in the first call, `source[rows[1]]` in the second, and so on."""
 
     source: Tensor
-    rows: Tensor  # int64 [calls, ...]
+    rows: Tensor  # integers [calls, ...]
 
     @property
     def shape(self) -> tuple[int, ...]:

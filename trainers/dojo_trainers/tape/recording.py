@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from numbers import Number
 from typing import Any, NamedTuple
 
 import torch
@@ -92,6 +93,8 @@ class Recording(TorchDispatchMode):
         tensors = list(tensors_in(results))
         if self.refusal is None:
             self._note_use(tensors, [])
+        if list(tensors_in(results, Number)):
+            self.refusal = "it returns a Python number, which a tape would freeze"
         if any(tensor.requires_grad for tensor in tensors):
             self.refusal = "a gradient may be taken of its results"
         if any(tensor.dtype == torch.bfloat16 for tensor in (*self.arguments, *tensors)):
