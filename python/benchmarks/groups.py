@@ -58,11 +58,11 @@ def peak_bytes(trainer: str, driver: Driver, buffer_size: int, seed: int) -> int
     config = example(
         "escape", "Escape", trainer_type=trainer, hyperparameters=keys, max_steps=buffer_size + 2000
     )
-    arguments = command(f"escape-memory-{trainer}", config, "escape", driver=driver, agents=96, seed=seed)
+    arguments = command(f"escape-memory-{buffer_size}", config, "escape", driver=driver, agents=96, seed=seed)
     peak, process = 0, psutil.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while process.poll() is None:
         peak = max(peak, process.memory_info().rss)
-        time.sleep(0.005)
+        time.sleep(0.02)
     if process.returncode:
         raise SystemExit(f"This failed: {' '.join(arguments)}")
     return peak
@@ -74,7 +74,7 @@ def step_bytes(trainer: str, driver: Driver, small: int, large: int, seed: int) 
 
 
 def memory() -> None:
-    buffers = {"stock": (8000, 28_000), "direct": (50_000, 250_000)}  # large enough to stand out of the noise
+    buffers = {"stock": (4000, 16_000), "direct": (20_000, 140_000)}  # large enough to stand out of the noise
     figures = medians({side: partial(step_bytes, *how, *buffers[side]) for side, how in SIDES.items()})
     for side, size in figures.items():
         print(f"{side}: {size:,.0f} bytes a step")
