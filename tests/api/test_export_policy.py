@@ -8,8 +8,11 @@ from torch import nn
 
 import mlagents_dojo as dojo
 from dojo_bridge.judging import Model
+from dojo_bridge.model_check.model import as_floats
+from dojo_bridge.training.behavior import behavior_spec
 from dojo_sims.maze import BEST_ACTIONS, ONE_HOT, OPEN
 from tests.api.games import Sensing, sim
+from tests.unity.trials import Trial, run_trials
 
 
 class Function(nn.Module):
@@ -64,6 +67,27 @@ def test_a_module_sees_in_unity_what_it_saw_in_the_environment_and_is_left_as_it
     np.testing.assert_allclose(continuous, wanted["continuous"].detach().clamp(-1, 1), atol=1e-4)
     assert 0 < (abs(continuous) == 1).mean() < 1
     assert discrete.tolist() == [[1 + choice, 0] for choice in wanted["discrete"][:, 1:3].argmax(1).tolist()]
+
+
+def test_unitys_own_engine_accepts_the_models_and_acts_alike(tmp_path):
+    torch.manual_seed(0)
+    choosing = nn.Sequential(nn.Linear(16, 4), Function(lambda scores: scores.argmax(1)))
+    trials = {}
+    for name, (game, policy) in {"hybrid": (sim(Sensing), Hybrid()), "integers": ("maze", choosing)}.items():
+        with dojo.vector_env(sim=game, agents=16, seed=0) as envs:
+            seen, _ = envs.reset()
+            step = (
+                ([ONE_HOT], OPEN)
+                if game == "maze"
+                else (list(map(as_floats, seen.values())), envs.action_masks())
+            )
+        content = dojo.export_policy(policy, envs, tmp_path / f"{name}.onnx").read_bytes()
+        trials[name] = Trial(content, behavior_spec(*envs.specs.values()), [step])
+    for outcome in run_trials(trials, tmp_path).values():
+        [in_unity], [wanted] = outcome.in_unity, outcome.in_onnxruntime()
+        assert outcome.failed_checks == []
+        assert in_unity.discrete.tolist() == wanted.discrete.tolist()
+        np.testing.assert_allclose(in_unity.continuous, wanted.continuous, atol=1e-4)
 
 
 @pytest.mark.parametrize(("algorithm", "game"), [("PPO", "maze"), ("DQN", "arcade"), ("SAC", "ball")])

@@ -99,6 +99,12 @@ def test_a_sampled_parameter_is_drawn_anew_at_each_reset_and_repeats_with_the_se
     assert all(5 <= value <= 6 for value in first)
 
 
+def test_a_seed_repeats_the_game_though_it_was_stepped_before_its_first_reset():
+    with dojo.vector_env(sim="ball", seed=3) as envs:
+        envs.step(envs.action_space.sample())
+        assert envs.reset(seed=3)[0].tolist() == envs.reset(seed=3)[0].tolist()
+
+
 def follow_counting(envs):
     """Checks every number of 12 steps against the rules of the game."""
     observations, _ = envs.reset()
@@ -185,7 +191,7 @@ def test_every_kind_of_sensor_and_action_has_its_space_and_teams_are_rows_too():
         np.testing.assert_array_equal(envs.render(), observations["camera"].transpose(0, 2, 3, 1))
 
 
-def test_the_editor_is_met_on_its_port_and_says_that_it_cannot_be_seeded_again(caplog):
+def test_the_editor_is_met_on_its_port_and_says_that_it_cannot_be_seeded_again(caplog, capsys):
     def press_play():
         with pytest.raises(TrainerLeftError), Connection(port) as connection:  # noqa: PT012
             seed, _ = connection.greet(30)
@@ -200,6 +206,7 @@ def test_the_editor_is_met_on_its_port_and_says_that_it_cannot_be_seeded_again(c
             assert envs.reset(seed=7)[0][:, SEED].tolist() == [6, 6]
             follow_counting(envs)
         editor.result()
+    assert "Press Play" in capsys.readouterr().err
     assert "only when Play is pressed" in caplog.text
 
 

@@ -5,6 +5,7 @@ import logging
 import time
 from pathlib import Path
 
+from dojo_bridge.console import printing_logs
 from dojo_bridge.envs import addresses
 from dojo_bridge.envs.connection import PlayerConnection, Progress, Session
 from dojo_bridge.envs.dispatch import Dispatcher, Lockstep, RequestBatcher
@@ -109,7 +110,8 @@ class UnityEnvironment(Environment):
         if not addresses.is_local(self._hosts):
             log.warning(f"Whoever can reach port {self._first_port} can feed this run: there is no password.")
         if self._program is None:
-            log.info(f"Listening on port {self._first_port}. Press Play in the Unity Editor to start.")
+            with printing_logs("stderr"):  # a program that shows no log would seem to hang
+                log.info(f"Listening on port {self._first_port}. Press Play in the Unity Editor to start.")
             return
         self._launcher = Launcher(self._program, self._settings, self._engine, self._log_folder)
         for connection in self._connections.values():

@@ -32,7 +32,7 @@ class _RowsView(View):
     def _reset(self, seed: int | None, options: Info | None) -> None:
         self._scene.take_options(options)
         begun, self._begun = self._begun, False
-        if self._scene.reseed(seed) or self._scene.has_news or not begun:
+        if self._scene.reseed(seed, begun) or self._scene.has_news or not begun:
             self._rows.reset()
 
     def _draw(self, row: int, observations: list[np.ndarray]) -> np.ndarray:

@@ -98,7 +98,7 @@ class ParallelView(View, ParallelEnv):
         scene, begun, self._begun = self._scene, self._begun, False
         scene.take_options(options)
         with self._reading():
-            if restarted := scene.reseed(seed):
+            if restarted := scene.reseed(seed, begun):
                 self._survey()
             self._begin(self._message if begun and not (restarted or scene.has_news) else scene.reset()[0])
         return self._observations(), self._infos()

@@ -87,10 +87,13 @@ class Scene:
         self._samplers |= samplers
         self._changed = self._changed or bool(samplers)
 
-    def reseed(self, seed: int | None) -> bool:
-        """Whether the scene will start anew at the next `reset`, as Unity takes a seed only at its start."""
+    def reseed(self, seed: int | None, begun: bool) -> bool:
+        """Whether the scene will start anew at the next `reset`, as Unity takes a seed only at its start.
+
+        `begun` says that the agents stand at the start of an episode.
+        """
         self._require_open()
-        unused, self._unused = self._unused, False
+        unused, self._unused = self._unused and begun, False
         if seed is None or (unused and seed == self._seed and not self.has_news):
             return False
         if not self._sims and self._settings.env_path is None:
