@@ -1,6 +1,6 @@
 """Learns the arcade game from its screen, and scores the model as Mnih et al. (2015) do.
 
-python -m benchmarks.arcade [--seed N] [--threads N]
+python -m benchmarks.arcade [--config dqn_nature_quick] [--seed N] [--threads N]
 """
 
 import argparse
@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks.runs import SCRIPTS, example, train
 
-AGENTS = 32
+AGENTS = {"dqn": 32, "dqn_nature_quick": 16}  # by config
 GAMES, EPSILON = 30, 0.05
 EVALUATION_SEED = 1000  # games that training has not seen
 
@@ -24,13 +24,19 @@ def evaluate(model: Path) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--config", choices=AGENTS, default="dqn")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", default="1")
     arguments = parser.parse_args()
 
-    seed, flags = arguments.seed, ["--threads", arguments.threads]
+    config, seed, flags = arguments.config, arguments.seed, ["--threads", arguments.threads]
     result = train(
-        f"arcade-{seed}", example("dqn", "Arcade"), "arcade", agents=AGENTS, seed=seed, flags=flags
+        f"arcade-{config}-{seed}",
+        example(config, "Arcade"),
+        "arcade",
+        agents=AGENTS[config],
+        seed=seed,
+        flags=flags,
     )
     print(f"Trained {result.model} in {result.seconds:.0f} s, with {result.cpu_seconds:.0f} s of CPU time")
 

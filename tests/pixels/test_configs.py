@@ -43,6 +43,17 @@ def test_config_trains_the_published_network_and_exports_it(config_name, sim, we
     assert play_sim(run.folder.model, sim, episodes=1, agents=1, max_steps=3).lengths == [3]
 
 
+def test_the_quick_nature_config_differs_from_the_paper_only_in_sizes_and_rates():
+    paper, quick = (
+        read_config(CONFIGS / f"dqn_nature{name}.yaml").behavior("Arcade") for name in ("", "_quick")
+    )
+    differing = {key for key, value in quick.hyperparameters if value != getattr(paper.hyperparameters, key)}
+    assert differing <= {
+        *("buffer_size", "buffer_init_steps", "steps_per_update", "steps_per_burst", "exploration_steps"),
+        *("target_update_interval", "learning_rate", "rmsprop_epsilon", "bfloat16"),
+    }
+
+
 def test_the_shipped_arcade_model_plays_well():
     model = CONFIGS.parent / "unity_project/Assets/Dojo/Arcade/Models/Arcade.onnx"
     assert play_sim(model, "arcade", episodes=8, epsilon=0.05).mean > 25  # a cleared wall is 48
