@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -23,6 +23,7 @@ from unittest.mock import patch
 import mlagents_dojo as dojo
 from benchmarks.runs import ROOT, SCRIPTS
 from dojo_trainers.config.yaml_file import read_yaml
+from dojo_trainers.diagnosis.survey import Survey
 from dojo_trainers.errors import DivergedError
 from dojo_trainers.run.logger import Summary
 from dojo_trainers.run.monitor import Monitor
@@ -125,21 +126,28 @@ def _with_demonstrations(config: dict[str, Any], sim: str, folder: Path) -> dict
 
 @contextmanager
 def _timing_the_monitor() -> Iterator[list[float]]:
-    """In CPU time, so that a busy machine does not count. What reading the clock takes is left out."""
+    """Checks and the survey's updates are timed in CPU time, which takes longer to read than a decision's
+    call lasts. Those calls are timed by the wall clock, without the ones in which other work came between.
+    """
     spent = [0.0]
 
-    def timed(method: Callable[..., None]) -> Callable[..., None]:
+    def timed(method: Callable[..., None], clock: Callable[[], float], longest: float) -> Callable[..., None]:
         def call(*values: Any) -> None:
-            started = time.thread_time()
+            before, started = spent[0], clock()
             method(*values)
-            ended = time.thread_time()
-            spent[0] += ended - started - (time.thread_time() - ended)
+            if (seconds := clock() - started) < longest:
+                spent[0] = before + seconds  # in place of what the calls within it have added
 
         return call
 
-    names = "add_decisions", "add_episodes", "close"
-    methods: dict[str, Any] = {name: timed(getattr(Monitor, name)) for name in names}
-    with patch.multiple(Monitor, **methods):
+    with ExitStack() as patches:
+        for owner, name, clock, longest in (
+            (Monitor, "add_decisions", time.perf_counter, 3e-4),
+            (Monitor, "add_episodes", time.perf_counter, 3e-4),
+            (Monitor, "_check", time.thread_time, math.inf),
+            (Survey, "update", time.thread_time, math.inf),
+        ):
+            patches.enter_context(patch.object(owner, name, timed(getattr(owner, name), clock, longest)))
         yield spent
 
 

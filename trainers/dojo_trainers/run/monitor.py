@@ -68,6 +68,7 @@ class Monitor:
         self._signs: list[Finding] = []
         self._lessons, self._lessons_since = dict(curricula.lessons), 0
         self._for_lessons = Moments()
+        self._new_for_lessons: list[np.ndarray] = []
         self._streaks: Counter[str] = Counter()
         self._said: set[str] = set()
 
@@ -84,7 +85,7 @@ class Monitor:
         """`for_lessons` are the totals as a curriculum counts them, which may leave out group rewards."""
         self._survey.add_episodes(totals, lengths, last_rewards)
         if self._lessons != self._curricula.last_lessons:
-            self._for_lessons += Moments.of(for_lessons)
+            self._new_for_lessons.append(for_lessons)
 
     def close(self) -> None:
         """The steps since the last check may hold what ended the run."""
@@ -105,6 +106,9 @@ class Monitor:
     def _check(self) -> None:
         survey, steps = self._survey, self._survey.steps
         survey.update()
+        if self._new_for_lessons:
+            self._for_lessons += Moments.of(np.concatenate(self._new_for_lessons))
+            self._new_for_lessons.clear()
         self._history.add(Mark(steps, survey.rewards.moments, survey.totals.moments, self._for_lessons))
         if self._lessons != self._curricula.lessons:
             self._lessons, self._lessons_since = dict(self._curricula.lessons), steps
