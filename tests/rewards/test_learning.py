@@ -58,6 +58,7 @@ def test_gail_alone_learns_what_was_shown(trainer, tmp_path):
     gail = small(demo_path=record(OneOfEight, tmp_path, ScriptedPolicy), use_actions=True, learning_rate=0.01)
     # A quick policy would settle on what the untrained discriminator happens to like.
     keys = {"beta": 0.1, "max_steps": 2500} if trainer in ("reinforce", "fast_ppo") else {"max_steps": 800}
+    keys |= {"batch_size": 16, "learning_rate": 0.003} if trainer == "reinforce" else {}  # it makes one pass
     run = train(OneOfEight, quick_entry(trainer, reward_signals={"gail": gail}, **keys), tmp_path)
     assert run.learner.actor.inspect([np.float32([[0], [1]])])[1].argmax(axis=1).tolist() == [5, 5]
 

@@ -36,7 +36,9 @@ class LearnedSettings(SignalSettings):
     def network(self) -> NetworkSettings:
         """As in mlagents, with no memory and at least one layer."""
         given = self.network_settings
-        return NetworkSettings(**given.model_dump() | {"memory": None, "num_layers": given.num_layers or 1})
+        return NetworkSettings(
+            **given.model_dump(exclude={"memory", "num_layers"}), num_layers=given.num_layers or 1
+        )
 
     def idle_keys(self) -> dict[str, str]:
         """The keys that were given and have no effect, each with the reason."""
