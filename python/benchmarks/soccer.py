@@ -1,6 +1,6 @@
 """Self-play on soccer: `fast_poca` against random play, its own early model, and stock `poca`.
 
-python -m benchmarks.soccer [--stock-seeds N] [--stock-steps N] [PART ...]
+python -m benchmarks.soccer [--seeds N] [--stock-seeds N] [--stock-steps N] [PART ...]
 
 The parts are `stock` and `ours`, which train, and `matches`, which plays the models that those left.
 """
@@ -41,10 +41,10 @@ def play(ours: Path, opponent: Path | str) -> Tally:
     return result.tally
 
 
-def print_matches(stock_seeds: tuple[int, ...], stock_steps: int) -> None:
+def print_matches(seeds: tuple[int, ...], stock_seeds: tuple[int, ...], stock_steps: int) -> None:
     """Each of our seeds meets stock's of the same number, or its seeds in turn if it has fewer."""
     rows: dict[str, list[tuple[Path, Path | str]]] = {}
-    for place, seed in enumerate(SEEDS):
+    for place, seed in enumerate(seeds):
         last = model("fast_poca", seed, STEPS)
         stock = model("poca", stock_seeds[place % len(stock_seeds)], stock_steps)
         pairs: dict[str, tuple[Path, Path | str]] = {
@@ -67,18 +67,20 @@ def print_matches(stock_seeds: tuple[int, ...], stock_steps: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART")
+    parser.add_argument("--seeds", type=int, default=len(SEEDS))
     parser.add_argument("--stock-seeds", type=int, default=len(SEEDS))
     parser.add_argument("--stock-steps", type=int, default=STEPS)
     arguments = parser.parse_args()
-    parts, stock_seeds = arguments.parts or PARTS, SEEDS[: arguments.stock_seeds]
+    parts = arguments.parts or PARTS
+    seeds, stock_seeds = SEEDS[: arguments.seeds], SEEDS[: arguments.stock_seeds]
     if not set(parts) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
     for seed in stock_seeds if "stock" in parts else ():
         train_one("poca", "learn", seed, arguments.stock_steps)
-    for seed in SEEDS if "ours" in parts else ():
+    for seed in seeds if "ours" in parts else ():
         train_one("fast_poca", "direct", seed, STEPS)
     if "matches" in parts:
-        print_matches(stock_seeds, arguments.stock_steps)
+        print_matches(seeds, stock_seeds, arguments.stock_steps)
 
 
 if __name__ == "__main__":
