@@ -97,7 +97,8 @@ class InfoReader:
         own, *others = (
             partial(self._read_rows, infos, observations, first, shares) for first in range(shares)
         )
-        pending = [_decoders(os.getpid()).submit(read) for read in others]  # Pillow and zlib let go of the GIL
+        # Pillow and zlib let go of the GIL.
+        pending = [_decoders(os.getpid()).submit(read) for read in others]
         own()
         for share in pending:
             share.result()

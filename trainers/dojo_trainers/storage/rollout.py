@@ -129,9 +129,7 @@ class Rollout:
         return self._inputs(rows, rows, self._sequences(places[..., None], rows, places))
 
     def _sequences(self, grids: np.ndarray, first_rows: np.ndarray, picks: np.ndarray) -> Sequences:
-        grid, wanted = (
-            self._picks(self._indices(each), np.arange(len(each))) for each in (grids, picks)
-        )
+        grid, wanted = (self._picks(self._indices(each), np.arange(len(each))) for each in (grids, picks))
         return Sequences(grid, self._picks(self._memories, first_rows), wanted)
 
     def _inputs(
