@@ -20,7 +20,7 @@ behaviors:
     trainer_type: dqn
     hyperparameters:
       batch_size: 32
-      buffer_size: 100000  # 0.75 GB
+      buffer_size: 100000
       buffer_init_steps: 5000
       steps_per_update: 16  # playing is far cheaper than learning
       steps_per_burst: 128

@@ -39,8 +39,8 @@ def _walls() -> tuple[np.ndarray, np.ndarray]:
 WALLS, WALL_CORNERS = _walls()
 _CORNERS = np.append(WALL_CORNERS, [_THING, _THING])
 # The length of each ray for a unit along each axis, and for half of each box: [axis, box, ray, agent].
-_PER_UNIT = 1 / np.float32([RAYS.real, RAYS.imag])[:, None, :, None]
-_HALVES = np.abs(_PER_UNIT) * np.float32([_CORNERS.real, _CORNERS.imag])[:, :, None, None]
+_PER_UNIT = 1 / np.array([RAYS.real, RAYS.imag], np.float32)[:, None, :, None]
+_HALVES = np.abs(_PER_UNIT) * np.array([_CORNERS.real, _CORNERS.imag], np.float32)[:, :, None, None]
 
 
 def cast_rays(places: np.ndarray, keys: np.ndarray, doors: np.ndarray) -> np.ndarray:
@@ -49,7 +49,7 @@ def cast_rays(places: np.ndarray, keys: np.ndarray, doors: np.ndarray) -> np.nda
     For each ray: a one-hot of the tag that it hit, 1 if it hit nothing, and the share of its length.
     """
     offsets = np.vstack([WALLS[:, None] - places, keys - places, doors - places])
-    middles = np.float32([offsets.real, offsets.imag])[:, :, None] * _PER_UNIT
+    middles = np.array([offsets.real, offsets.imag], np.float32)[:, :, None] * _PER_UNIT
     enters, leaves = np.maximum(*(middles - _HALVES)), np.minimum(*(middles + _HALVES))
     enters[leaves < np.maximum(enters, 0)] = np.inf
     by_tag = np.stack([enters[:-2].min(axis=0), *enters[-2:], np.full_like(enters[0], RAY_LENGTH)]).T

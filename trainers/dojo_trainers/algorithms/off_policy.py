@@ -90,7 +90,9 @@ class OffPolicyLearner(Learner):
         for batch in self.sampler.batches(count, settings.batch_size):
             self.updates += 1
             statistics.append(self.update(batch, step) | self._clone(step))
-        own = {**means(statistics), "Policy/Learning Rate": self.learning_rate(step)} if statistics else {}
+        own: dict[str, Tensor | float] = {**means(statistics)}
+        if statistics:
+            own["Policy/Learning Rate"] = self.learning_rate(step)
         return own | self._train_signals(new_steps) if self.signals.learned else own
 
     def _train_signals(self, new_steps: int) -> dict[str, Tensor]:

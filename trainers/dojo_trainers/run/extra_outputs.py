@@ -17,7 +17,7 @@ def extra_outputs(
         raise DojoError("loggers takes a list of LogOutput objects, or of names as package.module:Class.")
     entries = entry_points(group="mlagents_dojo.log_outputs")
     registered = [entry.value for entry in entries if entry.name not in leave_out]
-    outputs = []
+    outputs: list[LogOutput] = []
     for each in [*registered, *(each for each in given if each not in registered)]:
         outputs += _made(each, config) if isinstance(each, str) else [each]
     return outputs
