@@ -97,3 +97,18 @@ def test_mlagents_learn_takes_our_configuration_yaml(tmp_path, trainer, defaults
         assert behavior_settings("Side", options.behaviors["Side"]) == used
     assert options.env_settings.seed == config.env_settings.seed
     assert options.behaviors["Stock"].time_horizon == 5
+
+
+@pytest.mark.parametrize("from_file", [True, False])
+def test_a_preset_reaches_the_trainer_and_the_record(tmp_path, monkeypatch, from_file):
+    wide = {"hyperparameters": {"batch_size": 512, "n_step": 5}, "network_settings": {"hidden_units": 300}}
+    monkeypatch.setattr(LEARNERS["dqn"].Settings, "PRESETS", {"wide": wide})
+    entry = {"trainer_type": "dqn", "hyperparameters": {"preset": "wide", "n_step": 3}}
+    config = {"behaviors": {"Side": entry}}
+    with host(tmp_path, config if from_file else None, program="tune.py") as options:
+        parsed = (options if from_file else RunOptions.from_dict(config)).behaviors["Side"]
+        settings = behavior_settings("Side", parsed)
+    for used in (settings, parsed):
+        assert (used.hyperparameters.batch_size, used.hyperparameters.n_step) == (512, 3)
+        # Settings made in code have every stock key filled in, and those count as the user's.
+        assert used.network_settings.hidden_units == (300 if from_file else 128)

@@ -1,17 +1,25 @@
 """The keys that several algorithms share."""
 
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
-from dojo_trainers.errors import DojoError
+from pydantic import model_validator
+
+from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.maths.schedules import Schedule
 from dojo_trainers.networks.settings import CustomNetworkSettings
 from dojo_trainers.validation import Count, NonNegative, Number, Positive, PositiveCount, Settings
+
+# Ordinary keys, by their section: `hyperparameters` or `network_settings`.
+Preset = Mapping[str, Mapping[str, Any]]
 
 
 class Hyperparameters(CustomNetworkSettings):
     # Keys that decide what a checkpoint holds, and so cannot change at a resume.
     STRUCTURAL: ClassVar[tuple[str, ...]] = ()
+    PRESETS: ClassVar[Mapping[str, Preset]] = {}
 
+    preset: str | None = None
     batch_size: PositiveCount = 1024
     buffer_size: PositiveCount = 10240
     learning_rate: Positive = 3e-4
@@ -23,6 +31,23 @@ class Hyperparameters(CustomNetworkSettings):
     eval_interval: PositiveCount | None = None
     stop_reward: Number | None = None
     stop_patience: PositiveCount | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_preset(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping) or values.get("preset") is None:
+            return values
+        name = str(values["preset"])
+        if name not in cls.PRESETS:
+            known = ", ".join(cls.PRESETS) or "none"
+            raise ValueError(
+                f"unknown preset {name!r}.{did_you_mean(name, cls.PRESETS)} This trainer has {known}."
+            )
+        return {**cls.PRESETS[name].get("hyperparameters", {}), **values}
+
+    def preset_keys(self, section: str) -> Mapping[str, Any]:
+        """What the chosen preset sets in a section, whether or not the user's keys override it."""
+        return {} if self.preset is None else self.PRESETS[self.preset].get(section, {})
 
     def check(self) -> None:
         """Refuses keys that contradict each other."""

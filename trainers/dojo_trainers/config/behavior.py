@@ -76,7 +76,11 @@ def parse_behavior(name: str, values: Mapping[str, Any]) -> BehaviorSettings:
     if isinstance(hyperparameters, OffPolicyHyperparameters) and "buffer_init_steps" not in given:
         warm_up = min(hyperparameters.buffer_init_steps, hyperparameters.buffer_size)
         hyperparameters = hyperparameters.model_copy(update={"buffer_init_steps": warm_up})
-    settings = BehaviorSettings.parse({**values, "hyperparameters": hyperparameters}, where)
+    network = values.get("network_settings", {})
+    if isinstance(network, Mapping):
+        network = {**hyperparameters.preset_keys("network_settings"), **network}
+    sections = {"hyperparameters": hyperparameters, "network_settings": network}
+    settings = BehaviorSettings.parse({**values, **sections}, where)
     try:
         hyperparameters.check()
         _check_memory(settings)
@@ -163,3 +167,16 @@ def log_idle_keys(name: str, settings: BehaviorSettings, given: Mapping[str, Any
             logger.warning("%s: %s.%s has no effect, as %s.", name, signal, key, reason)
     if settings.network_settings.deterministic:
         logger.warning("%s: deterministic is on, so agents never explore.", name)
+
+
+def log_preset_overrides(name: str, settings: BehaviorSettings) -> None:
+    """A config that already lists many keys can undo most of a preset unnoticed."""
+    overrides = [
+        f"{key} ({used} in place of {value})"
+        for section in ("hyperparameters", "network_settings")
+        for key, value in settings.hyperparameters.preset_keys(section).items()
+        if (used := getattr(getattr(settings, section), key)) != value
+    ]
+    if overrides:
+        preset = settings.hyperparameters.preset
+        logger.info("%s: the config overrides the preset %s in %s.", name, preset, ", ".join(overrides))

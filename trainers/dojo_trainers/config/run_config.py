@@ -15,7 +15,12 @@ from typing import Any
 from pydantic import Field
 
 from dojo_trainers.algorithms.settings import CloningSettings
-from dojo_trainers.config.behavior import BehaviorSettings, log_idle_keys, parse_behavior
+from dojo_trainers.config.behavior import (
+    BehaviorSettings,
+    log_idle_keys,
+    log_preset_overrides,
+    parse_behavior,
+)
 from dojo_trainers.config.entries import (
     Entry,
     as_entry,
@@ -83,6 +88,7 @@ class RunConfig:
         # Defaults for another trainer type, as configuration.yaml may hold, were not meant for this behavior.
         meant = self.default_settings.get("trainer_type") in (None, settings.trainer_type)
         log_idle_keys(name, settings, entry if meant else self.behaviors[name])
+        log_preset_overrides(name, settings)
         return settings.model_copy(update={"init_path": self._init_path(name, settings.init_path, beside)})
 
     def refuse_unsupported(self) -> None:

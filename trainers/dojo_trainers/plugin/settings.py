@@ -27,6 +27,7 @@ from dojo_trainers.plugin.folder import prepare_folder
 
 logger = logging.getLogger(__name__)
 
+_NOT_GIVEN = object()  # a default in its place would override a preset
 _behaviors_seen: set[str] = set()  # mlagents makes each trainer alone, and their files must not collide
 
 
@@ -78,8 +79,8 @@ def behavior_settings(name: str, parsed: TrainerSettings) -> BehaviorSettings:
     parsed.hyperparameters = _USED[parsed.trainer_type](**settings.hyperparameters.model_dump())
     for key in ("threaded", "even_checkpoints", "checkpoint_interval", "init_path"):
         setattr(parsed, key, getattr(settings, key))
-    parsed.network_settings.normalize = settings.network_settings.normalize
-    parsed.network_settings.deterministic = settings.network_settings.deterministic
+    for key in ("normalize", "deterministic", *settings.hyperparameters.preset_keys("network_settings")):
+        setattr(parsed.network_settings, key, getattr(settings.network_settings, key))
     return settings
 
 
@@ -116,13 +117,15 @@ def _shell(trainer_type: str) -> type:
             for behavior in config.behaviors or ["default_settings"]:
                 if is_ours(entry := config.entry(behavior)):
                     _refuse_threaded_self_play(behavior, parse_behavior(behavior, entry))
-            parsed = parse_hyperparameters(trainer_type, attr.asdict(shell), "hyperparameters")
+            given = {key: value for key, value in attr.asdict(shell).items() if value is not _NOT_GIVEN}
+            parsed = parse_hyperparameters(trainer_type, given, "hyperparameters")
             if started_as_command():
                 prepare_folder(config.checkpoint_settings)
         vars(shell).update(parsed.model_dump())
 
     name = re.sub(r"\W", "_", f"{trainer_type}_settings")  # two learners may share a Settings class
-    return _attrs_class(name, dict.fromkeys(STOCK_KEYS) | _defaults(trainer_type), __attrs_post_init__=check)
+    keys = dict.fromkeys(STOCK_KEYS) | dict.fromkeys(_defaults(trainer_type), _NOT_GIVEN)
+    return _attrs_class(name, keys, __attrs_post_init__=check)
 
 
 def _shells() -> dict[str, type]:

@@ -1,0 +1,63 @@
+"""A preset is a set of ordinary keys below the user's own."""
+
+import logging
+
+import pytest
+import yaml
+
+from dojo_bridge.sweep.space import settings_with
+from dojo_trainers.algorithms.sac import SacSettings
+from dojo_trainers.config.run_config import read_config
+from dojo_trainers.errors import DojoError
+
+WIDE = {"hyperparameters": {"batch_size": 512, "n_step": 5}, "network_settings": {"hidden_units": 300}}
+
+
+@pytest.fixture(autouse=True)
+def _wide_preset(monkeypatch):
+    monkeypatch.setattr(SacSettings, "PRESETS", {"wide": WIDE})
+
+
+def config(trainer="fast_sac", network={}, **keys):  # noqa: B006
+    entry = {"trainer_type": trainer, "hyperparameters": keys, "network_settings": network}
+    return read_config({"behaviors": {"Side": entry}})
+
+
+def test_it_fills_in_both_sections_and_the_users_keys_win_even_at_their_defaults(caplog):
+    caplog.set_level(logging.INFO)
+    whole = config(preset="wide").behavior("Side")
+    assert (whole.hyperparameters.batch_size, whole.hyperparameters.n_step) == (512, 5)
+    assert whole.network.hidden_units == 300
+    assert not caplog.text
+
+    own = config(preset="wide", n_step=1, network={"hidden_units": 128}).behavior("Side")
+    assert (own.hyperparameters.batch_size, own.hyperparameters.n_step) == (512, 1)
+    assert own.network.hidden_units == 128
+    assert "preset wide in n_step (1 in place of 5), hidden_units (128 in place of 300)." in caplog.text
+
+
+def test_configuration_yaml_spells_it_out_and_so_outlasts_a_change_of_the_preset(monkeypatch):
+    run = config(preset="wide")
+    used = run.behavior("Side")
+    written = yaml.safe_load(run.configuration_text({"Side": used}))
+    monkeypatch.setattr(SacSettings, "PRESETS", {"wide": {"hyperparameters": {"batch_size": 8}}})
+    assert read_config(written).behavior("Side").model_dump() == used.model_dump()
+
+
+def test_a_sweep_can_search_over_it():
+    for name, batch_size in [("wide", 512), (None, 128)]:
+        settings = settings_with(config(), "Side", {"hyperparameters.preset": name})
+        assert settings.hyperparameters.batch_size == batch_size
+
+
+@pytest.mark.parametrize(
+    ("trainer", "name", "words"),
+    [
+        ("fast_sac", "wid", r"unknown preset 'wid'. Did you mean 'wide'\? This trainer has wide"),
+        ("fast_sac", 3, "unknown preset '3'"),
+        ("fast_ppo", "wide", "This trainer has none"),
+    ],
+)
+def test_an_unknown_one_is_refused(trainer, name, words):
+    with pytest.raises(DojoError, match=words):
+        config(trainer, preset=name)
