@@ -7,6 +7,7 @@ from dojo_trainers.maths.returns import (
     discounted_sums,
     explained_variance,
     generalised_advantages,
+    root_mean_square_return,
     standardised,
 )
 from dojo_trainers.maths.schedules import scheduled
@@ -69,3 +70,11 @@ def test_explained_variance(estimates, expected):
 def test_a_linear_schedule_is_held_at_both_ends(progress, expected):
     assert scheduled("linear", 10, 2, progress) == expected
     assert scheduled("constant", 10, 2, progress) == 10
+
+
+@pytest.mark.parametrize(("mean", "spread"), [(1, 0), (0, 2), (-0.3, 1)])
+def test_the_size_of_a_return_is_that_of_simulated_ones(mean, spread):
+    rewards = np.random.default_rng(0).normal(mean, spread, (5000, 100))
+    simulated = np.sqrt(np.mean((rewards @ 0.9 ** np.arange(100)) ** 2))
+    size = root_mean_square_return(*tensor([mean, mean**2 + spread**2, 0.9]))
+    assert size.item() == pytest.approx(simulated, rel=0.03)

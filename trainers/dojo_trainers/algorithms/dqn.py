@@ -28,7 +28,7 @@ DEFAULT_EXPLORATION_SHARE = 0.2  # of max_steps
 
 
 class DqnSettings(OffPolicyHyperparameters):
-    STRUCTURAL = ("dueling", "optimizer")
+    STRUCTURAL = (*OffPolicyHyperparameters.STRUCTURAL, "dueling", "optimizer")
 
     buffer_size: PositiveCount = 100_000
     buffer_init_steps: Count = 1000

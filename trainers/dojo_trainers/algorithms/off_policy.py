@@ -6,11 +6,13 @@ import numpy as np
 from torch import Tensor
 
 from dojo_trainers.algorithms.learner import Learner, Statistics, Task, means
+from dojo_trainers.algorithms.reward_scale import RewardScale
 from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
 from dojo_trainers.experience import Experience
 from dojo_trainers.networks.actor import HeadKind
 from dojo_trainers.storage.replay import Replay
 from dojo_trainers.storage.sampler import Batch, ReplaySampler
+from dojo_trainers.tape import taped
 
 
 class OffPolicyLearner(Learner):
@@ -45,6 +47,7 @@ class OffPolicyLearner(Learner):
             self.device,
             settings.n_step_correction,
         )
+        self.reward_scale = RewardScale() if settings.scale_rewards else None
         self._warm_up = max(settings.buffer_init_steps, settings.batch_size)
         self._updates_owed = self._signal_updates_owed = 0.0
 
@@ -58,11 +61,16 @@ class OffPolicyLearner(Learner):
 
     def returns(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The batch's rewards and discounts, as [signals, batch] or what broadcasts to that."""
-        if not self.signals.learned:
-            return batch.rewards, batch.discounts
-        paths = self.sampler.paths(batch, self.actor.network.head.to_game)
-        rewards, discounts = self.signals.n_step_returns(batch, paths)
-        return rewards.T.contiguous(), discounts.T.contiguous()
+        rewards, discounts = batch.rewards, batch.discounts
+        if self.signals.learned:
+            paths = self.sampler.paths(batch, self.actor.network.head.to_game)
+            rewards, discounts = (each.T.contiguous() for each in self.signals.n_step_returns(batch, paths))
+        return (rewards if self.reward_scale is None else self._scale_rewards(rewards, discounts)), discounts
+
+    @taped
+    def _scale_rewards(self, rewards: Tensor, discounts: Tensor) -> Tensor:
+        assert self.reward_scale is not None
+        return self.reward_scale.forward(rewards, discounts)
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
         settings, replay = self.settings, self.replay
@@ -93,6 +101,10 @@ class OffPolicyLearner(Learner):
         own: dict[str, Tensor | float] = {**means(statistics)}
         if statistics:
             own["Policy/Learning Rate"] = self.learning_rate(step)
+        if self.reward_scale is not None:  # values are logged in the game's own units
+            own |= {
+                name: own[name] * self.reward_scale.size for name in own if name.endswith("Value Estimate")
+            }
         return own | self._train_signals(new_steps) if self.signals.learned else own
 
     def _train_signals(self, new_steps: int) -> dict[str, Tensor]:

@@ -63,6 +63,8 @@ class Hyperparameters(CustomNetworkSettings):
 
 
 class OffPolicyHyperparameters(Hyperparameters):
+    STRUCTURAL: ClassVar[tuple[str, ...]] = ("scale_rewards",)
+
     batch_size: PositiveCount = 128
     buffer_size: PositiveCount = 50_000
     learning_rate_schedule: Schedule = "constant"
@@ -75,6 +77,7 @@ class OffPolicyHyperparameters(Hyperparameters):
     n_step: PositiveCount = 1
     n_step_correction: bool = True
     reward_clip: Positive | None = None
+    scale_rewards: bool = False
     save_replay_buffer: bool = False
 
     def check(self) -> None:

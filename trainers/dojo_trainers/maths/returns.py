@@ -17,6 +17,12 @@ def discounted_sums(values: Tensor, discounts: Tensor) -> Tensor:
     return sums
 
 
+def root_mean_square_return(mean: Tensor, mean_square: Tensor, discount: Tensor) -> Tensor:
+    """Of an endless discounted sum of independent rewards with that mean and mean square."""
+    variance = (mean_square - mean.square()).clamp(min=0)
+    return ((mean / (1 - discount)).square() + variance / (1 - discount.square())).sqrt()
+
+
 def generalised_advantages(
     rewards: Tensor, values: Tensor, next_values: Tensor, discounts: Tensor, traces: Tensor
 ) -> Tensor:

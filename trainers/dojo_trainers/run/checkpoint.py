@@ -98,7 +98,9 @@ class Checkpoint:
 
     def differences(self, learner: Learner, trainer_type: str) -> list[str]:
         """How the run differs from the one that saved this, in what decides the tensors."""
-        structure = {"share_encoders": False, **self.structure}  # the key is newer than some files
+        fields = type(learner.settings).model_fields
+        # A key that is newer than the file had its default there.
+        structure = {key: fields[key].default for key in learner.settings.STRUCTURAL} | self.structure
         saved = _traits(self.trainer_type, ActorConfig.parse(self.blueprint, "checkpoint"), structure)
         current = _traits(trainer_type, learner.actor.config, _structure(learner))
         return [

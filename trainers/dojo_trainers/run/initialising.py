@@ -120,4 +120,5 @@ def _critic_kind(tensors: Mapping[str, Tensor], settings: Mapping[str, Any]) -> 
         "critic.state_embedding.weight" in tensors,
         bool(settings.get("shared_critic")),
         bool(settings.get("share_encoders")),
+        bool(settings.get("scale_rewards")),
     )
