@@ -66,7 +66,7 @@ CASES = {
 }
 
 
-def measure(case: Case, side: Side, seed: int) -> float:
+def measure(case: Case, side: Side, seed: int, **flags: Any) -> float:
     """Steps a second from the second of eight summaries, by when tapes are made, to the seventh."""
     entry = {
         "trainer_type": case.trainer_type,
@@ -77,17 +77,16 @@ def measure(case: Case, side: Side, seed: int) -> float:
         "threaded": side.threaded,
     }
     times: list[float] = []
-    with patch.dict(os.environ, {SWITCH: str(int(side.eager))}), TemporaryDirectory() as folder:
+    with patch.dict(os.environ, {SWITCH: "1"} if side.eager else {}), TemporaryDirectory() as folder:
         train(
             {"behaviors": {make_game(case.sim, 1).spec.behavior: entry}},
-            sim=case.sim,
-            agents=case.agents,
             callbacks=[lambda _: times.append(time.perf_counter())],
             verbose=False,
             threads=side.threads,
             torch_device=side.device,
             seed=seed,
             results_dir=folder,
+            **{"sim": case.sim, "agents": case.agents, **flags},
         )
     return 5 * (case.steps // 8) / (times[6] - times[1])
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import release, scaling, throughput, time_to_score, updates, vector_env, zoo
+from benchmarks import fast_paths, release, scaling, throughput, time_to_score, updates, vector_env, zoo
 
 PARTS = {
     part.__name__: part
@@ -12,6 +12,7 @@ PARTS = {
         throughput.camera,
         throughput.rays,
         zoo.zoo,
+        fast_paths.fast_paths,
         throughput.plugin,
         throughput.recurrent,
         time_to_score.ball,
