@@ -19,10 +19,10 @@ RAYS = {
 
 
 def measure(entry: dict[str, Any], sim: str, driver: Driver, agents: int, seed: int) -> float:
-    """From the first summary with an entropy to the last. Each side learns from one buffer between two."""
+    """From a summary with an entropy to the last. Each side learns from one buffer between two."""
     buffer = entry["hyperparameters"]["buffer_size"]
-    # Stock is steady from its start. Ours is so much quicker that a short run would be too short to time.
-    buffers = 5 if driver == "direct" else 3 if buffer < 10_000 else 2
+    # Stock is steady from its first update. Ours makes and checks its tapes in the first two.
+    first, buffers = (1, 5) if driver == "direct" else (0, 3 if buffer < 5000 else 2)
     config = {
         make_game(sim, 1).spec.behavior: entry | {"max_steps": buffers * buffer, "summary_freq": buffer}
     }
@@ -30,7 +30,7 @@ def measure(entry: dict[str, Any], sim: str, driver: Driver, agents: int, seed: 
         f"throughput-{driver}", {"behaviors": config}, sim, driver=driver, agents=agents, seed=seed
     )
     steps, seconds, _ = result.curve("Policy/Entropy")
-    return (steps[-1] - steps[0]) / (seconds[-1] - seconds[0])
+    return (steps[-1] - steps[first]) / (seconds[-1] - seconds[first])
 
 
 def _compare(

@@ -27,3 +27,14 @@ def test_each_step_comes_once_with_its_memory_and_a_gradient_to_the_start_of_its
             assert gradient.any(dim=1).sum() == position % 4 + 1
         seen += steps.tolist()
     assert sorted(seen) == list(range(30))
+
+
+@pytest.mark.parametrize(
+    ("steps", "size", "sizes"), [(1030, 256, {256}), (1100, 256, {272}), (130, 64, {65})]
+)
+def test_large_batches_have_round_sizes_so_that_one_tape_serves_every_buffer(steps, size, sizes):
+    actor = new_actor("fast_ppo", BehaviorSpec((VECTOR,), 2))
+    rollout = Rollout(random_experience(actor, [steps]), actor, CPU)
+    [(_, [picks])] = rollout.picked_minibatches([torch.arange(steps)], size, np.random.default_rng(0), 3)
+    assert {len(batch) for batch in picks.rows} == sizes
+    assert all(len(epoch.unique()) == len(epoch) > steps * 31 / 32 for epoch in picks.rows.view(3, -1))

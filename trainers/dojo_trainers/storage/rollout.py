@@ -16,6 +16,7 @@ from dojo_trainers.storage.transfer import to_device
 from dojo_trainers.tape import repeated
 from dojo_trainers.tape.picks import Picks, each_call, of_call
 
+_LARGE_BATCH = 128
 _ROWS_AT_ONCE = 256
 _BYTES_AT_ONCE = 1 << 21
 
@@ -72,14 +73,25 @@ class Rollout:
         self, columns: Sequence[Tensor], size: int, random: np.random.Generator, epochs: int = 1
     ) -> Iterator[tuple[Inputs, Sequence[Tensor]]]:
         """Each step once an epoch, in shuffled batches of `size` or just over, with its part of `columns`."""
-        for batches in self.picked_minibatches(columns, size, random, epochs):
-            yield from each_call(batches)
+        batches = [steps for _ in range(epochs) for steps in self._shuffled(size, random)]
+        for alike in self._picked(batches, columns):
+            yield from each_call(alike)
 
     def picked_minibatches(
         self, columns: Sequence[Tensor], size: int, random: np.random.Generator, epochs: int
     ) -> Iterator[tuple[Inputs, Sequence[Any]]]:
-        """The same, but neighbours of one size come together, as `Picks`."""
+        """The same for a taped update: neighbours of one size come together, as `Picks`.
+
+        Each size needs a tape. So a large batch is cut to a round size, which leaves out under 1 step in 32.
+        """
         batches = [steps for _ in range(epochs) for steps in self._shuffled(size, random)]
+        if size >= _LARGE_BATCH:
+            batches = [steps[: _rounded_down(len(steps))] for steps in batches]
+        return self._picked(batches, columns)
+
+    def _picked(
+        self, batches: list[np.ndarray], columns: Sequence[Tensor]
+    ) -> Iterator[tuple[Inputs, Sequence[Any]]]:
         for _, alike in groupby(batches, len):
             steps = np.stack(list(alike))
             rows, picked = self._experience.step_rows[steps], self._indices(steps)
@@ -144,6 +156,11 @@ class Rollout:
 
     def _indices(self, rows: np.ndarray) -> Tensor:
         return to_device(rows.astype(np.int64, copy=False), self._device)  # NumPy 1 on Windows has int32
+
+
+def _rounded_down(count: int) -> int:
+    """To its six highest bits."""
+    return count - count % (1 << max(count.bit_length() - 6, 0))
 
 
 def _power_of_two(at_least: int) -> int:
