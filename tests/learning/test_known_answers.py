@@ -21,14 +21,14 @@ def q_values(run, masks=None):
 
 @torch.no_grad()
 def best_values(run):
-    """Of both states, by whatever the trainer has for a critic."""
+    """Of both states, by whatever the trainer has for a critic of the game's reward."""
     learner, states = run.learner, torch.from_numpy(STATES)
     if run.settings.trainer_type == "dqn":
         return q_values(run).max(axis=1).tolist()
     if run.settings.trainer_type == "fast_sac":
-        return learner.critics(states, torch.empty(2, 0)).amin(0).amax(1).tolist()
+        return learner.critics(states, torch.empty(2, 0))[:, 0].amin(0).amax(1).tolist()
     critic = learner.critic if run.settings.trainer_type == "fast_ppo" else learner.baseline
-    return critic.alone(Inputs([states], torch.ones(2, 2, dtype=bool)), learner.actor.network).tolist()
+    return critic.alone(Inputs([states], torch.ones(2, 2, dtype=bool)), learner.actor.network)[:, 0].tolist()
 
 
 @pytest.mark.parametrize(
