@@ -25,5 +25,6 @@ behaviors:
           hidden_units: 64
     behavioral_cloning:
       demo_path: keydoor.demo
-      strength: 0.5
+      strength: 3.0
+      batch_size: 64
       steps: 50000
