@@ -48,7 +48,7 @@ def check(
     """Says what Unity's importer and Inspector would say about a model, as `mlagents-dojo check` does.
 
     Args:
-        model: An .onnx file, or a .demo file to describe and to compare with the agents.
+        model: An .onnx file, or a .demo file or a folder of them to describe and to compare with the agents.
         asset: A .prefab or .unity file with the agents that are to use it.
         editor: Compare it with the agents in the Editor, after waiting for Play.
         **scene: Or with those of `sim` or `env`. The keywords are those of `evaluate`.
@@ -69,8 +69,8 @@ def check(
         raise DojoError("--behavior needs a prefab or scene file, --sim, --env or --editor.")
     options.refuse_idle(in_unity=editor)
 
-    if Path(model).suffix.lower() == ".demo":
-        return _check_demo(Path(model), partial(_setups, asset, options) if places else list)
+    if Path(model).suffix.lower() == ".demo" or any(Path(model).glob("*.demo")):
+        return _check_demos(Path(model), partial(_setups, asset, options) if places else list)
     inspection = inspect_model(Path(model))
     lines, findings, complete = [str(model), *describe(inspection)], inspection.findings, True
     if places and inspection.model:
@@ -81,25 +81,31 @@ def check(
     return CheckResult(lines, list(dict.fromkeys(findings)), complete)
 
 
-def _check_demo(path: Path, find_setups: Callable[[], list[AgentSetup]]) -> CheckResult:
+def _check_demos(path: Path, find_setups: Callable[[], list[AgentSetup]]) -> CheckResult:
     from dojo_bridge.model_check.demos import describe_demo, inspect_demo
     from dojo_bridge.model_check.description import describe_setup
     from dojo_bridge.training.behavior import behavior_spec
-    from dojo_trainers.demos.loading import fit_demo
+    from dojo_trainers.demos.loading import find_demos, fit_demo
     from dojo_trainers.demos.reading import read_demo
     from dojo_trainers.export.importer import Finding
 
-    demo = read_demo(path)
-    lines, findings, complete = [str(path), *describe_demo(demo)], inspect_demo(demo), True
-    for setup in find_setups():
-        lines += describe_setup(setup)
-        known = not (setup.sensor_scripts or setup.actuator_scripts)
-        complete = complete and known
-        try:
-            fit_demo(demo, behavior_spec(setup.spec), "the agent")
-        except DojoError as error:
-            doubt = "" if known else ", unless its scripts make up for this"
-            findings.append(Finding(f"It does not fit{doubt}: {error}.", fault=known))
+    demos = {file: read_demo(file) for file in (find_demos(path) if path.is_dir() else [path])}
+    setups = find_setups()
+    lines, findings = [], []
+    for file, demo in demos.items():
+        lines += [str(file), *describe_demo(demo)]
+        found = inspect_demo(demo)
+        for setup in setups:
+            try:
+                fit_demo(demo, behavior_spec(setup.spec), "the agent")
+            except DojoError as error:
+                known = not (setup.sensor_scripts or setup.actuator_scripts)
+                doubt = "" if known else ", unless its scripts make up for this"
+                found.append(Finding(f"It does not fit{doubt}: {error}.", fault=known))
+        label = f"{file.name}: " if path.is_dir() else ""
+        findings += [Finding(label + finding.text, finding.fault) for finding in found]
+    lines += [line for setup in setups for line in describe_setup(setup)]
+    complete = not any(setup.sensor_scripts or setup.actuator_scripts for setup in setups)
     return CheckResult(lines, list(dict.fromkeys(findings)), complete)
 
 

@@ -79,6 +79,13 @@ def test_check_describes_a_demonstration_and_compares_it_with_an_agent(maze_demo
     assert "83 of its 84 steps are whole" in dojo.check(maze_demo).faults[0]
 
 
+def test_check_takes_a_folder_and_names_the_file_that_does_not_fit(maze_demo, tmp_path):
+    write(tmp_path / "other.demo", [step(0, [1])] * 2)
+    result = dojo.check(tmp_path, sim="maze")
+    assert str(maze_demo) in result.description
+    assert [fault.partition(": It does not fit")[0] for fault in result.faults] == ["other.demo"]
+
+
 def test_check_notes_actions_that_teach_nothing(tmp_path):
     assert "Every action is 0" in dojo.check(write(tmp_path / "a.demo", [step(0)] * 2)).notes[0]
     assert "outside -1 to 1" in dojo.check(write(tmp_path / "b.demo", [step(0, [2])] * 2)).notes[0]

@@ -9,7 +9,7 @@ from dojo_bridge.commands.scene_flags import add_scene_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL.onnx", help="or a .demo file")
+    parser.add_argument("model", type=Path, metavar="MODEL.onnx", help="or a .demo file, or a folder of them")
     parser.add_argument(
         "asset", type=Path, nargs="?", metavar="PREFAB_OR_SCENE", help="a .prefab or .unity file"
     )
