@@ -14,8 +14,10 @@ from typing import Any
 import psutil
 import yaml
 
+from benchmarks.nodes import is_alive, node_command, require
 from benchmarks.runs import RESULTS, SCRIPTS, example, train
-from dojo_bridge.sweep.cluster import LOOPBACK, OBJECT_STORE_BYTES, local_ray
+from dojo_bridge.cluster.connection import LOOPBACK, running_node
+from dojo_bridge.sweep.cluster import local_ray
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_trainers.config.yaml_file import read_yaml
 
@@ -42,8 +44,8 @@ def main() -> None:
         import ray
 
         address = ray.get_runtime_context().gcs_address
-        with worker_node(address) as worker:
-            lose_worker_then_interrupt(address, worker)
+        with running_node(node_command(address, LOOPBACK, cpus=1)) as (node_id, pid):
+            lose_worker_then_interrupt(address, node_id, psutil.Process(pid))
         finished = {
             candidate.run_id(seed) for candidate in FOLDER.read().candidates for seed in candidate.scores
         }
@@ -59,20 +61,19 @@ def main() -> None:
     require(best.model.is_file(), "mlagents-learn trained on best.yaml")
 
 
-def lose_worker_then_interrupt(address: str, worker: Any) -> None:
+def lose_worker_then_interrupt(address: str, node_id: str, node: psutil.Process) -> None:
     """Kills the worker node in its second trial, and presses Ctrl+C once that trial has started again."""
-    raylet = worker.all_processes["raylet"][0].process
+    (raylet,) = (child for child in node.children() if child.name() == "raylet")
     on_worker, children, running, most_running = [], [], 0, 0
     with sweep(address) as process:
         for line in lines(process):
             run_id, started = line.partition(" ")[0], " started on " in line
-            if started and f"(node {worker.node_id[:6]})" in line:
+            if started and f"(node {node_id[:6]})" in line:
                 on_worker.append(run_id)
                 if len(on_worker) == 2:
-                    children = wait_for_training(psutil.Process(raylet.pid))
+                    children = wait_for_training(raylet)
                     print("-- killing the worker node")
                     raylet.kill()
-                    raylet.wait()  # Ray's workers take a zombie for a living node
             elif started and on_worker[1:] == [run_id]:
                 print("-- Ctrl+C")
                 process.send_signal(signal.SIGINT)
@@ -84,26 +85,6 @@ def lose_worker_then_interrupt(address: str, worker: Any) -> None:
     require((FOLDER.path / on_worker[0] / "Maze.onnx").is_file(), "its first trial's folder had arrived")
     require(not any(map(is_alive, children)), "no process of that node is left")
     require(process.returncode == 1 and not FOLDER.read().finished, "the sweep was interrupted")
-
-
-@contextmanager
-def worker_node(address: str) -> Iterator[Any]:
-    """What `ray start --address` does. That command refuses to run with Ray held to loopback."""
-    from ray._private.node import Node
-    from ray._private.parameter import RayParams
-
-    parameters = RayParams(
-        gcs_address=address,
-        node_manager_port=0,
-        node_ip_address=LOOPBACK,
-        num_cpus=1,
-        object_store_memory=OBJECT_STORE_BYTES,
-    )
-    node = Node(parameters, head=False, shutdown_at_exit=False, spawn_reaper=False)
-    try:
-        yield node
-    finally:
-        node.kill_all_processes(check_alive=False, wait=True)
 
 
 @contextmanager
@@ -134,18 +115,6 @@ def wait_for_training(raylet: psutil.Process) -> list[psutil.Process]:
             if any("train" in child.cmdline() for child in children):
                 return children
         time.sleep(0.5)
-
-
-def is_alive(process: psutil.Process) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
-
-
-def require(holds: bool, claim: str) -> None:
-    if not holds:
-        raise SystemExit(f"Not so: {claim}")
-    print(f"ok: {claim}", flush=True)
 
 
 if __name__ == "__main__":

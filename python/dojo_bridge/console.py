@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Literal
 
-_PACKAGES = ("dojo_bridge", "dojo_sims", "dojo_trainers", "mlagents_dojo")
+PACKAGES = ("dojo_bridge", "dojo_sims", "dojo_trainers", "mlagents_dojo")
 
 
 class _Printer(logging.Handler):
@@ -37,7 +37,7 @@ def printing_logs(stream_name: Literal["stdout", "stderr"]) -> Iterator[None]:
     with _changing:
         if not _users:
             printer = _Printer(stream_name)
-            for logger in map(logging.getLogger, _PACKAGES):
+            for logger in map(logging.getLogger, PACKAGES):
                 _undo.callback(logger.removeHandler, printer)
                 _undo.callback(logger.setLevel, logger.level)
                 logger.addHandler(printer)
@@ -54,5 +54,5 @@ def printing_logs(stream_name: Literal["stdout", "stderr"]) -> Iterator[None]:
 
 def show_debug_logs() -> None:
     """Until `printing_logs` ends."""
-    for name in _PACKAGES:
+    for name in PACKAGES:
         logging.getLogger(name).setLevel(logging.DEBUG)

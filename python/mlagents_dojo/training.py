@@ -42,6 +42,8 @@ def train(
     verbose: bool = True,
     listen: str = "localhost",
     threads: int | None = None,
+    workers: int | None = None,
+    address: str | None = None,
     **flags: Any,
 ) -> TrainingResult | list[TrainingResult]:
     """Trains through the direct bridge, as `mlagents-dojo train` does.
@@ -59,6 +61,8 @@ def train(
         verbose: Print the log and the progress. Otherwise the log goes to `logging` alone.
         listen: The address at which to wait for Unity.
         threads: PyTorch's threads during the run. The default is half the cores, at most 4.
+        workers: Play in this many processes on Ray, each with `num_envs` players or a `sim` of its own.
+        address: "HOST:PORT" of a Ray cluster for the workers, or "auto". The default is this machine alone.
         **flags: Any other flag of the command, such as `run_id`, `seed`, `env`, `num_envs`, `resume`,
             `force` or `results_dir`. They win over the config. None leaves a setting to the config.
 
@@ -85,7 +89,15 @@ def train(
             if settings.debug and verbose:
                 show_debug_logs()
             result = direct.train(
-                settings, sims, agents, listen, callbacks=callbacks, loggers=loggers, progress=verbose
+                settings,
+                sims,
+                agents,
+                listen,
+                callbacks=callbacks,
+                loggers=loggers,
+                progress=verbose,
+                workers=workers,
+                address=address,
             )
             if result.interrupted:
                 raise TrainingInterrupted(result)

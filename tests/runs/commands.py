@@ -80,6 +80,7 @@ class Command:
         self._log = log
         self._process = _forks.Process(target=_main, args=(driver, arguments, log, prepare))
         self._process.start()
+        self.pid = self._process.pid
 
     @property
     def output(self):

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -83,6 +84,21 @@ def test_a_child_ends_when_its_worker_is_killed():
         child = psutil.Process(int(worker.stdout.readline()))
         worker.kill()
     assert not living([child])
+
+
+def test_a_temporary_folder_goes_when_its_sweep_is_killed():
+    script = (
+        "from dojo_bridge.envs.guarded import guarded_folder\n"
+        "with guarded_folder() as folder:\n"
+        "    print(folder, flush=True)\n"
+        "    input()"
+    )
+    with psutil.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as sweep:
+        folder, guards = Path(sweep.stdout.readline().decode().strip()), sweep.children()
+        (folder / "state").touch()
+        sweep.kill()
+    assert not living(guards)
+    assert not folder.exists()
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,11 @@ MOVED = {
     },
     _B + "judging.referee": _B + "evaluation.scorer",
     _B + "judging.referee:Referee": _B + "evaluation.scorer:EpisodeScorer",
+    **{
+        _B + f"sweep.cluster:{name}": _B + f"cluster.connection:{name}"
+        for name in ("LOOPBACK", "environment_with")
+    },
+    _B + "sweep.cluster:OBJECT_STORE_BYTES": _B + "cluster.head:OBJECT_STORE_BYTES",
     _B + "sweep.ports": _B + "envs.ports",
     _B + "judging.verdict": _B + "evaluation.result",
     _B + "judging.verdict:Verdict": _B + "evaluation.result:EvaluationResult",

@@ -50,6 +50,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="PyTorch's threads (default: half the cores, at most 4). More help only large networks.",
     )
+    group.add_argument(
+        "--workers",
+        type=int,
+        metavar="N",
+        help="Play in this many processes on Ray, each with --num-envs players or a --sim of its own.",
+    )
+    group.add_argument(
+        "--address",
+        metavar="HOST:PORT",
+        help="A running Ray cluster for the workers, or auto (default: this machine alone).",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -62,7 +73,8 @@ def run(arguments: argparse.Namespace) -> int:
     gc.freeze()
     gc.enable()
     own = {
-        name: getattr(arguments, name) for name in ("sim", "agents", "seeds", "loggers", "listen", "threads")
+        name: getattr(arguments, name)
+        for name in ("sim", "agents", "seeds", "loggers", "listen", "threads", "workers", "address")
     }
     with suppress(dojo.TrainingInterrupted):  # as with mlagents-learn, Ctrl+C is a regular end
         dojo.train(arguments.trainer_config_path, **own, **given_flags(arguments))

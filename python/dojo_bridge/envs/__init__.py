@@ -31,7 +31,7 @@ def open_environment(
 
     Built players write their logs to `log_folder`, or else to a temporary folder.
     """
-    _refuse_contradictions(env_settings, sims, agents, listen)
+    refuse_contradictions(env_settings, sims, agents, listen)
     changed = _changed(env_settings) | _changed(engine_settings)
     if sims:
         _log_unused(changed - {"seed", "num_areas", "timeout_wait"}, "a --sim game")
@@ -46,7 +46,7 @@ def open_environment(
     return UnityEnvironment(env_settings, engine_settings, seed, folder, listen)
 
 
-def _refuse_contradictions(
+def refuse_contradictions(
     settings: EnvironmentSettings, sims: Sequence[str], agents: int | None, listen: str
 ) -> None:
     built = settings.env_path is not None

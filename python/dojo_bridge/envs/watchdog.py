@@ -1,9 +1,11 @@
 """A tiny process that kills the players if the trainer dies without a chance to do so itself.
 
 It runs as a script. Each line of its input lists the players that live, and the input ends with the trainer.
+Its arguments name temporary folders, which it then removes.
 """
 
 import os
+import shutil
 import signal
 import sys
 from contextlib import suppress
@@ -26,6 +28,8 @@ def main() -> None:
         living = line.split()
     for pid in living:
         kill_player(int(pid))
+    for folder in sys.argv[1:]:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 if __name__ == "__main__":

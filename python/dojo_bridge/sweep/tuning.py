@@ -3,15 +3,16 @@
 import logging
 from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import ray
 from ray import tune
 from ray.tune.experiment import Trial as TuneTrial
 
+from dojo_bridge.cluster.connection import environment_with
+from dojo_bridge.envs.guarded import guarded_folder
 from dojo_bridge.envs.signals import stop_on_signals
-from dojo_bridge.sweep.cluster import Resources, environment_with, node_name
+from dojo_bridge.sweep.cluster import Resources, node_name
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.record import Candidate, Trial
 from dojo_bridge.sweep.search import Search
@@ -40,7 +41,7 @@ def run_trials(
     # Tune would fill a cluster one trial at a time. But a waiting trial was chosen without the latest scores.
     room = int(ray.cluster_resources().get("CPU", 0)) // resources.cpus
     switches = _SWITCHES | {"TUNE_MAX_PENDING_TRIALS_PG": str(max(2, room // 4))}
-    with TemporaryDirectory() as storage, environment_with(switches), stop_on_signals(interrupt):
+    with guarded_folder() as storage, environment_with(switches), stop_on_signals(interrupt):
         tune.Tuner(
             tune.with_resources(_Trainable, {"cpu": resources.cpus, "gpu": resources.gpus}),
             tune_config=tune.TuneConfig(
@@ -51,7 +52,7 @@ def run_trials(
             ),
             run_config=tune.RunConfig(
                 name="sweep",
-                storage_path=storage,
+                storage_path=str(storage),
                 stop=_Stopper(search),
                 callbacks=[_Recorder(search, folder)],
                 failure_config=tune.FailureConfig(max_failures=MOST_RESTARTS),

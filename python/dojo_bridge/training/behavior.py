@@ -10,10 +10,10 @@ from dojo_bridge.wire.specs import behavior_spec as behavior_spec
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec
 from dojo_trainers.experience import NO_GROUP, Rows, membership
 from dojo_trainers.run.acting import Acted, act, preprocess
-from dojo_trainers.run.run import Run
+from dojo_trainers.run.acting_run import ActingRun
 from dojo_trainers.storage.pictures import concatenate
 
-_MOST_PLAYERS = 1 << 16
+MOST_PLAYERS = 1 << 16
 
 
 class Request(NamedTuple):
@@ -24,17 +24,17 @@ class Request(NamedTuple):
 
 def _keys(player: int, agents: np.ndarray) -> list[int]:
     """Ids repeat from player to player."""
-    return [agent * _MOST_PLAYERS + player for agent in agents.tolist()]
+    return [agent * MOST_PLAYERS + player for agent in agents.tolist()]
 
 
 class Behavior:
-    def __init__(self, run: Run, spec: GameSpec) -> None:
+    def __init__(self, run: ActingRun, spec: GameSpec) -> None:
         self.run = run
         self.spec = spec
         self._tick = 0
 
     def forget(self, player: int) -> None:
-        self.run.abandon(key for key in self.run.agents if key % _MOST_PLAYERS == player)
+        self.run.abandon(key for key in self.run.agents if key % MOST_PLAYERS == player)
 
     def end(self, player: int, team: int, ended: Endings) -> None:
         rewards, members = self._checked_rewards(ended), self._membership([(player, team, ended)])
@@ -74,7 +74,7 @@ class Behavior:
         members: np.ndarray | None,
     ) -> Actions:
         run, evaluation = self.run, self.run.evaluation
-        preprocessed = preprocess(run.learning.actor, observations, run.learner.device)
+        preprocessed = preprocess(run.actor, observations, run.device)
         if evaluation is None:
             acted = self._explore(agents, preprocessed, masks, rewards, members)
             return Actions(acted.continuous, acted.discrete)
@@ -104,7 +104,7 @@ class Behavior:
         run = self.run
         slots = run.slots.enter(agents)
         memories = run.slots.memories[slots]
-        acted = act(run.learning.actor, preprocessed, masks, memories, run.learner.device, run.epsilon)
+        acted = act(run.actor, preprocessed, masks, memories, run.device, run.epsilon)
         if memories.shape[1]:
             run.slots.memories[slots] = acted.memories
         # A reward before the first decision is no action's.
@@ -117,13 +117,13 @@ class Behavior:
 
     def _membership(self, reports: Sequence[tuple[int, int, Decisions | Endings]]) -> np.ndarray | None:
         """Of the next tick, from the player and the team of each report."""
-        if not self.run.learner.uses_groups:
+        if not self.run.uses_groups:
             return None
         self._tick += 1
         parts = []
         for player, team, report in reports:
             groups = NO_GROUP if report.groups is None else np.asarray(report.groups, np.int64)
-            groups = groups * _MOST_PLAYERS + player * (groups != NO_GROUP)  # ids repeat, as those of agents
+            groups = groups * MOST_PLAYERS + player * (groups != NO_GROUP)  # ids repeat, as those of agents
             paid = 0.0 if report.group_rewards is None else report.group_rewards
             parts.append(membership(len(report.agents), groups, team, self._tick, paid))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)

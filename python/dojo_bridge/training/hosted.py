@@ -1,19 +1,30 @@
 """A driver inside a program that has its own random numbers, callbacks and perhaps other runs."""
 
-from collections.abc import Sequence
 from contextlib import closing
+from typing import Generic, Protocol, TypeVar
 
 import torch
 
-from dojo_bridge.envs.interface import Message
 from dojo_bridge.training.callbacks import Callbacks
-from dojo_bridge.training.driver import Driver
 from dojo_bridge.training.random_stream import RandomStream
-from dojo_sims.game import Actions
+
+Asked = TypeVar("Asked", contravariant=True)
+Answer = TypeVar("Answer", covariant=True)
 
 
-class HostedDriver:
-    def __init__(self, driver: Driver, callbacks: Callbacks, seed: int) -> None:
+class Answering(Protocol[Asked, Answer]):
+    """The direct driver answers messages with actions, and that of workers a delivery with orders."""
+
+    @property
+    def finished(self) -> bool: ...
+
+    def answer(self, asked: Asked, /) -> Answer: ...
+
+    def close(self) -> None: ...
+
+
+class HostedDriver(Generic[Asked, Answer]):
+    def __init__(self, driver: Answering[Asked, Answer], callbacks: Callbacks, seed: int) -> None:
         self._driver, self._callbacks, self._random = driver, callbacks, RandomStream(seed)
         with self._random:
             torch.manual_seed(seed)  # for the GPUs too
@@ -22,7 +33,7 @@ class HostedDriver:
     def finished(self) -> bool:
         return self._callbacks.ask_to_stop or self._driver.finished
 
-    def answer(self, messages: Sequence[Message]) -> list[list[Actions]]:
+    def answer(self, messages: Asked) -> Answer:
         with self._random:
             replies = self._driver.answer(messages)
         if self._callbacks.waiting:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from dojo_bridge.training.driver import Driver
+from dojo_bridge.training.base_driver import BaseDriver
 from dojo_trainers.run.run import Run
 
 _REDRAW_SECONDS = 0.25
@@ -15,7 +15,7 @@ _REDRAW_SECONDS = 0.25
 class Pace:
     """Rates and shares of time, counted from the first answer so that waiting for Play is left out."""
 
-    def __init__(self, driver: Driver) -> None:
+    def __init__(self, driver: BaseDriver) -> None:
         self._driver = driver
         self._started = self.now = 0.0
 
@@ -32,14 +32,15 @@ class Pace:
         driver, seconds = self._driver, self.now - self._started
         learning = sum(run.learning.seconds for run in driver.runs) / seconds
         answering = driver.answering_seconds / seconds
+        awaited, work = driver.TIME_SHARES
         return (
-            f"{self.steps / seconds:,.0f} steps/s; "
-            f"game {1 - answering:.0%}, acting {max(answering - learning, 0):.0%}, learning {learning:.0%}"
+            f"{self.steps / seconds:,.0f} steps/s; {awaited} {1 - answering:.0%}, "
+            f"{work} {max(answering - learning, 0):.0%}, learning {learning:.0%}"
         )
 
 
 @contextmanager
-def showing_progress(driver: Driver, shown: bool) -> Iterator[Pace]:
+def showing_progress(driver: BaseDriver, shown: bool) -> Iterator[Pace]:
     pace = Pace(driver)
     if not (shown and (_in_notebook() or sys.stdout.isatty())):  # the summaries are the plain lines
         driver.after_answer = pace.tick
@@ -76,7 +77,7 @@ def _state(run: Run) -> str:
 
 
 @contextmanager
-def _notebook_bars(driver: Driver, pace: Pace) -> Iterator[Callable[[], None]]:
+def _notebook_bars(driver: BaseDriver, pace: Pace) -> Iterator[Callable[[], None]]:
     """One output that is updated in place, in plain HTML: widgets need an extension, and are not saved."""
     from IPython.display import display
 
@@ -97,7 +98,7 @@ def _notebook_bars(driver: Driver, pace: Pace) -> Iterator[Callable[[], None]]:
 
 
 @contextmanager
-def _terminal_bars(driver: Driver, pace: Pace) -> Iterator[Callable[[], None]]:
+def _terminal_bars(driver: BaseDriver, pace: Pace) -> Iterator[Callable[[], None]]:
     from rich.console import Group
     from rich.live import Live
     from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemainingColumn

@@ -59,10 +59,13 @@ class SelfPlay:
         self._next_match[run.name] = run.step + (run.settings.hyperparameters.eval_interval or 0)
         run.after_save = partial(self._save, pool)
 
-    def observe(self, messages: Sequence[Message]) -> None:
-        sides = {Side(spec.behavior, team) for message in messages for spec, team, _ in message.ticks}
+    def meet(self, sides: set[Side]) -> None:
+        """Gives those that are new their place in the lineup."""
         if new := {side for side in sides - self._sides if side.behavior in self.pools}:
             self._admit(new)
+
+    def observe(self, messages: Sequence[Message]) -> None:
+        self.meet({Side(spec.behavior, team) for message in messages for spec, team, _ in message.ticks})
         for message in messages:
             if self.challenge is not None:
                 self.challenge.observe(message)

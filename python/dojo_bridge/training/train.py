@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, nullcontext
 from functools import partial
+from typing import Any
 
 import torch
 
@@ -16,7 +17,12 @@ from dojo_bridge.training.hosted import HostedDriver
 from dojo_bridge.training.progress import showing_progress
 from dojo_bridge.training.result import Curves, TrainingResult, files_of
 from dojo_bridge.training.timers import Timers
+from dojo_bridge.training.workers.actors import ray_workers
+from dojo_bridge.training.workers.driver import WorkerDriver
+from dojo_bridge.training.workers.options import assignment_for
+from dojo_bridge.training.workers.pool import WorkerPool
 from dojo_trainers.config.run_config import RunConfig
+from dojo_trainers.errors import DojoError
 from dojo_trainers.run.bottleneck import BottleneckWatch
 from dojo_trainers.run.extra_outputs import extra_outputs
 from dojo_trainers.run.folder import RunFolder
@@ -36,14 +42,20 @@ def train(
     callbacks: Sequence[Callback] = (),
     loggers: Sequence[LogOutput | str] = (),
     progress: bool = True,
+    workers: int | None = None,
+    address: str | None = None,
 ) -> TrainingResult:
     asked = Callbacks(callbacks)
+    if workers is None and address is not None:
+        raise DojoError("--address needs --workers, which says how many the cluster is to run.")
     config.refuse_unsupported()
     config = config.with_seed()
     checkpoints = config.checkpoint_settings
     device = config.torch_settings.device or ("cuda" if torch.cuda.is_available() else "cpu")
     check_device(device)
-    launch = Launch(config.env_settings.seed, checkpoints.resume, not checkpoints.inference, device)
+    launch = Launch(
+        config.env_settings.seed, checkpoints.resume, not checkpoints.inference, device, workers is not None
+    )
 
     folder = RunFolder(checkpoints.run_folder, checkpoints.resume)
     game_flags = [*(f"--sim={sim}" for sim in sims), *([f"--agents={agents}"] if agents else [])]
@@ -54,23 +66,29 @@ def train(
             folder.read_status()
         elif launch.training:
             folder.remove_untrained()
-        environment = open_environment(
-            config.env_settings,
-            config.engine_settings,
-            seed=launch.seed,
-            log_folder=folder.path / "run_logs" if launch.training else None,
-            sims=sims,
-            agents=agents,
-            listen=listen,
-        )
+        log_folder = folder.path / "run_logs" if launch.training else None
+        environment: Any
+        if workers is None:
+            scene = config.env_settings, config.engine_settings
+            environment = open_environment(
+                *scene, seed=launch.seed, log_folder=log_folder, sims=sims, agents=agents, listen=listen
+            )
+        else:
+            assignment = assignment_for(workers, address, config, sims, agents, listen)
+            environment = WorkerPool(workers, ray_workers(workers, address), assignment, log_folder)
+            ending.callback(environment.close)  # after the saving, which a lost cluster must not hold up
         log_settings(f"Run {checkpoints.run_id}", config.env_settings, config.engine_settings)
         timers, curves = Timers(), Curves()
         outputs = [ConsoleOutput(), timers, curves, asked, *extra_outputs(config, loggers)]
         outputs += file_outputs(folder) if launch.training else []
         for output in outputs:
             ending.callback(output.close)
-        driver = Driver(environment, config, launch, folder, outputs)
-        if not sims:  # a game in this process has no flag that makes it faster
+        driver: Any
+        if workers is None:
+            driver = Driver(environment, config, launch, folder, outputs)
+        else:
+            driver = WorkerDriver(workers, config, launch, folder, outputs)
+        if not sims and workers is None:  # a game in this process has no flag that makes it faster
             driver.bottleneck = BottleneckWatch(config.env_settings, config.engine_settings, driver.runs)
         hosted = HostedDriver(driver, asked, launch.seed)
         # The environment hears the first Ctrl+C. This keeps a hasty second one from the saving.

@@ -48,6 +48,7 @@ class Task:
     seed: int = 0
     device: str = "cpu"
     signals: RewardSignals = field(default_factory=RewardSignals)  # `gamma` is that of the extrinsic one
+    policy_lags: bool = False  # some steps of an experience were played before the last update
 
 
 class Learner(nn.Module, ABC):

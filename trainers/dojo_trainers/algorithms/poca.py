@@ -45,6 +45,7 @@ class Poca(ProximalLearner):
         groups = Groups(experience, self._carry, self.task.reward_strength)
         self._carry = groups.carry
         experience.rows.rewards[experience.step_rows + 1] = groups.rewards
+        lag_weights = self._correct_lag(experience)
         rollout = GroupRollout(experience, groups, self.actor, self.device)
 
         # Rewards, estimates and returns have a column for each reward signal.
@@ -53,7 +54,7 @@ class Poca(ProximalLearner):
         traces = self.settings.lambd * (rollout.followed & ~self._at_horizon(rollout))[:, None]
         returns = linked_lambda_returns(rewards, next_values, discounts, traces, rollout.successors)
         # What came of the step, less what was to be expected from all but this agent's own action.
-        advantages = standardised((returns - baselines).mean(-1, keepdim=True))
+        advantages = lag_weights * standardised((returns - baselines).mean(-1, keepdim=True))
 
         columns = rollout.continuous, rollout.discrete, rollout.log_probs, advantages
         steps = rollout.minibatches(columns, self.settings.batch_size, self.random, self.epochs)

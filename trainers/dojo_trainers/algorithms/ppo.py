@@ -46,6 +46,7 @@ class Ppo(ProximalLearner):
         self.optimiser = Optimiser(trainable(self), "adam", settings.max_grad_norm)
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
+        lag_weights = self._correct_lag(experience)
         rollout = Rollout(experience, self.actor, self.device)
 
         # Rewards, values and returns have a column for each reward signal.
@@ -54,7 +55,7 @@ class Ppo(ProximalLearner):
         traces = self.settings.lambd * ~(rollout.last | self._at_horizon(rollout))[:, None]
         advantages = generalised_advantages(rewards, old_values, next_values, discounts, traces)
         returns = old_values + advantages
-        advantages = standardised(advantages.mean(-1, keepdim=True))
+        advantages = lag_weights * standardised(advantages.mean(-1, keepdim=True))
 
         columns = rollout.continuous, rollout.discrete, rollout.log_probs, advantages, old_values, returns
         minibatches = rollout.picked_minibatches(columns, self.settings.batch_size, self.random, self.epochs)

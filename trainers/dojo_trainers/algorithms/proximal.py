@@ -12,10 +12,17 @@ from torch.nn.functional import mse_loss
 from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.on_policy import OnPolicyLearner
 from dojo_trainers.algorithms.settings import Hyperparameters
-from dojo_trainers.maths.losses import approximate_kl, clipped_surrogate, clipped_value_loss
+from dojo_trainers.experience import Experience
+from dojo_trainers.maths.losses import (
+    approximate_kl,
+    clipped_surrogate,
+    clipped_value_loss,
+    importance_weights,
+)
 from dojo_trainers.maths.schedules import Schedule, scheduled
 from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.storage.rollout import Rollout
+from dojo_trainers.storage.transfer import to_device
 from dojo_trainers.tape import repeated
 from dojo_trainers.tape.picks import each_call, joined
 from dojo_trainers.validation import Count, Fraction, NonNegative, Positive, PositiveCount
@@ -24,6 +31,7 @@ from dojo_trainers.validation import Count, Fraction, NonNegative, Positive, Pos
 FINAL_EPSILON = 0.1
 FINAL_BETA = 1e-5
 CRITIC_WARM_UP_BUFFERS = 5
+LARGEST_LAG_WEIGHT = 2.0
 
 
 class ProximalSettings(Hyperparameters):
@@ -85,6 +93,19 @@ class ProximalLearner(OnPolicyLearner):
             "Policy/Epsilon": epsilon,
             "Policy/Beta": beta,
         }
+
+    def _correct_lag(self, experience: Experience) -> Tensor | float:
+        """Weights for the advantages of steps that an earlier policy may have played.
+
+        Their log-probabilities become today's, so that the clipping holds the update near today's policy.
+        This is the decoupled objective of Hilton et al. 2021, arXiv:2110.00641.
+        """
+        if not self.task.policy_lags:
+            return 1.0
+        log_probs, steps = experience.rows.log_probs, experience.step_rows
+        played = to_device(log_probs[steps], self.device)
+        self._recompute_log_probs(experience)
+        return importance_weights(to_device(log_probs[steps], self.device), played, LARGEST_LAG_WEIGHT)
 
     def _at_horizon(self, rollout: Rollout) -> Tensor:
         """The steps after which a return takes the critic's word for all that follows."""

@@ -34,6 +34,11 @@ def clipped_value_loss(
     return torch.where(loss < clipped_loss, clipped_loss, loss)
 
 
+def importance_weights(log_probs: Tensor, played_log_probs: Tensor, largest: float) -> Tensor:
+    """[steps, 1], from log-probabilities of [steps, actions]. They are truncated, to bound the variance."""
+    return (log_probs - played_log_probs).sum(-1, keepdim=True).exp().clamp(max=largest)
+
+
 def approximate_kl(log_ratios: Tensor) -> Tensor:
     """An unbiased and never negative estimate of KL(old, new), from samples of the old policy."""
     return log_ratios.expm1() - log_ratios

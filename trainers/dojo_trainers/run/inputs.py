@@ -28,15 +28,6 @@ class InputCheck:
         ]
         clipped = getattr(learner.settings, "reward_clip", None) is not None
         self._reward_limit = LARGEST_SCALED if clipped else LARGEST_RAW
-        self._learner = learner
-        sensors = actor.preprocessor.sensors
-        self._presumed_images = {place: sensor for place, sensor in enumerate(sensors) if sensor.visual}
-
-    def storage(self, preprocessed: Sequence[np.ndarray]) -> None:
-        """A rank-3 sensor that turns out to be no image needs more memory than was reserved."""
-        for place in list(self._presumed_images):
-            if preprocessed[place].dtype != np.uint8:
-                self._learner.expect_floats(self._presumed_images.pop(place))
 
     def observations(self, agents: Sequence[Any] | np.ndarray, observations: Sequence[np.ndarray]) -> None:
         for (source, limit), values in zip(self._sensors, observations, strict=True):
@@ -61,3 +52,17 @@ class InputCheck:
             f"Behavior '{self._behavior}', agent {agents[row]}, sent {f'{value:g}'.replace('nan', 'NaN')} "
             f"{place} {source}. {advice} in the scene for a division by zero or physics that blew up."
         )
+
+
+class StorageCheck:
+    """A rank-3 sensor that turns out to be no image needs more memory than was reserved."""
+
+    def __init__(self, learner: Learner) -> None:
+        self._learner = learner
+        sensors = learner.actor.preprocessor.sensors
+        self._presumed_images = {place: sensor for place, sensor in enumerate(sensors) if sensor.visual}
+
+    def check(self, preprocessed: Sequence[np.ndarray]) -> None:
+        for place in list(self._presumed_images):
+            if preprocessed[place].dtype != np.uint8:
+                self._learner.expect_floats(self._presumed_images.pop(place))

@@ -19,6 +19,7 @@ class Learning:
         self.actor = deepcopy(learner.actor) if threaded else learner.actor
         self.seconds = 0.0  # for which the game had to wait
         self.statistics: dict[str, float] = {}  # of the latest experience
+        self.rounds = self.actor_round = 0  # experiences that were begun, and that `actor` has learned from
         self._learner = learner
         self._logger = logger
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="learner") if threaded else None
@@ -30,6 +31,7 @@ class Learning:
 
     def start(self, experience: Experience, step: int) -> None:
         """Call `settle` first."""
+        self.rounds += 1
         if self._thread is not None:
             self._pending = self._thread.submit(self._learner.learn, experience, step)
             return
@@ -49,6 +51,6 @@ class Learning:
         self.seconds += time.perf_counter() - started
 
     def _report(self, statistics: dict[str, float]) -> None:
-        self.statistics = statistics
+        self.statistics, self.actor_round = statistics, self.rounds
         for name, value in statistics.items():
             self._logger.add(name, value)

@@ -1,5 +1,7 @@
 """From decisions as they come, in any order of agents, to experience."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dojo_trainers.errors import DojoError
@@ -10,6 +12,14 @@ from dojo_trainers.storage.pictures import concatenate
 
 LONGEST_WHOLE_EPISODE = 100_000  # steps; past this an episode is taken never to end
 MOST_UNFINISHED_BYTES = 2e9  # for whole episodes that have not ended, beyond buffer_size
+
+
+def join_rows(pieces: Sequence[Rows]) -> Rows:
+    observations, *columns = zip(*pieces, strict=True)
+    return Rows(
+        [concatenate(sensor) for sensor in zip(*observations, strict=True)],
+        *(np.concatenate(column) for column in columns if column[0] is not None),
+    )
 
 
 class Recorder:
@@ -55,13 +65,8 @@ class Recorder:
     def take(self) -> Experience:
         """Empties the record, but for what the episodes that go on will need."""
         episodes = np.concatenate(self._episodes)
-        observations, *columns = zip(*self._rows, strict=True)
-        rows = Rows(
-            [concatenate(sensor) for sensor in zip(*observations, strict=True)],
-            *(np.concatenate(column) for column in columns if column[0] is not None),
-        )
-        self._rows = []
-        del observations  # frees the pieces before the sorted copy is made
+        rows = join_rows(self._rows)
+        self._rows = []  # frees the pieces before the sorted copy is made
 
         order = np.argsort(episodes, kind="stable")
         episodes = episodes[order]

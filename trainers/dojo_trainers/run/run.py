@@ -2,10 +2,9 @@
 
 import logging
 import time
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -14,14 +13,15 @@ from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.errors import DivergedError, WriteError
 from dojo_trainers.experience import Rows
 from dojo_trainers.export.model import export_model
-from dojo_trainers.run.acting import preprocess
+from dojo_trainers.run.acting_run import ActingRun
 from dojo_trainers.run.best_model import BestModelTracker
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.curriculum import Lessons
 from dojo_trainers.run.evaluation import Evaluation, PeriodicEvaluation
 from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.initialising import with_inherited_layers
-from dojo_trainers.run.inputs import InputCheck
+from dojo_trainers.run.inputs import InputCheck, StorageCheck
+from dojo_trainers.run.lag import PolicyLag
 from dojo_trainers.run.learning import Learning
 from dojo_trainers.run.logger import UNFINISHED_LENGTH, UNFINISHED_REWARD, Logger
 from dojo_trainers.run.monitor import Monitor
@@ -41,7 +41,7 @@ def _next_multiple(step: int, interval: int) -> int:
     return step + interval - step % interval
 
 
-class Run:
+class Run(ActingRun):
     """A driver calls `record`, `end` and `abandon` as things happen, then `advance`, and at last `close`."""
 
     def __init__(
@@ -63,11 +63,13 @@ class Run:
         self.step = self.first_step = self._saved_step = restore(learner, settings, launch, self.folder)
         self.finished = launch.training and self.step >= settings.max_steps
 
-        self.inputs = InputCheck(name, learner)
+        self.inputs, self._storage = InputCheck(name, learner), StorageCheck(learner)
         self.slots = AgentSlots(learner.actor.memory_size)
         self.recorder = Recorder(self.slots, learner.whole_episodes, settings.hyperparameters.buffer_size)
         self.recorder.enabled = launch.training and not self.finished
         self.learning = Learning(learner, statistics, settings.threaded and launch.training)
+        self.actor, self.device, self.uses_groups = self.learning.actor, learner.device, learner.uses_groups
+        self.lag = PolicyLag(learner, self.learning, statistics)
         trained = learner.updates > 0 or settings.init_path is not None
         self.monitor = Monitor(
             name, settings, self.learning, self.slots, curricula, statistics, self.step, trained
@@ -91,7 +93,6 @@ class Run:
 
     @property
     def epsilon(self) -> float | None:
-        """The share of agents that act at random now, or None if all take their best action."""
         if self.settings.network_settings.deterministic:
             return None
         return self.learner.epsilon(self.step) if self.training else self.learner.actor.config.export_epsilon
@@ -99,11 +100,6 @@ class Run:
     @property
     def evaluation(self) -> Evaluation | None:
         return self._scoring.current if isinstance(self._scoring, PeriodicEvaluation) else None
-
-    @property
-    def agents(self) -> list[Any]:
-        """Those that are in an episode, by the keys that the driver gave them."""
-        return [*self.slots.by_agent, *(self.evaluation.slots.by_agent if self.evaluation else ())]
 
     @property
     def steps_made(self) -> int:
@@ -131,8 +127,7 @@ class Run:
         return replace(self._take_snapshot(), step=self.first_step + self.steps_made)
 
     def record(self, slots: np.ndarray, rows: Rows) -> None:
-        """Decisions of the agents in these slots, each agent's in order."""
-        self.inputs.storage(rows.observations)
+        self._storage.check(rows.observations)
         self.slots.add_decisions(slots, rows.rewards)
         if rows.membership is not None:
             self.slots.add_membership(slots, rows.membership)
@@ -142,54 +137,22 @@ class Run:
         if not self._in_last_evaluation:
             self.step += len(slots)
 
-    def end(
-        self,
-        agents: Sequence[Hashable],
-        observations: Sequence[np.ndarray],
-        rewards: np.ndarray,
-        interrupted: np.ndarray,
-        membership: np.ndarray | None = None,
-    ) -> None:
-        """Ends episodes with their last raw observation. An agent that never decided is passed over."""
-        actor = self.learning.actor
-        if self.evaluation is not None:
-            self.evaluation.end(agents, rewards)
-        playing = self.slots.by_agent
-        first_places = {
-            agent: place for place, agent in reversed(list(enumerate(agents))) if agent in playing
-        }
-        if not first_places:
-            return
-        places = np.fromiter(first_places.values(), dtype=np.int64)
-        slots = self.slots.enter(list(first_places))
-        preprocessed = preprocess(
-            actor, [observation[places] for observation in observations], self.learner.device
-        )
-        last_rows = Rows.without_actions(
-            actor.spec, preprocessed, self.slots.memories[slots], rewards[places]
-        )
-        totals, lengths = self.slots.rewards[slots] + last_rows.rewards, self.slots.decisions[slots]
+    def record_endings(self, slots: np.ndarray, rows: Rows, interrupted: np.ndarray) -> None:
+        totals, lengths = self.slots.rewards[slots] + rows.rewards, self.slots.decisions[slots]
         reported = totals
-        if membership is not None:  # as in stock poca, statistics and lessons keep group rewards apart
-            last_rows = last_rows._replace(membership=membership[places])
-            group_totals = self.slots.group_rewards[slots] + membership["group_reward"][places]
+        if rows.membership is not None:  # as in stock poca, statistics and lessons keep group rewards apart
+            group_totals = self.slots.group_rewards[slots] + rows.membership["group_reward"]
             self.logger.add_group_rewards(group_totals[~self.slots.outlived(slots)])
             reported = totals - group_totals
-        self.recorder.add_last(slots, last_rows, interrupted[places])
+        self.recorder.add_last(slots, rows, interrupted)
         self.logger.add_episodes(reported, lengths)
-        self._curricula.add_rewards(self.name, reported.tolist())
         if self.recorder.enabled:
-            self.monitor.add_episodes(totals, lengths, last_rows.rewards, reported)
+            self.monitor.add_episodes(totals, lengths, rows.rewards, reported)
+        if self.lag.earlier_lessons:
+            return
+        self._curricula.add_rewards(self.name, reported.tolist())
         if isinstance(self._scoring, TrainingRounds):
             self._scoring.add_episodes(totals, lengths)
-        self.slots.leave(first_places)
-
-    def abandon(self, agents: Iterable[Hashable]) -> None:
-        """Forgets episodes that a reset or a crash broke off. The steps that they made still count."""
-        agents = list(agents)
-        self.slots.leave(agents)
-        if self.evaluation is not None:
-            self.evaluation.slots.leave(agents)
 
     def require_spec(self, spec: BehaviorSpec) -> None:
         """For each further team or player."""
@@ -261,7 +224,8 @@ class Run:
         self.learning.settle()
         at_end = self.step >= self.settings.max_steps
         if self._scoring is not None and not at_end:
-            self._scoring.advance(self.step, self._take_snapshot)
+            by_training = isinstance(self._scoring, TrainingRounds)
+            self._scoring.advance(self.step, self._played_model if by_training else self._take_snapshot)
         reason = self._reason_to_stop()
         if reason is not None:
             logger.info("%s: stopping at step %d, as %s.", self.name, self.step, reason)
@@ -269,6 +233,7 @@ class Run:
             if not at_end:
                 self._save_if_due()
             if experience_due:
+                self.lag.before_round(self._take_snapshot)
                 self.learning.start(self.recorder.take(), self.step)
         if reason is not None or at_end:
             self.learning.settle()
@@ -300,6 +265,11 @@ class Run:
         if self._snapshot is None or self._snapshot.progress["updates"] != self.learner.updates:
             self._snapshot = Checkpoint.of(self.learner, self.name, self.settings.trainer_type, self.step)
         return replace(self._snapshot, step=self.step, lessons=dict(self._curricula.lessons))
+
+    def _played_model(self) -> Checkpoint:
+        if (earlier := self.lag.earlier_model) is None:
+            return self._take_snapshot()
+        return replace(earlier, lessons=dict(self._curricula.lessons))
 
     def _summarise(self, step: int, learning: bool) -> None:
         for name, lesson in self._curricula.lessons.items():

@@ -33,6 +33,7 @@ class Launch:
     resume: bool = False
     training: bool = True
     device: str = "cpu"
+    policy_lags: bool = False  # agents act on copies of the actor, which hear of an update late
 
 
 def check_device(name: str) -> None:
@@ -81,6 +82,7 @@ def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch
         seed=launch.seed % 2**32,
         device=launch.device,
         signals=settings.reward_signals,
+        policy_lags=launch.policy_lags,
     )
     hyperparameters = settings.hyperparameters
     if not launch.training:  # nothing is stored, so a machine too small for the buffer can still play

@@ -1,0 +1,1 @@
+"""Rollout workers: `python -m benchmarks.workers [PART...]`."""

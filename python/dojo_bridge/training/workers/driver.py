@@ -1,0 +1,185 @@
+"""The learner's side: it records what workers deliver, lets the runs learn, and gives new orders."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from dojo_bridge.envs.interface import Message
+from dojo_bridge.training.base_driver import BaseDriver
+from dojo_bridge.training.opponents import Side, Weights
+from dojo_bridge.training.workers.messages import (
+    Batch,
+    BehaviorNews,
+    BehaviorOrders,
+    Delivery,
+    Orders,
+    SceneVersion,
+    Segment,
+    Setup,
+)
+from dojo_bridge.training.workers.worker import players_of
+from dojo_trainers.algorithms.on_policy import OnPolicyLearner
+from dojo_trainers.config.run_config import RunConfig
+from dojo_trainers.config.samplers import SamplerSettings
+from dojo_trainers.run.evaluation import Evaluation
+from dojo_trainers.run.folder import RunFolder
+from dojo_trainers.run.logger import LogOutput
+from dojo_trainers.run.run import Run
+from dojo_trainers.run.start import Launch
+
+# A burst of 32 steps would spend more time in Ray than in the game.
+SMALLEST_OFF_POLICY_ALLOWANCE = 256
+
+
+class News(NamedTuple):
+    """Of one worker. Without a delivery, it has only just been launched."""
+
+    index: int
+    launch: int
+    delivery: Delivery | None = None
+
+
+class _SceneOrders:
+    """Stands in for the environment, which each worker has its own of."""
+
+    def __init__(self) -> None:
+        self.samplers: Mapping[str, SamplerSettings] = {}
+        self.version = SceneVersion()
+
+    def set_parameters(self, samplers: Mapping[str, SamplerSettings], reset: bool = False) -> None:
+        self.samplers = samplers or self.samplers
+        self.version = SceneVersion(self.version.parameters + bool(samplers), self.version.resets + reset)
+
+
+@dataclass
+class _Worker:
+    """What a worker has been told."""
+
+    launch: int
+    parameters: int = 0
+    rounds: dict[str, int | None] = field(default_factory=dict)  # for each behavior in its scene
+    opponents: dict[Side, Weights] = field(default_factory=dict)
+    evaluations: dict[str, Evaluation] = field(default_factory=dict)
+
+
+class WorkerDriver(BaseDriver):
+    TIME_SHARES = ("waiting for workers", "receiving")
+
+    def __init__(
+        self, workers: int, config: RunConfig, launch: Launch, folder: RunFolder, outputs: Sequence[LogOutput]
+    ) -> None:
+        self._scene_orders = _SceneOrders()
+        super().__init__(self._scene_orders, config, launch, folder, outputs)
+        self._worker_count = workers
+        self._workers: dict[int, _Worker] = {}
+        self._advanced_at: dict[str, int] = {}  # steps, by behavior
+
+    def answer(self, news: News) -> Orders:
+        if news.delivery is None:
+            if (lost := self._workers.get(news.index)) is not None:
+                self._forget(lost)
+            self._workers[news.index] = _Worker(news.launch)
+        worker, delivery = self._workers[news.index], news.delivery or Delivery()
+        for spec, _ in delivery.arrivals:  # first, so that starting a run is not timed
+            worker.rounds.setdefault(self._admit(spec).name, None)
+        started = time.perf_counter()
+        self.self_play.meet({Side(spec.behavior, team) for spec, team in delivery.arrivals})
+        for name, behavior_news in delivery.behaviors.items():
+            self._hear(worker, self._by_name[name], behavior_news)
+        for batch in delivery.batches:
+            if not self.finished:
+                self._record(worker, batch, first_worker=news.index == 0)
+                self._advance([run for run in self.runs if self._may_advance(run)])
+        orders = self._orders(worker)
+        self._count_time(started)
+        return orders
+
+    def _forget(self, worker: _Worker) -> None:
+        for run in self.runs:
+            run.abandon([key for key in run.agents if key[0] == worker.launch])
+        players = players_of(worker.launch, self._config.env_settings.num_envs)
+        self.self_play.observe([Message(player, True, [], {}) for player in players])
+
+    def _hear(self, worker: _Worker, run: Run, news: BehaviorNews) -> None:
+        if news.has_group_rewards:
+            run.warn_of_group_rewards()
+        if (evaluation := worker.evaluations.get(run.name)) is None:
+            return
+        evaluation.slots.leave(list(evaluation.slots.by_agent))
+        evaluation.slots.enter([(worker.launch, -1 - agent) for agent in range(news.evaluating)])
+        if news.evaluated is not None:
+            evaluation.rewards, evaluation.cut_rewards = news.evaluated
+
+    def _record(self, worker: _Worker, batch: Batch, first_worker: bool) -> None:
+        scene = self._scene_orders.version
+        if batch.messages and batch.scene.resets == scene.resets:  # else another lineup played them
+            self.self_play.observe(batch.messages)
+        for player, stats in batch.stats:
+            self._add_stats(stats, first_worker and player == 0)
+        for name, segments in batch.segments.items():
+            run = self._by_name[name]
+            run.lag.earlier_lessons = batch.scene.parameters != scene.parameters
+            for segment in segments:
+                _record_segment(run, segment, worker.launch)
+
+    def _may_advance(self, run: Run) -> bool:
+        """Once for each decision of all agents at most, as without workers. That bounds the policy's lag."""
+        steps = run.step - self._advanced_at.get(run.name, run.first_step)
+        if run.recorder.enabled and steps < len(run.slots.by_agent) and run.step < run.settings.max_steps:
+            return False
+        self._advanced_at[run.name] = run.step
+        return True
+
+    def _orders(self, worker: _Worker) -> Orders:
+        scene = self._scene_orders
+        samplers = scene.samplers if worker.parameters != scene.version.parameters else {}
+        worker.parameters = scene.version.parameters
+        behaviors = {name: self._behavior_orders(worker, self._by_name[name]) for name in worker.rounds}
+        if not self.self_play.pools:
+            return Orders(scene.version, samplers, behaviors, None)
+        lineup = self.self_play.lineup
+        changes = {
+            side: (None if weights is worker.opponents.get(side) else weights, epsilon)
+            for side, (weights, epsilon) in lineup.items()
+        }
+        worker.opponents = {side: policy.weights for side, policy in lineup.items()}
+        return Orders(scene.version, samplers, behaviors, changes)
+
+    def _behavior_orders(self, worker: _Worker, run: Run) -> BehaviorOrders:
+        orders = BehaviorOrders(run.learning.actor_round, run.epsilon, self._allowance(run))
+        if worker.rounds[run.name] is None:
+            orders.setup = Setup(run.actor.config, run.inputs, run.uses_groups)
+        if worker.rounds[run.name] != orders.round:
+            worker.rounds[run.name], orders.weights = orders.round, run.actor.state_dict()
+        evaluation = run.evaluation
+        if (
+            evaluation
+            and evaluation.missing
+            and all(each.evaluations.get(run.name) is not evaluation for each in self._workers.values())
+        ):
+            worker.evaluations[run.name] = evaluation
+            orders.evaluation = evaluation.model, evaluation.missing
+        return orders
+
+    def _allowance(self, run: Run) -> int:
+        """Together, the workers of an on-policy learner may play one buffer while it learns from the last."""
+        if run.training and isinstance(run.learner, OnPolicyLearner):
+            return max(run.learner.steps_wanted // self._worker_count, 1)
+        return max(run.learner.steps_wanted, SMALLEST_OFF_POLICY_ALLOWANCE)
+
+
+def _record_segment(run: Run, segment: Segment, launch: int) -> None:
+    """Each episode is an agent of its own to the run, so that a segment takes one call and not one a tick."""
+    if segment.decided is not None:
+        episodes, places = np.unique(segment.decided.episodes, return_inverse=True)
+        slots = run.slots.enter([(launch, episode) for episode in episodes.tolist()])
+        run.record(slots[places], run.lag.admit(segment.decided.rows, segment.round))
+    if segment.ended is not None:
+        agents = [(launch, episode) for episode in segment.ended.episodes.tolist()]
+        run.record_endings(run.slots.enter(agents), segment.ended.rows, segment.ended.interrupted)
+        run.slots.leave(agents)
+    if segment.abandoned:
+        run.abandon((launch, episode) for episode in segment.abandoned)

@@ -1,0 +1,137 @@
+"""What the learner and a worker tell each other. Each `Orders` is answered by one `Delivery`."""
+
+import copyreg
+import io
+import pickle
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import lz4.block
+import numpy as np
+import torch
+
+from dojo_bridge.envs.interface import Message
+from dojo_bridge.training.opponents import Side, Weights
+from dojo_bridge.wire.side_channels import Stats
+from dojo_sims.game import GameSpec
+from dojo_trainers.config.samplers import SamplerSettings
+from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
+from dojo_trainers.experience import Rows
+from dojo_trainers.networks.actor import ActorConfig
+from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.run.inputs import InputCheck
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What a worker is to play."""
+
+    env_settings: EnvironmentSettings
+    engine_settings: EngineSettings
+    sims: Sequence[str]
+    agents: int | None
+    directory: Path  # the command's working directory, where a node has it
+    log_level: int
+    environment: Mapping[str, str] = field(default_factory=dict)
+    index: int = 0  # which a replacement takes over
+    launch: int = 0  # which is never used again
+
+
+class Setup(NamedTuple):
+    actor: ActorConfig
+    inputs: InputCheck
+    uses_groups: bool
+
+
+@dataclass
+class BehaviorOrders:
+    """None stands for what the worker has already."""
+
+    round: int  # of learning, after which the weights were taken
+    epsilon: float | None
+    allowance: int  # steps that the worker may play beyond those that the learner has taken in
+    setup: Setup | None = None
+    weights: Weights | None = None
+    evaluation: tuple[Checkpoint, int] | None = None  # a model, and how many episodes it is to play
+
+
+class SceneVersion(NamedTuple):
+    """How often the lessons have changed, and how often the scene was reset."""
+
+    parameters: int = 0
+    resets: int = 0
+
+
+@dataclass
+class Orders:
+    scene: SceneVersion
+    samplers: Mapping[str, SamplerSettings]  # empty if the worker has them
+    behaviors: dict[str, BehaviorOrders]
+    lineup: dict[Side, tuple[Weights | None, float | None]] | None  # weights, if new, and epsilon
+
+
+class Decided(NamedTuple):
+    episodes: np.ndarray  # for each row, as the worker numbers them
+    rows: Rows
+
+
+class Ended(NamedTuple):
+    episodes: np.ndarray
+    rows: Rows
+    interrupted: np.ndarray
+
+
+class Segment(NamedTuple):
+    """Many ticks of one behavior, which are recorded in the order of the fields."""
+
+    round: int
+    decided: Decided | None
+    ended: Ended | None
+    abandoned: list[int]
+
+
+class Batch(NamedTuple):
+    """A stretch of play under the same orders."""
+
+    scene: SceneVersion
+    segments: dict[str, list[Segment]]
+    messages: list[Message]  # only for self-play, and without observations
+    stats: list[tuple[int, Stats]]  # each with the worker's own number of its player
+
+
+class BehaviorNews(NamedTuple):
+    has_group_rewards: bool
+    evaluating: int  # agents
+    evaluated: tuple[list[float], list[float]] | None  # the rewards of whole episodes, and of cut ones
+
+
+@dataclass
+class Delivery:
+    node: str = ""
+    batches: list[Batch] = field(default_factory=list)
+    behaviors: dict[str, BehaviorNews] = field(default_factory=dict)
+    arrivals: list[tuple[GameSpec, int]] = field(default_factory=list)  # with a team; they wait for orders
+    log: list[tuple[int, str]] = field(default_factory=list)  # levels and texts
+    player_logs: dict[int, bytes] = field(default_factory=dict)  # what each has gained
+    error: str | None = None
+
+
+class _Pickler(pickle.Pickler):
+    """Tensors go as arrays, which is quicker and brings them off a GPU."""
+
+    dispatch_table = copyreg.dispatch_table | {  # type: ignore[attr-defined]
+        torch.Tensor: lambda tensor: (torch.from_numpy, (tensor.numpy(force=True),))
+    }
+
+
+def encode(content: Orders | Delivery) -> bytes:
+    """Ray would hand out read-only views, and keep their memory for as long as a run holds one."""
+    file = io.BytesIO()
+    _Pickler(file, protocol=5).dump(content)
+    return lz4.block.compress(file.getbuffer())
+
+
+def decode(encoded: bytes) -> Any:
+    return pickle.loads(lz4.block.decompress(encoded))

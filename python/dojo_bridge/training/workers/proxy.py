@@ -1,0 +1,91 @@
+"""What stands in for a behavior's run on a worker: a copy of its actor, and the rows that are to be sent."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+import torch
+
+from dojo_bridge.training.workers.messages import BehaviorNews, BehaviorOrders, Decided, Ended, Segment
+from dojo_trainers.experience import Rows
+from dojo_trainers.networks.actor import Actor
+from dojo_trainers.run.acting_run import ActingRun
+from dojo_trainers.run.evaluation import Evaluation
+from dojo_trainers.run.recorder import join_rows
+from dojo_trainers.run.slots import AgentSlots
+
+
+class RunProxy(ActingRun):
+    def __init__(self, orders: BehaviorOrders) -> None:
+        assert orders.setup is not None
+        config, self.inputs, self.uses_groups = orders.setup
+        self.actor, self.device = Actor(config), torch.device("cpu")
+        self.slots = AgentSlots(self.actor.memory_size)
+        self.orders = orders
+        self.step_count = self.nbytes = 0  # since the last `take`
+        self._evaluation: Evaluation | None = None
+        self._has_group_rewards = False
+        self._segments: list[Segment] = []
+        self._decided: list[Decided] = []
+        self._ended: list[Ended] = []
+        self._abandoned: list[int] = []
+
+    @property
+    def epsilon(self) -> float | None:
+        return self.orders.epsilon
+
+    @property
+    def evaluation(self) -> Evaluation | None:
+        return self._evaluation
+
+    def follow(self, orders: BehaviorOrders) -> None:
+        """Call `take` first."""
+        self.orders = orders
+        if orders.weights is not None:
+            self.actor.load_state_dict(orders.weights)
+        if orders.evaluation is not None:
+            self._evaluation = Evaluation(*orders.evaluation, self.device)
+
+    def record(self, slots: np.ndarray, rows: Rows) -> None:
+        # Whether a group has ended is read from who is still playing, so its next episode must come later.
+        if self.uses_groups and (self._ended or self._abandoned):
+            self._close_segment()
+        self.slots.add_decisions(slots, rows.rewards)
+        self._decided.append(Decided(self.slots.episodes[slots], rows))
+        self.step_count += len(slots)
+        self.nbytes += sum(sensor.nbytes for sensor in rows.observations)
+
+    def record_endings(self, slots: np.ndarray, rows: Rows, interrupted: np.ndarray) -> None:
+        self._ended.append(Ended(self.slots.episodes[slots], rows, interrupted))
+
+    def abandon(self, agents: Iterable[Hashable]) -> None:
+        agents, playing = list(agents), self.slots.by_agent
+        self._abandoned += [int(self.slots.episodes[playing[agent]]) for agent in agents if agent in playing]
+        super().abandon(agents)
+
+    def warn_of_group_rewards(self) -> None:
+        self._has_group_rewards = True
+
+    def take(self) -> list[Segment]:
+        self._close_segment()
+        segments, self._segments, self.step_count, self.nbytes = self._segments, [], 0, 0
+        return segments
+
+    def take_news(self) -> BehaviorNews:
+        if (evaluation := self._evaluation) is None:
+            return BehaviorNews(self._has_group_rewards, 0, None)
+        if evaluation.missing > 0:
+            return BehaviorNews(self._has_group_rewards, len(evaluation.slots.by_agent), None)
+        self._evaluation = None
+        return BehaviorNews(self._has_group_rewards, 0, (evaluation.rewards, evaluation.cut_rewards))
+
+    def _close_segment(self) -> None:
+        decided = ended = None
+        if self._decided:
+            episodes, rows = zip(*self._decided, strict=True)
+            decided = Decided(np.concatenate(episodes), join_rows(rows))
+        if self._ended:
+            episodes, rows, interrupted = zip(*self._ended, strict=True)
+            ended = Ended(np.concatenate(episodes), join_rows(rows), np.concatenate(interrupted))
+        if decided or ended or self._abandoned:
+            self._segments.append(Segment(self.orders.round, decided, ended, self._abandoned))
+        self._decided, self._ended, self._abandoned = [], [], []

@@ -1,0 +1,125 @@
+"""A rollout worker: a process with its own players or games, which plays on between the learner's calls."""
+
+import logging
+import os
+import threading
+from concurrent.futures import Future
+from contextlib import ExitStack
+
+import torch
+
+from dojo_bridge.console import PACKAGES
+from dojo_bridge.envs import open_environment
+from dojo_bridge.envs.guarded import guarded_folder
+from dojo_bridge.envs.interface import Environment
+from dojo_bridge.envs.ports import claimed_ports
+from dojo_bridge.training.behavior import MOST_PLAYERS
+from dojo_bridge.training.workers.collector import Collector
+from dojo_bridge.training.workers.logs import LogBuffer, PlayerLogReader, without_paths
+from dojo_bridge.training.workers.messages import Assignment, Delivery, Orders, decode, encode
+from dojo_bridge.wire.messages import FIRST_PLAYER_PORT
+from dojo_bridge.wire.side_channels import as_int32
+from dojo_sims.game import GameError
+from dojo_trainers.config.sections import EnvironmentSettings
+from dojo_trainers.errors import DojoError
+
+
+def players_of(launch: int, players: int) -> range:
+    """Numbers that no other worker's players have, nor those of the worker that this one replaces."""
+    first = launch % (MOST_PLAYERS // players) * players
+    return range(first, first + players)
+
+
+class RolloutWorker:
+    def __init__(self, assignment: Assignment, node: str) -> None:
+        self._assignment, self._node = assignment, node
+        self._held = ExitStack()
+        self._log = LogBuffer()
+        self._player_logs: PlayerLogReader | None = None
+        self._collector: Collector | None = None
+        self._playing: Future[None] = Future()
+        self._has_played = False
+
+    def exchange(self, encoded: bytes) -> bytes:
+        """Takes `Orders`, and gives a `Delivery` within a fraction of a second."""
+        orders: Orders = decode(encoded)
+        try:
+            if self._collector is None:
+                self._collector = self._start(orders)
+            else:
+                self._collector.follow(orders)
+            delivery = self._collector.deliver()
+            if self._collector.finished:
+                self._playing.result()
+        except (DojoError, GameError) as error:
+            return self._encode(Delivery(error=without_paths(str(error))), last=True)
+        self._has_played |= bool(delivery.batches)
+        return self._encode(delivery, last=False)
+
+    def close(self) -> bytes:
+        """Ends the players, and gives a `Delivery` with the rest of their logs."""
+        with self._held:
+            if self._collector is not None:
+                self._collector.stop()
+                self._playing.exception()
+            return self._encode(Delivery(), last=True)
+
+    def _start(self, orders: Orders) -> Collector:
+        assignment = self._assignment
+        self._adopt_process()
+        players = assignment.env_settings.num_envs
+        # As mlagents-learn counts up its players' seeds.
+        seed = as_int32(assignment.env_settings.seed + assignment.launch * max(players, len(assignment.sims)))
+        torch.manual_seed(seed % 2**32 + 2**32)  # apart from the learner's numbers
+        environment = self._open(seed)
+        self._log.setLevel(logging.NOTSET if assignment.index == 0 else logging.WARNING)
+        collector = Collector(environment, players_of(assignment.launch, players).start)
+        collector.follow(orders)
+        threading.Thread(target=self._play, args=(collector,), name="environment", daemon=True).start()
+        return collector
+
+    def _adopt_process(self) -> None:
+        assignment = self._assignment
+        os.environ.update(assignment.environment)
+        if assignment.directory.is_dir():
+            os.chdir(assignment.directory)
+        torch.set_num_threads(1)
+        if assignment.launch:  # all would say the same of the settings
+            self._log.setLevel(logging.ERROR)
+        for logger in map(logging.getLogger, PACKAGES):
+            logger.setLevel(assignment.log_level)
+            logger.addHandler(self._log)
+            self._held.callback(logger.removeHandler, self._log)
+
+    def _open(self, seed: int) -> Environment:
+        assignment = self._assignment
+        settings, engine, folder = assignment.env_settings, assignment.engine_settings, None
+        if assignment.sims:  # the limit holds for workers too, so it is not without effect
+            usual = EnvironmentSettings().max_lifetime_restarts
+            settings = settings.model_copy(update={"max_lifetime_restarts": usual})
+        else:
+            port = settings.base_port + assignment.index * settings.num_envs
+            if settings.base_port == FIRST_PLAYER_PORT:
+                port = self._held.enter_context(claimed_ports(settings.num_envs))
+            settings = settings.model_copy(update={"base_port": port})
+            if engine.no_graphics_monitor and assignment.index:
+                engine = engine.model_copy(update={"no_graphics": True})
+            folder = self._held.enter_context(guarded_folder())
+            self._player_logs = PlayerLogReader(folder, settings.num_envs)
+        return open_environment(
+            settings, engine, seed=seed, log_folder=folder, sims=assignment.sims, agents=assignment.agents
+        )
+
+    def _play(self, collector: Collector) -> None:
+        try:
+            collector.play()
+        except BaseException as error:
+            self._playing.set_exception(error)
+        else:
+            self._playing.set_result(None)
+
+    def _encode(self, delivery: Delivery, last: bool) -> bytes:
+        delivery.node, delivery.log = self._node, self._log.take()
+        if self._player_logs is not None and self._has_played:  # a failed start leaves the folder as it was
+            delivery.player_logs = self._player_logs.take(last)
+        return encode(delivery)

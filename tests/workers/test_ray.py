@@ -1,0 +1,107 @@
+"""The real command on a Ray of its own. This process never imports Ray."""
+
+import os
+import re
+import shutil
+import signal
+import tempfile
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.runs.commands import DIRECT, ROOT
+from tests.runs.games import Side
+from tests.runs.setups import side_config
+from tests.sweep.test_trials import living
+from tests.training import score
+
+CONFIG = side_config("fast_ppo", max_steps=10**8, summary_freq=500, learning_rate_schedule="constant")
+
+
+@pytest.fixture
+def temporary():
+    """Short, for Ray's sockets."""
+    yield (folder := Path(tempfile.mkdtemp()))
+    shutil.rmtree(folder)
+
+
+def prepare(temporary, python_path):
+    tempfile.tempdir = os.environ["TMPDIR"] = str(temporary)
+    os.environ["GRPC_DNS_RESOLVER"] = "native"  # gRPC's own may ask a name server about localhost
+    os.environ["PYTHONPATH"] = python_path
+
+
+def start(project, temporary, *flags):
+    """Ray gives its node a fixed time to start, which a loaded machine can miss."""
+    python_path = os.pathsep.join([str(ROOT), *filter(None, [os.environ.get("PYTHONPATH")])])
+    for _ in range(3):
+        options = {"games": [Side], "wire": True, "prepare": partial(prepare, temporary, python_path)}
+        command = project.start(DIRECT, CONFIG, *flags, **options)
+        with suppress(AssertionError):
+            command.wait_for("Step: ")
+        if "Ray did not start" not in command.output:
+            break
+    assert "Step: " in command.output, command.output
+    return command
+
+
+def processes(command):
+    return psutil.Process(command.pid).children(recursive=True)
+
+
+def players(command):
+    found = []
+    for process in processes(command):
+        with suppress(psutil.Error):
+            found += [process] * ("--mlagents-port" in process.cmdline())
+    return found
+
+
+def wait_for_steps(command):
+    said = command.output.count("Step: ")
+    command.wait_until(lambda: command.output.count("Step: ") > said + 2)
+
+
+def test_a_run_outlives_a_player_and_a_worker_then_saves_at_ctrl_c_and_leaves_nothing_when_killed(
+    project, temporary
+):
+    command = start(project, temporary, "--workers=2")
+    command.wait_until(lambda: command.output.count("has started.") == 2)
+    command.wait_until(
+        lambda: len(list(project.results(Side).run_folder.glob("run_logs/Player-[01].log"))) == 2
+    )
+    started = processes(command)
+    pids = {command.pid, *(process.pid for process in started)}
+    links = [link for link in psutil.net_connections() if link.pid in pids]
+    addresses = {address.ip for link in links for address in (link.laddr, link.raddr) if address}
+    assert set() < addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+
+    first, second = players(command)
+    first.kill()
+    command.wait_until(
+        lambda: re.search(r"Worker \d: Player 0 was ended by signal 9.*Restarting", command.output)
+    )
+    second.parent().kill()
+    command.wait_until(lambda: command.output.count("has started.") == 3)
+    assert not living([second])
+    wait_for_steps(command)
+    started += processes(command)
+    command.press_ctrl_c()
+    assert re.search(r"Worker \d on 127.0.0.1 was lost: .* Replacing it", command.succeeds())
+    assert not living(started)
+    assert not list(temporary.iterdir())
+
+    results = project.results(Side)
+    assert score(results.model, Side) == 1
+    assert "Connected on port" in (results.run_folder / "run_logs/Player-1.log").read_text()
+
+    command = start(project, temporary, "--workers=1", "--resume")
+    assert f"Resuming from step {results.checkpoint.step} " in command.output
+    started = processes(command)
+    assert players(command)
+    command.send(signal.SIGKILL)
+    assert not living(started)
+    assert not list(temporary.iterdir())

@@ -1,0 +1,131 @@
+"""Whole runs of `train`, judged from what they export."""
+
+import logging
+
+import pytest
+
+import mlagents_dojo as dojo
+from dojo_trainers.errors import DojoError
+from dojo_trainers.run.checkpoint import Checkpoint
+from tests.ports import free_port
+from tests.runs.games import Duel, Outlier, Side, copies
+from tests.runs.setups import config_of, curriculum, side_config
+from tests.tasks import Cue
+from tests.training import QUICK, quick_entry, score
+
+
+class FarCue(Cue):
+    """Which only a normalised policy can tell apart."""
+
+    offset = 1000
+
+
+class Broken(Side):
+    def play(self, actions):
+        return 1 / 0
+
+
+CUES = copies(FarCue, tuple(QUICK))
+
+
+def test_every_trainer_learns_and_resumes_with_more_workers_and_with_none(train):
+    def config(max_steps):
+        keys = {"network": {"normalize": True}, "max_steps": max_steps, "summary_freq": 500}
+        entries = {game: quick_entry(trainer, **keys) for trainer, game in CUES.items()}
+        entries[CUES["fast_ppo"]]["reward_signals"]["rnd"] = {"strength": 0.001}
+        entries[CUES["fast_sac"]]["threaded"] = entries[CUES["fast_poca"]]["threaded"] = True
+        return config_of(entries)
+
+    first = train(config(2000), *CUES.values())
+    assert {name: score(model, FarCue) for name, model in first.models.items()} == dict.fromkeys(
+        first.steps, 1
+    )
+    assert first.best_models.keys() == first.models.keys()
+    assert all(
+        {"Policy/Lag", "Environment/Cumulative Reward"} <= each.keys() for each in first.curves.values()
+    )
+    assert "Policy/Rnd Reward" in first.curves["FarCue_fast_ppo"]
+
+    for workers, max_steps in (3, 2600), (None, 3200):
+        result = train(config(max_steps), *CUES.values(), workers=workers, resume=True)
+        for name, path in result.checkpoints.items():
+            assert max_steps <= Checkpoint.read(path).step < max_steps + 300
+            assert result.curves[name]["Environment/Cumulative Reward"].values[0] > 0.7
+
+
+def test_self_play_learns_rates_and_plays_its_matches(train):
+    self_play = {
+        "team_change": 400,
+        "save_steps": 10**6,
+        "swap_steps": 30,
+        "play_against_latest_model_ratio": 0,
+    }
+    result = train(config_of({Duel: quick_entry("fast_ppo", self_play=self_play, summary_freq=200)}), Duel)
+    curves = result.curves["Side"]
+    assert score(result.best_models["Side"], Side) == 1
+    assert curves["Self-play/ELO"].values[-1] > 1250
+    assert "Self-play/Match Score" in curves
+
+
+def test_lessons_and_evaluations_reach_the_workers(train):
+    lessons = curriculum(1.0, 5.0, threshold=0.8, min_lesson_length=50, require_reset=True)
+    curves = train(side_config("fast_ppo", eval_interval=500, summary_freq=200) | lessons, Side).curves[
+        "Side"
+    ]
+    assert curves["Side/Pay"].values[[0, -1]].tolist() == [1, 5]
+    assert curves["Evaluation/Cumulative Reward"].values[-1] == 5
+
+
+@pytest.mark.parametrize(
+    ("fate", "words"), [("lost", "was lost: Its node is gone."), ("silent", "has been silent for 1 seconds.")]
+)
+def test_a_worker_is_replaced(train, cluster, caplog, fate, words):
+    def strike(summary):
+        if "Worker 1 on thread has started." in caplog.messages:
+            cluster.workers[1].fate = fate
+        return caplog.messages.count("Worker 1 on thread has started.") == 2
+
+    caplog.set_level(logging.INFO)
+    train(side_config(max_steps=10**7, summary_freq=100), Side, callbacks=[strike], timeout_wait=1)
+    assert f"Worker 1 on thread {words} Replacing it." in caplog.messages
+    assert (cluster.workers[2].assignment.index, cluster.workers[2].assignment.launch) == (1, 2)
+
+
+def test_the_run_is_saved_when_workers_are_lost_too_often(train, cluster, tmp_path):
+    def strike(summary):
+        cluster.workers[-1].fate = "lost"
+
+    config = side_config(max_steps=10**7, summary_freq=300)
+    with pytest.raises(DojoError, match="It is not replaced, as --max-lifetime-restarts is 1"):
+        train(config, Side, workers=1, callbacks=[strike], max_lifetime_restarts=1)
+    assert Checkpoint.read(tmp_path / "run/Side/checkpoint.pt").step >= 600
+
+
+def test_a_fault_in_a_workers_scene_ends_the_run_with_its_cause(train):
+    config = side_config(max_steps=10**7) | {"environment_parameters": {"reward": 1e12}}
+    with pytest.raises(DojoError, match=r"Worker \d on thread: Behavior 'Side', agent 2, sent 1e\+12"):
+        train(config, Outlier)
+    with pytest.raises(DojoError, match=r"Worker \d on thread: .*mace"):
+        train(config, "mace", force=True)
+    with pytest.raises(ZeroDivisionError):
+        train(config, Broken, force=True)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"workers": 0, "sim": "maze"}, "from 1 to 512, not 0"),
+        ({"workers": "2", "sim": "maze"}, "a whole number"),
+        ({"workers": 2}, "the Editor cannot run several times"),
+        ({"workers": 2, "env": "Game", "listen": "127.0.0.1"}, "--listen has no use with --workers"),
+        ({"workers": 2, "env": "Game", "num_envs": 100}, "each worker's players"),
+        ({"workers": 2, "env": "Game", "sim": "maze"}, "Choose one"),
+        ({"address": "auto", "sim": "maze"}, "--address needs --workers"),
+        ({"workers": 2, "address": "nowhere", "sim": "maze"}, "takes HOST:PORT"),
+        ({"workers": 2, "address": f"127.0.0.1:{free_port()}", "sim": "maze"}, "No Ray cluster answers"),
+    ],
+)
+def test_wrong_keywords_are_refused_before_anything_starts(cluster, tmp_path, keywords, message):
+    with pytest.raises(DojoError, match=message):
+        dojo.train(side_config(), results_dir=str(tmp_path), **keywords)
+    assert not cluster.workers
