@@ -72,8 +72,14 @@ def measure(behavior: str, entry: dict[str, Any], workers: int | None, **scene: 
             {"behaviors": {behavior: entry}},
             workers=workers,
             callbacks=[watch.read],
-            **{"run_id": "workers-rate", "results_dir": str(RESULTS), "force": True, "seed": 1},
-            **{"torch_device": "cpu", "threads": 1, "verbose": False, **scene},
+            run_id="workers-rate",
+            results_dir=str(RESULTS),
+            force=True,
+            seed=1,
+            torch_device="cpu",
+            threads=1,
+            verbose=False,
+            **scene,
         )
     first, *_, last = watch.readings
     return Reading(*(after - before for before, after in zip(first, last, strict=True)))  # type: ignore[arg-type]

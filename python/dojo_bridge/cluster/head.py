@@ -36,7 +36,7 @@ def keep_node(start: Callable[[], str], folder: str) -> None:
 def _start_head(host: str, cpus: str, folder: str) -> str:
     import ray
 
-    context = ray.init(
+    ray.init(
         "local",
         num_cpus=int(cpus) if cpus else None,
         include_dashboard=False,
@@ -46,7 +46,7 @@ def _start_head(host: str, cpus: str, folder: str) -> str:
         _node_ip_address=host,
         _temp_dir=folder,
     )
-    return context.address_info["gcs_address"]
+    return ray.get_runtime_context().gcs_address
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
@@ -34,7 +33,8 @@ from dojo_trainers.run.start import Launch
 SMALLEST_OFF_POLICY_ALLOWANCE = 256
 
 
-class News(NamedTuple):
+@dataclass(frozen=True)
+class News:
     """Of one worker. Without a delivery, it has only just been launched."""
 
     index: int

@@ -121,7 +121,7 @@ class Delivery:
 class _Pickler(pickle.Pickler):
     """Tensors go as arrays, which is quicker and brings them off a GPU."""
 
-    dispatch_table = copyreg.dispatch_table | {  # type: ignore[attr-defined]
+    dispatch_table = copyreg.dispatch_table | {
         torch.Tensor: lambda tensor: (torch.from_numpy, (tensor.numpy(force=True),))
     }
 
