@@ -13,7 +13,6 @@ PARTS = {
         throughput.rays,
         zoo.zoo,
         fast_paths.fast_paths,
-        throughput.plugin,
         throughput.recurrent,
         time_to_score.ball,
         updates.against_stock,

@@ -52,7 +52,7 @@ _DIRECT: dict[str, dict[str, Any]] = {"direct": {}, "direct, threaded": {"thread
 
 def bridge() -> None:
     for agents in (12, 128):
-        _compare(f"3DBall, {agents} agents", BALL, "ball", agents, _DIRECT)
+        _compare(f"3DBall, {agents} agents", BALL, "ball", agents, {"plugin": {}} | _DIRECT)
 
 
 def camera() -> None:
@@ -62,11 +62,6 @@ def camera() -> None:
 
 def rays() -> None:
     _compare("Rays", RAYS, RAYS_GAME, 128, _DIRECT)
-
-
-def plugin() -> None:
-    for agents in (12, 128):
-        _compare(f"3DBall, {agents} agents", BALL, "ball", agents, {"plugin": {}})
 
 
 def recurrent() -> None:

@@ -1,6 +1,7 @@
 """CartPole-v1 and Pendulum-v1 with the settings of rl-baselines3-zoo, against Stable-Baselines3."""
 
 import time
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -129,7 +130,8 @@ def ours(algorithm: str, seed: int) -> tuple[float, float]:
     return steps[-1] / seconds[-1], score.mean
 
 
-def zoo() -> None:
-    for algorithm, task in TASKS.items():
+def zoo(algorithms: Iterable[str] = TASKS) -> None:
+    for algorithm in algorithms:
+        task = TASKS[algorithm]
         rivals = {"Stable-Baselines3": partial(theirs, algorithm), "ours": partial(ours, algorithm)}
         compare(f"{task}, {algorithm}", rivals, {"ours": most_steps_a_second(OURS[algorithm], f"gym:{task}")})
