@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from dojo_sims.game import Decisions, Endings, GameSpec, Tick
-from dojo_trainers.errors import DojoError
+from dojo_trainers.input_range import require_in_range
 
 Part = TypeVar("Part", Decisions, Endings)
 
@@ -40,23 +40,7 @@ def check_finite(spec: GameSpec, tick: Tick) -> None:
         if part is None:
             continue
         for sensor, batch in zip(spec.sensors, part.observations, strict=True):
-            if not sensor.picture and not _is_finite(batch):
-                raise _not_finite(spec, part, batch, f"sensor '{sensor.name}'")
-        if not _is_finite(part.rewards):
-            raise _not_finite(spec, part, part.rewards, "its reward")
-        if part.group_rewards is not None and not _is_finite(part.group_rewards):
-            raise _not_finite(spec, part, part.group_rewards, "its group reward")
-
-
-def _is_finite(values: np.ndarray) -> bool:
-    return np.count_nonzero(np.isfinite(values)) == values.size  # a third of the time of .all()
-
-
-def _not_finite(spec: GameSpec, part: Decisions | Endings, values: np.ndarray, source: str) -> DojoError:
-    row, *index = np.argwhere(~np.isfinite(values))[0].tolist()
-    value = values.item(row, *index)
-    place = f"at index {', '.join(map(str, index))} of" if index else "as"
-    return DojoError(
-        f"Behavior '{spec.behavior}', agent {part.agents[row]}, sent {'NaN' if np.isnan(value) else value} "
-        f"{place} {source}. Look in the scene for a division by zero or physics that blew up."
-    )
+            require_in_range(spec.behavior, part.agents, batch, f"sensor '{sensor.name}'")
+        require_in_range(spec.behavior, part.agents, part.rewards, "its reward")
+        if part.group_rewards is not None:
+            require_in_range(spec.behavior, part.agents, part.group_rewards, "its group reward")

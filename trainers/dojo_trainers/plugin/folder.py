@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from dojo_trainers.config.sections import CheckpointSettings
-from dojo_trainers.files import write_whole
-from dojo_trainers.run.folder import EVENT_FILES, RunFolder
+from dojo_trainers.files import EVENT_FILES, write_whole
+from dojo_trainers.run.folder import RunFolder
 
 _WRITTEN_AT_EXIT = ("configuration.yaml", "run_logs/timers.json", "run_logs/training_status.json")
 

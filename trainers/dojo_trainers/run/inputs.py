@@ -1,17 +1,16 @@
 """Refusing numbers from the scene that would ruin the weights, while the weights are still good."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from dojo_trainers.algorithms.learner import Learner
-from dojo_trainers.errors import DojoError
+from dojo_trainers.input_range import Agents, require_in_range
 
 # The optimiser squares gradients, which hold products of such numbers, and float32 ends at 3e38.
 LARGEST_RAW = 1e8
 LARGEST_SCALED = 1e14  # where the normaliser or reward_clip comes between
-_LARGEST_UNSEEN = float(np.finfo(np.float32).max)
 
 
 class InputCheck:
@@ -23,35 +22,18 @@ class InputCheck:
         }
         self._behavior = behavior
         self._sensors = [
-            (f"sensor {sensor}", limits.get(index, _LARGEST_UNSEEN))
+            (f"sensor {sensor}", limits.get(index, math.inf))
             for index, sensor in enumerate(actor.spec.sensors)
         ]
         clipped = getattr(learner.settings, "reward_clip", None) is not None
         self._reward_limit = LARGEST_SCALED if clipped else LARGEST_RAW
 
-    def observations(self, agents: Sequence[Any] | np.ndarray, observations: Sequence[np.ndarray]) -> None:
+    def observations(self, agents: Agents, observations: Sequence[np.ndarray]) -> None:
         for (source, limit), values in zip(self._sensors, observations, strict=True):
-            if values.dtype != np.uint8:
-                self._check(agents, values, limit, source)
+            require_in_range(self._behavior, agents, values, source, limit)
 
-    def rewards(self, agents: Sequence[Any] | np.ndarray, rewards: np.ndarray) -> None:
-        self._check(agents, rewards, self._reward_limit, "its reward")
-
-    def _check(
-        self, agents: Sequence[Any] | np.ndarray, values: np.ndarray, limit: float, source: str
-    ) -> None:
-        if float(np.vdot(values, values)) <= limit * limit:  # one quick pass, which a NaN fails too
-            return
-        if not len(faults := np.argwhere(~(np.abs(values) <= limit))):
-            return
-        row, *index = faults[0].tolist()
-        value = values.item(row, *index)
-        place = f"at index {', '.join(map(str, index))} of" if index else "as"
-        advice = f"Learning takes up to {limit:g}. Scale it down, or look" if np.isfinite(value) else "Look"
-        raise DojoError(
-            f"Behavior '{self._behavior}', agent {agents[row]}, sent {f'{value:g}'.replace('nan', 'NaN')} "
-            f"{place} {source}. {advice} in the scene for a division by zero or physics that blew up."
-        )
+    def rewards(self, agents: Agents, rewards: np.ndarray) -> None:
+        require_in_range(self._behavior, agents, rewards, "its reward", self._reward_limit)
 
 
 class StorageCheck:
