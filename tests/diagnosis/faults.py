@@ -116,6 +116,13 @@ class FarFromOrigin(Walk):
         return [self.places + 24_000, self.targets]
 
 
+class OffCentre(Glide):
+    """Its inputs are too small to be named, and large enough to drive the action to its limit."""
+
+    def vector(self):
+        return [self.places + 80, self.targets + 80]
+
+
 class UnscaledGrid(Walk):
     spec = with_sensors(Sensor("GridSensor", (1, 6, 6)), VECTOR)
 
@@ -213,7 +220,7 @@ IN_THE_SCENE = {
 IN_TRAINING = {
     "gamma 0.9 for 100 steps": Fault("short-gamma", PaidLate),
     "a reckless discrete policy": Fault("collapsed-entropy", Walk, RECKLESS),
-    "a reckless continuous policy": Fault("saturated-action", Glide, RECKLESS),
+    "inputs of 80 at a high rate": Fault("saturated-action", OffCentre, {"learning_rate": 0.05, "beta": 0.0}),
     "pay by unseen luck": Fault("useless-critic", UnseenLuck, {"gamma": 0.5}),
     "a threshold out of reach": Fault("stuck-lesson", Walk, parameters={"distance": OUT_OF_REACH}),
 }

@@ -37,7 +37,7 @@ def kinds(run):
 @pytest.mark.parametrize("name", IN_TRAINING)
 def test_a_fault_that_only_training_shows_is_named_once(tmp_path, caplog, name):
     fault = IN_TRAINING[name]
-    assert fault.kind in kinds(train_with(fault, tmp_path, seed=1))
+    assert fault.kind in kinds(train_with(fault, tmp_path))
     assert sum(message.endswith(f"[{fault.kind}]") for message in said(caplog)) == 1
 
 

@@ -119,10 +119,11 @@ def test_a_checkpoint_exports_the_model_that_its_run_wrote(run, checkpoint, mode
 
 def test_the_runs_and_the_sweep_are_reported(results):
     page = Page(results / "page.html", *(results / name for name in (*RUNS, "sweep")))
-    rows = [row[:3] for row in page.rows]
+    header = next(row for row in page.rows if row[0] == "Run")
+    at = header.index("Trainer")
     for run, steps in ("dqn", "400"), ("reinforce", "1,000"), ("fast_ppo", "3,000"), ("fast_sac", "400"):
-        assert [run, run, steps] in rows
-    assert ["2", "2", "-0.200"] in rows
+        assert [run, run, steps] in [[row[0], *row[at : at + 2]] for row in page.rows]
+    assert ["2", "2", "-0.200"] in [row[:3] for row in page.rows]
     assert "dqn (Maze.onnx): Q values" in page.texts
     assert not [text for text in page.texts if "is not shown" in text]
 

@@ -23,6 +23,7 @@ POOLING = (1, {"kernel_shape": None, "strides": None, "pads": None, "auto_pad": 
 SIGNATURES = {
     "ArgMax": (1, {"axis": 0, "keepdims": True, "select_last_index": False}),
     "AveragePool": POOLING,
+    "BatchNormalization": (5, {"epsilon": 1e-5}),
     "Cast": (1, {"to": None}),
     "Clip": (3, {}),
     "Conv": (
@@ -106,6 +107,8 @@ class _Converter:
             given["to"] = {TensorProto.FLOAT: FLOAT, TensorProto.INT64: INT}[given["to"]]
         if given.get("dtype") == TensorProto.FLOAT:  # of random numbers, which are always floats
             del given["dtype"]
+        if node.op_type == "BatchNormalization" and not given.pop("training_mode", 0):
+            given.pop("momentum", None)  # only training reads it
         if node.op_type == "Split":
             given["num_outputs"] = len(node.output)
         input_count, defaults = SIGNATURES.get(node.op_type, (len(inputs), {}))
