@@ -94,6 +94,13 @@ def test_what_varies_leads_and_constants_get_no_chart(tmp_path):
     assert [row.cells for row in constants.rows] == [["Environment/Episode Length", "999"]]
 
 
+def test_a_reward_that_never_changed_gives_way_to_what_varies(tmp_path):
+    curves = {REWARD: (0, 0), "Policy/Entropy": (1, 2)}
+    _, sentence, charts, _ = curves_section(read_runs([write_statistics(tmp_path, curves)])).parts
+    assert sentence == "The reward never changed, so it has no chart."
+    assert [each.caption for each in charts.pictures] == ["Policy/Entropy"]
+
+
 def test_the_group_reward_leads_where_agents_earn_nothing_themselves(tmp_path):
     curves = {REWARD: (0, 0), "Environment/Group Cumulative Reward": (0.25, 0.75)}
     table, charts, _ = curves_section(read_runs([write_statistics(tmp_path, curves)])).parts

@@ -39,7 +39,9 @@ def curves_section(runs: Sequence[StoredRun], scores: Mapping[str, RunScore] = {
     parts: list[Part] = [_summary_table(runs, scores, reward, noun), *_sources(runs, scores)]
     parts += [BANDS] if any(run.group for run in runs) else []
     parts += filter(None, map(_episodes_under_way, runs))
-    if reward in tags:
+    if reward in constant:
+        parts.append(f"The {noun} never changed, so it has no chart.")
+    elif reward in tags:
         by_steps = _by_steps(runs, reward, f"{noun.capitalize()} against steps", large=True)
         parts.append(Gallery([by_steps, _by_time(runs, reward, noun.capitalize())], large=True))
     else:
