@@ -5,6 +5,7 @@ python -m benchmarks.arcade [--config dqn_nature_quick] [--seed N] [--threads N]
 
 import argparse
 import json
+import resource
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,7 @@ def main() -> None:
         flags=flags,
     )
     print(f"Trained {result.model} in {result.seconds:.0f} s, with {result.cpu_seconds:.0f} s of CPU time")
+    print(f"Most memory: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9:.2f} GB")
 
     scores = evaluate(result.model)
     for player, score in {

@@ -9,7 +9,6 @@ Run it from the repository's root, as the faults are those of the tests.
 import argparse
 import logging
 import math
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -21,7 +20,7 @@ from typing import Any
 from unittest.mock import patch
 
 import mlagents_dojo as dojo
-from benchmarks.runs import ROOT, SCRIPTS
+from benchmarks.runs import ROOT
 from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.diagnosis.survey import Survey
 from dojo_trainers.errors import DivergedError
@@ -37,6 +36,8 @@ SHIPPED = [
     ("ppo_tuned", "ball", 256),
     ("ppo_curriculum", "ball", None),
     ("sac", "ball", None),
+    ("ball/cloning", "ball", None),
+    ("ball/gail", "ball", None),
     ("race", "race", 64),
     ("gym/dqn", "gym:CartPole-v1", None),
     ("gym/dqn", "gym:Acrobot-v1", None),
@@ -114,13 +115,13 @@ def _is_past(cpu_seconds: float, _: Summary) -> bool:
 
 
 def _with_demonstrations(config: dict[str, Any], sim: str, folder: Path) -> dict[str, Any]:
+    path = folder / "scripted.demo"
     for entry in config.get("behaviors", {}).values():
-        if cloning := entry.get("behavioral_cloning"):
-            path = cloning["demo_path"] = entry["reward_signals"]["gail"]["demo_path"] = str(
-                folder / "a.demo"
-            )
-            flags = ["--scripted", "--sim", sim, "--episodes", "20", "--record", path]
-            subprocess.run([SCRIPTS / "mlagents-dojo", "eval", *flags], check=True, capture_output=True)
+        sections = entry.get("behavioral_cloning"), entry.get("reward_signals", {}).get("gail")
+        for section in filter(None, sections):
+            section["demo_path"] = str(path)
+            if not path.exists():
+                dojo.evaluate(sim=sim, scripted=True, episodes=20, record=path)
     return config
 
 
