@@ -34,7 +34,7 @@ class CheckResult:
         """Limits within which it works."""
         return [finding.text for finding in self.findings if not finding.fault]
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         count = len(self.faults)
         all_clear = "No faults." if self.complete else "No faults in what could be compared."
         findings = [f"{'FAULT' if finding.fault else 'Note'}: {finding.text}" for finding in self.findings]

@@ -30,7 +30,7 @@ class CloneResult:
     accuracy: Accuracy  # `right` for each branch, and `errors` for each continuous action
     guessing: Accuracy  # the same for always taking the commonest action, or the mean one
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         part = "whole episodes" if self.whole_episodes else "too few episodes to hold whole ones out"
         rows = [("", "clone", "guessing")]
         for index, shares in enumerate(zip(self.accuracy.right, self.guessing.right, strict=True)):

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dojo_trainers.errors import DojoError
+
 if TYPE_CHECKING:
     from dojo_bridge.evaluation.comparison import Comparison
     from dojo_bridge.evaluation.result import EvaluationResult
@@ -65,6 +67,8 @@ def evaluate(
     from dojo_bridge.evaluation.entrants import find_models
     from dojo_bridge.evaluation.options import EvaluationOptions
 
+    if isinstance(model, Mapping):
+        raise DojoError(f"evaluate takes the model of one behavior. Choose it from {list(model)}.")
     given = [model] if isinstance(model, str | Path) else list(model or ())
     models = find_models(list(map(Path, given)), scene.get("behavior"))
     options = EvaluationOptions.of(keywords | {"model": models[0] if models else None})

@@ -166,7 +166,7 @@ def test_the_notebook_runs_in_a_real_kernel_where_an_interrupt_saves_the_run(tmp
     assert '<progress value="8000" max="8000">' in bar
     assert [output for output in training if output.get("name") == "stderr" or "\x1b" in str(output)] == []
     assert [list(output.data) for output in (*curve, *policy)] == [["text/plain", "image/png"]] * 2
-    assert "0 -> 1 -> 5 -> 9 -> 10 -> 11 -> 15 (6 steps)" in "".join(output.text for output in score)
+    assert "0 -> 1 -> 5 -> 9 -> 10 -> 11 -> 15 (6 steps)" in score[0].data["text/plain"]
     assert stopped[-1].ename == "TrainingInterrupted"
     assert "Resuming from step 1504" in "".join(output.get("text", "") for output in resumed)
 

@@ -222,6 +222,7 @@ def test_the_editor_is_met_on_its_port_and_says_that_it_cannot_be_seeded_again(c
         (dojo.gym_env, {"sim": "maze", "render_mode": "human"}, "'rgb_array' or None"),
         (dojo.gym_env, {"sim": sim(Counting), "render_mode": "rgb_array"}, "no camera sensor"),
         (dojo.gym_env, {"env": "nowhere/Game"}, "is not a player"),
+        (dojo.gym_env, {"env": "maze"}, "For the built-in game, use --sim"),
     ],
 )
 def test_what_does_not_fit_is_refused_as_it_opens(function, keywords, complaint):
@@ -254,6 +255,20 @@ def test_wrong_actions_are_refused_and_the_scene_plays_on(game, actions, complai
         with pytest.raises(dojo.DojoError, match=complaint):
             envs.step(actions)
         assert envs.step(envs.action_space.sample())[0] in envs.observation_space
+
+
+def test_an_environment_that_is_dropped_ends_its_player():
+    env = dojo.gym_env(**over_the_wire(Counting, agents=1))
+    player = env.reset()[0][PROCESS]
+    del env
+    assert not is_alive(player)
+
+
+def test_a_misspelt_parameter_is_named_once(caplog):
+    with dojo.vector_env(sim="ball", seed=0, parameters={"mas": 2, "scale": 1}) as envs:
+        for _ in range(60):
+            envs.step(np.ones((envs.num_envs, 2)))
+    assert caplog.messages == ["The game has not read the parameter 'mas'. Did you mean 'mass'?"]
 
 
 def test_a_program_needs_no_pytorch_and_leaves_no_player_behind_when_it_fails():

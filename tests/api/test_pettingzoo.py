@@ -131,3 +131,10 @@ def test_missing_and_unknown_agents_are_named():
         with pytest.raises(dojo.DojoError, match="no agent 'Maze_2'"):
             env.step({"Maze_0": 1, "Maze_1": 1, "Maze_2": 1})
         assert env.step({"Maze_0": 1, "Maze_1": 2})[0]["Maze_1"].argmax() == 4
+
+
+def test_it_counts_its_agents_on_every_python():
+    with dojo.parallel_env(sim="soccer", agents=4) as env:
+        assert (env.num_agents, env.max_num_agents, env.unwrapped) == (0, 4, env)
+        env.reset()
+        assert env.num_agents == 4

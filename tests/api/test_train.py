@@ -7,10 +7,12 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import torch
 
 import mlagents_dojo as dojo
+from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.run.checkpoint import Checkpoint
 from tests.api.games import over_the_wire
 from tests.runs.commands import same_tensors, sim
@@ -104,6 +106,16 @@ def test_a_seed_means_the_same_beside_another_run_and_leaves_the_programs_number
     assert same_tensors(weights(drawing), weights(alone))
 
 
+def test_a_config_and_the_keywords_may_hold_numpy_values_and_paths(tmp_path):
+    entry = {"trainer_type": "dqn", "max_steps": np.int64(64)}
+    entry["hyperparameters"] = {"learning_rate": np.logspace(-3, -2, 2)[1]}
+    config = {"default_settings": entry, "checkpoint_settings": {"results_dir": tmp_path / "elsewhere"}}
+    [result] = dojo.train(config, sim="maze", seeds=np.arange(3, 4), verbose=False)
+    written = read_yaml(result.folder / "configuration.yaml")
+    assert result.folder == tmp_path / "elsewhere/ppo/seed3"
+    assert written["behaviors"]["Maze"]["hyperparameters"]["learning_rate"] == 0.01
+
+
 @pytest.mark.parametrize(
     ("keywords", "complaint"),
     [
@@ -135,3 +147,8 @@ def test_a_trainer_type_that_names_no_learner_is_refused(trainer_type, complaint
 
 def test_every_public_name_exists_and_has_a_docstring():
     assert [name for name in dojo.__all__ if not getattr(dojo, name).__doc__] == []
+
+
+def test_evaluate_asks_for_one_of_a_results_models():
+    with pytest.raises(dojo.DojoError, match=r"Choose it from \['Maze'\]"):
+        dojo.evaluate({"Maze": "results/x/Maze.onnx"}, sim="maze")

@@ -1,6 +1,6 @@
 """From a scene to its diagnosis."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import Field
@@ -38,10 +38,10 @@ class Diagnosis:
 
     findings: dict[str, list[Finding]]  # by behavior; a slow scene is listed under the first
     steps_a_second: float | None  # of the scene alone, for all its behaviors
-    config: str = field(repr=False)  # a starting config, as YAML
-    text: str = field(repr=False)
+    config: str  # a starting config, as YAML
+    text: str
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.text
 
 

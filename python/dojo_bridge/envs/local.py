@@ -26,6 +26,10 @@ class LocalEnvironment(Environment):
         self._deadline: float | None = None
         self._sent: PendingCommands | None = None
 
+    @property
+    def parameters_read(self) -> set[str]:
+        return {name for game in self.games for name in game.parameters_read}
+
     def _exchange(self, actions: Answers) -> list[Message]:
         if self._sent is None:
             self._deadline = time.monotonic() + self._patience_seconds
@@ -68,5 +72,5 @@ class LocalEnvironment(Environment):
     def _name_unread_parameters(self) -> None:
         """Only a note, as one config may serve several games."""
         given = {name for game in self.games for name in game.parameters}
-        if unread := given.difference(*(game.parameters_read for game in self.games)):
+        if unread := given - self.parameters_read:
             log.info(f"The game does not read these environment parameters: {', '.join(sorted(unread))}.")

@@ -14,6 +14,7 @@ from dojo_bridge.envs.launcher import Launcher, find_player
 from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.wire.messages import EDITOR_PORT, FIRST_PLAYER_PORT
 from dojo_bridge.wire.side_channels import ChannelReader, write_engine
+from dojo_sims.catalog import GAMES
 from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
 from dojo_trainers.errors import DojoError
 
@@ -48,7 +49,8 @@ class UnityEnvironment(Environment):
         self._hosts = addresses.resolve(listen)
         self._program = None if settings.env_path is None else find_player(settings.env_path)
         if settings.env_path is not None and self._program is None:
-            raise DojoError(f"--env {settings.env_path} is not a player that this system can start.")
+            advice = " For the built-in game, use --sim." * (settings.env_path in GAMES)
+            raise DojoError(f"--env {settings.env_path} is not a player that this system can start.{advice}")
         self._first_port = settings.base_port
         if self._program is None and settings.base_port == FIRST_PLAYER_PORT:
             self._first_port = EDITOR_PORT

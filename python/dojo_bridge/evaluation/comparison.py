@@ -54,7 +54,7 @@ class Comparison(NamedTuple):
             ],
         }
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         names, rows = short_names(self.scores), [["", "Mean reward", "Behind the best (95% interval)"]]
         for name in self.ranking:
             gap = None if name == self.best else self.behind(name)

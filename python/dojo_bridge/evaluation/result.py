@@ -33,7 +33,7 @@ class EvaluationResult(NamedTuple):
     def as_json(self) -> dict[str, Any]:
         return as_json(self)
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return as_text(self)
 
     @property

@@ -78,7 +78,7 @@ class Standings(NamedTuple):
             ],
         }
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         arguments, tallies = self.arguments, self.tallies
         names = short_names(tallies)
         against = "for each pair" if arguments.opponent is None else f"against {arguments.opponent}"

@@ -86,6 +86,18 @@ class ParallelView(View, ParallelEnv):
         self.agents = []
         self._begun = True  # the last message holds the start of an episode that nobody has seen
 
+    @property
+    def num_agents(self) -> int:
+        return len(self.agents)
+
+    @property
+    def max_num_agents(self) -> int:
+        return len(self.possible_agents)
+
+    @property
+    def unwrapped(self) -> "ParallelView":
+        return self
+
     def observation_space(self, agent: str) -> Space:
         return self.observation_spaces[agent]
 

@@ -64,6 +64,7 @@ class Scene:
         self._greeting = self._channels.take_frames()
         self._samplers: dict[str, SamplerSettings] = {}
         self._behaviors_seen: set[str] = set()
+        self._new_parameters: set[str] = set()  # which no episode has begun with yet
         self._unused, self._changed, self._closed, self._warned_of_seeds = True, False, False, False
         self._deadline: float | None = None
         with ExitStack() as claims:
@@ -84,6 +85,7 @@ class Scene:
             with explained(f"parameters.{name}"):
                 samplers[name] = read_sampler(written)
         self._send_samplers(samplers, self._samplers | samplers)
+        self._new_parameters |= samplers.keys() - self._samplers.keys()
         self._samplers |= samplers
         self._changed = self._changed or bool(samplers)
 
@@ -184,14 +186,24 @@ class Scene:
         for message in messages:
             for name, values in message.stats.items():
                 self.stats.setdefault(name, []).extend(value for value, _ in values)
-            for spec, _, _ in message.ticks:
+            for spec, _, tick in message.ticks:
                 self._behaviors_seen.add(spec.behavior)
+                if self._new_parameters and tick.ended is not None:
+                    self._name_unread_parameters()
             try:
                 self._channels.receive(message.side_channel)
             except BaseException:  # the view will never see these messages
                 self.stop()
                 raise
         return messages
+
+    def _name_unread_parameters(self) -> None:
+        """Unity does not tell which it reads."""
+        new, self._new_parameters = self._new_parameters, set()
+        if isinstance(self._environment, LocalEnvironment):
+            read = self._environment.parameters_read
+            for name in sorted(new - read):
+                log.warning("The game has not read the parameter '%s'.%s", name, did_you_mean(name, read))
 
     def _require_open(self) -> None:
         if self._closed:

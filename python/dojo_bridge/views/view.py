@@ -1,5 +1,6 @@
 """What each view offers besides its library's own methods."""
 
+import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
@@ -18,6 +19,7 @@ class View:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self.render_mode = scene.render_mode
+        weakref.finalize(self, scene.close).atexit = False  # at the exit, the environment closes itself
 
     @property
     def stats(self) -> dict[str, list[float]]:

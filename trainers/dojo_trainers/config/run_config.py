@@ -6,12 +6,12 @@ import random
 import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import Field
 
 from dojo_trainers.algorithms.settings import CloningSettings
@@ -215,7 +215,7 @@ class _Document(Settings):
 
 def read_config(source: Path | str | Mapping[str, Any], flags: Mapping[str, Any] = {}) -> RunConfig:
     """`flags` are those given on the command line, by the names of their settings. They win."""
-    written = deepcopy(dict(source)) if isinstance(source, Mapping) else read_yaml(Path(source))
+    written = _plain(source) if isinstance(source, Mapping) else read_yaml(Path(source))
     if "default" in written or any(isinstance(e, Mapping) and "trainer" in e for e in written.values()):
         raise DojoError(
             "This config has the flat format of before ML-Agents 0.17. Convert it with: "
@@ -226,7 +226,7 @@ def read_config(source: Path | str | Mapping[str, Any], flags: Mapping[str, Any]
     if fault := unknown_key(flags, known):
         raise DojoError(f"The flags: {fault}")
 
-    flags = {key: os.fspath(value) if isinstance(value, Path) else value for key, value in flags.items()}
+    flags = _plain(flags)
     sections: dict[str, Any] = {}
     for section, kind in _SECTIONS.items():
         given = {key: value for key, value in flags.items() if key in kind.model_fields}
@@ -248,6 +248,17 @@ def read_config(source: Path | str | Mapping[str, Any], flags: Mapping[str, Any]
             parse_behavior(name, entry)
     _check_awaited_behaviors(config)
     return config
+
+
+def _plain(value: Any) -> Any:
+    """A copy of a program's values with only what YAML holds, so that configuration.yaml can be written."""
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def changed_settings(settings: Settings) -> dict[str, Any]:
