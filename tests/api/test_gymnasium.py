@@ -265,10 +265,10 @@ def test_an_environment_that_is_dropped_ends_its_player():
 
 
 def test_a_misspelt_parameter_is_named_once(caplog):
-    with dojo.vector_env(sim="ball", seed=0, parameters={"mas": 2, "scale": 1}) as envs:
+    with dojo.vector_env(sim="ball", seed=0, parameters={"gravty": 2, "scale": 1}) as envs:
         for _ in range(60):
             envs.step(np.ones((envs.num_envs, 2)))
-    assert caplog.messages == ["The game has not read the parameter 'mas'. Did you mean 'mass'?"]
+    assert caplog.messages == ["The game has not read the parameter 'gravty'. Did you mean 'gravity'?"]
 
 
 def test_a_program_needs_no_pytorch_and_leaves_no_player_behind_when_it_fails():
