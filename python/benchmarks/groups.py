@@ -1,4 +1,7 @@
-"""`fast_poca` beside stock `poca` on escape: `python -m benchmarks.groups [escape] [speed] [memory]`."""
+"""`fast_poca` beside stock `poca` on escape.
+
+python -m benchmarks.groups [escape] [speed] [unity_speed] [memory]
+"""
 
 import math
 import subprocess
@@ -11,45 +14,59 @@ import numpy as np
 import psutil
 
 from benchmarks.runs import Driver, command, example, train
-from benchmarks.turns import medians
+from benchmarks.turns import compare, medians
 from dojo_bridge.judging import play_sim
 
 WON, MARK = "Escape/Won", 0.9
 SIDES: dict[str, tuple[str, Driver]] = {"stock": ("poca", "learn"), "direct": ("fast_poca", "direct")}
-# Those of Unity's DungeonEscape.
-UNITY_SETTINGS: dict[str, Any] = {
-    "hyperparameters": {"batch_size": 1024, "buffer_size": 10_240, "learning_rate": 3e-4},
+DUNGEON_ESCAPE: dict[str, Any] = {  # Unity's settings, where they bear on speed
+    "hyperparameters": {"batch_size": 1024, "buffer_size": 10_240},
     "network_settings": {"normalize": False, "hidden_units": 256},
-    "summary_freq": 10_240,
-    "max_steps": 4 * 10_240,
 }
 
 
-def measure(trainer: str, driver: Driver, seed: int, **changes: Any) -> tuple[float, ...]:
-    """The last model's share of wins, the steps to the mark, decisions a second, and CPU seconds."""
-    config = example("escape", "Escape", trainer_type=trainer, **changes)
+def wins_and_steps(trainer: str, driver: Driver, seed: int) -> tuple[float, float]:
+    """The last model's share of wins, and the steps to the mark."""
+    config = example("escape", "Escape", trainer_type=trainer)
     result = train(f"escape-{trainer}-{driver}-{seed}", config, "escape", driver=driver, seed=seed)
-    steps, seconds, shares = result.curve(WON)
+    steps, _, shares = result.curve(WON)
     reached = next((step for step, share in zip(steps, shares, strict=True) if share > MARK), math.inf)
     wins = play_sim(result.model, "escape", episodes=3000, agents=300, seed=1000).stats[WON]
-    rate = (steps[-1] - steps[0]) / (seconds[-1] - seconds[0])
-    return float(np.mean(wins)), reached, rate, result.cpu_seconds
+    return float(np.mean(wins)), reached
 
 
 def escape() -> None:
-    sides = SIDES | {"plugin": ("fast_poca", "learn"), "ppo": ("fast_ppo", "direct")}
-    figures = medians({side: partial(measure, *how) for side, how in sides.items()})
-    for side, (wins, steps, rate, cpu_seconds) in figures.items():
-        print(
-            f"{sides[side][0]}, {sides[side][1]}: wins {wins:.1%}, over {MARK:.0%} at step {steps:,.0f}; "
-            f"{rate:,.0f} decisions/s, {cpu_seconds:.0f} CPU seconds"
-        )
+    sides = SIDES | {"ppo": ("fast_ppo", "direct")}
+    figures = medians({how[0]: partial(wins_and_steps, *how) for how in sides.values()})
+    for trainer, (wins, steps) in figures.items():
+        print(f"{trainer}: wins {wins:.1%}, over {MARK:.0%} at step {steps:,.0f}")
+
+
+def decisions_a_second(
+    trainer: str, driver: Driver, changes: dict[str, Any], buffers: int, seed: int
+) -> float:
+    """From the middle of the first buffer to that of a later one, so that each has its update timed."""
+    config = example("escape", "Escape", trainer_type=trainer, **changes)
+    entry = config["behaviors"]["Escape"]
+    half = entry["hyperparameters"]["buffer_size"] // 2
+    entry |= {"summary_freq": half, "max_steps": (2 * buffers + 1) * half + 1}
+    steps, seconds, _ = train(f"escape-speed-{trainer}", config, "escape", driver=driver, seed=seed).curve(
+        WON
+    )
+    return (steps[-1] - steps[0]) / (seconds[-1] - seconds[0])
+
+
+def compare_speeds(title: str, changes: dict[str, Any], **buffers: int) -> None:
+    rivals = {side: partial(decisions_a_second, *how, changes, buffers[side]) for side, how in SIDES.items()}
+    compare(title, rivals, {})
 
 
 def speed() -> None:
-    figures = medians({side: partial(measure, *how, **UNITY_SETTINGS) for side, how in SIDES.items()})
-    for side, (_, _, rate, cpu_seconds) in figures.items():
-        print(f"Unity's settings, {side}: {rate:,.0f} decisions/s, {cpu_seconds:.0f} CPU seconds")
+    compare_speeds("config/escape.yaml", {}, stock=4, direct=39)
+
+
+def unity_speed() -> None:
+    compare_speeds("DungeonEscape's settings", DUNGEON_ESCAPE, stock=1, direct=4)
 
 
 def peak_bytes(trainer: str, driver: Driver, buffer_size: int, seed: int) -> int:
@@ -81,6 +98,6 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (escape, speed, memory)}
+    parts = {part.__name__: part for part in (escape, speed, unity_speed, memory)}
     for name in sys.argv[1:] or parts:
         parts[name]()
