@@ -146,7 +146,9 @@ def kept_steps(folder):
     with path.open("rb") as file:
         while file.peek(1):
             experience = pickle.load(file)
-            rows = np.column_stack([*experience.rows.observations, *experience.rows[1:]]).tolist()
+            observations, *columns, membership = experience.rows
+            assert membership is None  # tests/plugin/test_groups_as_direct.py compares that
+            rows = np.column_stack([*observations, *columns]).tolist()
             for row, ending in zip(experience.step_rows, experience.step_endings, strict=True):
                 steps.append((tuple(rows[row]), tuple(rows[row + 1]), Ending(ending)))
     path.unlink()
