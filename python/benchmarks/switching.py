@@ -7,6 +7,7 @@ that file's sensors and actions. Otherwise the stand-in's own random play is rec
 """
 
 import argparse
+import logging
 import os
 import re
 import shutil
@@ -123,6 +124,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("configs", nargs="+", type=lambda text: Path(text).resolve())
     parser.add_argument("--demos", type=lambda text: Path(text).resolve())
+    logging.disable(logging.WARNING)  # each config's notes on idle keys would bury the outcomes
     arguments, passed, home = parser.parse_args(), 0, Path.cwd()
     for path in arguments.configs:
         started = time.process_time()
