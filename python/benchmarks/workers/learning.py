@@ -1,41 +1,61 @@
 """How many steps 4 workers take to learn a game, beside a run without workers.
 
-Each worker has the game's usual number of agents. Checkpoints are scored, since a training curve trails
-further behind the model the more agents there are.
+Checkpoints are scored, since a training curve trails further behind the model the more agents there are.
 """
 
 import math
-import re
+import shutil
 from functools import partial
 
-from benchmarks.runs import example, train
+import mlagents_dojo as dojo
+from benchmarks.runs import RESULTS, example
 from benchmarks.turns import ROUNDS, spreads
 from dojo_bridge.judging import play_sim
+from dojo_sims.catalog import GAMES
+from dojo_trainers.run.logger import Summary
 
 WORKERS = 4
 EPISODES = 100
 
 
-def steps_to_mark(
-    name: str, behavior: str, sim: str, mark: float, until: str, workers: int | None, seed: int
-) -> float:
-    """The step of the first checkpoint that scores `mark`. There is one for each round of updates."""
+def steps_to_mark(name: str, sim: str, mark: float, workers: int | None, agents: int, seed: int) -> float:
+    """The step of the first checkpoint that scores `mark`. There is one for each round of updates.
+
+    Scoring slows the learner, so the workers are always as far ahead as they may be.
+    """
+    behavior = GAMES[sim].behavior
     config = example(name, behavior, keep_checkpoints=1000)
-    entry = config["behaviors"][behavior]
-    entry["checkpoint_interval"] = entry["hyperparameters"]["buffer_size"]
-    flags = [] if workers is None else ["--workers", str(workers)]
-    result = train(f"workers-{sim}-{workers}-{seed}", config, sim, re.compile(until), seed=seed, flags=flags)
-    models = (result.folder / behavior).glob(f"{behavior}-[0-9]*.onnx")
-    for step, model in sorted((int(model.stem.rpartition("-")[2]), model) for model in models):
-        if play_sim(model, sim, episodes=EPISODES, agents=EPISODES, seed=1000).mean >= mark:
-            return step
-    return math.inf
+    entry, scores = config["behaviors"][behavior], dict[int, float]()
+    entry["checkpoint_interval"] = entry["summary_freq"] = entry["hyperparameters"]["buffer_size"]
+    shutil.rmtree(folder := RESULTS / "workers-learning", ignore_errors=True)
+
+    def score_new_models(_: Summary) -> bool:
+        for model in (folder / behavior).glob(f"{behavior}-[0-9]*.onnx"):
+            if (step := int(model.stem.rpartition("-")[2])) not in scores:
+                scores[step] = play_sim(model, sim, episodes=EPISODES, agents=EPISODES, seed=1000).mean
+        return any(score >= mark for score in scores.values())
+
+    dojo.train(
+        config,
+        sim=sim,
+        agents=agents,
+        workers=workers,
+        seed=seed,
+        callbacks=[score_new_models],
+        run_id=folder.name,
+        results_dir=str(RESULTS),
+        torch_device="cpu",
+        threads=1,
+        verbose=False,
+    )
+    return min((step for step, score in scores.items() if score >= mark), default=math.inf)
 
 
-def _compare(name: str, behavior: str, sim: str, mark: float, until: str) -> None:
-    measure = partial(steps_to_mark, name, behavior, sim, mark, until)
-    figures = spreads({"no workers": partial(measure, None), f"{WORKERS} workers": partial(measure, WORKERS)})
-    alone = figures["no workers"][1]
+def _compare(name: str, sim: str, mark: float) -> None:
+    usual = GAMES[sim].agents
+    sides = {f"no workers, {usual} agents": (None, usual), f"{WORKERS} workers of {usual}": (WORKERS, usual)}
+    figures = spreads({side: partial(steps_to_mark, name, sim, mark, *each) for side, each in sides.items()})
+    alone = next(iter(figures.values()))[1]
     for side, (fewest, median, most) in figures.items():
         print(
             f"{sim} to {mark:g}, {side}: {median:,.0f} steps ({fewest:,.0f} to {most:,.0f} over {ROUNDS} "
@@ -45,8 +65,8 @@ def _compare(name: str, behavior: str, sim: str, mark: float, until: str) -> Non
 
 
 def ball() -> None:
-    _compare("ppo", "3DBall", "ball", 99, until=r"Step: 2[4-9]\d{4}\.")
+    _compare("ppo", "ball", 99)
 
 
 def keydoor() -> None:
-    _compare("keydoor/rnd", "KeyDoor", "keydoor", 0.9, until=r"Mean Reward: (0\.9[7-9]|1\.)")
+    _compare("keydoor/rnd", "keydoor", 0.9)
