@@ -22,10 +22,11 @@ from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.lag import MOST_LAG, POLICY_LAG, STALE_SHARE
 from dojo_trainers.run.logger import GROUP_REWARD, REWARD, LogOutput
 from dojo_trainers.run.start import Launch
-from tests.runs.games import Busy, Noisy, Side
+from dojo_trainers.tape import SWITCH
+from tests.runs.games import Busy, Side
 from tests.runs.setups import config_of, curriculum, side_config
 from tests.self_play.games import Attack, Defence, HomeWins
-from tests.tasks import Endless
+from tests.tasks import Endless, Mixed
 from tests.training import quick_entry
 
 AGENTS = 12
@@ -83,7 +84,8 @@ class Training:
 
 
 @pytest.fixture
-def training(tmp_path):
+def training(tmp_path, monkeypatch):
+    monkeypatch.setenv(SWITCH, "1")  # these runs are too short for tapes to pay
     with ExitStack() as ending:
         yield lambda *arguments, **keywords: Training(tmp_path / "workers", ending, *arguments, **keywords)
 
@@ -110,7 +112,7 @@ def wait_until(condition):
 
 
 @pytest.mark.parametrize(
-    ("game", "trainer"), [(Busy, "fast_ppo"), (Noisy, "fast_ppo"), (Escape, "fast_poca")]
+    ("game", "trainer"), [(Busy, "fast_ppo"), (Mixed, "fast_ppo"), (Escape, "fast_poca")]
 )
 def test_the_learner_gets_the_rows_and_statistics_of_a_run_without_workers(tmp_path, training, game, trainer):
     network = {"deterministic": True, "memory": {"memory_size": 4, "sequence_length": 4}}
@@ -139,7 +141,7 @@ def test_the_learner_gets_the_rows_and_statistics_of_a_run_without_workers(tmp_p
         assert remote.values.of[name][: len(values.of[name])] == pytest.approx(values.of[name])
 
 
-@pytest.mark.parametrize(("trainer", "allowance"), [("fast_ppo", 128 // 2), ("dqn", 256)])
+@pytest.mark.parametrize(("trainer", "allowance"), [("fast_ppo", 128 // 4), ("dqn", 256)])
 def test_workers_wait_for_a_slow_learner(training, trainer, allowance):
     training = training(side_config(trainer), Side, workers=2)
     (game,), ticks = training.workers[0].games, -(-allowance // AGENTS)
@@ -171,7 +173,8 @@ def test_importance_weights_worked_by_hand():
 @pytest.mark.parametrize("trainer", ["fast_ppo", "fast_poca", "reinforce"])
 def test_a_stalled_worker_holds_nobody_up_and_its_stale_steps_move_no_policy(training, trainer):
     training = training(side_config(trainer, beta=0, learning_rate_schedule="constant"), Side, workers=2)
-    run = training.run
+    (late,), run = training.workers[1].games, training.run
+    wait_until(lambda: late.ticks > 2)
     training.play(lambda: run.learning.rounds > MOST_LAG)
     assert max(training.values.of[POLICY_LAG]) <= 2
     assert not any(training.values.of[STALE_SHARE])
@@ -190,9 +193,14 @@ def test_a_stalled_worker_holds_nobody_up_and_its_stale_steps_move_no_policy(tra
 
 def test_a_lagging_update_is_clipped_around_the_newest_policy(training):
     """With one minibatch the ratios are all 1, though another policy played."""
-    training = training(side_config("fast_ppo", num_epoch=1, batch_size=128, learning_rate=0.1), Side)
-    training.play(lambda: training.run.learning.rounds >= 4)
-    assert max(training.values.of[POLICY_LAG]) > 0
+    training = training(
+        side_config("fast_ppo", num_epoch=1, batch_size=128, learning_rate=0.1), Side, workers=2
+    )
+    (late,), run = training.workers[1].games, training.run
+    wait_until(lambda: late.ticks > 2)
+    training.play(lambda: run.learning.rounds == 2)
+    training.play(lambda: run.learning.rounds == 3, worker=1)
+    assert max(training.values.of[POLICY_LAG]) == 2
     assert max(training.values.of["Policy/Approximate KL"]) < 1e-9
 
 
@@ -201,8 +209,9 @@ def test_episodes_of_an_earlier_lesson_do_not_complete_the_next(training):
     training = training(side_config("dqn") | lessons, Side, workers=2)
     slow = training.workers[1].games[0]
     wait_until(lambda: slow.ticks > 10)
-    for worker in [0, 0, 1, 1] * 2:
-        training.workers[worker].exchange()
+    training.play(lambda: training.run.checkpoint().lessons != {"pay": 0})
+    training.workers[1].exchange()  # all of it from the first lesson
+    training.play(lambda: training.values.of["Side/Pay"][-1] != 1, worker=1)
     assert training.run.checkpoint().lessons == {"pay": 1}
     assert training.values.of["Side/Pay"][-1] == 0
 
@@ -210,6 +219,7 @@ def test_episodes_of_an_earlier_lesson_do_not_complete_the_next(training):
 def test_the_best_model_is_one_that_played_the_episodes(training):
     training = training(side_config("fast_ppo"), Side, workers=2)
     run, untrained = training.run, training.run.checkpoint()
+    wait_until(lambda: training.workers[1].games[0].ticks > 2)
     training.play(lambda: run.learning.rounds == 2)
     step = run.step
     training.play(lambda: run.step > step, worker=1)

@@ -75,7 +75,7 @@ def test_a_run_outlives_a_player_and_a_worker_then_saves_at_ctrl_c_and_leaves_no
     )
     started = processes(command)
     pids = {command.pid, *(process.pid for process in started)}
-    links = [link for link in psutil.net_connections() if link.pid in pids]
+    links = [link for link in psutil.net_connections("tcp") if link.pid in pids]
     addresses = {address.ip for link in links for address in (link.laddr, link.raddr) if address}
     assert set() < addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
 

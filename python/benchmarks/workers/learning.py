@@ -6,6 +6,7 @@ Checkpoints are scored, since a training curve trails further behind the model t
 import math
 import shutil
 from functools import partial
+from pathlib import Path
 
 import mlagents_dojo as dojo
 from benchmarks.runs import RESULTS, example
@@ -27,12 +28,12 @@ def steps_to_mark(name: str, sim: str, mark: float, workers: int | None, agents:
     config = example(name, behavior, keep_checkpoints=1000)
     entry, scores = config["behaviors"][behavior], dict[int, float]()
     entry["checkpoint_interval"] = entry["summary_freq"] = entry["hyperparameters"]["buffer_size"]
-    shutil.rmtree(folder := RESULTS / "workers-learning", ignore_errors=True)
+    shutil.rmtree(folder := RESULTS / f"workers-{sim}", ignore_errors=True)
 
     def score_new_models(_: Summary) -> bool:
         for model in (folder / behavior).glob(f"{behavior}-[0-9]*.onnx"):
             if (step := int(model.stem.rpartition("-")[2])) not in scores:
-                scores[step] = play_sim(model, sim, episodes=EPISODES, agents=EPISODES, seed=1000).mean
+                scores[step] = _score(model, sim, mark)
         return any(score >= mark for score in scores.values())
 
     dojo.train(
@@ -51,15 +52,28 @@ def steps_to_mark(name: str, sim: str, mark: float, workers: int | None, agents:
     return min((step for step, score in scores.items() if score >= mark), default=math.inf)
 
 
+def _score(model: Path, sim: str, mark: float) -> float:
+    """A few episodes are enough to tell a model that is far from the mark."""
+    for episodes in EPISODES // 10, EPISODES:
+        if (score := play_sim(model, sim, episodes=episodes, agents=episodes, seed=1000).mean) < mark / 2:
+            break
+    return score
+
+
 def _compare(name: str, sim: str, mark: float) -> None:
+    """More agents change how a buffer is filled, workers or not, so there are two runs to compare with."""
     usual = GAMES[sim].agents
-    sides = {f"no workers, {usual} agents": (None, usual), f"{WORKERS} workers of {usual}": (WORKERS, usual)}
+    sides = {
+        f"{WORKERS} workers of {usual} agents": (WORKERS, usual),
+        f"no workers, {WORKERS * usual} agents": (None, WORKERS * usual),
+        f"no workers, {usual} agents": (None, usual),
+    }
     figures = spreads({side: partial(steps_to_mark, name, sim, mark, *each) for side, each in sides.items()})
-    alone = next(iter(figures.values()))[1]
+    on_workers = next(iter(figures.values()))[1]
     for side, (fewest, median, most) in figures.items():
         print(
             f"{sim} to {mark:g}, {side}: {median:,.0f} steps ({fewest:,.0f} to {most:,.0f} over {ROUNDS} "
-            f"seeds), {median / alone:.2f}x",
+            f"seeds); workers take {on_workers / median:.2f}x",
             flush=True,
         )
 

@@ -2,12 +2,15 @@
 
 import logging
 import os
+import sys
 import time
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+import psutil
+
 import mlagents_dojo as dojo
-from benchmarks.runs import RESULTS, SCRIPTS, example
+from benchmarks.runs import RESULTS, SCRIPTS
 from benchmarks.throughput import BALL, CAMERA, CAMERA_GAME
 from dojo_bridge.training.workers import messages, pool
 from dojo_trainers.algorithms.learner import Statistics
@@ -16,7 +19,7 @@ from dojo_trainers.experience import Experience
 from dojo_trainers.run.logger import Summary
 
 WAITING_BALL = "benchmarks.workers.games:WaitingBall"
-WARM_UP_SECONDS, TIMED_SECONDS = 2.0, 5.0
+WARM_UP_SECONDS, TIMED_SECONDS = 2.0, 6.0
 
 
 class Reading(NamedTuple):
@@ -24,6 +27,7 @@ class Reading(NamedTuple):
     seconds: float
     cpu_seconds: float  # of the learner's process, with Ray's threads
     nbytes: int  # as they came from the workers
+    memory: int  # the learner's
 
 
 class Stopwatch(logging.Handler):
@@ -50,7 +54,8 @@ class Stopwatch(logging.Handler):
         if self._start is None:
             self._start = now + WARM_UP_SECONDS
         if now >= self._start:
-            self.readings.append(Reading(summary.step, now, time.process_time(), self._nbytes))
+            memory = psutil.Process().memory_info().rss
+            self.readings.append(Reading(summary.step, now, time.process_time(), self._nbytes, memory))
         return len(self.readings) > 2 and now - self.readings[0].seconds >= TIMED_SECONDS
 
 
@@ -58,6 +63,7 @@ class IdlePpo(Ppo):
     """Takes in its buffers and makes no update."""
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
+        self.updates += 1
         return {"Policy/Learning Rate": 0.0}
 
 
@@ -86,7 +92,9 @@ def measure(behavior: str, entry: dict[str, Any], workers: int | None, **scene: 
 
 
 def _rate(workers: int | None, **scene: Any) -> float:
-    reading = measure("3DBall", example("ppo", "3DBall")["behaviors"]["3DBall"], workers, **scene)
+    reading = measure("3DBall", BALL, workers, **scene)
+    busy = reading.cpu_seconds / reading.seconds
+    print(f"  {workers or 'no'} workers: the learner's process used {busy:.0%} of a core", file=sys.stderr)
     return reading.steps / reading.seconds
 
 
@@ -114,14 +122,18 @@ def cores() -> None:
 def intake() -> None:
     """By the learner's CPU time, so the figures hold for a learner with a core of its own."""
     camera = CAMERA | {"hyperparameters": {"batch_size": 128, "buffer_size": 2048}}
-    rows = [("Vectors", "3DBall", BALL, "ball", 128), ("Cameras", "CameraRace", camera, CAMERA_GAME, 16)]
-    for title, behavior, entry, sim, agents in rows:
+    rows = [
+        ("Vectors", "3DBall", BALL, "ball", 4, 128),
+        ("Cameras", "CameraRace", camera, CAMERA_GAME, 2, 16),
+    ]
+    for title, behavior, entry, sim, workers, agents in rows:
         for work, trainer in ("receiving alone", f"{__name__}:IdlePpo"), ("with fast_ppo", "fast_ppo"):
-            steps, _, seconds, nbytes = measure(
-                behavior, entry | {"trainer_type": trainer}, workers=4, sim=sim, agents=agents
+            steps, _, seconds, nbytes, memory = measure(
+                behavior, entry | {"trainer_type": trainer}, workers, sim=sim, agents=agents
             )
             print(
                 f"{title}, {work}: {steps / seconds:,.0f} steps and {nbytes / seconds / 1e6:.1f} MB "
-                f"a CPU second of the learner; {nbytes / steps:,.0f} bytes a step",
+                f"a CPU second of the learner; {nbytes / steps:,.0f} bytes a step; "
+                f"its memory grew by {memory / 1e6:.0f} MB in {steps:,} steps",
                 flush=True,
             )

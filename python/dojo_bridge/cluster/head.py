@@ -26,9 +26,10 @@ def keep_node(start: Callable[[], str], folder: str) -> None:
         logs = Path(folder).glob("session_latest/logs/raylet.err")
         print(error, *(log.read_text("utf-8", "replace")[:500] for log in logs), sep="\n", flush=True)
     finally:
-        for process in psutil.Process().children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        for end in psutil.Process.suspend, psutil.Process.kill:  # so that none starts another meanwhile
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    end(process)
         shutil.rmtree(folder, ignore_errors=True)
         os._exit(0)  # Ray's exit handlers would wait for the processes that are gone
 

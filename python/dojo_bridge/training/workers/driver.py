@@ -165,9 +165,9 @@ class WorkerDriver(BaseDriver):
         return orders
 
     def _allowance(self, run: Run) -> int:
-        """Together, the workers of an on-policy learner may play one buffer while it learns from the last."""
+        """Together, the workers of an on-policy learner may be half a buffer ahead of it."""
         if run.training and isinstance(run.learner, OnPolicyLearner):
-            return max(run.learner.steps_wanted // self._worker_count, 1)
+            return max(run.learner.steps_wanted // (2 * self._worker_count), 1)
         return max(run.learner.steps_wanted, SMALLEST_OFF_POLICY_ALLOWANCE)
 
 
