@@ -21,8 +21,10 @@ RAYS = {
 def measure(entry: dict[str, Any], sim: str, driver: Driver, agents: int, seed: int) -> float:
     """From a summary with an entropy to the last. Each side learns from one buffer between two."""
     buffer = entry["hyperparameters"]["buffer_size"]
-    # Stock is steady from its first update. Ours makes and checks its tapes in the first two.
-    first, buffers = (1, 5) if driver == "direct" else (0, 3 if buffer < 5000 else 2)
+    # Stock is steady from its first summary. Ours makes its tapes in the first update, and its last summary
+    # waits for one more update if that runs on a thread.
+    stock = entry["trainer_type"] == "ppo"
+    first, last, buffers = (0, -1, 3 if buffer < 5000 else 2) if stock else (1, -2, 6)
     config = {
         make_game(sim, 1).spec.behavior: entry | {"max_steps": buffers * buffer, "summary_freq": buffer}
     }
@@ -30,7 +32,7 @@ def measure(entry: dict[str, Any], sim: str, driver: Driver, agents: int, seed: 
         f"throughput-{driver}", {"behaviors": config}, sim, driver=driver, agents=agents, seed=seed
     )
     steps, seconds, _ = result.curve("Policy/Entropy")
-    return (steps[-1] - steps[first]) / (seconds[-1] - seconds[first])
+    return (steps[last] - steps[first]) / (seconds[last] - seconds[first])
 
 
 def _compare(
