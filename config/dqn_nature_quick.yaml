@@ -1,4 +1,4 @@
-# The method of dqn_nature.yaml, scaled down to learn Arcade in about ten minutes.
+# The method of dqn_nature.yaml, scaled down to learn Arcade in minutes.
 #
 #   mlagents-dojo train config/dqn_nature_quick.yaml --run-id=nature --sim arcade --agents 16
 #
