@@ -103,6 +103,12 @@ def any_processor(monkeypatch, request):
     monkeypatch.setattr(kernels, "_addresses", {})
 
 
+def test_many_small_products_as_in_attention(plays, any_processor):
+    attend = with_gradients(lambda queries, keys: (queries @ keys.mT).tanh() @ keys)
+    for shape in (9, 3, 16), (5, 1, 1), (6, 17, 5):
+        assert_same(plays, attend, lambda: [torch.randn(shape), torch.randn(shape)], (), 1e-3, 1e-3)  # noqa: B023
+
+
 def test_matrix_products_of_any_sizes(plays, any_processor):
     def products(x, weights, bias):
         copies = torch.baddbmm(bias, x.expand(2, -1, -1), weights.mT)

@@ -190,6 +190,21 @@ class Loops:
         if bias is not None and bias_row is None:
             self.map(formulas.ELEMENTWISE["add"], out, out, bias, 1)
 
+    def multiply_many(self, out: Tensor, left: Tensor, right: Tensor) -> None:
+        """A batch of small products in one loop."""
+        require(all(each.dtype == torch.float32 and each.numel() for each in (out, left, right)))
+        require(is_for_one_thread(out.numel() * left.shape[-1]) and right[0].nbytes <= _CACHED_BYTES)
+        columns = out.shape[-1]
+        width = -(-columns // vector_lanes()) * vector_lanes()
+        if not _lies_in_vectors(right[0]):
+            packed = (self.temporary if width == columns else _zeros)(*right.shape[:-1], width)
+            self.copy(packed[..., :columns], right)
+            right = packed
+        product = out if _lies_in_vectors(out[0]) else self.temporary(*out.shape[:-1], width)
+        self.multiply_tiles(product[:, None], left[:, None], right[:, None])
+        if product is not out:
+            self.copy(out, product[..., :columns])
+
     def multiply_tiles(
         self, out: Tensor, left: Tensor, right: Tensor, bias: Tensor | None = None, adds: bool = False
     ) -> None:

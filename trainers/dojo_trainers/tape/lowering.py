@@ -268,7 +268,9 @@ def _product(loops: Loops, out: Tensor, left: Tensor, right: Tensor, bias: Tenso
     require(bias is None or memory_of(bias) != memory_of(out))
     if out.ndim == 2:
         return loops.multiply(out, left, right, bias)
-    require(len(out) <= 4)
+    if len(out) > 4:  # as in attention, which has a small product for each sample and head
+        require(bias is None)
+        return loops.multiply_many(out, left, right)
     for copy in range(len(out)):
         loops.multiply(
             out[copy], left[copy], right[copy], None if bias is None else bias.expand(out.shape)[copy]
