@@ -41,20 +41,6 @@ def as_floats(observation: Tensor, dtype: torch.dtype = torch.float32) -> Tensor
     return floats.div_(255)
 
 
-def convolve_tiles(first: nn.Conv2d, pictures: Tensor, dtype: torch.dtype) -> Tensor:
-    """`first(as_floats(pictures))` for 8x8 filters at stride 4, on bytes whose sides are multiples of 4.
-
-    With each 4x4 tile folded into channels the filters are 2x2, and fill the processor's vector lanes.
-    That pays only in bfloat16.
-    """
-    count, channels, height, width = pictures.shape
-    tile_rows = pictures.contiguous().view(torch.int32)  # moves four pixels at a time
-    tiles = tile_rows.view(count, channels, height // 4, 4, width // 4).permute(0, 2, 4, 1, 3).flatten()
-    folded = tiles.view(torch.uint8).view(count, height // 4, width // 4, -1).permute(0, 3, 1, 2)
-    filters = nn.functional.pixel_unshuffle(first.weight / 255, 4)
-    return nn.functional.conv2d(folded.to(dtype), filters, first.bias)
-
-
 class Residual(nn.Sequential):
     def forward(self, features: Tensor) -> Tensor:
         return features + super().forward(features)
@@ -97,7 +83,6 @@ class VisualEncoder(MixedPrecision):
         flat_size = self.convolutions(torch.zeros(1, *sensor.shape)).numel()
         last = nn.ReLU if kind == "resnet" and settings.stock_layers else activation
         self.dense = nn.Sequential(Linear(flat_size, settings.hidden_units, gain=2**0.5), last())
-        self._tiled = kind in ("simple", "nature_cnn") and not any(side % 4 for side in sides)
 
     def forward(self, pictures: Tensor) -> Tensor:
         if self.in_bfloat16:
@@ -106,13 +91,6 @@ class VisualEncoder(MixedPrecision):
         return self._encode(pictures, torch.float32)
 
     def _encode(self, pictures: Tensor, dtype: torch.dtype) -> Tensor:
-        if self._tiled and pictures.dtype == torch.uint8 and dtype == torch.bfloat16:
-            first, *layers = self.convolutions
-            assert isinstance(first, nn.Conv2d)
-            features = convolve_tiles(first, pictures, dtype)
-        else:
-            layers, features = list(self.convolutions), as_floats(pictures, dtype)
-        for layer in layers:
-            features = layer(features)
+        features = self.convolutions(as_floats(pictures, dtype))
         # Flattening in channels-last order needs no copy.
         return self.dense(features.permute(0, 2, 3, 1).flatten(1))
