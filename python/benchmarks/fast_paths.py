@@ -28,7 +28,6 @@ def fast_paths() -> None:
             ball._replace(agents=128, steps=96_000),
             patch.object(info_reader.InfoReader, "read_in_bulk", lambda *_: None),
         ),
-        ("PNGs on threads", CASES["ppo-camera"], patch.object(info_reader, "DECODING_THREADS", 1)),
     ):
         run = partial(_measure, case)
         compare(title, {"without": partial(run, plain), "with": partial(run, nullcontext())}, {})

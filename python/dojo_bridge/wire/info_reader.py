@@ -1,11 +1,9 @@
 """Turns the infos of one behavior and team into a tick."""
 
-import os
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_int32
-from functools import cache, lru_cache, partial
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +18,6 @@ from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.descriptions import read_observation
 from dojo_trainers.protocol.protobuf import BLOCK, block_head, read_varint, tag
 
-DECODING_THREADS = min(os.cpu_count() or 1, 4)  # with more, they would wait for the GIL
-_PIXELS_WORTH_A_THREAD = 80_000
 _TAGGED_FLOAT = np.dtype([("tag", "u1"), ("value", "<f4")])
 
 
@@ -92,16 +88,7 @@ class InfoReader:
             np.empty((len(infos), *sensor.shape), np.uint8 if sensor.picture else np.float32)
             for sensor in sensors
         ]
-        pixels = sum(batch.size for batch in observations if batch.dtype == np.uint8)
-        shares = min(DECODING_THREADS, pixels // _PIXELS_WORTH_A_THREAD, len(infos)) or 1
-        own, *others = (
-            partial(self._read_rows, infos, observations, first, shares) for first in range(shares)
-        )
-        # Pillow and zlib let go of the GIL.
-        pending = [_decoders(os.getpid()).submit(read) for read in others]
-        own()
-        for share in pending:
-            share.result()
+        self._read_rows(infos, observations)
 
         masks = None
         for row, info in enumerate(infos):
@@ -126,12 +113,10 @@ class InfoReader:
             interrupted=np.array([info.max_step_reached for info in infos]) if ended.any() else None,
         )
 
-    def _read_rows(
-        self, infos: Sequence[protos.AgentInfo], observations: list[np.ndarray], first: int, step: int
-    ) -> None:
+    def _read_rows(self, infos: Sequence[protos.AgentInfo], observations: list[np.ndarray]) -> None:
+        """Pillow and zlib let go of the GIL, so a learner's thread works meanwhile."""
         sensors = self.spec.sensors
-        for row in range(first, len(infos), step):
-            info = infos[row]
+        for row, info in enumerate(infos):
             agent = f"agent {info.id} of {self.spec.behavior}"
             if len(info.observations) != len(sensors):
                 raise DojoError(f"{agent} has {len(info.observations)} sensors, not {len(sensors)}")
@@ -148,12 +133,6 @@ class InfoReader:
                 f"the observations of {self.spec.behavior} would unpack to {size / 2**20:,.0f} MiB, "
                 f"and the limit is {messages.MESSAGE_LIMIT_BYTES / 2**20:,.0f} MiB"
             )
-
-
-@cache
-def _decoders(process: int) -> ThreadPoolExecutor:
-    """A forked process inherits no threads, and so needs a pool of its own."""
-    return ThreadPoolExecutor(DECODING_THREADS, thread_name_prefix="png")
 
 
 def _info_pattern(observations: Sequence[protos.Observation], mask_size: int) -> re.Pattern[bytes]:
