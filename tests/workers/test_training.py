@@ -32,7 +32,8 @@ def test_every_trainer_learns_and_resumes_with_more_workers_and_with_none(train)
     def config(max_steps):
         keys = {"network": {"normalize": True}, "max_steps": max_steps, "summary_freq": 500}
         entries = {game: quick_entry(trainer, **keys) for trainer, game in CUES.items()}
-        entries[CUES["fast_ppo"]]["reward_signals"]["rnd"] = {"strength": 0.001}
+        rnd = {"strength": 0.001, "network_settings": {"normalize": True}}  # or the far cue's bonus is huge
+        entries[CUES["fast_ppo"]]["reward_signals"]["rnd"] = rnd
         entries[CUES["fast_sac"]]["threaded"] = entries[CUES["fast_poca"]]["threaded"] = True
         return config_of(entries)
 

@@ -95,7 +95,7 @@ class WorkerPool:
 
     def _receive(self, member: _Member) -> None:
         if (error := member.call.exception()) is not None and member.worker.is_lost(error):
-            cause = str(error).strip().rpartition("\n")[2].rstrip(".")
+            cause = str(error).strip().rpartition("\n")[2].partition(". ")[0].rstrip(".")
             self._replace(member, f"was lost: {cause}.")
             return
         call, member.call = member.call, Future()  # so that `_dismiss_all` does not read it again
