@@ -13,6 +13,7 @@ from benchmarks.runs import RESULTS, example, train
 from dojo_bridge.evaluation.sim import play_sim
 
 BEHAVIOR, STOCK_RUN = "Escape", "stock-poca"
+STOCK_STEPS = 24_000
 STEPS, INTERVAL = 10_240, 1024  # ten buffers, with a checkpoint after each
 
 
@@ -35,7 +36,8 @@ def go_on(seed: int, **keys: Any) -> list[Path]:
 def main() -> None:
     model = RESULTS / STOCK_RUN / f"{BEHAVIOR}.onnx"
     if not model.exists():
-        train(STOCK_RUN, example("escape", BEHAVIOR, trainer_type="poca"), "escape", driver="learn", seed=1)
+        config = example("escape", BEHAVIOR, trainer_type="poca", max_steps=STOCK_STEPS)
+        train(STOCK_RUN, config, "escape", driver="learn", seed=2)
     print(f"stock poca wins {share_won(model):.1%}", flush=True)
     for seed in map(int, sys.argv[1:] or "012"):
         for name, steps in (("with the warm-up", None), ("without", 0)):
