@@ -104,6 +104,14 @@ def test_too_short_a_play_says_so():
     assert "Raise --seconds" in str(dojo.doctor(sim="maze", seconds=1e-9))
 
 
+@pytest.mark.parametrize(
+    ("game", "break_even", "advised"), [("ball", 1e9, True), ("ball", 0, False), ("soccer", 1e9, False)]
+)
+def test_the_preset_is_advised_where_steps_are_dear(monkeypatch, game, break_even, advised):
+    monkeypatch.setattr("dojo_bridge.doctor.examine.PRESET_PAYS", break_even)
+    assert ("sample_efficient" in str(examine(game, agents=24))) == advised
+
+
 def test_a_slow_player_is_named_with_its_flags(monkeypatch):
     monkeypatch.setattr("dojo_bridge.doctor.examine.SLOW_SCENE", 1e9)
     diagnosis = dojo.doctor(

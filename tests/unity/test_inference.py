@@ -42,6 +42,7 @@ GRAPHS = {
     **{f"{trainer}, {kind}": (trainer, vector(kind), {}) for trainer, kind in PAIRS},
     "dueling": ("dqn", vector("branched"), {"dueling": True}),
     "export_epsilon": ("dqn", vector("branched"), {"export_epsilon": 0.5}),
+    "fast_sac's preset": ("fast_sac", hybrid(VECTOR), {"preset": "sample_efficient"}),
     "equal constants": ("fast_ppo", BehaviorSpec((VECTOR,), 3, (3,)), {}),  # and the version is 3
     **{name: ("fast_ppo", hybrid(*sensors), keys) for name, (sensors, keys) in FEATURES.items()},
     **{name: ("fast_ppo", hybrid(VECTOR), {"activation": name}) for name in get_args(Activation)},

@@ -5,7 +5,12 @@ from pathlib import Path
 
 from pydantic import Field
 
-from dojo_bridge.doctor.description import describe_behavior, describe_findings, describe_speed
+from dojo_bridge.doctor.description import (
+    describe_behavior,
+    describe_findings,
+    describe_preset,
+    describe_speed,
+)
 from dojo_bridge.doctor.random_play import PlayedBehavior, RandomPlay
 from dojo_bridge.doctor.starting_config import starting_config
 from dojo_bridge.envs.interface import Environment
@@ -23,6 +28,7 @@ from dojo_trainers.files import write_whole
 from dojo_trainers.validation import Number, Positive
 
 SLOW_SCENE = 500  # steps a second, at which the default max_steps take over a quarter of an hour
+PRESET_PAYS = 2000  # steps a second: safely below the break-even of docs/sample-efficiency.md
 
 
 class DoctorOptions(SceneOptions):
@@ -61,6 +67,8 @@ def examine(options: DoctorOptions) -> Diagnosis:
     config = starting_config(play.wanted, findings, len(teams), options.parameters)
     parts = [*map(describe_behavior, play.wanted.values()), describe_speed(speed)]
     parts.append(describe_findings(play.wanted, findings))
+    if speed is not None and speed < PRESET_PAYS and len(teams) == 1:
+        parts += map(describe_preset, filter(_suits_sac_preset, play.wanted.values()))
     if options.write:
         write_whole(options.write, config.encode())
         parts.append(f"Wrote a starting config to {options.write}")
@@ -97,6 +105,14 @@ def _play(options: DoctorOptions) -> RandomPlay:
     for behavior in play.wanted.values():
         behavior.survey.update()
     return play
+
+
+def _suits_sac_preset(behavior: PlayedBehavior) -> bool:
+    """Images make each of its many updates far dearer, and groups need fast_poca."""
+    spec = behavior.survey.spec
+    return bool(spec.continuous_size) and not (
+        behavior.in_groups or any(each.visual for each in spec.sensors)
+    )
 
 
 def _slow_scene(options: DoctorOptions, speed: float, behaviors: list[PlayedBehavior]) -> Finding:

@@ -216,4 +216,5 @@ class Learner(nn.Module, ABC):
 
 def means(samples: list[dict[str, Tensor]]) -> dict[str, Tensor]:
     """Averages statistics over updates, where they lie: reading each one would stall a GPU."""
-    return {name: torch.stack([sample[name] for sample in samples]).mean() for name in samples[0]}
+    names = dict.fromkeys(name for sample in samples for name in sample)
+    return {name: torch.stack([each[name] for each in samples if name in each]).mean() for name in names}

@@ -3,34 +3,74 @@
 import logging
 import math
 from collections.abc import Mapping
+from typing import Annotated, ClassVar
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from dojo_trainers.algorithms.learner import Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, trainable
-from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
+from dojo_trainers.algorithms.settings import OffPolicyHyperparameters, Preset
 from dojo_trainers.maths import discrete, gaussian
 from dojo_trainers.networks.actor import Actor, Inputs, Network
 from dojo_trainers.networks.critics import TwinQ
 from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.tape import taped
-from dojo_trainers.validation import Count, Positive, PositiveFraction
+from dojo_trainers.validation import Count, Number, Positive, PositiveCount, PositiveFraction
 
 logger = logging.getLogger(__name__)
 
 CRITIC_WARM_UP_UPDATES = 5000
 TRAINED_ENTCOEF = 0.01  # a beginner's coefficient would undo a trained policy, and tuning raises this one
+TRAINED_SCALED_ENTCOEF = 0.001  # with scale_rewards, where values lie near 1
 DISCRETE_ENTROPY_SHARE = 0.2  # of the most that the allowed actions can have
 
 
 class SacSettings(OffPolicyHyperparameters):
+    STRUCTURAL = (*OffPolicyHyperparameters.STRUCTURAL, "critic_layer_sizes", "critic_layer_norm")
+    PRESETS: ClassVar[Mapping[str, Preset]] = {
+        "sample_efficient": {
+            "hyperparameters": {
+                "batch_size": 128,
+                "buffer_size": 100_000,
+                "buffer_init_steps": 1000,
+                "steps_per_update": 1,
+                "learning_rate": 2e-3,
+                "learning_rate_schedule": "linear",
+                "n_step": 3,
+                "tau": 0.02,
+                "scale_rewards": True,
+                "init_entcoef": 0.05,
+                "target_entropy": -0.5,
+                "policy_delay": 2,
+                "critic_layer_sizes": [128, 128],
+                "critic_layer_norm": True,
+                "activation": "relu",
+                "bfloat16": False,
+            },
+            "network_settings": {"normalize": True},
+        }
+    }
+
     tau: PositiveFraction = 0.005
     init_entcoef: Positive = 1.0
     tune_entcoef: bool = True
+    target_entropy: Annotated[Number, Field(lt=math.log(2))] = -1.0  # an even spread over -1..1 has log 2
+    policy_delay: PositiveCount = 1
+    critic_layer_sizes: Annotated[list[PositiveCount], Field(min_length=1)] | None = None
+    critic_layer_norm: bool = False
     critic_warm_up_steps: Count | None = None
+
+    def idle_keys(self) -> dict[str, str]:
+        idle = super().idle_keys()
+        if self.layer_norm:
+            idle["critic_layer_norm"] = "layer_norm is on"
+        if not self.tune_entcoef:
+            idle["target_entropy"] = "tune_entcoef is off"
+        return idle
 
 
 class _Followed(nn.Module):
@@ -51,7 +91,9 @@ class Sac(OffPolicyLearner):
 
     def __init__(self, settings: SacSettings, task: Task) -> None:
         super().__init__(settings, task, "squashed_policy")
-        self.critics = TwinQ(self.actor, self.signals.names)
+        self.critics = TwinQ(
+            self.actor, self.signals.names, settings.critic_layer_sizes, settings.critic_layer_norm
+        )
         # One coefficient for all continuous actions, then one for each branch.
         kinds = bool(task.spec.continuous_size) + len(task.spec.branches)
         self.log_coefficients = nn.Parameter(torch.full([kinds], math.log(settings.init_entcoef)))
@@ -75,15 +117,17 @@ class Sac(OffPolicyLearner):
     def start_from(self, tensors: Mapping[str, Tensor]) -> None:
         super().start_from(tensors)
         self.target.follow(self._followed_weights, 1)
-        if self.settings.tune_entcoef and self.settings.init_entcoef > TRAINED_ENTCOEF:
-            logger.info("As the policy is trained, the entropy coefficient starts at %g.", TRAINED_ENTCOEF)
-            self.log_coefficients.detach().fill_(math.log(TRAINED_ENTCOEF))
+        trained = TRAINED_SCALED_ENTCOEF if self.settings.scale_rewards else TRAINED_ENTCOEF
+        if self.settings.tune_entcoef and self.settings.init_entcoef > trained:
+            logger.info("As the policy is trained, the entropy coefficient starts at %g.", trained)
+            self.log_coefficients.detach().fill_(math.log(trained))
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
         rate = torch.scalar_tensor(self.learning_rate(step), device="cpu")
         rewards, discounts = self.returns(batch)
+        moves_policy = (self.updates - 1) % self.settings.policy_delay == 0
         return self._update(
-            batch.now, batch.continuous, batch.discrete, rewards, discounts, batch.later, rate
+            batch.now, batch.continuous, batch.discrete, rewards, discounts, batch.later, rate, moves_policy
         )
 
     @taped
@@ -96,6 +140,7 @@ class Sac(OffPolicyLearner):
         discounts: Tensor,
         later: Inputs,
         learning_rate: Tensor,
+        moves_policy: bool,
     ) -> dict[str, Tensor]:
         network, branches = self.actor.network, self.task.spec.branches
         target_network, target_critics = self.target.network.actor, self.target.network.critics
@@ -112,28 +157,32 @@ class Sac(OffPolicyLearner):
         values = self.critics.forward(states, continuous.tanh())
         values = (discrete.scores_of(values, chosen, branches) if branches else values).mean(-1)
         critic_losses = 0.5 * (values - targets).square().flatten(1).mean(-1)
+        loss, policy_statistics = critic_losses.sum(), {}
 
-        self._train_critics(False)  # the policy climbs the critics without bending them
-        soft_values, entropies = self._soft_values(
-            _policy(network, now, states), self.critics, states.detach(), coefficients
-        )
-        self._train_critics(True)
-        policy_loss = -soft_values.mean()
-
-        loss = critic_losses.sum() + policy_loss
-        entropies = entropies.detach().mean(0)
-        if self.settings.tune_entcoef:
-            loss = loss + self.log_coefficients.dot(entropies - self._target_entropies(now.masks))
+        if moves_policy:
+            self._train_critics(False)  # the policy climbs the critics without bending them
+            soft_values, entropies = self._soft_values(
+                _policy(network, now, states), self.critics, states.detach(), coefficients
+            )
+            self._train_critics(True)
+            policy_loss = -soft_values.mean()
+            loss = loss + policy_loss
+            entropies = entropies.detach().mean(0)
+            if self.settings.tune_entcoef:
+                loss = loss + self.log_coefficients.dot(entropies - self._target_entropies(now.masks))
+            policy_statistics = {
+                "Losses/Policy Loss": policy_loss.detach(),
+                "Policy/Entropy": entropies.sum(),
+            }
 
         self.optimiser.minimise(loss, learning_rate)
         self.target.follow(self._followed_weights, self.settings.tau)
 
         first_loss, second_loss = critic_losses.detach()
         return {
-            "Losses/Policy Loss": policy_loss.detach(),
+            **policy_statistics,
             "Losses/Q1 Loss": first_loss,
             "Losses/Q2 Loss": second_loss,
-            "Policy/Entropy": entropies.sum(),
             **self.signals.value_statistics(targets.T),
             **(
                 {"Policy/Continuous Entropy Coeff": coefficients[0]} if self.task.spec.continuous_size else {}
@@ -173,7 +222,9 @@ class Sac(OffPolicyLearner):
         spec = self.task.spec
         targets = []
         if spec.continuous_size:
-            targets.append(self.log_coefficients.new_full([1], -spec.continuous_size))
+            targets.append(
+                self.log_coefficients.new_full([1], self.settings.target_entropy * spec.continuous_size)
+            )
         if spec.branches:
             allowed = discrete.branch_sums(masks.float(), spec.branches).clamp(min=1)
             targets.append(DISCRETE_ENTROPY_SHARE * allowed.log().mean(0))

@@ -84,15 +84,26 @@ class SeparateValue(ValueHeads):
 class TwinQ(ValueHeads):
     """Two Q networks in one batched product, on top of the actor's observation encoder."""
 
-    def __init__(self, actor: Actor, signals: Sequence[str] | None = None) -> None:
+    def __init__(
+        self,
+        actor: Actor,
+        signals: Sequence[str] | None = None,
+        layer_sizes: list[int] | None = None,
+        layer_norm: bool = False,
+    ) -> None:
+        """The layers are like the actor's, but for `layer_sizes`. Either's `layer_norm` normalises them."""
         super().__init__()
         settings, encoder = actor.config.network, actor.network.encoder
         inputs = encoder.size + settings.memory_size // 2 + actor.spec.continuous_size
-        if actor.spec.continuous_size and not settings.dense_sizes:
+        if layer_sizes is not None:
+            settings = settings.model_copy(update={"layer_sizes": layer_sizes})
+        elif actor.spec.continuous_size and not settings.dense_sizes:
             # A Q that is linear in the action would prefer the same one in every state.
             settings = settings.model_copy(
                 update={"layer_sizes": [settings.hidden_units], "layer_norm": False}
             )
+        if layer_norm:
+            settings = settings.model_copy(update={"layer_norm": True})
         self.dense = Dense(inputs, encoder.goal_size, settings, copies=2)
         outputs = max(sum(actor.spec.branches), 1)
         self.add_heads(signals, lambda: Linear(self.dense.size, outputs, gain=0.1, copies=2))

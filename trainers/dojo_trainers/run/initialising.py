@@ -114,11 +114,13 @@ def _require_known_encoders(old: ActorConfig, new: ActorConfig) -> None:
         raise DojoError(f"it uses the custom encoder {', '.join(unknown)}. Keep that under custom_encoders.")
 
 
-def _critic_kind(tensors: Mapping[str, Tensor], settings: Mapping[str, Any]) -> tuple[bool, ...]:
+def _critic_kind(tensors: Mapping[str, Tensor], settings: Mapping[str, Any]) -> tuple[Any, ...]:
     return (
         any(name.startswith("critics.") for name in tensors),
         "critic.state_embedding.weight" in tensors,
         bool(settings.get("shared_critic")),
         bool(settings.get("share_encoders")),
         bool(settings.get("scale_rewards")),
+        bool(settings.get("critic_layer_norm")),
+        settings.get("critic_layer_sizes"),
     )
