@@ -63,6 +63,11 @@ def test_a_match_swaps_sides_and_counts_for_the_model(game, model, opponent, tal
     assert dojo.evaluate(model, opponent=opponent, sim=sim(game), episodes=21, max_steps=3).tally == tally
 
 
+def test_a_single_game_does_not_claim_that_sides_were_swapped():
+    played = [dojo.evaluate("right", opponent="wrong", sim=sim(Duel), episodes=games) for games in (1, 2)]
+    assert [match.sides_swapped for match in played] == [False, True]
+
+
 def test_the_command_prints_a_match_as_a_table_or_as_json(capsys):
     arguments = ["eval", "right", "--opponent", "random", "--sim", sim(Duel), "--episodes", "100"]
     assert main([*arguments, "--json"]) == 0

@@ -63,6 +63,7 @@ class _Contest:
         self._others = make_others(options)
         self._starts = count()
         self.teams = find_teams(scene.environment(), options.behavior, self._others)
+        self._away_games = options.episodes // 2 if self.teams.symmetric else 0
 
     def require_opposition(self) -> None:
         if not self.teams.opposing_behaviors:
@@ -78,7 +79,7 @@ class _Contest:
     def play_matches(self, pairs: Sequence[tuple[_Entrant, _Entrant]]) -> Standings:
         with showing_progress(self._options.episodes * len(pairs)) as on_game:
             matches = [Match(a.name, b.name, self._play_match(a.policy, b.policy, on_game)) for a, b in pairs]
-        return Standings(self._options, matches, self.teams.symmetric)
+        return Standings(self._options, matches, sides_swapped=self._away_games > 0)
 
     def compare(self, names: Sequence[str]) -> Comparison:
         with showing_progress(self._options.episodes * len(names)) as on_episode:
@@ -86,9 +87,8 @@ class _Contest:
 
     def _play_match(self, model: Policy, opponent: Policy, on_game: Callable[[], None]) -> Tally:
         """One team's rewards score both legs, so a game that pays both sides alike favours neither."""
-        options, teams = self._options, self.teams
+        options, teams, away_games = self._options, self.teams, self._away_games
         play = partial(play_leg, others=self._others, max_steps=options.max_steps, on_game=on_game)
-        away_games = options.episodes // 2 if teams.symmetric else 0
         environment = self._scene.environment(next(self._starts))
         video = Video(environment.games[0] if isinstance(environment, LocalEnvironment) else None)
         watcher = video if options.video else None
