@@ -17,15 +17,19 @@ public class RelayAgent : Agent
     public int Number;
     SimpleMultiAgentGroup group;
     int side, ticks;
-    bool right, playing;
+    bool right, playing, hasDecided;
 
     bool IsFirst => Number % 2 == 0;
 
     public override void Initialize() => (runners[Number], playing) = (this, true);
 
-    public override void OnEpisodeBegin() => (side, ticks, right) = (Random.Range(0, 2), 0, false);
+    public override void OnEpisodeBegin() => (side, ticks, right, hasDecided) = (Random.Range(0, 2), 0, false, false);
 
-    public override void CollectObservations(VectorSensor sensor) => sensor.AddOneHotObservation(IsFirst ? side : -1, 2);
+    public override void CollectObservations(VectorSensor sensor)
+    {
+        hasDecided = true;
+        sensor.AddOneHotObservation(IsFirst ? side : -1, 2);
+    }
 
     public override void OnActionReceived(ActionBuffers actions)
     {
@@ -44,7 +48,8 @@ public class RelayAgent : Agent
     // The host has no SetActive, so this calls what the engine would.
     void FixedUpdate()
     {
-        if (IsFirst && playing && ticks > 0)
+        // After a reset, a round can begin between two decisions. Leaving then, a runner would have had no mate.
+        if (IsFirst && playing && ticks > 0 && runners[Number + 1].hasDecided)
         {
             playing = false;
             OnDisable();
