@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dojo_bridge.commands.scene_flags import add_scene_arguments, between, refuse_idle_flags
+from dojo_bridge.commands.scene_flags import add_parameter_flag, add_scene_arguments, between, refuse_idle_flags
 from dojo_trainers.errors import DojoError
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--agents", type=between(int, 1, 10**4), metavar="N", help="how many play at once in --sim")
     add("--threads", type=between(int, 1, 1024), metavar="N", help="PyTorch's threads")
     add("--force", action="store_true", help="replace the encoder if it exists")
+    add_parameter_flag(parser)
     place = add_scene_arguments(parser)
     place.add_argument("--demos", type=Path, nargs="+", metavar="PATH", help=".demo files, or their folders")
 
@@ -101,6 +102,8 @@ def _refuse_conflicts(arguments: argparse.Namespace) -> None:
     for flag in ("model", "disturbance", "behavior"):
         if arguments.demos and getattr(arguments, flag) is not None:
             raise DojoError(f"--{flag} has no use with --demos, which are already played.")
+    if arguments.demos and arguments.parameters:
+        raise DojoError("--set has no use with --demos, which are already played.")
     if arguments.output.suffix != ".pt":
         raise DojoError(f"The encoder is a PyTorch file, so name it {arguments.output.stem}.pt.")
     if arguments.output.exists() and not arguments.force:

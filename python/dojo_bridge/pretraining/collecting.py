@@ -9,11 +9,12 @@ from dojo_bridge.evaluation.live import open_unity
 from dojo_bridge.evaluation.options import SceneOptions
 from dojo_bridge.evaluation.policies import ModelPolicy, Policy, RandomPolicy, ScriptedPolicy
 from dojo_bridge.evaluation.scorer import EpisodeScorer, Moment
-from dojo_bridge.evaluation.sim import open_game
+from dojo_bridge.evaluation.sim import open_game, played_once, require_parameters
 from dojo_bridge.model_check.model import Model
 from dojo_bridge.pretraining.disturbance import Disturbed
 from dojo_bridge.pretraining.examples import Examples
 from dojo_sims.game import Game
+from dojo_trainers.config.samplers import ConstantSampler
 
 DEFAULT_DISTURBANCE = 1.0
 
@@ -39,9 +40,11 @@ class Collector(EpisodeScorer):
 
 def collect(arguments: Namespace, examples: Examples, on_picture: Callable[[], None]) -> None:
     """Stop in the Editor and Ctrl+C end it early, and what was gathered stays."""
-    game = None
+    game, parameters = None, dict(arguments.parameters)
     if arguments.sim:
         game = open_game(arguments.sim, arguments.agents, arguments.seed, arguments.behavior)
+        if parameters:
+            require_parameters(played_once(arguments.sim, arguments.agents), parameters)
     policy, name = _choose_policy(arguments, game)
     strength = DEFAULT_DISTURBANCE if arguments.disturbance is None else arguments.disturbance
     print(
@@ -50,10 +53,13 @@ def collect(arguments: Namespace, examples: Examples, on_picture: Callable[[], N
     collector = Collector(
         Disturbed(policy, strength, arguments.seed), examples, arguments.behavior, on_picture
     )
-    if game is None:
-        open_unity(SceneOptions.among(arguments)).play(collector)
-    else:
-        LocalEnvironment([game], split_teams=False).play(collector)
+    environment = (
+        open_unity(SceneOptions.among(arguments))
+        if game is None
+        else LocalEnvironment([game], split_teams=False)
+    )
+    environment.set_parameters({name: ConstantSampler(value=value) for name, value in parameters.items()})
+    environment.play(collector)
 
 
 def _choose_policy(arguments: Namespace, game: Game | None) -> tuple[Policy, str]:

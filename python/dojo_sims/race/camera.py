@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from dojo_sims.race.circuits import CIRCUITS, HALF_WIDTH
+from dojo_sims.race.circuits import ALL_CIRCUITS, HALF_WIDTH
 
 CELL = 0.25  # metres to a cell of the ground map
 MAP_CORNER, MAP_CELLS = -72 - 192j, 1472  # a square that holds every circuit, with grass all round
@@ -35,14 +35,16 @@ def ground_map(circuit: int) -> np.ndarray:
     """uint8 [MAP_CELLS, MAP_CELLS]: the level of each cell's distance from the nearest centreline sample."""
     reach = int((LAST_LEVEL + 1) / LEVELS_PER_METRE / CELL)
     span = np.arange(-reach, reach + 1)
-    squares = np.full((MAP_CELLS, MAP_CELLS), np.inf)
-    for point in (CIRCUITS[circuit].centre - MAP_CORNER) / CELL:
-        rows, columns = int(point.imag) + span, int(point.real) + span
-        patch = squares[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-        np.minimum(
-            patch, (rows[:, None] + 0.5 - point.imag) ** 2 + (columns + 0.5 - point.real) ** 2, out=patch
-        )
-    return np.minimum(np.sqrt(squares) * CELL * LEVELS_PER_METRE, LAST_LEVEL).astype(np.uint8)
+    points = (ALL_CIRCUITS[circuit].centre - MAP_CORNER) / CELL
+    rows, columns = points.imag.astype(int), points.real.astype(int)
+    # Squared levels, for each sample and each row or column near it. Whole numbers are quicker to compare.
+    down = ((rows[:, None] + span + 0.5 - points.imag[:, None]) * CELL * LEVELS_PER_METRE) ** 2
+    across = ((columns[:, None] + span + 0.5 - points.real[:, None]) * CELL * LEVELS_PER_METRE) ** 2
+    squares = np.full((MAP_CELLS, MAP_CELLS), LAST_LEVEL**2, dtype=np.int32)
+    for row, column, row_squares, column_squares in zip(rows, columns, down, across, strict=True):
+        patch = squares[row - reach : row + reach + 1, column - reach : column + reach + 1]
+        np.minimum(patch, (row_squares[:, None] + column_squares).astype(np.int32), out=patch)
+    return np.sqrt(squares, dtype=np.float32).astype(np.uint8)
 
 
 class Camera:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dojo_sims.race.random_corners import random_corners
+
 SAMPLES = 1024  # along each centreline
 HALF_WIDTH = 8.0  # from the centreline to either wall
 
@@ -67,12 +69,19 @@ CIRCUITS = (
     ),
 )
 
+# Circuits are numbered: the two above, and then the randomly made ones.
+TRAINING_CIRCUITS, HELD_OUT_CIRCUITS = range(2, 102), range(102, 118)
+ALL_CIRCUITS = CIRCUITS + tuple(
+    Circuit(f"Circuit {number}", corners)
+    for number, corners in zip([*TRAINING_CIRCUITS, *HELD_OUT_CIRCUITS], random_corners(), strict=False)
+)
+
 # The same by [circuit, sample], for looking up many cars at once.
-LENGTHS = np.array([circuit.length for circuit in CIRCUITS])
+LENGTHS = np.array([circuit.length for circuit in ALL_CIRCUITS])
 SPACINGS = LENGTHS / SAMPLES
-CURVATURES = np.stack([circuit.curvatures for circuit in CIRCUITS])
-_HEADINGS = np.stack([circuit.headings for circuit in CIRCUITS])
-_CENTRES = np.stack([circuit.centre for circuit in CIRCUITS])
+CURVATURES = np.stack([circuit.curvatures for circuit in ALL_CIRCUITS])
+_HEADINGS = np.stack([circuit.headings for circuit in ALL_CIRCUITS])
+_CENTRES = np.stack([circuit.centre for circuit in ALL_CIRCUITS])
 
 
 def sample_at(circuits: np.ndarray, distances: np.ndarray) -> np.ndarray:

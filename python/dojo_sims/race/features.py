@@ -1,9 +1,10 @@
 """The 27 environment and 11 dedicated features of Imamura et al. (2021), scaled to about unit size."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from dojo_sims.race.cars import GRIP, Cars, Pose
-from dojo_sims.race.circuits import CIRCUITS, CURVATURES, HALF_WIDTH, SAMPLES, sample_at
+from dojo_sims.race.circuits import ALL_CIRCUITS, CURVATURES, HALF_WIDTH, SAMPLES, sample_at
 
 RAY_DEGREES = np.arange(90, -91, -15)
 RANGE = 100.0
@@ -23,8 +24,9 @@ CAR_FEATURES = 11
 # Rays meet the walls as straight panels, and only the panels near the car can be in range.
 PANEL_SAMPLES = 5
 _NEAR = PANEL_SAMPLES * np.arange(-28, 30)
-_WALLS = np.array([(circuit.left_edge, circuit.right_edge) for circuit in CIRCUITS])
-_POSTS = _WALLS[:, :, (np.arange(0, SAMPLES, PANEL_SAMPLES)[:, None] + _NEAR) % SAMPLES].swapaxes(1, 2).copy()
+_POST_SAMPLES = np.arange(_NEAR[0], SAMPLES + _NEAR[-1], PANEL_SAMPLES) % SAMPLES
+_WALLS = np.array([(each.left_edge[_POST_SAMPLES], each.right_edge[_POST_SAMPLES]) for each in ALL_CIRCUITS])
+_POSTS = sliding_window_view(_WALLS, len(_NEAR), axis=2).swapaxes(1, 2)  # [circuit, panel, 2, near]
 _RAYS = np.exp(1j * np.radians(RAY_DEGREES))
 _ACROSS_RAYS = np.stack([-_RAYS.imag, _RAYS.real])
 

@@ -5,7 +5,7 @@ import numpy as np
 from dojo_sims.game import Actions, Decisions, Endings, Game, GameError, GameSpec, Sensor, Tick
 from dojo_sims.race.camera import FRONT_CAMERA, chase_view
 from dojo_sims.race.cars import TICK, Cars, Pose
-from dojo_sims.race.circuits import CIRCUITS, LENGTHS
+from dojo_sims.race.circuits import ALL_CIRCUITS, LENGTHS, TRAINING_CIRCUITS
 from dojo_sims.race.driver import Driver
 from dojo_sims.race.features import CAR_FEATURES, FEATURE_NAMES, car_features, track_features
 
@@ -17,6 +17,7 @@ START_SPEED = 15.0  # as fast as a car can be dropped into the hairpin
 START_OFFSET = 3.0
 WALL_PENALTY = 0.003  # c_w of Fuchs et al. (2021), in metres for each (m/s)²
 REWARD_PER_METRE = 0.1
+RANDOM_CIRCUIT = -1  # as the parameter `circuit`: each episode draws one of the training circuits
 
 CAMERA = Sensor("Camera", FRONT_CAMERA.shape, picture=True)
 CAR = Sensor("Car", (CAR_FEATURES,))
@@ -75,11 +76,7 @@ class Race(Game):
 
     def _begin_episodes(self) -> Decisions:
         count = len(self.agents)
-        drawn = self.parameter("circuit", 0, count)
-        unknown = np.setdiff1d(drawn, range(len(CIRCUITS)))
-        if unknown.size:
-            raise GameError(f"The environment parameter circuit must be 0 or 1, not {unknown[0]:g}.")
-        circuits = drawn.astype(int)
+        circuits = self._choose_circuits(count)
         self._wall_penalty = self.parameter("wall_penalty", WALL_PENALTY, count)
         distances = self.random.random(count) * LENGTHS[circuits]
         offsets = self.random.uniform(-START_OFFSET, START_OFFSET, count)
@@ -89,6 +86,19 @@ class Race(Game):
         self._next_line = LENGTHS[circuits]
         self._lap_start[:] = np.nan
         return Decisions(self.agents, self._observe(self.cars.pose()), np.zeros(count, dtype=np.float32))
+
+    def _choose_circuits(self, count: int) -> np.ndarray:
+        asked = self.parameter("circuit", 0, count)
+        unknown = np.setdiff1d(asked, range(RANDOM_CIRCUIT, len(ALL_CIRCUITS)))
+        if unknown.size:
+            raise GameError(
+                f"The environment parameter circuit must be a whole number from 0 to {len(ALL_CIRCUITS) - 1}, "
+                f"or {RANDOM_CIRCUIT} for a random one, not {unknown[0]:g}."
+            )
+        if RANDOM_CIRCUIT in asked:
+            drawn = TRAINING_CIRCUITS.start + self.random.random(count) * len(TRAINING_CIRCUITS)
+            asked = np.where(asked == RANDOM_CIRCUIT, drawn, asked)
+        return asked.astype(int)
 
     def _observe(self, pose: Pose) -> list[np.ndarray]:
         return [car_features(self.cars), track_features(pose)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dojo_sims.game import Actions
-from dojo_sims.race.circuits import CIRCUITS
+from dojo_sims.race.circuits import LENGTHS
 from dojo_sims.race.game import EPISODE_DECISIONS, Race
 
 RUN_UP = 100.0  # metres driven before a lap may begin, so that the start plays no part in its time
@@ -27,16 +27,16 @@ class Lap(NamedTuple):
 
 
 def timed_laps(
-    game: Race, policy: Callable[[list[np.ndarray]], Actions] | None = None, circuit: int = 0
+    game: Race, policy: Callable[[list[np.ndarray]], Actions] | None = None, circuit: int | np.ndarray = 0
 ) -> list[Lap | None]:
     """Resets the game on a circuit and gives each car's first flying lap, or None if it made none in time.
 
-    Without a policy, the built-in driver drives.
+    Without a policy, the built-in driver drives. An array gives each car a circuit of its own.
     """
     game.parameters["circuit"] = lambda count: np.full(count, circuit)
     observations = game.reset().deciding.observations
     cars = game.cars
-    length = CIRCUITS[circuit].length
+    length = LENGTHS[cars.circuit]
     line = np.ceil((cars.distance + RUN_UP) / length) * length
     laps: list[Lap | None] = [None] * len(game.agents)
     history = []

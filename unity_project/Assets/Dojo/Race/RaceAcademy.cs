@@ -6,8 +6,12 @@ namespace Dojo
 {
     public sealed class RaceAcademy : GameAcademy<RaceAgent>
     {
+        const int RandomCircuit = -1;
+
         [Header("Used unless the trainer sets them")]
-        [SerializeField, Range(0, 1)] int circuit;
+        [SerializeField, Range(RandomCircuit, Circuit.Count - 1), Tooltip("0 is Harbour and 1 is Quarry. -1 draws a circuit for each episode.")]
+        int circuit;
+
         [SerializeField, Min(0)] float wallPenalty = RaceRules.DefaultWallPenalty;
 
         protected override void Awake()
@@ -20,8 +24,12 @@ namespace Dojo
         protected override void ApplyParameters(RaceAgent agent, EnvironmentParameters parameters)
         {
             var chosen = parameters.GetWithDefault("circuit", circuit);
-            if (chosen != 0 && chosen != 1) throw new ArgumentException($"The environment parameter circuit must be 0 or 1, not {chosen}.");
-            agent.Circuit = Circuit.All[(int)chosen];
+            if (chosen != (int)chosen || chosen < RandomCircuit || chosen >= Circuit.Count)
+            {
+                throw new ArgumentException($"The environment parameter circuit must be a whole number from 0 to {Circuit.Count - 1}, "
+                    + $"or {RandomCircuit} for a random one, not {chosen}.");
+            }
+            agent.Circuit = chosen == RandomCircuit ? Circuit.DrawForTraining(agent.Dice) : Circuit.All[(int)chosen];
             agent.WallPenalty = parameters.GetWithDefault("wall_penalty", wallPenalty);
         }
 

@@ -13,13 +13,10 @@ namespace Dojo
         public const int Samples = 1024;
         public const double HalfWidth = 8;
 
-        public static readonly IReadOnlyList<Circuit> All = new[]
-        {
-            new Circuit("Harbour", (270, 0, 18), (270, 38, 18), (175, 48, 40), (160, 135, 28), (85, 150, 60),
-                (50, 105, 30), (-25, 120, 24), (-45, 55, 70), (-20, 0, 35)),
-            new Circuit("Quarry", (225, 0, 45), (250, -85, 26), (175, -125, 55), (120, -70, 32), (60, -85, 50),
-                (25, -165, 19), (-15, -150, 19), (5, -75, 65), (-35, 0, 24)),
-        };
+        /// <summary>Harbour and Quarry come first. The others are randomly made, and the last of them held out.</summary>
+        public const int Count = 118, FirstForTraining = 2, CountForTraining = 100;
+
+        public static readonly IReadOnlyList<Circuit> All = MakeAll();
 
         // One entry more than Samples closes the loop.
         readonly double[] headings = new double[Samples + 1];
@@ -62,6 +59,8 @@ namespace Dojo
         public string Name { get; }
         public double Length { get; }
 
+        public static Circuit DrawForTraining(Random dice) => All[FirstForTraining + (int)(dice.NextDouble() * CountForTraining)];
+
         public static Complex Towards(double angle) => Complex.FromPolarCoordinates(1, angle);
 
         /// <summary>The last sample before a distance from the line, which may count any number of laps.</summary>
@@ -84,6 +83,20 @@ namespace Dojo
         }
 
         public Complex PointBeside(int sample, double offset) => centre[Wrap(sample)] + new Complex(0, offset) * Towards(headings[Wrap(sample)]);
+
+        static List<Circuit> MakeAll()
+        {
+            var all = new List<Circuit>
+            {
+                new Circuit("Harbour", (270, 0, 18), (270, 38, 18), (175, 48, 40), (160, 135, 28), (85, 150, 60),
+                    (50, 105, 30), (-25, 120, 24), (-45, 55, 70), (-20, 0, 35)),
+                new Circuit("Quarry", (225, 0, 45), (250, -85, 26), (175, -125, 55), (120, -70, 32), (60, -85, 50),
+                    (25, -165, 19), (-15, -150, 19), (5, -75, 65), (-35, 0, 24)),
+            };
+            var corners = new RandomCorners();
+            while (all.Count < Count) all.Add(new Circuit($"Circuit {all.Count}", corners.Next()));
+            return all;
+        }
 
         static int Wrap(int sample) => (sample % Samples + Samples) % Samples;
 
