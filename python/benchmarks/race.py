@@ -8,7 +8,7 @@ import json
 import signal
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -21,17 +21,19 @@ from PIL import Image
 from benchmarks import runs
 from dojo_bridge.judging import Model
 from dojo_sims.game import Actions
-from dojo_sims.race import CIRCUITS, Lap, Race, RaceVision, timed_laps
+from dojo_sims.race import CIRCUITS, HELD_OUT_CIRCUITS, Lap, Race, RaceVision, timed_laps
 
 AGENTS = 64
 CARS, JUDGING_SEED = 32, 1000  # each car drives one flying lap from a start of its own
 ONE_THREAD = ["--threads", "1"]
 ENCODER = runs.RESULTS / "race-encoder.pt"
+RANDOM_ENCODER = runs.RESULTS / "race-random-encoder.pt"
 LINES = runs.ROOT / "docs" / "images" / "race-lines.png"
 ENTRANTS = {  # the run and the game of each
     "Feature agent": ("race-features", Race),
     "Vision agent": ("race-vision", RaceVision),
     "SAC end to end": ("race-end-to-end", RaceVision),
+    "Random circuits": ("race-random", RaceVision),
 }
 
 Laps = list[Lap | None]
@@ -44,23 +46,19 @@ def features(seed: int) -> None:
 
 
 def encoder(seed: int) -> None:
-    command = [
-        str(runs.SCRIPTS / "mlagents-dojo"),
-        "pretrain",
-        str(ENCODER),
-        "--sim",
-        "race-vision",
-        "--force",
-    ]
-    _run("race-encoder", [*command, "--agents", str(AGENTS), "--seed", str(seed), *ONE_THREAD])
+    _pretrain(ENCODER, f"--agents {AGENTS} --seed {seed}")
 
 
 def vision(seed: int) -> None:
-    config = runs.example(
-        "race", "RaceVision", hyperparameters={"pretrained_encoders": {"Camera": str(ENCODER)}}
-    )
-    result = runs.train("race-vision", config, "race-vision", agents=AGENTS, seed=seed, flags=ONE_THREAD)
-    _note_cost("race-vision", result.cpu_seconds, result.seconds)
+    _train_on_encoder("race-vision", "race", ENCODER, seed)
+
+
+def random_encoder(seed: int) -> None:
+    _pretrain(RANDOM_ENCODER, f"--set circuit=-1 --agents 512 --pictures 128000 --epochs 4 --seed {seed}")
+
+
+def random_vision(seed: int) -> None:
+    _train_on_encoder("race-random", "race_random", RANDOM_ENCODER, seed)
 
 
 def end_to_end(seed: int) -> None:
@@ -82,26 +80,57 @@ def end_to_end(seed: int) -> None:
     _run("race-end-to-end", command, cpu_limit=_cost("race-encoder")["cpu"] + _cost("race-vision")["cpu"])
 
 
+def held_out(seed: int) -> None:
+    """Judge settings by this stage, which does not drive Quarry."""
+    circuits = np.resize(HELD_OUT_CIRCUITS, CARS)
+    print("| Driver | Held-out random circuits | With wall contact |\n|---|---|---|")
+    print(f"| Built-in driver | {_cells(timed_laps(Race(CARS, JUDGING_SEED), None, circuits))} |")
+    for name, game, model in _trained(seed):
+        tries = timed_laps(game(CARS, JUDGING_SEED), partial(_act, model, True), circuits)
+        print(f"| {name} | {_cells(tries)} |", flush=True)
+
+
 def laps(seed: int) -> None:
     print("| Training | CPU time | Wall time |\n|---|---|---|")
-    for run_id in ("race-features", "race-encoder", "race-vision", "race-end-to-end"):
-        print("| {} | {cpu:.0f} s | {wall:.0f} s |".format(run_id, **_cost(run_id)))
+    for path in sorted(runs.RESULTS.glob("race-*.json")):
+        print("| {} | {cpu:.0f} s | {wall:.0f} s |".format(path.stem, **_cost(path.stem)))
 
     print(f"\n| Driver | Actions | {' | '.join(f'{each.name} | With wall contact' for each in CIRCUITS)} |")
     print("|---|---|" + "---|---|" * len(CIRCUITS))
     driven = {"Built-in driver": _race("Built-in driver", "", Race, None)}
-    for name, (run_id, game) in ENTRANTS.items():
-        model = Model(_model_path(run_id, game), seed)
+    for name, game, model in _trained(seed):
         driven[name] = _race(name, "best", game, partial(_act, model, True))
         _race(name, "sampled", game, partial(_act, model, False))
     _draw_lines(driven)
     print(f"\nThe driven lines are in {LINES}.")
 
-    median, slow = np.percentile(_milliseconds_to_answer(_model_path("race-vision", RaceVision)), [50, 99])
+    median, slow = np.percentile(_milliseconds_to_answer(_model_path("race-random", RaceVision)), [50, 99])
     print(f"The vision model answers in {median:.2f} ms (median), and 99% of the time within {slow:.2f} ms.")
 
 
-STAGES = {stage.__name__.replace("_", "-"): stage for stage in (features, encoder, vision, end_to_end, laps)}
+STAGES = {
+    stage.__name__.replace("_", "-"): stage
+    for stage in (features, encoder, vision, end_to_end, random_encoder, random_vision, held_out, laps)
+}
+
+
+def _pretrain(path: Path, flags: str) -> None:
+    command = [str(runs.SCRIPTS / "mlagents-dojo"), "pretrain", str(path), "--sim", "race-vision", "--force"]
+    _run(path.stem, [*command, *flags.split(), *ONE_THREAD])
+
+
+def _train_on_encoder(run_id: str, example: str, path: Path, seed: int) -> None:
+    changes = {"pretrained_encoders": {"Camera": str(path)}}
+    config = runs.example(example, "RaceVision", hyperparameters=changes)
+    result = runs.train(run_id, config, "race-vision", agents=AGENTS, seed=seed, flags=ONE_THREAD)
+    _note_cost(run_id, result.cpu_seconds, result.seconds)
+
+
+def _trained(seed: int) -> Iterator[tuple[str, type[Race], Model]]:
+    """The entrants whose stages have been run."""
+    for name, (run_id, game) in ENTRANTS.items():
+        if (path := _model_path(run_id, game)).exists():
+            yield name, game, Model(path, seed)
 
 
 def _run(run_id: str, command: list[str], cpu_limit: float = np.inf) -> None:
@@ -141,13 +170,14 @@ def _act(model: Model, deterministic: bool, observations: list[np.ndarray]) -> A
 def _race(name: str, actions: str, game: type[Race], policy: Callable | None) -> list[Laps]:
     """Drives every circuit, and prints a row of the table."""
     driven = [timed_laps(game(CARS, JUDGING_SEED), policy, circuit) for circuit in range(len(CIRCUITS))]
-    cells = [name, actions]
-    for tries in driven:
-        done = [lap for lap in tries if lap]
-        seconds = f"{np.mean([lap.seconds for lap in done]):.2f} s" if done else "no lap"
-        cells += [seconds, f"{sum(lap.wall_contacts > 0 for lap in done)} of {len(done)}"]
-    print(f"| {' | '.join(cells)} |", flush=True)
+    print(f"| {' | '.join([name, actions, *map(_cells, driven)])} |", flush=True)
     return driven
+
+
+def _cells(tries: Laps) -> str:
+    done = [lap for lap in tries if lap]
+    seconds = f"{np.mean([lap.seconds for lap in done]):.2f} s" if done else "no lap"
+    return f"{seconds} | {sum(lap.wall_contacts > 0 for lap in done)} of {len(done)}"
 
 
 def _milliseconds_to_answer(path: Path) -> list[float]:
@@ -164,7 +194,7 @@ def _milliseconds_to_answer(path: Path) -> list[float]:
 
 def _draw_lines(driven: dict[str, list[Laps]]) -> None:
     """The median lap of each driver on each circuit."""
-    figure = Figure((12, 4.4), layout="constrained")
+    figure = Figure((3 * len(driven), 4.4), layout="constrained")
     grid = figure.subplots(len(CIRCUITS), len(driven))
     for column, (name, by_circuit) in zip(grid.T, driven.items(), strict=True):
         for axes, circuit, tries in zip(column, CIRCUITS, by_circuit, strict=True):

@@ -93,6 +93,9 @@ def test_a_seed_gives_the_same_encoder_and_only_force_replaces_it(pretrain, enco
         ),
         (["--demos=missing.demo"], "There is no .demo file"),
         (["--demos=any.demo", "--disturbance=0"], "--disturbance has no use"),
+        (["--demos=any.demo", "--set=circuit=1"], "--set has no use"),
+        (["--sim=race-vision", "--set=circuits=1"], "Did you mean 'circuit'?"),
+        (["--sim=race-vision", "--set=circuit=0.5"], "circuit must be a whole number"),  # it reached the game
         (["--agents=4"], "--agents needs --sim"),
     ],
 )

@@ -3,8 +3,10 @@ import pytest
 
 from dojo_sims.game import Actions, GameError
 from dojo_sims.race import (
+    ALL_CIRCUITS,
     CIRCUITS,
     FEATURE_NAMES,
+    HELD_OUT_CIRCUITS,
     Race,
     RaceLabelled,
     RaceVision,
@@ -13,7 +15,7 @@ from dojo_sims.race import (
     timed_laps,
 )
 from dojo_sims.race.cars import GRIP, OFFSET_LIMIT, TICK, Cars
-from dojo_sims.race.circuits import HALF_WIDTH
+from dojo_sims.race.circuits import HALF_WIDTH, TRAINING_CIRCUITS
 from dojo_sims.race.game import EPISODE_DECISIONS
 
 
@@ -32,22 +34,57 @@ def on_the_straight(kind=Race, speed=20.0, offset=0.0, angle=0.0, distance=20.0)
 def scattered_cars(count):
     random, cars = np.random.default_rng(0), Cars(count)
     offsets = random.uniform(-OFFSET_LIMIT, OFFSET_LIMIT, count)
-    cars.place(np.arange(count), random.integers(2, size=count), random.uniform(-900, 900, count), offsets, 0)
+    circuits = np.where(np.arange(count) % 2, random.integers(2, size=count), np.arange(count))
+    cars.place(np.arange(count), circuits, random.uniform(-900, 900, count), offsets, 0)
     cars.heading[:] = random.uniform(-np.pi, np.pi, count)
     return cars
 
 
-@pytest.mark.parametrize("index", range(len(CIRCUITS)))
-def test_a_circuit_closes_and_keeps_clear_of_itself_and_of_the_maps_rim(index):
-    circuit = CIRCUITS[index]
-    assert abs(circuit.headings[-1] - circuit.headings[0]) == pytest.approx(2 * np.pi)
-    np.testing.assert_allclose(np.abs(np.diff(circuit.centre)), circuit.spacing, atol=1e-4)
-    across_the_infield = np.abs(
-        circuit.centre[:-1] - np.array([np.roll(circuit.centre[:-1], n) for n in range(60, 513)])
-    )
-    assert across_the_infield.min() > 2 * HALF_WIDTH + 10
+def test_every_circuit_closes_and_keeps_clear_of_itself_and_of_the_maps_rim():
+    for circuit in ALL_CIRCUITS:
+        assert abs(circuit.headings[-1] - circuit.headings[0]) == pytest.approx(2 * np.pi)
+        np.testing.assert_allclose(np.abs(np.diff(circuit.centre)), circuit.spacing, atol=1e-4)
+        points = circuit.centre[:-1:4]
+        across_the_infield = np.abs(points - np.array([np.roll(points, n) for n in range(15, 129)]))
+        assert across_the_infield.min() > 2 * HALF_WIDTH + 10
+        on_the_map = (circuit.centre - camera.MAP_CORNER).view(float)
+        assert 16.5 < on_the_map.min() < on_the_map.max() < camera.MAP_CELLS * camera.CELL - 16.5
+
+
+@pytest.mark.parametrize("index", [0, 1, 50])
+def test_the_ground_map_holds_each_cells_distance_from_the_centreline(index):
     ground = camera.ground_map(index)
     assert ground[[0, -1]].min() == ground[:, [0, -1]].min() == camera.LAST_LEVEL
+    rows, columns = np.random.default_rng(0).integers(camera.MAP_CELLS, size=(2, 2000))
+    spots = camera.MAP_CORNER + camera.CELL * (columns + 0.5 + 1j * (rows + 0.5))
+    metres = np.abs(spots[:, None] - ALL_CIRCUITS[index].centre).min(axis=1)
+    np.testing.assert_array_equal(ground[rows, columns], np.minimum(16 * metres, 255).astype(int))
+
+
+def test_the_randomly_made_circuits_differ_turn_both_ways_and_never_change():
+    made = ALL_CIRCUITS[2:]
+    assert len({round(circuit.length, 6) for circuit in made}) == len(made) == 116
+    assert sum(circuit.headings[-1] > circuit.headings[0] for circuit in made) == 58
+    assert max(np.abs(circuit.curvatures).max() for circuit in made) < 1 / 15.99
+    assert made[-1].length == pytest.approx(767.176, abs=1e-3)  # each depends on all the draws before it
+
+
+def test_each_episode_draws_a_training_circuit_and_never_a_named_or_held_out_one():
+    game = Race(1000, seed=0)
+    game.parameters["circuit"] = lambda count: np.where(np.arange(count), -1, 1)
+    game.reset()
+    first = game.cars.circuit.copy()
+    game.reset()
+    assert first[0] == game.cars.circuit[0] == 1
+    assert np.mean(first == game.cars.circuit) < 0.05
+    assert {*first[1:], *game.cars.circuit[1:]} == set(TRAINING_CIRCUITS)
+    assert not set(TRAINING_CIRCUITS) & {0, 1, *HELD_OUT_CIRCUITS}
+
+
+def test_each_car_can_lap_a_circuit_of_its_own():
+    numbers = np.array([0, *HELD_OUT_CIRCUITS[:3]])
+    for number, lap in zip(numbers, timed_laps(Race(4, seed=0), circuit=numbers), strict=True):
+        assert np.abs(lap.positions[[0, -1]] - ALL_CIRCUITS[number].centre[0]).max() < 9
 
 
 def test_features_on_a_straight_are_plain_trigonometry():
@@ -70,7 +107,7 @@ def test_ranges_end_on_a_wall_and_cross_none():
     rays = pose.facing[:, None] * np.exp(1j * np.radians(features.RAY_DEGREES))
     for car, ranges in enumerate(features.ranges(pose)):
         points = pose.position[car] + np.linspace(0, ranges, 12) * rays[car]
-        from_centre = np.abs(points[..., None] - CIRCUITS[pose.circuit[car]].centre).min(axis=-1)
+        from_centre = np.abs(points[..., None] - ALL_CIRCUITS[pose.circuit[car]].centre).min(axis=-1)
         assert from_centre.max() < HALF_WIDTH + 0.25
         assert from_centre[-1, ranges < 100].min() > HALF_WIDTH - 0.25
 
@@ -206,7 +243,7 @@ def test_a_driver_who_stops_sets_no_lap():
     assert timed_laps(Race(1, seed=0), lambda observations: controls(0, -1), circuit=1) == [None]
 
 
-@pytest.mark.parametrize("circuit", [2, -1, 0.5])
+@pytest.mark.parametrize("circuit", [118, -2, 0.5])
 def test_an_unknown_circuit_is_refused(circuit):
-    with pytest.raises(GameError, match=f"circuit must be 0 or 1, not {circuit}"):
+    with pytest.raises(GameError, match=f"circuit must be a whole number from 0 to 117, .* not {circuit}"):
         timed_laps(Race(1, seed=0), circuit=circuit)

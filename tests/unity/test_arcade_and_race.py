@@ -17,10 +17,10 @@ from tests.unity.test_keyboard import poses_after
 BY_SIM = {scene.sim: scene for scene in SCENES}
 
 
-@pytest.mark.parametrize("sim", ["arcade", "race-vision"])
-def test_the_twins_agree_after_the_trainer_forces_a_reset(sim, tmp_path):
+@pytest.mark.parametrize(("sim", "changes"), [("arcade", {}), ("race-vision", {"circuit": -1})])
+def test_the_twins_agree_after_the_trainer_forces_a_reset(sim, changes, tmp_path):
     scene = BY_SIM[sim]
-    with twins(scene, scene.parameters, tmp_path) as (unity, python):
+    with twins(scene, scene.parameters | changes, tmp_path) as (unity, python):
         for decisions in (1, 17, 6):
             for _ in range(decisions):
                 actions = Actions(

@@ -63,9 +63,9 @@ def test_the_arcades_are_equal_byte_for_byte(tmp_path):
     assert expected["reward"].sum(axis=0).max() > 40
 
 
-def test_the_races_agree_on_both_circuits(tmp_path):
+def test_the_races_agree_on_named_and_randomly_made_circuits(tmp_path):
     game, random = RaceLabelled(AGENTS, SharedStreams()), np.random.default_rng(0)
-    game.parameters["circuit"] = lambda count: np.arange(count) % 2
+    game.parameters["circuit"] = lambda count: np.resize([0, 1, 2, 117], count)
     game.reset()
     expected, played = np.zeros((DECISIONS, AGENTS), RACE_RECORD), []
     # Each car leans to a side and to the throttle, or all would soon stand still in the middle of the road.

@@ -5,7 +5,12 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dojo_bridge.commands.scene_flags import add_parameter_flag, add_scene_arguments, between, refuse_idle_flags
+from dojo_bridge.commands.scene_flags import (
+    add_parameter_flag,
+    add_scene_arguments,
+    between,
+    refuse_idle_flags,
+)
 from dojo_trainers.errors import DojoError
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ static class ReplayRules
         {
             var actions = line.Split(' ').Select(float.Parse).ToArray();
             if (arguments[0] == "arcade") PlayArcade(new SharedRandom(agent), actions, records);
-            else PlayRace(new SharedRandom(agent), Circuit.All[agent % 2], actions, records);
+            else PlayRace(new SharedRandom(agent), Circuit.All[new[] { 0, 1, 2, Circuit.Count - 1 }[agent % 4]], actions, records);
             agent++;
         }
     }
