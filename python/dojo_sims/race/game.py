@@ -92,8 +92,8 @@ class Race(Game):
         unknown = np.setdiff1d(asked, range(RANDOM_CIRCUIT, len(ALL_CIRCUITS)))
         if unknown.size:
             raise GameError(
-                f"The environment parameter circuit must be a whole number from 0 to {len(ALL_CIRCUITS) - 1}, "
-                f"or {RANDOM_CIRCUIT} for a random one, not {unknown[0]:g}."
+                "The environment parameter circuit must be a whole number from 0 to "
+                f"{len(ALL_CIRCUITS) - 1}, or {RANDOM_CIRCUIT} for a random one, not {unknown[0]:g}."
             )
         if RANDOM_CIRCUIT in asked:
             drawn = TRAINING_CIRCUITS.start + self.random.random(count) * len(TRAINING_CIRCUITS)

@@ -35,7 +35,7 @@ def _draws() -> Iterator[float]:
 
 
 def _polygon(draws: Iterator[float], direction: int) -> list[complex]:
-    """Its points go once round the middle, so no two sides cross. Each lobe is a near one and two far ones."""
+    """Its points go once round the middle, so no two sides cross. A lobe has one near and two far."""
     lobes = FEWEST_LOBES + int(next(draws) * (MOST_LOBES + 1 - FEWEST_LOBES))
     gaps = [least + (most - least) * next(draws) ** 2 for least, most in GAPS * lobes]
     reaches = [least + (most - least) * next(draws) for least, most in REACHES * lobes]

@@ -31,7 +31,7 @@ namespace Dojo
 
         double Draw() => (double)(state = state * Multiplier % Modulus) / Modulus;
 
-        /// <summary>Its points go once round the middle, so no two sides cross. Each lobe is a near one and two far ones.</summary>
+        /// <summary>Its points go once round the middle, so no two sides cross. A lobe has one near and two far.</summary>
         Complex[] Polygon()
         {
             var count = 3 * (FewestLobes + (int)(Draw() * (MostLobes + 1 - FewestLobes)));
