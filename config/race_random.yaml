@@ -1,6 +1,6 @@
 # A camera racer for circuits that it has never seen. Both phases draw a new circuit for each episode.
 #
-# mlagents-dojo pretrain results/race-random-encoder.pt --sim race-vision --set circuit=-1 --agents 512 --pictures 128000 --epochs 4
+# mlagents-dojo pretrain results/race-random-encoder.pt --sim race-vision --set circuit=-1 --agents 512 --pictures 96000 --epochs 4
 # mlagents-dojo train config/race_random.yaml --sim race-vision --agents 64
 behaviors:
   RaceVision:

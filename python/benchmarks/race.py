@@ -54,7 +54,7 @@ def vision(seed: int) -> None:
 
 
 def random_encoder(seed: int) -> None:
-    _pretrain(RANDOM_ENCODER, f"--set circuit=-1 --agents 512 --pictures 128000 --epochs 4 --seed {seed}")
+    _pretrain(RANDOM_ENCODER, f"--set circuit=-1 --agents 512 --pictures 96000 --epochs 4 --seed {seed}")
 
 
 def random_vision(seed: int) -> None:
