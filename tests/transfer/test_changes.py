@@ -139,6 +139,16 @@ def test_new_actions_are_tried_and_never_the_best_at_first(tmp_path, trainer_typ
         assert new.critic_warm_up_left > 0
 
 
+def test_categorical_values_outlast_new_actions_and_need_their_setting(tmp_path):
+    keys = {"preset": "sample_efficient"}
+    old, path = trained(tmp_path, "dqn", BehaviorSpec(OLD.sensors, 0, (3, 2)), **keys)
+    new = started(path, "dqn", BehaviorSpec(OLD.sensors, 0, (5, 2, 4)), **keys)
+    seen = random_observations(OLD, 20, np.random.default_rng(0))
+    torch.testing.assert_close(outputs(new, seen).scores[:, [0, 1, 2, 5, 6]], outputs(old, seen).scores)
+    with pytest.raises(DojoError, match="categorical is True there"):
+        started(path, "dqn", old.actor.spec, **keys, categorical=False)
+
+
 @pytest.mark.parametrize(
     ("first", "second", "continuous", "keeps_critic"),
     [

@@ -41,6 +41,8 @@ def pooling(name):
 GRAPHS = {
     **{f"{trainer}, {kind}": (trainer, vector(kind), {}) for trainer, kind in PAIRS},
     "dueling": ("dqn", vector("branched"), {"dueling": True}),
+    "dqn's preset": ("dqn", vector("branched"), {"preset": "sample_efficient"}),
+    "categorical": ("dqn", vector("one branch"), {"categorical": True, "scale_rewards": True}),
     "export_epsilon": ("dqn", vector("branched"), {"export_epsilon": 0.5}),
     "fast_sac's preset": ("fast_sac", hybrid(VECTOR), {"preset": "sample_efficient"}),
     "equal constants": ("fast_ppo", BehaviorSpec((VECTOR,), 3, (3,)), {}),  # and the version is 3

@@ -52,7 +52,7 @@ class ModelProbe:
 
     @property
     def has_q_values(self) -> bool:
-        return self._actor is not None and self._actor.config.head in ("q", "dueling_q")
+        return self._actor is not None and self._actor.config.gives_values
 
     def inspect(self, observations: list[np.ndarray], masks: np.ndarray | None) -> Insight:
         batches = [

@@ -1,7 +1,7 @@
-"""Deep Q-learning (Mnih et al. 2015), with Double, dueling, n-step and prioritised replay as settings."""
+"""Deep Q-learning (Mnih et al. 2015), with Double, dueling, categorical values and more as settings."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import torch
@@ -10,14 +10,15 @@ from torch import Tensor
 from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, trainable
-from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
+from dojo_trainers.algorithms.settings import OffPolicyHyperparameters, Preset
 from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Experience
+from dojo_trainers.maths.categorical import cross_entropy
 from dojo_trainers.maths.losses import td_loss
 from dojo_trainers.maths.schedules import Schedule, scheduled
-from dojo_trainers.networks.actor import Actor, Inputs
+from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
 from dojo_trainers.networks.critics import SignalQ
-from dojo_trainers.networks.heads import QValues
+from dojo_trainers.networks.heads import CategoricalQHead, QValues
 from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.storage.transfer import to_device
 from dojo_trainers.tape import taped
@@ -26,9 +27,25 @@ from dojo_trainers.validation import Count, Fraction, Positive, PositiveCount, P
 DEFAULT_TAU = 0.02
 DEFAULT_EXPLORATION_SHARE = 0.2  # of max_steps
 
+SAMPLE_EFFICIENT: Preset = {
+    "hyperparameters": {
+        "categorical": True,
+        "scale_rewards": True,
+        "dueling": True,
+        "layer_norm": True,
+        "double": False,
+        "batch_size": 32,
+        "target_update_interval": 500,
+        "exploration_steps": 10_000,
+        "exploration_final_eps": 0.02,
+    },
+    "network_settings": {"normalize": True},
+}
+
 
 class DqnSettings(OffPolicyHyperparameters):
-    STRUCTURAL = (*OffPolicyHyperparameters.STRUCTURAL, "dueling", "optimizer")
+    STRUCTURAL = (*OffPolicyHyperparameters.STRUCTURAL, "dueling", "categorical", "optimizer")
+    PRESETS: ClassVar[Mapping[str, Preset]] = {"sample_efficient": SAMPLE_EFFICIENT}
 
     buffer_size: PositiveCount = 100_000
     buffer_init_steps: Count = 1000
@@ -47,6 +64,7 @@ class DqnSettings(OffPolicyHyperparameters):
     export_epsilon: Fraction = 0.0
     double: bool = True
     dueling: bool = False
+    categorical: bool = False
     prioritized_replay: bool = False
     priority_exponent: Fraction = 0.6
     importance_exponent: Fraction = 0.4
@@ -55,8 +73,21 @@ class DqnSettings(OffPolicyHyperparameters):
     rmsprop_decay: Fraction = 0.95
     rmsprop_epsilon: Positive = 0.01
 
+    @property
+    def head(self) -> HeadKind:
+        if self.categorical:
+            return "dueling_categorical_q" if self.dueling else "categorical_q"
+        return "dueling_q" if self.dueling else "q"
+
+    def check(self) -> None:
+        super().check()
+        if self.categorical and not self.scale_rewards:
+            raise DojoError("categorical needs scale_rewards: true, which keeps the values within its bins.")
+
     def idle_keys(self) -> dict[str, str]:
         idle = super().idle_keys()
+        if self.categorical:
+            idle["error_clip"] = "categorical is on"
         if not self.prioritized_replay:
             idle |= dict.fromkeys(["priority_exponent", "importance_exponent"], "prioritized_replay is off")
         if self.optimizer != "rmsprop":
@@ -83,8 +114,7 @@ class Dqn(OffPolicyLearner):
                 f"dqn takes only discrete actions, and this behavior has {task.spec.continuous_size} "
                 "continuous. Use trainer_type: fast_sac or fast_ppo."
             )
-        head: Literal["q", "dueling_q"] = "dueling_q" if settings.dueling else "q"
-        super().__init__(settings, task, head, settings.export_epsilon, settings.prioritized_replay)
+        super().__init__(settings, task, settings.head, settings.export_epsilon, settings.prioritized_replay)
         _, *further_signals = self.signals.names
         self.shares = SignalQ(self.actor, further_signals) if further_signals else None
         self._place()
@@ -144,11 +174,16 @@ class Dqn(OffPolicyLearner):
             targets = signal_targets.sum(0)
 
         hidden = network.hidden(now)
-        values = network.head.forward(hidden, now.masks).of(actions)
-        losses = td_loss(values, targets, settings.error_clip)
+        if isinstance(head := network.head, CategoricalQHead):
+            log_probs, error_clip = head.log_probs_of(hidden, actions), None
+            values = head.mean(log_probs.detach()).mean(-1)
+            losses = cross_entropy(log_probs, targets[:, None], head.places).mean(-1)
+        else:
+            values, error_clip = head.forward(hidden, now.masks).of(actions), settings.error_clip
+            losses = td_loss(values, targets, error_clip)
         if self.shares is not None:
             shares = self.shares.forward(hidden, actions)
-            losses = losses + td_loss(shares, signal_targets[1:], settings.error_clip).sum(0)
+            losses = losses + td_loss(shares, signal_targets[1:], error_clip).sum(0)
         loss = (losses if weights is None else weights * losses).mean()
         self.optimiser.minimise(loss, learning_rate)
         statistics = {"Losses/Value Loss": loss.detach(), **self.signals.value_statistics(signal_targets.T)}

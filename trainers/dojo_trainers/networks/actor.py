@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from dojo_trainers.networks.dense import Dense
-from dojo_trainers.networks.heads import Head, Options, PolicyHead, QHead
+from dojo_trainers.networks.heads import CategoricalQHead, Head, Options, PolicyHead, QHead
 from dojo_trainers.networks.memory import Memory, Sequences
 from dojo_trainers.networks.normaliser import Normaliser
 from dojo_trainers.networks.observation_encoder import ObservationEncoder
@@ -17,7 +17,9 @@ from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from dojo_trainers.validation import Settings
 
-HeadKind = Literal["clipped_policy", "squashed_policy", "q", "dueling_q"]
+HeadKind = Literal[
+    "clipped_policy", "squashed_policy", "q", "dueling_q", "categorical_q", "dueling_categorical_q"
+]
 
 
 class ActorConfig(Settings):
@@ -27,6 +29,10 @@ class ActorConfig(Settings):
     network: NetworkSettings
     head: HeadKind
     export_epsilon: float = 0.0
+
+    @property
+    def gives_values(self) -> bool:
+        return self.head.endswith("q")
 
 
 class Inputs(NamedTuple):
@@ -48,8 +54,9 @@ class Network(nn.Module, Generic[Options]):
         self.memory = Memory(self.dense.size, settings.memory_size) if settings.memory else None
         self.size = self.dense.size if self.memory is None else self.memory.size
         table = not list(self.parameters())
-        if config.head in ("q", "dueling_q"):
-            head: Any = QHead(self.size, spec, config.head == "dueling_q", table)
+        if config.gives_values:
+            kind = CategoricalQHead if "categorical" in config.head else QHead
+            head: Any = kind(self.size, spec, "dueling" in config.head, table)
         else:
             head = PolicyHead(self.size, spec, config.head == "squashed_policy", table)
         self.head: Head[Options] = head

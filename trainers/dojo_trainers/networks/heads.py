@@ -6,7 +6,8 @@ from typing import Generic, NamedTuple, TypeVar
 import torch
 from torch import Tensor, nn
 
-from dojo_trainers.maths import discrete, gaussian
+from dojo_trainers.maths import categorical, discrete, gaussian
+from dojo_trainers.maths.categorical import BINS
 from dojo_trainers.networks.dense import Linear
 from dojo_trainers.spec import BehaviorSpec
 
@@ -146,3 +147,42 @@ class QHead(Head[QValues]):
         if self.state_value is not None:  # Wang et al. 2016, equation 9
             values = self.state_value.forward(features) + discrete.centred(values, self.branches)
         return QValues(discrete.masked(values, masks), self.branches)
+
+
+class CategoricalQHead(Head[QValues]):
+    """Each action has a distribution over bins of value, and is worth its mean."""
+
+    places: Tensor
+    bin_values: Tensor
+    prior: Tensor
+
+    def __init__(self, inputs: int, spec: BehaviorSpec, dueling: bool, table: bool) -> None:
+        super().__init__()
+        self.branches = spec.branches
+        self.action_bins = _output_layer(inputs, sum(spec.branches) * BINS, 0.1, table)
+        self.state_bins = _output_layer(inputs, BINS, 0.1, table) if dueling else None
+        self.register_buffer("places", categorical.places(), persistent=False)
+        self.register_buffer("bin_values", categorical.bin_values(self.places), persistent=False)
+        # The far bins are worth so much that they must start unlikely, or their noise would pick the action.
+        self.register_buffer("prior", -2 * self.places.abs(), persistent=False)
+
+    def forward(self, features: Tensor, masks: Tensor) -> QValues:
+        log_probs = self._logits(features).reshape(-1, BINS).log_softmax(-1)
+        values = self.mean(log_probs).reshape(-1, sum(self.branches))
+        return QValues(discrete.masked(values, masks), self.branches)
+
+    def log_probs_of(self, features: Tensor, actions: Tensor) -> Tensor:
+        """[batch, branches, bins]."""
+        chosen = discrete.scores_of(self._logits(features).permute(2, 0, 1), actions, self.branches)
+        return chosen.permute(1, 2, 0).log_softmax(-1)
+
+    def mean(self, log_probs: Tensor) -> Tensor:
+        return (log_probs.exp() * self.bin_values).sum(-1)
+
+    def _logits(self, features: Tensor) -> Tensor:
+        """[batch, sum of branches, bins]."""
+        logits = self.action_bins.forward(features).reshape(-1, sum(self.branches), BINS)
+        if self.state_bins is None:
+            return logits + self.prior
+        advantages = discrete.centred(logits.transpose(1, 2), self.branches).transpose(1, 2)
+        return advantages + (self.state_bins.forward(features) + self.prior).unsqueeze(1)

@@ -125,9 +125,10 @@ def _require_same_network(old: Actor, new: Actor) -> None:
     heads = old.config.head, new.config.head
     if heads[0] != heads[1]:
         if not all(head.endswith("policy") for head in heads):
-            both_q = not any(head.endswith("policy") for head in heads)
+            both_q = old.config.gives_values and new.config.gives_values
+            key = "dueling" if ("dueling" in heads[0]) != ("dueling" in heads[1]) else "categorical"
             raise DojoError(
-                f"dueling is {heads[0] != 'q'} there. Set that here too."
+                f"{key} is {key in heads[0]} there. Set that here too."
                 if both_q
                 else "dqn learns action values, and the other trainers a policy. Keep the trainer_type."
             )

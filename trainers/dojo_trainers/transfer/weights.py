@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from dojo_trainers.errors import DojoError
+from dojo_trainers.maths.categorical import BINS
 from dojo_trainers.networks.dense import HyperLayer
 from dojo_trainers.transfer.changes import Changes, moved
 
@@ -120,6 +121,9 @@ def _carry_actions(changes: Changes, name: str, tensor: Tensor) -> Tensor:
     axis = -2 if name.endswith("weight") else -1
     if re.search(r"\.head\.(mean|log_std|state_log_std)", name):
         return take(tensor, axis, changes.continuous)
+    if ".head.action_bins." in name:
+        by_action = tensor.unflatten(0, (-1, BINS))
+        return _by_branch(by_action, 0, changes.old.spec.branches, changes.new.spec.branches).flatten(0, 1)
     if re.match(r"critics\.|.*\.head\.(logits|actions)", name) and changes.new.spec.branches:
         return _by_branch(tensor, axis, changes.old.spec.branches, changes.new.spec.branches)
     return tensor
