@@ -7,6 +7,7 @@ import argparse
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import yaml
 
 from benchmarks.runs import example, train
@@ -34,7 +35,7 @@ GAMES = {
 def score(game: Game, model: Path) -> str:
     """The mean of whole games, with its standard error."""
     result = play_sim(model, game.sim, episodes=game.episodes, agents=30, epsilon=EPSILON, seed=SCORING_SEED)
-    return f"{result.mean:.1f} ± {result.std / game.episodes**0.5:.1f}"
+    return f"{result.mean:.1f} ± {np.std(result.rewards, ddof=1) / game.episodes**0.5:.1f}"
 
 
 def measure(name: str, config_name: str, changes: dict[str, Any], seed: int) -> None:

@@ -92,7 +92,7 @@ def test_a_cue_is_recalled_with_memory(tmp_path):
 
 
 def test_two_branches_are_learned_from_a_picture_and_a_vector(tmp_path):
-    run = trained(Mixed, tmp_path, batch_size=32, learning_rate=0.004, max_steps=1200)
+    run = trained(Mixed, tmp_path, batch_size=32, learning_rate=0.004)
     assert score(run.folder.model, Mixed) > 0.8
 
 
