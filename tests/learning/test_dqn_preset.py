@@ -1,6 +1,7 @@
 """The tasks with known answers hold with dqn's preset and its categorical values."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,8 +10,9 @@ import torch
 from dojo_trainers.algorithms.dqn import DqnSettings
 from dojo_trainers.errors import DojoError
 from dojo_trainers.maths import categorical
-from tests.learning.test_features import MEMORY
+from dojo_trainers.spec import BehaviorSpec
 from tests.learning.test_known_answers import q_values
+from tests.networks.actors import VECTOR, new_learner, random_experience
 from tests.tasks import Cue, Doors, FewLegal, Mixed, Recall, StopOrGo
 from tests.training import quick_entry, score, train
 
@@ -75,9 +77,16 @@ def test_a_rare_large_reward_stays_within_the_bins(tmp_path):
 
 
 def test_masked_actions_stay_out_of_targets_and_the_model(tmp_path):
-    run = trained(FewLegal, tmp_path)
-    assert score(run.folder.model, FewLegal) == -2
-    assert values(run)[0, FewLegal.LEGAL[0, 0]] == pytest.approx(-1.9, abs=0.25)
+    class HalfLegal(FewLegal):
+        LEGAL = np.array([[4, 0, 5], [1, 3, 2]])
+        spec = replace(FewLegal.spec, branches=(6,))
+
+        def masks(self):
+            return super().masks()[:, :6]
+
+    run = trained(HalfLegal, tmp_path)
+    assert score(run.folder.model, HalfLegal) == -2
+    assert values(run)[0, 4] == pytest.approx(-1.9, abs=0.25)
 
 
 def test_a_cue_is_read_far_from_zero(tmp_path):
@@ -88,12 +97,29 @@ def test_a_cue_is_read_far_from_zero(tmp_path):
 
 
 def test_a_cue_is_recalled_with_memory(tmp_path):
-    assert score(trained(Recall, tmp_path, network=MEMORY).folder.model, Recall) > 0.9
+    assert (
+        score(
+            trained(
+                Recall, tmp_path, network={"memory": {"sequence_length": 4, "memory_size": 16}}
+            ).folder.model,
+            Recall,
+        )
+        > 0.9
+    )
 
 
 def test_two_branches_are_learned_from_a_picture_and_a_vector(tmp_path):
     run = trained(Mixed, tmp_path, batch_size=32, learning_rate=0.004)
     assert score(run.folder.model, Mixed) > 0.8
+
+
+def test_a_further_reward_signal_learns_its_share():
+    keys = {"reward_signals": {"extrinsic": {}, "rnd": {}}, "batch_size": 8, "buffer_init_steps": 0}
+    learner = new_learner("dqn", BehaviorSpec((VECTOR,), 0, (3, 2)), **SHORT, **keys)
+    before = [weights.clone() for weights in learner.shares.parameters()]
+    statistics = learner.learn(random_experience(learner.actor, [9, 15]), 24)
+    assert np.isfinite(list(statistics.values())).all()
+    assert not any(map(torch.equal, before, learner.shares.parameters()))
 
 
 def test_categorical_values_need_scaled_rewards():
