@@ -12,7 +12,7 @@ behaviors:
     reward_signals:
       extrinsic:
         gamma: 0.95
-    max_steps: 80000
+    max_steps: 130000
     summary_freq: 10000
 
   MinAtar-Breakout-v0: &minatar

@@ -60,7 +60,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.games) - set(GAMES):
         parser.error(f"there is no game {min(unknown)}")
-    changes = {"hyperparameters": arguments.keys}
+    changes: dict[str, Any] = {"hyperparameters": arguments.keys}
     if arguments.steps:
         changes |= {"max_steps": arguments.steps, "summary_freq": arguments.steps // 10}
     for seed in arguments.seeds:
