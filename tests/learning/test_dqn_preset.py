@@ -109,7 +109,8 @@ def test_a_cue_is_recalled_with_memory(tmp_path):
 
 
 def test_two_branches_are_learned_from_a_picture_and_a_vector(tmp_path):
-    run = trained(Mixed, tmp_path, batch_size=32, learning_rate=0.004)
+    """With the preset's own batch, learning rate and updates."""
+    run = trained(Mixed, tmp_path, batch_size=32, learning_rate=0.001, steps_per_update=4)
     assert score(run.folder.model, Mixed) > 0.8
 
 
