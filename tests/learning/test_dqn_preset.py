@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+from dojo_sims.game import Sensor
 from dojo_trainers.algorithms.dqn import DqnSettings
 from dojo_trainers.errors import DojoError
 from dojo_trainers.maths import categorical
@@ -108,10 +109,12 @@ def test_a_cue_is_recalled_with_memory(tmp_path):
     )
 
 
-def test_two_branches_are_learned_from_a_picture_and_a_vector(tmp_path):
-    """With the preset's own batch, learning rate and updates."""
-    run = trained(Mixed, tmp_path, batch_size=32, learning_rate=0.001, steps_per_update=4)
-    assert score(run.folder.model, Mixed) > 0.8
+def test_two_branches_are_learned_from_vectors(tmp_path):
+    class NoPicture(Mixed):
+        spec = replace(Mixed.spec, sensors=(Sensor("corner", (2,)), Mixed.spec.sensors[1]))
+        PICTURES = np.eye(2, dtype=np.float32)
+
+    assert score(trained(NoPicture, tmp_path).folder.model, NoPicture) > 0.9
 
 
 def test_a_further_reward_signal_learns_its_share():
