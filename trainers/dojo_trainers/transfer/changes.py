@@ -72,7 +72,7 @@ class Changes:
             kept.append(f"sensor {sensor}" + f", which was {was}" * (str(was) != str(sensor)))
             if not sensor.visual and was.shape != sensor.shape:
                 size, old_size = (each.shape[-1] for each in (sensor, was))
-                same = np.count_nonzero(self.values(place, size) != NEW)
+                same = int(np.count_nonzero(self.values(place, size) != NEW))
                 new += [f"{size - same} of the values of '{sensor.name}'"] * (same < size)
                 lost += [f"{old_size - same} of the values of '{was.name}'"] * (same < old_size)
         lost += [f"sensor {sensor}" for place, sensor in enumerate(before) if place not in self.sources]
