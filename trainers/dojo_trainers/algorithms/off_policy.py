@@ -98,7 +98,7 @@ class OffPolicyLearner(Learner):
         for batch in self.sampler.batches(count, settings.batch_size):
             self.updates += 1
             statistics.append(self.update(batch, step) | self._clone(step))
-        own: dict[str, Tensor | float] = {**means(statistics)} if statistics else {}
+        own: dict[str, Tensor | float] = {**means(statistics)}
         if statistics:
             own["Policy/Learning Rate"] = self.learning_rate(step)
         if self.reward_scale is not None:  # values are logged in the game's own units

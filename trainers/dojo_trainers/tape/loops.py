@@ -174,13 +174,9 @@ class Loops:
     def _multiply_panel(
         self, out: Tensor, left: Tensor, right: Tensor, bias: Tensor | None, packs: bool
     ) -> None:
-        columns = out.shape[1]
-        width = -(-columns // vector_lanes()) * vector_lanes()
         if not _lies_in_vectors(right) or (packs and not right.is_contiguous()):
-            # What pads it must be ordinary numbers, as the processor is slow on tiny ones.
-            packed = (self.temporary if width == columns else _zeros)(len(right), width)
-            self.copy(packed[:, :columns], right)
-            right = packed
+            right = self._packed(right)
+        columns, width = out.shape[1], right.shape[1]
         direct = _lies_in_vectors(out)
         product = out if direct else self.temporary(len(out), width)
         bias_row = bias[0] if bias is not None and direct and bias.stride() == (0, 1) else None
@@ -194,16 +190,20 @@ class Loops:
         """A batch of small products in one loop."""
         require(all(each.dtype == torch.float32 and each.numel() for each in (out, left, right)))
         require(is_for_one_thread(out.numel() * left.shape[-1]) and right[0].nbytes <= _CACHED_BYTES)
-        columns = out.shape[-1]
-        width = -(-columns // vector_lanes()) * vector_lanes()
-        if not _lies_in_vectors(right[0]):
-            packed = (self.temporary if width == columns else _zeros)(*right.shape[:-1], width)
-            self.copy(packed[..., :columns], right)
-            right = packed
-        product = out if _lies_in_vectors(out[0]) else self.temporary(*out.shape[:-1], width)
+        right = right if _lies_in_vectors(right[0]) else self._packed(right)
+        product = out if _lies_in_vectors(out[0]) else self.temporary(*out.shape[:-1], right.shape[-1])
         self.multiply_tiles(product[:, None], left[:, None], right[:, None])
         if product is not out:
-            self.copy(out, product[..., :columns])
+            self.copy(out, product[..., : out.shape[-1]])
+
+    def _packed(self, matrices: Tensor) -> Tensor:
+        """A copy whose rows are whole vectors."""
+        columns = matrices.shape[-1]
+        width = -(-columns // vector_lanes()) * vector_lanes()
+        # What pads it must be ordinary numbers, as the processor is slow on tiny ones.
+        packed = (self.temporary if width == columns else _zeros)(*matrices.shape[:-1], width)
+        self.copy(packed[..., :columns], matrices)
+        return packed
 
     def multiply_tiles(
         self, out: Tensor, left: Tensor, right: Tensor, bias: Tensor | None = None, adds: bool = False
