@@ -19,7 +19,7 @@ RAYS = {
 
 
 def measure(entry: dict[str, Any], sim: str, driver: Driver, agents: int, seed: int) -> float:
-    """From a summary with an entropy to the last. Each side learns from one buffer between two."""
+    """Between summaries that have an entropy. Each side learns from one buffer between two."""
     buffer = entry["hyperparameters"]["buffer_size"]
     # Stock is steady from its first summary. Ours makes its tapes in the first update, and its last summary
     # waits for one more update if that runs on a thread.
