@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 
-from dojo_sims.game import Sensor
 from dojo_trainers.algorithms.dqn import DqnSettings
 from dojo_trainers.errors import DojoError
 from dojo_trainers.maths import categorical
@@ -109,12 +108,8 @@ def test_a_cue_is_recalled_with_memory(tmp_path):
     )
 
 
-def test_two_branches_are_learned_from_vectors(tmp_path):
-    class NoPicture(Mixed):
-        spec = replace(Mixed.spec, sensors=(Sensor("corner", (2,)), Mixed.spec.sensors[1]))
-        PICTURES = np.eye(2, dtype=np.float32)
-
-    assert score(trained(NoPicture, tmp_path).folder.model, NoPicture) > 0.9
+def test_two_branches_are_learned_from_a_picture_and_a_vector(tmp_path):
+    assert score(trained(Mixed, tmp_path).folder.model, Mixed) > 0.9
 
 
 def test_a_further_reward_signal_learns_its_share():

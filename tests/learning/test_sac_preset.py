@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from dojo_trainers.experience import Ending
 from dojo_trainers.spec import BehaviorSpec
 from tests.networks.actors import VECTOR, new_learner, random_experience
 from tests.tasks import AimAndPick, Doors, FewLegal, Recall, StopOrGo
@@ -74,8 +75,43 @@ def test_only_every_third_update_has_a_gradient_for_a_delayed_policy():
     assert moved == [True, False, False] * 2
 
 
-def test_the_coefficient_follows_the_entropys_distance_from_its_target():
-    learner = new_learner("fast_sac", BehaviorSpec((VECTOR,), 2), target_entropy=0.25, batch_size=8)
+def updated(spec, step=0, trainer="fast_sac", **keys):
+    """A new learner after one update on the same batch, and that update's statistics."""
+    learner = new_learner(trainer, spec, batch_size=8, **keys)
     learner.replay.add(random_experience(learner.actor, [20]))
-    entropy = learner.update(next(learner.sampler.batches(1, 8)), 0)["Policy/Entropy"]
-    assert np.isclose(learner.optimiser.flat_gradient[-1], entropy - 2 * 0.25)
+    return learner, learner.update(next(learner.sampler.batches(1, 8)), step)
+
+
+@pytest.mark.parametrize(("final", "wanted"), [(None, 0.25), (-1.75, -0.25)])
+def test_the_coefficient_follows_the_entropys_distance_from_its_target(final, wanted):
+    keys = {"target_entropy": 0.25, "final_target_entropy": final, "max_steps": 1000}
+    learner, statistics = updated(BehaviorSpec((VECTOR,), 2), step=250, **keys)
+    assert np.isclose(learner.optimiser.flat_gradient[-1], statistics["Policy/Entropy"] - 2 * wanted)
+
+
+@pytest.mark.parametrize(("critic", "value"), [("lower", 1), ("mean", 2)])
+def test_the_policy_climbs_the_chosen_critic_and_the_target_takes_the_lower(critic, value):
+    keys = {"policy_critic": critic, "init_entcoef": 1e-9}
+    learner = new_learner("fast_sac", BehaviorSpec((VECTOR,), 2), batch_size=8, **keys)
+    for critics in learner.critics, learner.target.network.critics:
+        critics.forward = lambda states, _: (
+            torch.tensor([3.0, 1]).view(2, 1, 1, 1).expand(2, 1, len(states), 1)
+        )
+    learner.replay.add(random_experience(learner.actor, [20], Ending.TIME_LIMIT))
+    batch = next(learner.sampler.batches(1, 8))
+    statistics, rewards = learner.update(batch, 0), learner.returns(batch)[0]
+    assert statistics["Losses/Policy Loss"].item() == pytest.approx(-value)
+    assert statistics["Policy/Extrinsic Value Estimate"].item() == pytest.approx(rewards.mean() + 0.9)
+
+
+@pytest.mark.parametrize(("trainer", "coefficients"), [("fast_sac", 1), ("dqn", 0)])
+def test_weights_decay_but_not_the_entropy_coefficient(trainer, coefficients):
+    spec, rate = (
+        BehaviorSpec((VECTOR,), 0, (3,)),
+        {"learning_rate": 0.1, "learning_rate_schedule": "constant"},
+    )
+    rate |= {"init_entcoef": 0.5} if coefficients else {}
+    shrinkage = 0.05 * new_learner(trainer, spec, **rate).optimiser.weights
+    shrinkage[len(shrinkage) - coefficients :] = 0
+    plain, decayed = (updated(spec, 0, trainer, weight_decay=each, **rate)[0] for each in (0, 0.5))
+    torch.testing.assert_close(plain.optimiser.weights - decayed.optimiser.weights, shrinkage)

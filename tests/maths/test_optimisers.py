@@ -43,6 +43,21 @@ def test_flat_steps_equal_those_of_pytorch(method, reference, max_grad_norm):
     torch.testing.assert_close(network.state_dict(), twin.state_dict())
 
 
+def test_the_first_weights_decay_as_in_adamw():
+    network = small_network()
+    twin = deepcopy(network)
+    ours = Optimiser(network.parameters(), "adam")
+    ours.decay(sum(each.numel() for each in network[0].parameters()), 0.3)
+    groups = [{"params": twin[0].parameters(), "weight_decay": 0.3}, {"params": twin[2].parameters()}]
+    theirs = torch.optim.AdamW(groups, lr=0.05, weight_decay=0)
+    for inputs in torch.randn(20, 8, 3):
+        ours.minimise(network(inputs).square().mean(), 0.05)
+        theirs.zero_grad()
+        twin(inputs).square().mean().backward()
+        theirs.step()
+    torch.testing.assert_close(network.state_dict(), twin.state_dict())
+
+
 @pytest.mark.parametrize("method", ["adam", "sgd", "rmsprop"])
 def test_unused_parameters_and_a_zero_gradient_move_nothing(method):
     network = small_network()

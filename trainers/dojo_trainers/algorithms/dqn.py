@@ -33,6 +33,8 @@ SAMPLE_EFFICIENT: Preset = {
         "scale_rewards": True,
         "dueling": True,
         "layer_norm": True,
+        "weight_decay": 0.3,
+        "image_shift": 0.05,
         "double": False,
         "batch_size": 32,
         "target_update_interval": 500,
@@ -123,6 +125,7 @@ class Dqn(OffPolicyLearner):
         # The paper sums its gradient over the batch, and ours is the mean.
         rmsprop = settings.rmsprop_decay, settings.rmsprop_epsilon / settings.batch_size**2
         self.optimiser = Optimiser(trainable(self), settings.optimizer, settings.max_grad_norm, *rmsprop)
+        self.optimiser.decay(len(self.optimiser.weights), settings.weight_decay)
         interval = settings.target_update_interval
         self._updates_per_target_move = max(round(interval / settings.steps_per_update), 1) if interval else 1
         self._tau = settings.tau or (1.0 if interval else DEFAULT_TAU)

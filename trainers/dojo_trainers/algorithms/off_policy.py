@@ -1,5 +1,6 @@
 """What DQN and SAC share: a replay, a warm-up, and updates in step with play."""
 
+import logging
 from abc import abstractmethod
 
 import numpy as np
@@ -13,6 +14,8 @@ from dojo_trainers.networks.actor import HeadKind
 from dojo_trainers.storage.replay import Replay
 from dojo_trainers.storage.sampler import Batch, ReplaySampler
 from dojo_trainers.tape import taped
+
+logger = logging.getLogger(__name__)
 
 
 class OffPolicyLearner(Learner):
@@ -46,7 +49,11 @@ class OffPolicyLearner(Learner):
             self.random,
             self.device,
             settings.n_step_correction,
+            settings.image_shift,
         )
+        from_preset = settings.preset_keys("hyperparameters").get("image_shift")
+        if settings.image_shift not in (0, from_preset) and not any(self.sampler.shift_reaches):
+            logger.warning("image_shift has no effect, as it moves no image by a whole pixel.")
         self.reward_scale = RewardScale() if settings.scale_rewards else None
         self._warm_up = max(settings.buffer_init_steps, settings.batch_size)
         self._updates_owed = self._signal_updates_owed = 0.0

@@ -64,8 +64,12 @@ class Optimiser(nn.Module):
         self.register_buffer("square", torch.zeros_like(self.weights))
         self.register_buffer("steps", self.weights.new_zeros(()))
         self.register_buffer("flat_gradient", torch.zeros_like(self.weights), persistent=False)
-        self._held = 0
+        self._held, self._decayed, self._weight_decay = 0, 0, 0.0
         self.register_buffer("_holding", self.weights.new_zeros((), dtype=torch.bool), persistent=False)
+
+    def decay(self, count: int, weight_decay: float) -> None:
+        """Shrinks the first `count` weights at each step, as AdamW does. Call it before any step is taped."""
+        self._decayed, self._weight_decay = count, weight_decay
 
     def hold(self, count: int) -> None:
         """Keeps the first `count` weights still until `release`. Call it before any step is taped."""
@@ -104,6 +108,8 @@ class Optimiser(nn.Module):
         weights = self.weights
         if isinstance(learning_rate, Tensor) and learning_rate.device != weights.device:
             learning_rate = float(learning_rate)
+        if self._weight_decay:
+            weights[: self._decayed].mul_(1 - self._weight_decay * learning_rate)
         if self.method == "sgd":
             weights.sub_(gradient * learning_rate)
         elif self.method == "rmsprop":

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Mapping
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 import torch
 from pydantic import Field
@@ -14,6 +14,7 @@ from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, trainable
 from dojo_trainers.algorithms.settings import OffPolicyHyperparameters, Preset
 from dojo_trainers.maths import discrete, gaussian
+from dojo_trainers.maths.schedules import scheduled
 from dojo_trainers.networks.actor import Actor, Inputs, Network
 from dojo_trainers.networks.critics import TwinQ
 from dojo_trainers.networks.heads import ActionDistribution
@@ -28,6 +29,8 @@ TRAINED_ENTCOEF = 0.01  # a beginner's coefficient would undo a trained policy, 
 TRAINED_SCALED_ENTCOEF = 0.001  # with scale_rewards, where values lie near 1
 DISCRETE_ENTROPY_SHARE = 0.2  # of the most that the allowed actions can have
 
+Entropy = Annotated[Number, Field(lt=math.log(2))]  # an even spread over -1..1 has log 2
+
 
 class SacSettings(OffPolicyHyperparameters):
     STRUCTURAL = (*OffPolicyHyperparameters.STRUCTURAL, "critic_layer_sizes", "critic_layer_norm")
@@ -40,12 +43,14 @@ class SacSettings(OffPolicyHyperparameters):
                 "steps_per_update": 1,
                 "learning_rate": 2e-3,
                 "learning_rate_schedule": "linear",
+                "weight_decay": 0.1,
                 "n_step": 3,
                 "tau": 0.02,
                 "scale_rewards": True,
                 "init_entcoef": 0.05,
                 "target_entropy": -0.5,
                 "policy_delay": 2,
+                "policy_critic": "mean",
                 "critic_layer_sizes": [128, 128],
                 "critic_layer_norm": True,
                 "activation": "relu",
@@ -58,8 +63,10 @@ class SacSettings(OffPolicyHyperparameters):
     tau: PositiveFraction = 0.005
     init_entcoef: Positive = 1.0
     tune_entcoef: bool = True
-    target_entropy: Annotated[Number, Field(lt=math.log(2))] = -1.0  # an even spread over -1..1 has log 2
+    target_entropy: Entropy = -1.0
+    final_target_entropy: Entropy | None = None
     policy_delay: PositiveCount = 1
+    policy_critic: Literal["lower", "mean"] = "lower"
     critic_layer_sizes: Annotated[list[PositiveCount], Field(min_length=1)] | None = None
     critic_layer_norm: bool = False
     critic_warm_up_steps: Count | None = None
@@ -69,7 +76,7 @@ class SacSettings(OffPolicyHyperparameters):
         if self.layer_norm:
             idle["critic_layer_norm"] = "layer_norm is on"
         if not self.tune_entcoef:
-            idle["target_entropy"] = "tune_entcoef is off"
+            idle |= dict.fromkeys(["target_entropy", "final_target_entropy"], "tune_entcoef is off")
         return idle
 
 
@@ -104,6 +111,7 @@ class Sac(OffPolicyLearner):
             [*trainable(followed), self.log_coefficients], "adam", settings.max_grad_norm
         )
         self._followed_weights = self.optimiser.weights[: len(self.target.weights)]
+        self.optimiser.decay(len(self.target.weights), settings.weight_decay)  # not the coefficients
         self._critic_weights = trainable(self.critics)
 
     @property
@@ -122,13 +130,18 @@ class Sac(OffPolicyLearner):
             logger.info("As the policy is trained, the entropy coefficient starts at %g.", trained)
             self.log_coefficients.detach().fill_(math.log(trained))
 
+    def target_entropy(self, step: int) -> float:
+        """For each continuous action."""
+        first, last = self.settings.target_entropy, self.settings.final_target_entropy
+        return first if last is None else scheduled("linear", first, last, step / self.task.max_steps)
+
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
-        rate = torch.scalar_tensor(self.learning_rate(step), device="cpu")
-        rewards, discounts = self.returns(batch)
-        moves_policy = (self.updates - 1) % self.settings.policy_delay == 0
-        return self._update(
-            batch.now, batch.continuous, batch.discrete, rewards, discounts, batch.later, rate, moves_policy
+        played = batch.now, batch.continuous, batch.discrete, *self.returns(batch), batch.later
+        rate, entropy = (
+            torch.scalar_tensor(each(step), device="cpu")
+            for each in (self.learning_rate, self.target_entropy)
         )
+        return self._update(*played, rate, entropy, (self.updates - 1) % self.settings.policy_delay == 0)
 
     @taped
     def _update(
@@ -140,6 +153,7 @@ class Sac(OffPolicyLearner):
         discounts: Tensor,
         later: Inputs,
         learning_rate: Tensor,
+        target_entropy: Tensor,
         moves_policy: bool,
     ) -> dict[str, Tensor]:
         network, branches = self.actor.network, self.task.spec.branches
@@ -151,7 +165,7 @@ class Sac(OffPolicyLearner):
         with torch.no_grad():
             states = _states(target_network, later)
             later_values, _ = self._soft_values(network.forward(later), target_critics, states, coefficients)
-            targets = rewards.addcmul(discounts, later_values)
+            targets = rewards.addcmul(discounts, later_values.amin(0))
 
         states = _states(network, now)
         values = self.critics.forward(states, continuous.tanh())
@@ -165,11 +179,14 @@ class Sac(OffPolicyLearner):
                 _policy(network, now, states), self.critics, states.detach(), coefficients
             )
             self._train_critics(True)
-            policy_loss = -soft_values.mean()
+            # The lower critic shuns the actions that the two disagree on, which are those least tried.
+            cautious = self.settings.policy_critic == "lower"
+            policy_loss = -(soft_values.amin(0) if cautious else soft_values).mean()
             loss = loss + policy_loss
             entropies = entropies.detach().mean(0)
             if self.settings.tune_entcoef:
-                loss = loss + self.log_coefficients.dot(entropies - self._target_entropies(now.masks))
+                wanted = self._target_entropies(target_entropy, now.masks)
+                loss = loss + self.log_coefficients.dot(entropies - wanted)
             policy_statistics = {
                 "Losses/Policy Loss": policy_loss.detach(),
                 "Policy/Entropy": entropies.sum(),
@@ -193,11 +210,11 @@ class Sac(OffPolicyLearner):
     def _soft_values(
         self, policy: ActionDistribution, critics: TwinQ, states: Tensor, coefficients: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """The lower critic's value of the policy plus its entropy bonus, and the entropies [batch, kinds].
+        """Each critic's value of the policy plus its entropy bonus, and the entropies [batch, kinds].
 
-        The values are [signals, batch]. As in stock SAC, each signal's value holds the whole bonus, values
-        and bonuses are averaged over branches, and the minimum comes last. Only the
-        mean over branches is trained, so the critics' values for one branch cannot be compared.
+        The values are [2, signals, batch]. As in stock SAC, each signal's value holds the whole bonus, and
+        values and bonuses are averaged over branches. Only that mean is trained, so the critics' values for
+        one branch cannot be compared.
         """
         entropies, bonuses = [], []
         continuous = policy.mean
@@ -213,18 +230,15 @@ class Sac(OffPolicyLearner):
             values = values * policy.scores.exp() / len(policy.branches)
             entropies.append(discrete.entropies(policy.scores, policy.branches))
             bonuses.append(entropies[-1] / len(policy.branches))
-        return values.sum(-1).amin(0) + (discrete.join(bonuses) * coefficients).sum(-1), discrete.join(
-            entropies
-        )
+        bonus = (discrete.join(bonuses) * coefficients).sum(-1)
+        return values.sum(-1) + bonus, discrete.join(entropies)
 
-    def _target_entropies(self, masks: Tensor) -> Tensor:
+    def _target_entropies(self, continuous: Tensor, masks: Tensor) -> Tensor:
         """Counting only allowed actions keeps the target in reach, and so the coefficient bounded."""
         spec = self.task.spec
         targets = []
         if spec.continuous_size:
-            targets.append(
-                self.log_coefficients.new_full([1], self.settings.target_entropy * spec.continuous_size)
-            )
+            targets.append(self.log_coefficients.new_full([1], spec.continuous_size) * continuous)
         if spec.branches:
             allowed = discrete.branch_sums(masks.float(), spec.branches).clamp(min=1)
             targets.append(DISCRETE_ENTROPY_SHARE * allowed.log().mean(0))

@@ -1,14 +1,14 @@
 """The keys that several algorithms share."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.maths.schedules import Schedule
 from dojo_trainers.networks.settings import CustomNetworkSettings
-from dojo_trainers.validation import Count, NonNegative, Number, Positive, PositiveCount, Settings
+from dojo_trainers.validation import Count, Fraction, NonNegative, Number, Positive, PositiveCount, Settings
 
 # Ordinary keys, by their section: `hyperparameters` or `network_settings`.
 Preset = Mapping[str, Mapping[str, Any]]
@@ -74,8 +74,10 @@ class OffPolicyHyperparameters(Hyperparameters):
     steps_per_update: Positive = 1.0
     reward_signal_steps_per_update: Positive | None = None
     steps_per_burst: PositiveCount = 32
+    weight_decay: Fraction = 0.0
     n_step: PositiveCount = 1
     n_step_correction: bool = True
+    image_shift: Annotated[Number, Field(ge=0, le=0.5)] = 0.0
     reward_clip: Positive | None = None
     scale_rewards: bool = False
     save_replay_buffer: bool = False

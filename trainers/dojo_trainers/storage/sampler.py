@@ -11,6 +11,7 @@ from dojo_trainers.experience import Ending
 from dojo_trainers.networks.actor import Inputs
 from dojo_trainers.networks.memory import Sequences
 from dojo_trainers.networks.normaliser import Normaliser
+from dojo_trainers.storage.augmentation import shift_reach, shifted
 from dojo_trainers.storage.budget import observation_bytes
 from dojo_trainers.storage.replay import Replay
 from dojo_trainers.storage.transfer import to_device
@@ -48,7 +49,9 @@ class ReplaySampler:
         random: np.random.Generator,
         device: torch.device,
         corrected: bool = True,
+        image_shift: float = 0.0,
     ) -> None:
+        self.shift_reaches = [shift_reach(store.sensor, image_shift) for store in replay.stores]
         self._replay = replay
         self._normaliser = normaliser
         self._n_step = n_step
@@ -152,7 +155,10 @@ class ReplaySampler:
     def _inputs(
         self, slots: np.ndarray, mask_slots: np.ndarray, sequences: Sequences | None = None
     ) -> Inputs:
-        observations = [to_device(store.read(slots), self._device) for store in self._replay.stores]
+        observations = [
+            to_device(shifted(store.read(slots), reach, self._random), self._device)
+            for store, reach in zip(self._replay.stores, self.shift_reaches, strict=True)
+        ]
         masks = to_device(self._replay.masks.take(mask_slots, axis=0), self._device)
         return Inputs(self._normaliser.forward(observations), masks, sequences)
 

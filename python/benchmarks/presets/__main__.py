@@ -1,0 +1,86 @@
+"""Trains, then prints a table and draws the curves of all the runs that the results folder holds."""
+
+import argparse
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from benchmarks.presets.records import FOLDER, Record, mark_of, records, train
+from benchmarks.presets.tasks import Task, tasks
+
+SEEDS = (11, 12, 13)  # the presets were chosen on other seeds
+COLOURS = {"preset": "C0", "preset, as long": "C1"}
+COLUMNS = (
+    "Task",
+    "Config",
+    "Steps",
+    "Last score",
+    "In % of its best",
+    "Steps to mark",
+    "Seconds",
+    "CPU seconds",
+)
+
+
+def cells(runs: list[Record], mark: float) -> list[str]:
+    def cell(values: list[float], digits: int = 0) -> str:
+        return f"{np.median(values):,.{digits}f} ({'; '.join(f'{value:,.{digits}f}' for value in values)})"
+
+    return [
+        f"{runs[0].steps[-1]:,}",
+        cell([run.scores[-1] for run in runs], digits=1),
+        cell([100 * run.scores[-1] / max(run.scores) for run in runs]),
+        cell([run.steps_to(mark) for run in runs]),
+        cell([run.seconds for run in runs]),
+        cell([run.cpu_seconds for run in runs]),
+    ]
+
+
+def draw(all_tasks: Mapping[str, Task], path: Path) -> None:
+    figure = Figure((11, 5.2), layout="constrained")
+    for place, (name, task) in enumerate(all_tasks.items(), start=1):
+        axes = figure.add_subplot(2, 4, place)
+        axes.axhline(mark_of(name, task), color="black", linestyle=":", linewidth=0.8)
+        for config in task.configs:
+            for number, run in enumerate(records(name, config)):
+                colour, label = COLOURS.get(config, "0.6"), None if number else config
+                axes.plot(np.array(run.steps) / 1000, run.scores, color=colour, linewidth=1.2, label=label)
+        axes.set(title=name, xlabel="Thousand steps", ylabel=task.unit)
+        if task.mark and len(task.configs) > 1:  # these differ tenfold in length
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:g}")
+        if axes.get_legend_handles_labels()[1]:
+            axes.legend(frameon=False, fontsize=8, loc="lower right")
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=100)
+
+
+def main() -> None:
+    all_tasks = tasks()
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.presets", description=__doc__)
+    parser.add_argument("tasks", nargs="*", metavar="TASK", help=f"{', '.join(all_tasks)} (default: all)")
+    parser.add_argument("--seeds", type=int, nargs="*", default=SEEDS, help="with none, nothing is trained")
+    parser.add_argument("--configs", nargs="+", help="train only these, as in: preset")
+    parser.add_argument("--chart", type=Path, default=FOLDER / "curves.png")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.tasks) - set(all_tasks):
+        parser.error(f"there is no task {min(unknown)}")
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    for seed in arguments.seeds:
+        for name in arguments.tasks or all_tasks:
+            for config in all_tasks[name].configs:
+                if config in (arguments.configs or [config]):
+                    train(name, all_tasks[name], config, seed)
+
+    print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
+    for name, task in all_tasks.items():
+        for config in task.configs:
+            if runs := records(name, config):
+                print(f"| {' | '.join([name, config, *cells(runs, mark_of(name, task))])} |")
+    draw(all_tasks, arguments.chart)
+
+
+if __name__ == "__main__":
+    main()
