@@ -49,6 +49,7 @@ class SacSettings(OffPolicyHyperparameters):
                 "scale_rewards": True,
                 "init_entcoef": 0.05,
                 "target_entropy": -0.5,
+                "final_target_entropy": -2,
                 "policy_delay": 2,
                 "policy_critic": "mean",
                 "critic_layer_sizes": [128, 128],

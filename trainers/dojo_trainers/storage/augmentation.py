@@ -17,4 +17,4 @@ def shifted(images: np.ndarray, reach: int, random: np.random.Generator) -> np.n
         return images
     framed = np.pad(images, [(0, 0), (0, 0), (reach, reach), (reach, reach)], mode="edge")
     top, left = random.integers(2 * reach + 1, size=(2, len(images)))
-    return sliding_window_view(framed, images.shape[2:], axis=(2, 3))[np.arange(len(images)), :, top, left]
+    return sliding_window_view(framed, (1, *images.shape[1:]))[np.arange(len(images)), 0, top, left, 0]
