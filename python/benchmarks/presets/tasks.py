@@ -80,7 +80,7 @@ def tasks() -> dict[str, Task]:
     }
     race = {
         "race.yaml": _config("race", "Race", 32_000),
-        "preset": _config("sac_sample_efficient", "Race", 4000),
+        "preset": _config("sac_sample_efficient", "Race", 6000),
     }
     return {
         "Hopper-v4": _mujoco("Hopper-v4", 2500),

@@ -43,7 +43,7 @@ class SacSettings(OffPolicyHyperparameters):
                 "steps_per_update": 1,
                 "learning_rate": 2e-3,
                 "learning_rate_schedule": "linear",
-                "weight_decay": 0.1,
+                "weight_decay": 0.3,
                 "n_step": 3,
                 "tau": 0.02,
                 "scale_rewards": True,
