@@ -56,7 +56,7 @@ def test_a_time_limit_bootstraps_and_the_update_is_taped_whole(tmp_path, caplog)
     run = trained(Doors, tmp_path, max_steps=4000)
     assert values(run).max(axis=1) == pytest.approx([10, 9], abs=0.7)
     assert "Dqn.update runs as" in caplog.text
-    assert "but for" not in caplog.text
+    assert "except for" not in caplog.text
 
 
 def test_a_rare_large_reward_stays_within_the_bins(tmp_path):

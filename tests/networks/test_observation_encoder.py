@@ -87,7 +87,7 @@ def test_a_custom_encoder_is_trained_but_for_its_frozen_and_unused_parts(trainer
         ({"hidden_sensors": ["camra"]}, "Did you mean 'camera'"),
         ({"hidden_sensors": ["camera", "vector"]}, "would see nothing"),
         ({"hidden_sensors": ["camera"], "custom_encoders": {"camera": "a:B"}}, "under both"),
-        ({"pretrained_encoders": {"vector": "encoder.pt"}}, "is no picture"),
+        ({"pretrained_encoders": {"vector": "encoder.pt"}}, "is not an image"),
         ({"custom_encoders": {"vector": "nowhere:Encoder"}}, "No module named 'nowhere'"),
         ({"custom_encoders": {"vector": "math:sqrt"}}, "not a subclass of torch.nn.Module"),
         ({"custom_encoders": {"vector": "tests.networks.encoders:Unflattened"}}, r"not \[2, 1, 6\]"),

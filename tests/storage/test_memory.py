@@ -120,7 +120,7 @@ def test_a_sensor_that_turns_out_to_be_no_picture_is_refused_if_floats_cannot_fi
     replay = new_replay(1000, STACK)
     monkeypatch.setattr(budget, "available_bytes", lambda: 1000)
     crowd = Crowd(0, camera=lambda *_: np.full(STACK.shape, 7, np.float32))
-    with pytest.raises(DojoError, match="which is no picture, needs"):
+    with pytest.raises(DojoError, match="which is not an image, needs"):
         add(replay, next(crowd.experiences(1)))
 
 
@@ -133,7 +133,7 @@ def test_a_rollout_that_fits_only_as_bytes_is_refused_at_the_first_float(trainer
     play(run, game, until=40)
     deciding = game.reset().deciding
     heights = [np.float32(seen) + 2 if seen.ndim == 4 else seen for seen in deciding.observations]
-    with pytest.raises(DojoError, match=r"is no picture. Keeping it as floats needs 6.5 GB"):
+    with pytest.raises(DojoError, match=r"is not an image. Keeping it as floats needs 6.5 GB"):
         Behavior(run, game.spec).decide([(0, 0, deciding._replace(observations=heights))])
 
 

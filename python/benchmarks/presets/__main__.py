@@ -10,8 +10,6 @@ from matplotlib.figure import Figure
 from benchmarks.presets.records import FOLDER, Record, mark_of, records, train
 from benchmarks.presets.tasks import Task, tasks
 
-SEEDS = (11, 12, 13)  # the presets were chosen on other seeds
-COLOURS = {"preset": "C0", "preset, as long": "C1"}
 COLUMNS = (
     "Task",
     "Config",
@@ -38,6 +36,16 @@ def cells(runs: list[Record], mark: float) -> list[str]:
     ]
 
 
+def break_even(shipped: list[Record], preset: list[Record], mark: float) -> str:
+    """The further cost of a game's step above which the preset reaches the mark sooner."""
+    steps, seconds = [], []
+    for runs in shipped, preset:
+        steps.append(np.median([run.steps_to(mark) for run in runs]))
+        seconds.append(steps[-1] * np.median([run.seconds / run.steps[-1] for run in runs]))
+    cost = max(seconds[1] - seconds[0], 0) / (steps[0] - steps[1]) if steps[1] < steps[0] else np.inf
+    return f"{seconds[1]:.0f} s against {seconds[0]:.0f} s, so it wins above {1000 * cost:.2f} ms a step"
+
+
 def draw(all_tasks: Mapping[str, Task], path: Path) -> None:
     figure = Figure((11, 5.2), layout="constrained")
     for place, (name, task) in enumerate(all_tasks.items(), start=1):
@@ -45,7 +53,7 @@ def draw(all_tasks: Mapping[str, Task], path: Path) -> None:
         axes.axhline(mark_of(name, task), color="black", linestyle=":", linewidth=0.8)
         for config in task.configs:
             for number, run in enumerate(records(name, config)):
-                colour, label = COLOURS.get(config, "0.6"), None if number else config
+                colour, label = "C0" if config == "preset" else "0.6", None if number else config
                 axes.plot(np.array(run.steps) / 1000, run.scores, color=colour, linewidth=1.2, label=label)
         axes.set(title=name, xlabel="Thousand steps", ylabel=task.unit)
         if task.mark and len(task.configs) > 1:  # these differ tenfold in length
@@ -61,24 +69,31 @@ def main() -> None:
     all_tasks = tasks()
     parser = argparse.ArgumentParser(prog="python -m benchmarks.presets", description=__doc__)
     parser.add_argument("tasks", nargs="*", metavar="TASK", help=f"{', '.join(all_tasks)} (default: all)")
-    parser.add_argument("--seeds", type=int, nargs="*", default=SEEDS, help="with none, nothing is trained")
+    parser.add_argument("--seeds", type=int, nargs="*", help="with none, nothing is trained")
     parser.add_argument("--configs", nargs="+", help="train only these, as in: preset")
     parser.add_argument("--chart", type=Path, default=FOLDER / "curves.png")
     arguments = parser.parse_args()
     if unknown := set(arguments.tasks) - set(all_tasks):
         parser.error(f"there is no task {min(unknown)}")
     FOLDER.mkdir(parents=True, exist_ok=True)
-    for seed in arguments.seeds:
-        for name in arguments.tasks or all_tasks:
-            for config in all_tasks[name].configs:
+    for name in arguments.tasks or all_tasks:
+        task = all_tasks[name]
+        for seed in task.seeds if arguments.seeds is None else arguments.seeds:
+            for config in task.configs:
                 if config in (arguments.configs or [config]):
-                    train(name, all_tasks[name], config, seed)
+                    train(name, task, config, seed)
 
     print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
     for name, task in all_tasks.items():
         for config in task.configs:
             if runs := records(name, config):
                 print(f"| {' | '.join([name, config, *cells(runs, mark_of(name, task))])} |")
+    for name, task in all_tasks.items():
+        both = [runs for config in task.configs if (runs := records(name, config))]
+        if len(both) == 2:
+            print(
+                f"{name}: the preset reaches the mark in {break_even(both[0], both[1], mark_of(name, task))}"
+            )
     draw(all_tasks, arguments.chart)
 
 

@@ -28,6 +28,7 @@ class Task:
     configs: Mapping[str, Config]  # a shipped one comes first
     mark: float | None = None  # by default, the median last score of the first config
     unit: str = "Reward"
+    seeds: tuple[int, ...] = (21, 22, 23)  # the presets were chosen on others
 
 
 def _reward(sim: str, episodes: int, model: Path, **acting: Any) -> float:
@@ -60,13 +61,11 @@ def _mujoco(name: str, mark: float) -> Task:
 
 
 def _pixels(sim: str, behavior: str, shipped: str, steps: int, episodes: int) -> Task:
-    """The learning rate falls to 0 at a run's last step, so each number of steps takes a run of its own."""
     configs = {
         f"{shipped}.yaml": _config(shipped, behavior, steps // 6),
         "preset": _config("dqn_sample_efficient", behavior, steps // 12),
-        "preset, as long": _config("dqn_sample_efficient", behavior, steps // 6, max_steps=steps),
     }
-    return Task(sim, 32, partial(_reward, sim, episodes, epsilon=EPSILON), configs)
+    return Task(sim, 32, partial(_reward, sim, episodes, epsilon=EPSILON), configs, seeds=(11, 12, 13))
 
 
 def _minatar(name: str, episodes: int) -> Task:

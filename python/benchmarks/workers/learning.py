@@ -61,21 +61,18 @@ def _score(model: Path, sim: str, mark: float) -> float:
 
 
 def _compare(name: str, sim: str, mark: float) -> None:
-    """More agents change how a buffer is filled, workers or not, so there are two runs to compare with."""
-    usual = GAMES[sim].agents
-    sides = {
-        f"{WORKERS} workers of {usual} agents": (WORKERS, usual),
-        f"no workers, {WORKERS * usual} agents": (None, WORKERS * usual),
-        f"no workers, {usual} agents": (None, usual),
-    }
-    figures = spreads({side: partial(steps_to_mark, name, sim, mark, *each) for side, each in sides.items()})
-    on_workers = next(iter(figures.values()))[1]
-    for side, (fewest, median, most) in figures.items():
-        print(
-            f"{sim} to {mark:g}, {side}: {median:,.0f} steps ({fewest:,.0f} to {most:,.0f} over {ROUNDS} "
-            f"seeds); workers take {on_workers / median:.2f}x",
-            flush=True,
+    """More agents change how a buffer is filled, workers or not, so both sides have equally many."""
+    for agents in GAMES[sim].agents, WORKERS * GAMES[sim].agents:
+        sides = {f"{WORKERS} workers": (WORKERS, agents // WORKERS), "no workers": (None, agents)}
+        figures = spreads(
+            {side: partial(steps_to_mark, name, sim, mark, *each) for side, each in sides.items()}
         )
+        for side, (fewest, median, most) in figures.items():
+            print(
+                f"{sim} to {mark:g}, {agents} agents in all, {side}: {median:,.0f} steps ({fewest:,.0f} to "
+                f"{most:,.0f} over {ROUNDS} seeds), {median / figures['no workers'][1]:.2f}x",
+                flush=True,
+            )
 
 
 def ball() -> None:

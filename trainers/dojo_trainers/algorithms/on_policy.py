@@ -31,7 +31,7 @@ class OnPolicyLearner(Learner):
 
     def expect_floats(self, sensor: SensorSpec) -> None:
         more = 3 * math.prod(sensor.shape) * self._rows_held  # one of the four bytes is reserved already
-        require_memory(self, more, f"Sensor {sensor} is no picture. Keeping it as floats")
+        require_memory(self, more, f"Sensor {sensor} is not an image. Keeping it as floats")
 
     def _normalise_and_learn(self, experience: Experience, step: int) -> Statistics:
         """The normaliser is a part of the policy that played, so it moves after the update.

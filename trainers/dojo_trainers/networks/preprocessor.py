@@ -41,7 +41,7 @@ class Preprocessor(nn.Module):
         for index in self.embedded_at:
             if not sensors[index].visual or min(sensors[index].shape[1:]) < SMALLEST_SIDE:
                 raise DojoError(
-                    f"pretrained_encoders: sensor {sensors[index]} is no picture of "
+                    f"pretrained_encoders: sensor {sensors[index]} is not an image of "
                     f"{SMALLEST_SIDE}x{SMALLEST_SIDE} or more."
                 )
         self.encoders = nn.ModuleList(EmbeddingEncoder(sensors[index].shape) for index in self.embedded_at)

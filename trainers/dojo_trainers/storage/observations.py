@@ -53,7 +53,7 @@ def observation_store(sensor: SensorSpec, capacity: int) -> "ObservationStore":
 
 
 class ObservationStore:
-    """One whole observation to a slot. A rank-3 sensor is bytes until it shows it is no picture."""
+    """One whole observation to a slot. A rank-3 sensor is bytes until it shows it is not an image."""
 
     def __init__(self, sensor: SensorSpec, capacity: int) -> None:
         self.sensor = sensor
@@ -104,7 +104,7 @@ class ObservationStore:
     def widen(self) -> None:
         """From bytes to floats."""
         shape = self.values.shape
-        require_memory(self, 4 * math.prod(shape), f"Replay of sensor {self.sensor}, which is no picture,")
+        require_memory(self, 4 * math.prod(shape), f"Replay of sensor {self.sensor}, which is not an image,")
         floats, slots = np.zeros(shape, dtype=np.float32), np.arange(min(self.written, shape[0]))
         for part in np.array_split(slots, len(slots) // 1024 + 1):
             floats[part] = expand(self.values.take(part, axis=0))

@@ -110,7 +110,7 @@ def taped_by_rows(function: Callable[..., Sequence[Tensor]]) -> Callable[..., li
         own = tapes.get(module) or tapes.setdefault(module, _Tapes(function, module))
         arrays: list[np.ndarray] = []
         outline, rows = _outline(arguments, arrays), len(arrays[0])
-        step = max(4, 1 << max(rows.bit_length() - 3, 0))  # a quarter more rows at most, but for a few
+        step = max(4, 1 << max(rows.bit_length() - 3, 0))  # a quarter more rows at most, except for a few
         tape = own.find((outline, padded_rows := rows + -rows % step), arrays)
         if tape.plays():
             with own.turn:
@@ -235,7 +235,7 @@ class _Tapes:
         self._made += 1
         self._bytes += program.nbytes
         level = logging.INFO if self._made == 1 else logging.DEBUG
-        left = f", but for {', '.join(program.left_to_pytorch)}" if program.left_to_pytorch else ""
+        left = f", except for {', '.join(program.left_to_pytorch)}" if program.left_to_pytorch else ""
         logger.log(level, "%s runs as %s%s.", self._name, program.KIND, left)
 
     def _refuse(self, reason: str, level: int) -> None:
