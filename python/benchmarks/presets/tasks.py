@@ -28,7 +28,7 @@ class Task:
     configs: Mapping[str, Config]  # a shipped one comes first
     mark: float | None = None  # by default, the median last score of the first config
     unit: str = "Reward"
-    seeds: tuple[int, ...] = (21, 22, 23)  # the presets were chosen on others
+    seeds: tuple[int, ...] = (31, 32, 33)  # the presets were chosen on others
 
 
 def _reward(sim: str, episodes: int, model: Path, **acting: Any) -> float:
