@@ -76,7 +76,7 @@ def command_blocks():
     """For each block of code in the docs, the words of its commands."""
     for page in ROOT / "README.md", *PAGES:
         for block in page.read_text().replace("\\\n", "").split("```")[1::2]:
-            lines = re.findall(r"^ *(mlagents-(?:dojo|learn) .*)", block, re.MULTILINE)
+            lines = re.findall(r"^ *(?:\.venv/bin/)?(mlagents-(?:dojo|learn) .*)", block, re.MULTILINE)
             yield [shlex.split(line, comments=True) for line in lines]
 
 
