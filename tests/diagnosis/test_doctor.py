@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -105,11 +107,20 @@ def test_too_short_a_play_says_so():
 
 
 @pytest.mark.parametrize(
-    ("game", "break_even", "advised"), [("ball", 1e9, True), ("ball", 0, False), ("soccer", 1e9, False)]
+    ("game", "break_even", "trainers"),
+    [
+        ("ball", 1e9, ["fast_sac"]),
+        ("ball", 0, []),
+        ("tests.tasks:Mixed", 1e9, ["dqn"]),
+        ("maze", 1e9, []),
+        ("escape", 1e9, []),
+        ("soccer", 1e9, []),
+    ],
 )
-def test_the_preset_is_advised_where_steps_are_dear(monkeypatch, game, break_even, advised):
+def test_a_preset_is_advised_where_steps_are_slow(monkeypatch, game, break_even, trainers):
     monkeypatch.setattr("dojo_bridge.doctor.examine.PRESET_PAYS", break_even)
-    assert ("sample_efficient" in str(examine(game, agents=24))) == advised
+    said = " ".join(str(examine(game, agents=24)).split())
+    assert re.findall(r"trainer_type: (\w+), with preset: sample_efficient", said) == trainers
 
 
 def test_a_slow_player_is_named_with_its_flags(monkeypatch):

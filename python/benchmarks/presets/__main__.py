@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Mapping
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -38,10 +39,10 @@ def cells(runs: list[Record], mark: float) -> list[str]:
 
 def break_even(shipped: list[Record], preset: list[Record], mark: float) -> str:
     """The further cost of a game's step above which the preset reaches the mark sooner."""
-    steps, seconds = [], []
+    steps, seconds = list[float](), list[float]()
     for runs in shipped, preset:
-        steps.append(np.median([run.steps_to(mark) for run in runs]))
-        seconds.append(steps[-1] * np.median([run.seconds / run.steps[-1] for run in runs]))
+        steps.append(median(run.steps_to(mark) for run in runs))
+        seconds.append(steps[-1] * median(run.seconds / run.steps[-1] for run in runs))
     cost = max(seconds[1] - seconds[0], 0) / (steps[0] - steps[1]) if steps[1] < steps[0] else np.inf
     return f"{seconds[1]:.0f} s against {seconds[0]:.0f} s, so it wins above {1000 * cost:.2f} ms a step"
 

@@ -29,12 +29,12 @@ def describe_speed(steps_a_second: float | None) -> str:
     return "" if steps_a_second is None else f"The scene alone makes {steps_a_second:,.0f} steps a second."
 
 
-def describe_preset(behavior: PlayedBehavior) -> str:
+def describe_preset(behavior: PlayedBehavior, trainer: str | None) -> str:
     advice = (
         f"{behavior.spec.behavior}: at this speed, fewer steps save more time than a faster trainer. Try "
-        "trainer_type: fast_sac, with preset: sample_efficient as its only hyperparameter."
+        f"trainer_type: {trainer}, with preset: sample_efficient as its only hyperparameter."
     )
-    return textwrap.fill(advice, _WIDTH)
+    return textwrap.fill(advice, _WIDTH) if trainer else ""
 
 
 def describe_findings(

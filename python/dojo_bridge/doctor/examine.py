@@ -28,7 +28,7 @@ from dojo_trainers.files import write_whole
 from dojo_trainers.validation import Number, Positive
 
 SLOW_SCENE = 500  # steps a second, at which the default max_steps take over a quarter of an hour
-PRESET_PAYS = 2000  # steps a second: safely below the break-even of docs/sample-efficiency.md
+PRESET_PAYS = 1000  # steps a second: from the break-even points in docs/sample-efficiency.md
 
 
 class DoctorOptions(SceneOptions):
@@ -68,7 +68,7 @@ def examine(options: DoctorOptions) -> Diagnosis:
     parts = [*map(describe_behavior, play.wanted.values()), describe_speed(speed)]
     parts.append(describe_findings(play.wanted, findings))
     if speed is not None and speed < PRESET_PAYS and len(teams) == 1:
-        parts += map(describe_preset, filter(_suits_sac_preset, play.wanted.values()))
+        parts += [describe_preset(each, _trainer_with_preset(each)) for each in play.wanted.values()]
     if options.write:
         write_whole(options.write, config.encode())
         parts.append(f"Wrote a starting config to {options.write}")
@@ -107,12 +107,15 @@ def _play(options: DoctorOptions) -> RandomPlay:
     return play
 
 
-def _suits_sac_preset(behavior: PlayedBehavior) -> bool:
-    """Images make each of its many updates far dearer, and groups need fast_poca."""
+def _trainer_with_preset(behavior: PlayedBehavior) -> str | None:
+    """Only where a preset was measured to pay. Groups need fast_poca, which has none."""
     spec = behavior.survey.spec
-    return bool(spec.continuous_size) and not (
-        behavior.in_groups or any(each.visual for each in spec.sensors)
-    )
+    visual = any(each.visual for each in spec.sensors)
+    if behavior.in_groups:
+        return None
+    if spec.continuous_size:
+        return None if visual else "fast_sac"
+    return "dqn" if visual else None
 
 
 def _slow_scene(options: DoctorOptions, speed: float, behaviors: list[PlayedBehavior]) -> Finding:
