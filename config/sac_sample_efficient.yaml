@@ -8,7 +8,7 @@ behaviors:
     trainer_type: fast_sac
     hyperparameters:
       preset: sample_efficient
-    max_steps: 12000
+    max_steps: 20000
     summary_freq: 2000
 
   Race:
@@ -16,7 +16,7 @@ behaviors:
     reward_signals:
       extrinsic:
         gamma: 0.98  # as in race.yaml
-    max_steps: 90000
+    max_steps: 150000
     summary_freq: 10000
 
   Hopper-v4: &mujoco

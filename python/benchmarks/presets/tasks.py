@@ -28,7 +28,7 @@ class Task:
     configs: Mapping[str, Config]  # a shipped one comes first
     mark: float | None = None  # by default, the median last score of the first config
     unit: str = "Reward"
-    seeds: tuple[int, ...] = (31, 32, 33)  # the presets were chosen on others
+    seeds: tuple[int, ...] = (41, 42, 43)  # the presets and the runs' lengths were chosen on others
 
 
 def _reward(sim: str, episodes: int, model: Path, **acting: Any) -> float:
@@ -57,7 +57,7 @@ def _config(name: str, behavior: str, interval: int, **changes: Any) -> Config:
 
 def _mujoco(name: str, mark: float) -> Task:
     sim, configs = f"gym:{name}", {"preset": _config("sac_sample_efficient", name, 10_000)}
-    return Task(sim, 4, partial(_reward, sim, 10, deterministic=True), configs, mark)
+    return Task(sim, 4, partial(_reward, sim, 10, deterministic=True), configs, mark, seeds=(31, 32, 33))
 
 
 def _pixels(sim: str, behavior: str, shipped: str, steps: int, episodes: int) -> Task:
