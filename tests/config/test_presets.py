@@ -61,3 +61,39 @@ def test_a_sweep_can_search_over_it():
 def test_an_unknown_one_is_refused(trainer, name, words):
     with pytest.raises(DojoError, match=words):
         config(trainer, preset=name)
+
+
+def dqn_preset(**keys):
+    return config("dqn", preset="sample_efficient", **keys)
+
+
+def test_a_users_tau_replaces_the_presets_target_interval_also_in_configuration_yaml():
+    run = dqn_preset(tau=0.05)
+    used = run.behavior("Side")
+    again = read_config(yaml.safe_load(run.configuration_text({"Side": used}))).behavior("Side")
+    assert used.hyperparameters.target_update_interval is again.hyperparameters.target_update_interval is None
+    assert dqn_preset().behavior("Side").hyperparameters.target_update_interval == 500
+    both = dqn_preset(tau=0.5, target_update_interval=100).behavior("Side")
+    assert both.hyperparameters.target_update_interval == 100
+
+
+def test_the_presets_batch_holds_a_sequence_but_the_users_own_is_refused():
+    assert dqn_preset(network={"memory": {}}).behavior("Side").hyperparameters.batch_size == 64
+    with pytest.raises(DojoError, match="sequence_length 64 is above batch_size 32"):
+        dqn_preset(network={"memory": {}}, batch_size=32).behavior("Side")
+
+
+@pytest.mark.parametrize(
+    ("keys", "others", "idle"),
+    [
+        ({"scale_rewards": True}, {}, True),
+        ({"scale_rewards": True}, {"rnd": {}}, False),
+        ({"scale_rewards": True, "reward_clip": 1}, {}, False),
+        ({}, {}, False),
+    ],
+)
+def test_a_strength_that_scaling_undoes_is_named(caplog, keys, others, idle):
+    signals = {"extrinsic": {"strength": 0.1}, **others}
+    entry = {"trainer_type": "dqn", "hyperparameters": keys, "reward_signals": signals}
+    read_config({"behaviors": {"Side": entry}}).behavior("Side")
+    assert ("extrinsic.strength has no effect" in caplog.text) == idle

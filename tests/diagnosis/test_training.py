@@ -80,6 +80,7 @@ def test_only_the_cause_is_named(tmp_path):
         ("observation", {"network": {"normalize": True}}, []),
         ("reward", {}, ["huge-reward"]),
         ("reward", {"reward_clip": 1}, []),
+        ("reward", {"scale_rewards": True}, []),
     ],
 )
 def test_one_huge_value_is_named_if_it_reaches_the_network(tmp_path, name, keys, expected):

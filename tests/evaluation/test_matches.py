@@ -112,7 +112,7 @@ def test_without_teams_models_are_compared_on_the_same_episodes(game):
     assert result.scores["left"].by_game == result.scores["twin"].by_game
     assert 15 < sum(result.scores["left"].by_game) < 35
     assert "right is the best, by more than luck" in str(result)
-    assert "left is ahead, but its lead over twin may be luck" in str(
+    assert "left ranks first, but any lead over twin may be luck" in str(
         dojo.evaluate(["left", "twin"], sim=sim(game))
     )
 

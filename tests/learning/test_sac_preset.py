@@ -64,15 +64,17 @@ def test_the_critics_keys_leave_the_actor_alone():
     ]
 
 
-def test_only_every_third_update_has_a_gradient_for_a_delayed_policy():
-    learner = new_learner("fast_sac", HYBRID, policy_delay=3, batch_size=8)
-    learner.replay.add(random_experience(learner.actor, [20]))
-    moved = []
-    for batch in learner.sampler.batches(6, 8):
-        learner.updates += 1
-        learner.update(batch, 0)
-        moved.append(learner.optimiser.flat_gradient[:16].any().item())
-    assert moved == [True, False, False] * 2
+@pytest.mark.parametrize(
+    ("spec", "idle"),
+    [
+        (HYBRID, []),
+        (BehaviorSpec((VECTOR,), 2), ["n_step_correction"]),
+        (BehaviorSpec((VECTOR,), 0, (3,)), ["target_entropy"]),  # the preset's own final value is not named
+    ],
+)
+def test_a_key_for_another_kind_of_action_is_named(caplog, spec, idle):
+    new_learner("fast_sac", spec, preset="sample_efficient", target_entropy=-2, n_step_correction=False)
+    assert [message.partition(" has no effect")[0] for message in caplog.messages] == idle
 
 
 def updated(spec, step=0, trainer="fast_sac", **keys):

@@ -1,6 +1,7 @@
 """Whole runs of `train`, judged from what they export."""
 
 import logging
+import time
 
 import pytest
 
@@ -23,6 +24,28 @@ class FarCue(Cue):
 class Broken(Side):
     def play(self, actions):
         return 1 / 0
+
+
+class Stalls(Side):
+    """In the worker whose seed is 2."""
+
+    def __init__(self, agents, seed):
+        super().__init__(agents, seed)
+        self.stalls = seed == 2
+
+    def play(self, actions):
+        if self.stalls and self.ticks == 5:
+            time.sleep(4)
+        return super().play(actions)
+
+
+class NotesItsDraws(Side):
+    first_draws = []  # noqa: RUF012
+
+    def earn(self, right):
+        if self.ticks == 1:
+            self.first_draws.append(tuple(self.parameter("pay", 1.0, 4)))
+        return super().earn(right)
 
 
 CUES = copies(FarCue, tuple(QUICK))
@@ -93,6 +116,29 @@ def test_a_worker_is_replaced(train, cluster, caplog, fate, words):
     assert [worker.assignment.launch for worker in cluster.workers] == list(range(len(cluster.workers)))
 
 
+def test_a_worker_whose_game_stalls_is_replaced(train, caplog):
+    def is_replaced(summary):
+        return "Worker 1 on thread has waited 1 seconds for its game. Replacing it." in caplog.messages
+
+    limits = {"timeout_wait": 1, "max_lifetime_restarts": -1}
+    train(side_config(max_steps=200_000, summary_freq=100), Stalls, callbacks=[is_replaced], **limits)
+    assert is_replaced(None)
+
+
+def test_each_worker_draws_its_own_values_of_a_randomised_parameter(train):
+    pay = {"sampler_type": "uniform", "sampler_parameters": {"min_value": 1, "max_value": 2}}
+    config = side_config(max_steps=10**7, summary_freq=100) | {"environment_parameters": {"pay": pay}}
+    draws = NotesItsDraws.first_draws
+    train(config, NotesItsDraws, workers=3, callbacks=[lambda summary: len(draws) == 3])
+    assert len(set(draws)) == 3
+    assert all(1 < value < 2 for each in draws for value in each)
+
+
+def test_an_encoder_of_the_users_script_is_refused(train):
+    with pytest.raises(DojoError, match="Workers cannot import __main__:Eye"):
+        train(side_config(custom_encoders={"side": "__main__:Eye"}), Side)
+
+
 def test_the_run_is_saved_when_workers_are_lost_too_often(train, cluster, tmp_path):
     def strike(summary):
         cluster.workers[-1].fate = "lost"
@@ -122,6 +168,7 @@ def test_a_fault_in_a_workers_scene_ends_the_run_with_its_cause(train):
         ({"workers": 2, "env": "Game", "listen": "127.0.0.1"}, "--listen has no use with --workers"),
         ({"workers": 2, "env": "Game", "num_envs": 100}, "each worker's players"),
         ({"workers": 2, "env": "Game", "sim": "maze"}, "Choose one"),
+        ({"workers": 2, "sim": "__main__:Mine"}, "Move it to a module"),
         ({"address": "auto", "sim": "maze"}, "--address needs --workers"),
         ({"workers": 2, "address": "nowhere", "sim": "maze"}, "takes HOST:PORT"),
         ({"workers": 2, "address": f"127.0.0.1:{free_port()}", "sim": "maze"}, "No Ray cluster answers"),

@@ -12,13 +12,14 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import gettempdir, mkdtemp
 
 from dojo_bridge.cluster import head
 from dojo_trainers.errors import DojoError
 
 LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS = 10
+_LONGEST_TEMPORARY_PATH = 23  # Ray adds 80 characters, and a socket's path may have 103 on macOS
 _HOMES = ("HOME", "USERPROFILE")
 # Despite its name, this holds on any system. Without it Ray trades 127.0.0.1 for an outward address.
 _STAY_ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
@@ -47,8 +48,8 @@ def running_node(command: Sequence[str]) -> Iterator[tuple[str, int]]:
 
     The command calls `keep_node`, and gets a folder as its last argument. Yields what it says, and its pid.
     """
-    # Ray's socket paths must be short, and the temporary folder of macOS is not.
-    folder = mkdtemp(prefix="ray", dir="/tmp" if sys.platform == "darwin" else None)
+    too_long = sys.platform != "win32" and len(gettempdir()) > _LONGEST_TEMPORARY_PATH
+    folder = mkdtemp(prefix="ray", dir="/tmp" if too_long else None)
     # Even with usage reporting off, Ray asks the metadata servers of three clouds where it is,
     # unless it finds this file in its home.
     Path(folder, "ray_bootstrap_config.yaml").write_text("{}")

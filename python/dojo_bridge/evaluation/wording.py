@@ -28,4 +28,4 @@ def short_names(paths: Collection[str]) -> dict[str, str]:
 def verdict(best: str, tied: Sequence[str]) -> str:
     if not tied:
         return f"{best} is the best, by more than luck."
-    return f"{best} is ahead, but its lead over {', '.join(tied)} may be luck. More --episodes can tell."
+    return f"{best} ranks first, but any lead over {', '.join(tied)} may be luck. More --episodes can tell."

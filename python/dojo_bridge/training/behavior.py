@@ -13,7 +13,7 @@ from dojo_trainers.run.acting import Acted, act, preprocess
 from dojo_trainers.run.acting_run import ActingRun
 from dojo_trainers.storage.pictures import concatenate
 
-MOST_PLAYERS = 1 << 16
+PLAYER_NUMBERS = 1 << 16
 
 
 class Request(NamedTuple):
@@ -24,7 +24,7 @@ class Request(NamedTuple):
 
 def _keys(player: int, agents: np.ndarray) -> list[int]:
     """Ids repeat from player to player."""
-    return [agent * MOST_PLAYERS + player for agent in agents.tolist()]
+    return [agent * PLAYER_NUMBERS + player for agent in agents.tolist()]
 
 
 class Behavior:
@@ -34,7 +34,7 @@ class Behavior:
         self._tick = 0
 
     def forget(self, player: int) -> None:
-        self.run.abandon(key for key in self.run.agents if key % MOST_PLAYERS == player)
+        self.run.abandon(key for key in self.run.agents if key % PLAYER_NUMBERS == player)
 
     def end(self, player: int, team: int, ended: Endings) -> None:
         rewards, members = self._checked_rewards(ended), self._membership([(player, team, ended)])
@@ -123,7 +123,7 @@ class Behavior:
         parts = []
         for player, team, report in reports:
             groups = NO_GROUP if report.groups is None else np.asarray(report.groups, np.int64)
-            groups = groups * MOST_PLAYERS + player * (groups != NO_GROUP)  # ids repeat, as those of agents
+            groups = groups * PLAYER_NUMBERS + player * (groups != NO_GROUP)  # ids repeat, as those of agents
             paid = 0.0 if report.group_rewards is None else report.group_rewards
             parts.append(membership(len(report.agents), groups, team, self._tick, paid))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)

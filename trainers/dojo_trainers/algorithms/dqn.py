@@ -1,10 +1,11 @@
 """Deep Q-learning (Mnih et al. 2015), with Double, dueling, categorical values and more as settings."""
 
 from collections.abc import Mapping
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
+from pydantic import model_validator
 from torch import Tensor
 
 from dojo_trainers.algorithms.learner import Statistics, Task
@@ -74,6 +75,14 @@ class DqnSettings(OffPolicyHyperparameters):
     optimizer: Literal["adam", "rmsprop"] = "adam"
     rmsprop_decay: Fraction = 0.95
     rmsprop_epsilon: Positive = 0.01
+
+    @model_validator(mode="before")
+    @classmethod
+    def _let_tau_replace_the_presets_interval(cls, values: Any) -> Any:
+        """A small step once in a long interval would all but freeze the target network."""
+        if isinstance(values, Mapping) and values.get("tau") is not None:
+            return {"target_update_interval": None, **values}
+        return values
 
     @property
     def head(self) -> HeadKind:

@@ -51,8 +51,7 @@ class OffPolicyLearner(Learner):
             settings.n_step_correction,
             settings.image_shift,
         )
-        from_preset = settings.preset_keys("hyperparameters").get("image_shift")
-        if settings.image_shift not in (0, from_preset) and not any(self.sampler.shift_reaches):
+        if settings.is_users_choice("image_shift") and not any(self.sampler.shift_reaches):
             logger.warning("image_shift has no effect, as it moves no image by a whole pixel.")
         self.reward_scale = RewardScale() if settings.scale_rewards else None
         self._warm_up = max(settings.buffer_init_steps, settings.batch_size)

@@ -18,6 +18,7 @@ from dojo_trainers.maths.schedules import scheduled
 from dojo_trainers.networks.actor import Actor, Inputs, Network
 from dojo_trainers.networks.critics import TwinQ
 from dojo_trainers.networks.heads import ActionDistribution
+from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.tape import taped
 from dojo_trainers.validation import Count, Number, Positive, PositiveCount, PositiveFraction
@@ -64,7 +65,6 @@ class SacSettings(OffPolicyHyperparameters):
     tune_entcoef: bool = True
     target_entropy: Entropy = -1.0
     final_target_entropy: Entropy | None = None
-    policy_delay: PositiveCount = 1
     policy_critic: Literal["lower", "mean"] = "lower"
     critic_layer_sizes: Annotated[list[PositiveCount], Field(min_length=1)] | None = None
     critic_layer_norm: bool = False
@@ -112,6 +112,7 @@ class Sac(OffPolicyLearner):
         self._followed_weights = self.optimiser.weights[: len(self.target.weights)]
         self.optimiser.decay(len(self.target.weights), settings.weight_decay)  # not the coefficients
         self._critic_weights = trainable(self.critics)
+        _warn_of_keys_for_other_actions(settings, task.spec)
 
     @property
     def critic_warm_up_steps(self) -> int:
@@ -140,7 +141,7 @@ class Sac(OffPolicyLearner):
             torch.scalar_tensor(each(step), device="cpu")
             for each in (self.learning_rate, self.target_entropy)
         )
-        return self._update(*played, rate, entropy, (self.updates - 1) % self.settings.policy_delay == 0)
+        return self._update(*played, rate, entropy)
 
     @taped
     def _update(
@@ -153,7 +154,6 @@ class Sac(OffPolicyLearner):
         later: Inputs,
         learning_rate: Tensor,
         target_entropy: Tensor,
-        moves_policy: bool,
     ) -> dict[str, Tensor]:
         network, branches = self.actor.network, self.task.spec.branches
         target_network, target_critics = self.target.network.actor, self.target.network.critics
@@ -170,33 +170,29 @@ class Sac(OffPolicyLearner):
         values = self.critics.forward(states, continuous.tanh())
         values = (discrete.scores_of(values, chosen, branches) if branches else values).mean(-1)
         critic_losses = 0.5 * (values - targets).square().flatten(1).mean(-1)
-        loss, policy_statistics = critic_losses.sum(), {}
 
-        if moves_policy:
-            self._train_critics(False)  # the policy climbs the critics without bending them
-            soft_values, entropies = self._soft_values(
-                _policy(network, now, states), self.critics, states.detach(), coefficients
-            )
-            self._train_critics(True)
-            # The lower critic shuns the actions that the two disagree on, which are those least tried.
-            cautious = self.settings.policy_critic == "lower"
-            policy_loss = -(soft_values.amin(0) if cautious else soft_values).mean()
-            loss = loss + policy_loss
-            entropies = entropies.detach().mean(0)
-            if self.settings.tune_entcoef:
-                wanted = self._target_entropies(target_entropy, now.masks)
-                loss = loss + self.log_coefficients.dot(entropies - wanted)
-            policy_statistics = {
-                "Losses/Policy Loss": policy_loss.detach(),
-                "Policy/Entropy": entropies.sum(),
-            }
+        self._train_critics(False)  # the policy climbs the critics without bending them
+        soft_values, entropies = self._soft_values(
+            _policy(network, now, states), self.critics, states.detach(), coefficients
+        )
+        self._train_critics(True)
+        # The lower critic shuns the actions that the two disagree on, which are those least tried.
+        cautious = self.settings.policy_critic == "lower"
+        policy_loss = -(soft_values.amin(0) if cautious else soft_values).mean()
+
+        loss = critic_losses.sum() + policy_loss
+        entropies = entropies.detach().mean(0)
+        if self.settings.tune_entcoef:
+            wanted = self._target_entropies(target_entropy, now.masks)
+            loss = loss + self.log_coefficients.dot(entropies - wanted)
 
         self.optimiser.minimise(loss, learning_rate)
         self.target.follow(self._followed_weights, self.settings.tau)
 
         first_loss, second_loss = critic_losses.detach()
         return {
-            **policy_statistics,
+            "Losses/Policy Loss": policy_loss.detach(),
+            "Policy/Entropy": entropies.sum(),
             "Losses/Q1 Loss": first_loss,
             "Losses/Q2 Loss": second_loss,
             **self.signals.value_statistics(targets.T),
@@ -246,6 +242,16 @@ class Sac(OffPolicyLearner):
     def _train_critics(self, enabled: bool) -> None:
         for parameter in self._critic_weights:
             parameter.requires_grad_(enabled)
+
+
+def _warn_of_keys_for_other_actions(settings: SacSettings, spec: BehaviorSpec) -> None:
+    for key, kind, present in (
+        ("target_entropy", "continuous", spec.continuous_size),
+        ("final_target_entropy", "continuous", spec.continuous_size),
+        ("n_step_correction", "discrete", spec.branches),
+    ):
+        if not present and settings.is_users_choice(key):
+            logger.warning("%s has no effect, as the behavior has no %s actions.", key, kind)
 
 
 def _states(network: Network, inputs: Inputs) -> Tensor:

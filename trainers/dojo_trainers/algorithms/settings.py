@@ -49,6 +49,11 @@ class Hyperparameters(CustomNetworkSettings):
         """What the chosen preset sets in a section, whether or not the user's keys override it."""
         return {} if self.preset is None else self.PRESETS[self.preset].get(section, {})
 
+    def is_users_choice(self, key: str) -> bool:
+        """Its value is neither the default nor the preset's."""
+        default = type(self).model_fields[key].default
+        return getattr(self, key) not in (default, self.preset_keys("hyperparameters").get(key, default))
+
     def check(self) -> None:
         """Refuses keys that contradict each other."""
         if self.batch_size > self.buffer_size:

@@ -81,14 +81,24 @@ def parse_behavior(name: str, values: Mapping[str, Any]) -> BehaviorSettings:
         network = {**hyperparameters.preset_keys("network_settings"), **network}
     sections = {"hyperparameters": hyperparameters, "network_settings": network}
     settings = BehaviorSettings.parse({**values, **sections}, where)
+    if hyperparameters.preset and "batch_size" not in given:
+        settings = _with_room_for_a_sequence(settings)
     try:
-        hyperparameters.check()
+        settings.hyperparameters.check()
         _check_memory(settings)
         _check_signals(settings)
         _check_self_play(settings)
         return _with_even_checkpoints(settings) if settings.even_checkpoints else settings
     except DojoError as error:
         raise DojoError(f"{where}: {error}") from None
+
+
+def _with_room_for_a_sequence(settings: BehaviorSettings) -> BehaviorSettings:
+    memory, hyperparameters = settings.network_settings.memory, settings.hyperparameters
+    if memory is None or memory.sequence_length <= hyperparameters.batch_size:
+        return settings
+    hyperparameters = hyperparameters.model_copy(update={"batch_size": memory.sequence_length})
+    return settings.model_copy(update={"hyperparameters": hyperparameters})
 
 
 def _with_even_checkpoints(settings: BehaviorSettings) -> BehaviorSettings:
@@ -165,8 +175,17 @@ def log_idle_keys(name: str, settings: BehaviorSettings, given: Mapping[str, Any
     for signal, keys in settings.reward_signals.learned.items():
         for key, reason in keys.idle_keys().items():
             logger.warning("%s: %s.%s has no effect, as %s.", name, signal, key, reason)
+    if _scaling_undoes_strength(settings):
+        logger.warning("%s: extrinsic.strength has no effect, as scale_rewards is on.", name)
     if settings.network_settings.deterministic:
         logger.warning("%s: deterministic is on, so agents never explore.", name)
+
+
+def _scaling_undoes_strength(settings: BehaviorSettings) -> bool:
+    keys, signals = settings.hyperparameters, settings.reward_signals
+    if not isinstance(keys, OffPolicyHyperparameters) or signals.extrinsic is None or signals.learned:
+        return False
+    return keys.scale_rewards and keys.reward_clip is None and 0 < signals.extrinsic.strength != 1
 
 
 def log_preset_overrides(name: str, settings: BehaviorSettings) -> None:

@@ -27,6 +27,7 @@ class Circumstances:
     gamma: float = 0.99
     strength: float = 1.0
     reward_clip: float | None = None
+    scale_rewards: bool = False
     normalize: bool = False
     embedded: Collection[int] = ()  # the sensors that are seen through a pretrained encoder
     other_signals: bool = False  # curiosity or demonstrations teach where the scene pays nothing
@@ -181,7 +182,7 @@ def _end_at_once(survey: Survey) -> bool:
 
 def _huge_rewards(survey: Survey, case: Circumstances) -> Iterator[Finding]:
     largest = survey.rewards.largest
-    if min(largest * abs(case.strength), case.reward_clip or math.inf) > LARGE:
+    if not case.scale_rewards and min(largest * abs(case.strength), case.reward_clip or math.inf) > LARGE:
         yield Finding(
             "huge-reward",
             f"A reward has the size {largest:,.6g}. Critics learn poorly from rewards far above 1.",
@@ -210,7 +211,7 @@ def _rewards(survey: Survey, case: Circumstances) -> Iterator[Finding]:
             "playing looks better than another.",
             f"Check that the reward depends on what the agent does. {out_of_reach}",
         )
-    elif case.stalled and 0 < largest * abs(case.strength) < SMALL_REWARD:
+    elif case.stalled and not case.scale_rewards and 0 < largest * abs(case.strength) < SMALL_REWARD:
         yield Finding(
             "tiny-reward",
             f"The largest reward has the size {largest:.3g}, which is lost in a critic's own errors.",

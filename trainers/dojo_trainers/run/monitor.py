@@ -55,6 +55,7 @@ class Monitor:
             gamma=extrinsic.gamma,
             strength=extrinsic.strength,
             reward_clip=getattr(settings.hyperparameters, "reward_clip", None),
+            scale_rewards=getattr(settings.hyperparameters, "scale_rewards", False),
             normalize=settings.network_settings.normalize,
             embedded=[preprocessor.shown_at.index(index) for index in preprocessor.embedded_at],
             other_signals=bool(signals.learned or settings.behavioral_cloning),

@@ -1,6 +1,7 @@
 """The controller of a worker's environment. It acts, gathers batches, and waits when it is too far ahead."""
 
 import threading
+import time
 from collections import Counter, deque
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -55,6 +56,7 @@ class Collector:
         self._delivered: list[_Sealed] = []
         self._steps_ahead: Counter[str] = Counter()  # those of sealed and delivered batches
         self._messages_ahead = 0
+        self._answered_at: float | None = time.monotonic()  # None while the scene waits for us
 
     def play(self) -> None:
         """Until `stop`."""
@@ -73,6 +75,7 @@ class Collector:
 
     def answer(self, messages: Sequence[Message]) -> list[list[Actions]]:
         with self._may_play:
+            self._answered_at = None
             teams = dict.fromkeys((spec, team) for message in messages for spec, team, _ in message.ticks)
             self._arrivals = [each for each in teams if each not in self._known]
             if self._arrivals:
@@ -91,6 +94,7 @@ class Collector:
                 self._scene = self._ordered_scene
             if self._delivery_is_due():
                 self._may_deliver.notify()
+            self._answered_at = time.monotonic()
             return replies
 
     def follow(self, orders: Orders) -> None:
@@ -128,7 +132,10 @@ class Collector:
             self._announced = bool(self._arrivals)
             news = {name: proxy.take_news() for name, proxy in self._proxies.items()}
             batches = [each.batch for each in self._delivered]
-            return Delivery(batches=batches, behaviors=news, arrivals=list(self._arrivals))
+            silence = 0 if self._answered_at is None else time.monotonic() - self._answered_at
+            return Delivery(
+                batches=batches, behaviors=news, arrivals=list(self._arrivals), silent_seconds=silence
+            )
 
     def _admit_arrivals(self, orders: Orders) -> None:
         for spec, _ in self._arrivals:

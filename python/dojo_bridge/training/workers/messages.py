@@ -113,6 +113,7 @@ class Delivery:
     batches: list[Batch] = field(default_factory=list)
     behaviors: dict[str, BehaviorNews] = field(default_factory=dict)
     arrivals: list[tuple[GameSpec, int]] = field(default_factory=list)  # with a team; they wait for orders
+    silent_seconds: float = 0  # since the scene got its last actions
     log: list[tuple[int, str]] = field(default_factory=list)  # levels and texts
     player_logs: dict[int, bytes] = field(default_factory=dict)  # what each has gained
     error: str | None = None

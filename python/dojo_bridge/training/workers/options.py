@@ -1,7 +1,7 @@
 """From the flags of `train` to what the workers are to play."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -30,9 +30,17 @@ def assignment_for(
     if settings.num_envs > MOST_PLAYERS:
         raise DojoError(f"--num-envs counts each worker's players, and {MOST_PLAYERS} is the most.")
     refuse_contradictions(settings, sims, agents, listen)
+    for name in (*sims, *_custom_encoders(config)):
+        if str(name).startswith("__main__:"):
+            raise DojoError(f"Workers cannot import {name} from a script or notebook. Move it to a module.")
     if find_spec("ray") is None:
         raise DojoError("--workers needs Ray: install mlagents-dojo[sweep].")
     if address is not None:
         check_address(address)
     level = logging.getLogger(__name__).getEffectiveLevel()
     return Assignment(settings, config.engine_settings, list(sims), agents, Path.cwd(), level)
+
+
+def _custom_encoders(config: RunConfig) -> Iterator[str]:
+    for entry in (config.default_settings, *config.behaviors.values()):
+        yield from (entry.get("hyperparameters", {}).get("custom_encoders") or {}).values()

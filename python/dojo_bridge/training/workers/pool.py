@@ -106,7 +106,12 @@ class WorkerPool:
         self._pass_on_logs(member, delivery)
         if delivery.error is not None:
             raise DojoError(f"{member}: {delivery.error}")
-        self._call(member, self._driver.answer(News(member.index, member.launch, delivery)))
+        orders = self._driver.answer(News(member.index, member.launch, delivery))
+        # A worker restarts a silent player by itself, but cannot end a game in its own process.
+        if self._assignment.sims and delivery.silent_seconds > (seconds := self._settings.timeout_wait):
+            self._replace(member, f"has waited {seconds:g} seconds for its game.")
+        else:
+            self._call(member, orders)
 
     def _replace_silent(self) -> None:
         """One that has never delivered may be waiting for a node."""

@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import Future
 from contextlib import ExitStack
 
+import numpy as np
 import torch
 
 from dojo_bridge.console import PACKAGES
@@ -13,7 +14,7 @@ from dojo_bridge.envs import open_environment
 from dojo_bridge.envs.guarded import guarded_folder
 from dojo_bridge.envs.interface import Environment
 from dojo_bridge.envs.ports import claimed_ports
-from dojo_bridge.training.behavior import MOST_PLAYERS
+from dojo_bridge.training.behavior import PLAYER_NUMBERS
 from dojo_bridge.training.workers.collector import Collector
 from dojo_bridge.training.workers.logs import LogBuffer, PlayerLogReader, without_paths
 from dojo_bridge.training.workers.messages import Assignment, Delivery, Orders, decode, encode
@@ -26,8 +27,13 @@ from dojo_trainers.errors import DojoError
 
 def players_of(launch: int, players: int) -> range:
     """Numbers that no other worker's players have, nor those of the worker that this one replaces."""
-    first = launch % (MOST_PLAYERS // players) * players
+    first = launch % (PLAYER_NUMBERS // players) * players
     return range(first, first + players)
+
+
+def _own_seed(seed: int, launch: int) -> int:
+    """Unrelated to `seed` and to that of any other worker. It fits Unity's int."""
+    return int(np.random.SeedSequence([seed % 2**32, launch]).generate_state(1)[0] >> 1)
 
 
 class RolloutWorker:
@@ -43,6 +49,10 @@ class RolloutWorker:
     def exchange(self, encoded: bytes) -> bytes:
         """Takes `Orders`, and gives a `Delivery` within a fraction of a second."""
         orders: Orders = decode(encoded)
+        orders.samplers = {  # or all workers would draw the same values
+            name: sampler.model_copy(update={"seed": _own_seed(sampler.seed, self._assignment.launch)})
+            for name, sampler in orders.samplers.items()
+        }
         try:
             if self._collector is None:
                 self._collector = self._start(orders)
@@ -70,7 +80,7 @@ class RolloutWorker:
         players = assignment.env_settings.num_envs
         # As mlagents-learn counts up its players' seeds.
         seed = as_int32(assignment.env_settings.seed + assignment.launch * max(players, len(assignment.sims)))
-        torch.manual_seed(seed % 2**32 + 2**32)  # apart from the learner's numbers
+        torch.manual_seed(_own_seed(assignment.env_settings.seed, assignment.launch))
         environment = self._open(seed)
         self._log.setLevel(logging.NOTSET if assignment.index == 0 else logging.WARNING)
         collector = Collector(environment, players_of(assignment.launch, players).start)
