@@ -16,7 +16,7 @@ behaviors:
     reward_signals:
       extrinsic:
         gamma: 0.98  # as in race.yaml
-    max_steps: 150000
+    max_steps: 90000
     summary_freq: 10000
 
   Hopper-v4: &mujoco

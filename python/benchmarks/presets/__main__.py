@@ -4,9 +4,11 @@ import argparse
 from collections.abc import Mapping
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from benchmarks.presets.records import FOLDER, Record, mark_of, records, train
 from benchmarks.presets.tasks import Task, tasks
@@ -21,6 +23,9 @@ COLUMNS = (
     "Seconds",
     "CPU seconds",
 )
+PRESET: dict[str, Any] = {"label": "The preset", "color": "C0", "linewidth": 1.2}
+SHIPPED: dict[str, Any] = {"label": "The shipped config", "color": "0.6", "linewidth": 1.2}
+MARK: dict[str, Any] = {"label": "The mark", "color": "black", "linewidth": 0.8, "linestyle": ":"}
 
 
 def cells(runs: list[Record], mark: float) -> list[str]:
@@ -51,18 +56,19 @@ def draw(all_tasks: Mapping[str, Task], path: Path) -> None:
     figure = Figure((11, 5.2), layout="constrained")
     for place, (name, task) in enumerate(all_tasks.items(), start=1):
         axes = figure.add_subplot(2, 4, place)
-        axes.axhline(mark_of(name, task), color="black", linestyle=":", linewidth=0.8)
+        axes.axhline(mark_of(name, task), **MARK)
         for config in task.configs:
-            for number, run in enumerate(records(name, config)):
-                colour, label = "C0" if config == "preset" else "0.6", None if number else config
-                axes.plot(np.array(run.steps) / 1000, run.scores, color=colour, linewidth=1.2, label=label)
+            style = PRESET if config == "preset" else SHIPPED
+            for run in records(name, config):
+                axes.plot(np.array(run.steps) / 1000, run.scores, **style)
         axes.set(title=name, xlabel="Thousand steps", ylabel=task.unit)
+        axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
         if task.mark and len(task.configs) > 1:  # these differ tenfold in length
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:g}")
-        if axes.get_legend_handles_labels()[1]:
-            axes.legend(frameon=False, fontsize=8, loc="lower right")
         axes.spines[["top", "right"]].set_visible(False)
+    lines = [Line2D([], [], **style) for style in (PRESET, SHIPPED, MARK)]
+    figure.legend(handles=lines, frameon=False, loc=(0.8, 0.2))
     figure.savefig(path, dpi=100)
 
 

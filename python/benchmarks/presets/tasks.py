@@ -28,7 +28,7 @@ class Task:
     configs: Mapping[str, Config]  # a shipped one comes first
     mark: float | None = None  # by default, the median last score of the first config
     unit: str = "Reward"
-    seeds: tuple[int, ...] = (41, 42, 43)  # the presets and the runs' lengths were chosen on others
+    seeds: tuple[int, ...] = (51, 52, 53)  # the presets were tuned on others
 
 
 def _reward(sim: str, episodes: int, model: Path, **acting: Any) -> float:
@@ -57,7 +57,7 @@ def _config(name: str, behavior: str, interval: int, **changes: Any) -> Config:
 
 def _mujoco(name: str, mark: float) -> Task:
     sim, configs = f"gym:{name}", {"preset": _config("sac_sample_efficient", name, 10_000)}
-    return Task(sim, 4, partial(_reward, sim, 10, deterministic=True), configs, mark, seeds=(31, 32, 33))
+    return Task(sim, 4, partial(_reward, sim, 10, deterministic=True), configs, mark)
 
 
 def _pixels(sim: str, behavior: str, shipped: str, steps: int, episodes: int) -> Task:
@@ -85,7 +85,7 @@ def tasks() -> dict[str, Task]:
         "Hopper-v4": _mujoco("Hopper-v4", 2500),
         "Walker2d-v4": _mujoco("Walker2d-v4", 3000),
         "3DBall": Task("ball", 12, partial(_reward, "ball", 50, deterministic=True), ball, 99),
-        "Race": Task("race", 64, _pace, race, 100, "Pace, in % of the built-in driver's"),
+        "Race": Task("race", 64, _pace, race, 100, "Pace, in %"),
         "Arcade": _pixels("arcade", "Arcade", "dqn", 400_000, 30),
         "Breakout": _minatar("Breakout", 200),
         "SpaceInvaders": _minatar("SpaceInvaders", 100),

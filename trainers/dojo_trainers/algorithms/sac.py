@@ -44,7 +44,7 @@ class SacSettings(OffPolicyHyperparameters):
                 "steps_per_update": 0.5,
                 "learning_rate": 2e-3,
                 "learning_rate_schedule": "linear",
-                "weight_decay": 0.3,
+                "weight_decay": 0.1,
                 "n_step": 5,
                 "tau": 0.05,
                 "scale_rewards": True,
