@@ -50,6 +50,7 @@ def _ours(
     learner = build_learner(spec, settings, Launch())
     assert isinstance(learner, OffPolicyLearner)
     random, (sensor,) = np.random.default_rng(0), spec.sensors
+    observations: np.ndarray
     if sensor.visual:
         frames = random.integers(256, size=(steps + 4, *sensor.shape[1:]), dtype=np.uint8)
         observations = np.stack([frames[place : place + steps + 1] for place in range(4)], axis=1)

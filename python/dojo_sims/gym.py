@@ -53,7 +53,7 @@ class GymGame(Game):
             final = self._read([observations[agent] for agent in done])
             ended = Endings(done, final, reward_array[done], np.logical_not(terminated)[done])
             reward_array[done] = 0
-            for agent in done:
+            for agent in done.tolist():
                 observations[agent] = self._begin(agent)
         return Tick(Decisions(self.agents, self._read(observations), reward_array), ended)
 

@@ -172,6 +172,12 @@ class Results:
         return dict(scalars)
 
 
+def expect_a_dead_worker():
+    """A `prepare` for a scene that kills mlagents' worker, for whose goodbye mlagents would spin 10 s."""
+    if manager := sys.modules.get("mlagents.trainers.subprocess_env_manager"):
+        manager.WORKER_SHUTDOWN_TIMEOUT_S = 1
+
+
 def same_tensors(first, second):
     return all(tensor.equal(second.tensors[name]) for name, tensor in first.tensors.items())
 

@@ -11,7 +11,7 @@ import yaml
 
 from dojo_trainers.errors import DojoError
 from dojo_trainers.run.folder import RunFolder
-from tests.runs.commands import DIRECT, same_tensors
+from tests.runs.commands import DIRECT, expect_a_dead_worker, same_tensors
 from tests.runs.games import EarlyGlitch, Side
 from tests.runs.setups import curriculum, side_config
 
@@ -22,7 +22,9 @@ LESSONS = curriculum(1.0, 2.0, 3.0, measure="progress", threshold=0.1)
 @pytest.mark.parametrize("flag", ["--force", "--resume"])
 def test_a_scene_that_dies_before_an_update_leaves_the_earlier_run_whole(project, trained, driver, flag):
     files = trained.all_files()
-    command = project.start(driver, side_config(summary_freq=32), flag, games=[EarlyGlitch])
+    command = project.start(
+        driver, side_config(summary_freq=32), flag, games=[EarlyGlitch], prepare=expect_a_dead_worker
+    )
     assert command.exit_code() == 1
     assert "NaN" in command.output
     assert trained.all_files() == files
@@ -53,7 +55,10 @@ def test_a_forced_run_keeps_its_curves_from_before_its_first_update_and_none_of_
 
 def test_a_run_that_never_trained_does_not_use_up_its_id(project, driver):
     project.refusal(driver, side_config(hidden_sensors=["eye"]), games=[Side])
-    assert project.start(driver, side_config(), games=[EarlyGlitch]).exit_code() == 1
+    assert (
+        project.start(driver, side_config(), games=[EarlyGlitch], prepare=expect_a_dead_worker).exit_code()
+        == 1
+    )
     project.train(driver, side_config(max_steps=256), games=[Side])
     assert project.results(Side).numbered_steps() == [256]
     assert "holds an earlier run" in project.refusal(driver, side_config(), games=[Side])

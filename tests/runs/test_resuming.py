@@ -13,7 +13,7 @@ import pytest
 from dojo_trainers.algorithms.dqn import Dqn
 from dojo_trainers.run.saving import Saver
 from tests.ports import free_port
-from tests.runs.commands import DIRECT, DRIVERS, LEARN, ROOT, SCRIPTS, same_tensors, sim
+from tests.runs.commands import DIRECT, DRIVERS, LEARN, ROOT, SCRIPTS, expect_a_dead_worker, same_tensors, sim
 from tests.runs.games import SIDES, STOCK_SIDES, Glitch, GridGlitch, Side, WiderSide
 from tests.runs.setups import config_of, curriculum, every_trainer, side_config
 from tests.training import TRAINERS, quick_entry, score
@@ -301,7 +301,7 @@ def test_an_error_on_the_learners_thread_ends_the_run_with_its_work_saved(projec
 )
 def test_a_nan_observation_ends_the_run_with_its_model_saved(project, driver, game, words):
     config = side_config(network={"vis_encode_type": "fully_connected"})
-    command = project.start(driver, config, games=[game], wire=True)
+    command = project.start(driver, config, games=[game], wire=True, prepare=expect_a_dead_worker)
     assert command.exit_code() == 1
     assert words in command.output
     checkpoint = project.results(Side).checkpoint

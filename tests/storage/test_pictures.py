@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -23,14 +25,21 @@ def check_samples(replay, crowd, tolerance, n_step=1):
     return len(drawn)
 
 
+@cache
+def played(seed, start):
+    """Playing takes most of the time, and is the same for every replay."""
+    sensor = COLOUR_STACK if seed % 2 else STACK
+    crowd = Crowd(seed, camera=Camera(seed, start, sensor.shape, black_share=(0, 0.2, 0.7)[seed % 3]))
+    return sensor, crowd, list(crowd.experiences(25))
+
+
 @pytest.mark.parametrize("start", Camera.STARTS)
 @pytest.mark.parametrize("capacity", [9, 60, 250])
 @pytest.mark.parametrize("seed", range(9))
 def test_sampled_stacks_equal_what_was_seen(seed, capacity, start, compressed):
-    sensor = COLOUR_STACK if seed % 2 else STACK
-    crowd = Crowd(seed, camera=Camera(seed, start, sensor.shape, black_share=(0, 0.2, 0.7)[seed % 3]))
+    sensor, crowd, experiences = played(seed, start)
     replay, checked = new_replay(capacity, sensor, sequence_length=3 if seed % 4 == 3 else None), 0
-    for experience in crowd.experiences(25):
+    for experience in experiences:
         add(replay, experience)
         checked += check_samples(replay, crowd, HALF_A_BYTE_STEP, n_step=1 + seed % 2)
     assert checked

@@ -58,7 +58,7 @@ def describe_findings(
 
 
 def _sensor(survey: SensorSurvey) -> str:
-    low, high, constant = survey.low.min(), survey.high.max(), int(survey.constant.sum())
+    low, high, constant = float(survey.low.min()), float(survey.high.max()), int(survey.constant.sum())
     text = f"{survey.sensor}: {_range(low, high)}"
     if constant == len(survey.low):
         return f"{text}, and it never changed"

@@ -155,7 +155,7 @@ class Replay:
 
     def _set_ready(self, slots: np.ndarray, ready: bool) -> None:
         starts = ready & (self.positions[slots] == 0)
-        self.start_count += np.count_nonzero(starts) - np.count_nonzero(self.starts[slots])
+        self.start_count += int(np.count_nonzero(starts) - np.count_nonzero(self.starts[slots]))
         self.ready[slots], self.starts[slots] = ready, starts
         if self.priorities is not None:
             self.priorities.set(slots, starts * self.top_priority)

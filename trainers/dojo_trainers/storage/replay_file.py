@@ -66,7 +66,7 @@ def load_replay(replay: Replay, path: Path) -> None:
 
     if header["version"] == 1:  # any discrete action may have been a random one
         replay.exploratory[: replay.filled] = replay.discrete.shape[1] > 0
-    replay.start_count = np.count_nonzero(replay.starts)
+    replay.start_count = int(np.count_nonzero(replay.starts))
     if replay.priorities is not None:
         if not header["prioritised"]:
             replay.priorities.leaves[: replay.capacity] = replay.starts
