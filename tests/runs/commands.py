@@ -9,6 +9,7 @@ import sys
 import time
 from collections import defaultdict
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -192,6 +193,8 @@ def _main(driver, arguments, log, prepare):
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
     multiprocessing.set_start_method("fork", force=True)
+    if driver == LEARN:  # it spins while it waits for its worker, and should then give way to it
+        os.register_at_fork(after_in_parent=partial(os.nice, 10))
     sys.argv = [driver, *arguments]
     if prepare is not None:
         prepare()
