@@ -13,8 +13,9 @@ from dojo_bridge.envs.local import LocalEnvironment
 from dojo_bridge.training.driver import Driver
 from dojo_bridge.training.workers.collector import Collector
 from dojo_bridge.training.workers.driver import News, WorkerDriver
-from dojo_bridge.training.workers.messages import decode, encode
+from dojo_bridge.training.workers.messages import Batch, Delivery, SceneVersion, decode, encode
 from dojo_sims.escape import Escape
+from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.run_config import read_config
 from dojo_trainers.experience import Ending
 from dojo_trainers.maths.losses import importance_weights
@@ -227,6 +228,30 @@ def test_the_best_model_is_one_that_played_the_episodes(training):
     assert all(
         tensor.equal(untrained.tensors[name]) for name, tensor in run.lag.earlier_model.tensors.items()
     )
+
+
+def test_the_workers_share_an_evaluation(training):
+    entry = quick_entry("dqn", eval_interval=100, judge_episodes=2 * AGENTS - 1, max_steps=10**5)
+    training = training(config_of({Endless: entry}), Endless, workers=2)
+    training.play(lambda: training.run.evaluation is not None)
+    evaluation = training.run.evaluation
+    training.workers[1].exchange()
+    training.play(lambda: evaluation.rewards)
+    assert evaluation.rewards == [10] * AGENTS
+    training.play(lambda: not evaluation.missing, worker=1)
+    assert evaluation.rewards == [10] * (2 * AGENTS - 1)
+
+
+def test_the_most_recent_value_of_a_statistic_comes_from_the_first_worker_that_plays(training):
+    def report(level):
+        stats = [(0, {"Level": [(level, Aggregation.MOST_RECENT)]})]
+        training.driver.answer(News(1, 1, Delivery(batches=[Batch(SceneVersion(), {}, [], stats)])))
+
+    training = training(side_config(), Side, workers=2)
+    report(3)
+    training.driver.answer(News(0, 2))  # a replacement, which waits for a node
+    report(4)
+    assert training.values.of["Level"] == [4]
 
 
 def test_a_lost_worker_costs_its_unfinished_episodes_and_hands_on_its_evaluation(training):

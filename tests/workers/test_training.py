@@ -1,11 +1,16 @@
 """Whole runs of `train`, judged from what they export."""
 
 import logging
+import tempfile
 import time
+from itertools import count
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import mlagents_dojo as dojo
+from dojo_bridge.training.workers.driver import WorkerDriver
 from dojo_trainers.errors import DojoError
 from dojo_trainers.run.checkpoint import Checkpoint
 from tests.ports import free_port
@@ -13,6 +18,7 @@ from tests.runs.games import Duel, Outlier, Side, copies
 from tests.runs.setups import config_of, curriculum, side_config
 from tests.tasks import Cue
 from tests.training import QUICK, quick_entry, score
+from tests.wire.test_built_players import script
 
 
 class FarCue(Cue):
@@ -157,6 +163,30 @@ def test_a_fault_in_a_workers_scene_ends_the_run_with_its_cause(train):
         train(config, "mace", force=True)
     with pytest.raises(ZeroDivisionError):
         train(config, Broken, force=True)
+
+
+def test_the_whole_log_of_a_player_that_cannot_start_reaches_the_user(train, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    game = script(tmp_path, 'while [ "$1" != -logFile ]; do shift; done; seq 5 > "$2"; exit 1')
+    with pytest.raises(DojoError, match=r"Its log ends:\s+3\s+4\s+5\nThe whole log is ") as fault:
+        train(side_config(), env=str(game), workers=1, agents=None)
+    assert Path(str(fault.value).rpartition(" is ")[2]).read_text().split() == list("12345")
+    assert not (tmp_path / "run").exists()
+
+
+def test_unpacking_deliveries_is_not_counted_as_waiting(train, monkeypatch):
+    told, answer = [], WorkerDriver.answer
+
+    def note(driver, news):
+        before, orders = driver.answering_seconds, answer(driver, news)
+        told.append(driver.answering_seconds - before)
+        return orders
+
+    clock = SimpleNamespace(monotonic=time.monotonic, perf_counter=count(step=1000).__next__)
+    monkeypatch.setattr("dojo_bridge.training.workers.pool.time", clock)
+    monkeypatch.setattr(WorkerDriver, "answer", note)
+    train(side_config(max_steps=300), Side, workers=1)
+    assert {seconds // 1000 for seconds in told[1:]} == {2}  # one packing and one unpacking
 
 
 @pytest.mark.parametrize(

@@ -26,8 +26,10 @@ def keep_node(start: Callable[[], str], folder: str) -> None:
         logs = Path(folder).glob("session_latest/logs/raylet.err")
         print(error, *(log.read_text("utf-8", "replace")[:500] for log in logs), sep="\n", flush=True)
     finally:
+        found: set[psutil.Process] = set()  # one whose parent dies meanwhile is no longer a descendant
         for end in psutil.Process.suspend, psutil.Process.kill:  # so that none starts another meanwhile
-            for process in psutil.Process().children(recursive=True):
+            found.update(psutil.Process().children(recursive=True))
+            for process in found:
                 with suppress(psutil.NoSuchProcess):
                     end(process)
         shutil.rmtree(folder, ignore_errors=True)

@@ -23,7 +23,10 @@ def claimed_ports(count: int) -> Iterator[int]:
                 if all(_is_free(port) for port in range(sign + 1, sign + 1 + count)):
                     yield sign + 1
                     return
-    raise DojoError(f"No {count} ports in a row are free from {_BLOCKS.start} to {_BLOCKS.stop}.")
+    raise DojoError(
+        f"The ports from {_BLOCKS.start} to {_BLOCKS.stop} are used up. They serve {len(_BLOCKS)} workers or "
+        "trials on one machine. For more workers, give --base-port."
+    )
 
 
 def _bind(port: int) -> socket.socket | None:

@@ -24,17 +24,16 @@ class Evaluation:
     """The next episodes to *begin* are the ones that count, so short ones are not over-counted."""
 
     def __init__(self, model: Checkpoint, episodes: int, device: torch.device) -> None:
-        self.model = model
+        self.model, self.episodes = model, episodes
         self.rewards: list[float] = []
         self.cut_rewards: list[float] = []  # of the episodes that passed the longest
         self._actor = model.actor().to(device)
         self.slots = AgentSlots(self._actor.memory_size)
-        self._episodes = episodes
         self._device = device
 
     @property
     def missing(self) -> int:
-        return self._episodes - len(self.rewards) - len(self.cut_rewards)
+        return self.episodes - len(self.rewards) - len(self.cut_rewards)
 
     def claim(self, agents: Sequence[Hashable], training: AgentSlots) -> np.ndarray:
         """Which of the agents that ask for a decision play for the evaluation."""

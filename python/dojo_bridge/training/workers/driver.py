@@ -1,5 +1,6 @@
 """The learner's side: it records what workers deliver, lets the runs learn, and gives new orders."""
 
+import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -40,6 +41,7 @@ class News:
     index: int
     launch: int
     delivery: Delivery | None = None
+    coding_seconds: float = 0  # spent on packing orders and unpacking deliveries since the last news
 
 
 class _SceneOrders:
@@ -62,7 +64,7 @@ class _Worker:
     parameters: int = 0
     rounds: dict[str, int | None] = field(default_factory=dict)  # for each behavior in its scene
     opponents: dict[Side, Weights] = field(default_factory=dict)
-    evaluations: dict[str, Evaluation] = field(default_factory=dict)
+    evaluating: dict[str, int] = field(default_factory=dict)  # the episodes that it owes, by behavior
 
 
 class WorkerDriver(BaseDriver):
@@ -85,13 +87,13 @@ class WorkerDriver(BaseDriver):
         worker, delivery = self._workers[news.index], news.delivery or Delivery()
         for spec, _ in delivery.arrivals:  # first, so that starting a run is not timed
             worker.rounds.setdefault(self._admit(spec).name, None)
-        started = time.perf_counter()
+        started = time.perf_counter() - news.coding_seconds
         self.self_play.meet({Side(spec.behavior, team) for spec, team in delivery.arrivals})
         for name, behavior_news in delivery.behaviors.items():
             self._hear(worker, self._by_name[name], behavior_news)
         for batch in delivery.batches:
             if not self.finished:
-                self._record(worker, batch, first_worker=news.index == 0)
+                self._record(worker, batch, first_worker=news.index == self._first_playing())
                 self._advance([run for run in self.runs if self._may_advance(run)])
         orders = self._orders(worker)
         self._count_time(started)
@@ -106,12 +108,18 @@ class WorkerDriver(BaseDriver):
     def _hear(self, worker: _Worker, run: Run, news: BehaviorNews) -> None:
         if news.has_group_rewards:
             run.warn_of_group_rewards()
-        if (evaluation := worker.evaluations.get(run.name)) is None:
+        if (evaluation := run.evaluation) is None:
             return
-        evaluation.slots.leave(list(evaluation.slots.by_agent))
+        evaluation.slots.leave([key for key in evaluation.slots.by_agent if key[0] == worker.launch])
         evaluation.slots.enter([(worker.launch, -1 - agent) for agent in range(news.evaluating)])
         if news.evaluated is not None:
-            evaluation.rewards, evaluation.cut_rewards = news.evaluated
+            rewards, cut_rewards = news.evaluated
+            evaluation.rewards += rewards
+            evaluation.cut_rewards += cut_rewards
+            del worker.evaluating[run.name]
+
+    def _first_playing(self) -> int:
+        return min((index for index, worker in self._workers.items() if worker.rounds), default=0)
 
     def _record(self, worker: _Worker, batch: Batch, first_worker: bool) -> None:
         scene = self._scene_orders.version
@@ -155,14 +163,15 @@ class WorkerDriver(BaseDriver):
         if worker.rounds[run.name] != orders.round:
             worker.rounds[run.name], orders.weights = orders.round, run.actor.state_dict()
         evaluation = run.evaluation
-        if (
-            evaluation
-            and evaluation.missing
-            and all(each.evaluations.get(run.name) is not evaluation for each in self._workers.values())
-        ):
-            worker.evaluations[run.name] = evaluation
-            orders.evaluation = evaluation.model, evaluation.missing
+        if evaluation and run.name not in worker.evaluating and (share := self._share(run.name, evaluation)):
+            worker.evaluating[run.name] = share
+            orders.evaluation = evaluation.model, share
         return orders
+
+    def _share(self, behavior: str, evaluation: Evaluation) -> int:
+        """All workers evaluate, or the others would play far past the next interval meanwhile."""
+        owed = sum(worker.evaluating.get(behavior, 0) for worker in self._workers.values())
+        return min(math.ceil(evaluation.episodes / self._worker_count), evaluation.missing - owed)
 
     def _allowance(self, run: Run) -> int:
         """Together, the workers of an on-policy learner may be half a buffer ahead of it."""

@@ -5,14 +5,30 @@ import re
 import time
 from contextlib import suppress
 from pathlib import Path
+from tempfile import mkdtemp
 
 _LOOK_SECONDS = 1.0
 _MOST_BYTES = 4 * 2**20  # of one file in one delivery
+_QUOTED_PATH = re.compile(r"\n(.*Player-\d+\.log) ends:")
 
 
 def without_paths(text: str) -> str:
     """A player's fault names its log, which lies in a temporary folder of the worker."""
-    return re.sub(r"\n.*Player-\d+\.log ends:", " Its log ends:", text)
+    return _QUOTED_PATH.sub(" Its log ends:", text)
+
+
+def quoted_log(fault: str) -> bytes:
+    with suppress(OSError):
+        if named := _QUOTED_PATH.search(fault):
+            return Path(named[1]).read_bytes()
+    return b""
+
+
+def keep_copy(log: bytes) -> Path:
+    """Outside the results folder, which a failed start leaves as it was."""
+    path = Path(mkdtemp(prefix="mlagents-dojo-"), "Player.log")
+    path.write_bytes(log)
+    return path
 
 
 class LogBuffer(logging.Handler):

@@ -117,6 +117,7 @@ class Delivery:
     log: list[tuple[int, str]] = field(default_factory=list)  # levels and texts
     player_logs: dict[int, bytes] = field(default_factory=dict)  # what each has gained
     error: str | None = None
+    quoted_log: bytes = b""  # of the player that the error names
 
 
 class _Pickler(pickle.Pickler):

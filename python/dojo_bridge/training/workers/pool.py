@@ -2,9 +2,9 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
@@ -14,7 +14,7 @@ from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.training.hosted import Answering
 from dojo_bridge.training.workers.actors import RayWorker
 from dojo_bridge.training.workers.driver import News
-from dojo_bridge.training.workers.logs import PlayerLogWriter
+from dojo_bridge.training.workers.logs import PlayerLogWriter, keep_copy
 from dojo_bridge.training.workers.messages import Assignment, Delivery, Orders, decode, encode
 from dojo_trainers.errors import DojoError
 
@@ -57,6 +57,7 @@ class WorkerPool:
         self._launches = count()
         self._members: dict[int, _Member] = {}
         self._returned: SimpleQueue[_Member] = SimpleQueue()
+        self._coding_seconds = 0.0
 
     def play(self, driver: Answering[News, Orders]) -> None:
         """Until the driver is finished or the user stops it. The workers last until `close`."""
@@ -83,8 +84,16 @@ class WorkerPool:
         self._call(member, self._driver.answer(News(index, launch)))
 
     def _call(self, member: _Member, orders: Orders) -> None:
-        member.call, member.called_at = member.worker.exchange(encode(orders)), time.monotonic()
+        with self._timed_as_coding():
+            member.call, member.called_at = member.worker.exchange(encode(orders)), time.monotonic()
         member.call.add_done_callback(lambda _: self._returned.put(member))
+
+    @contextmanager
+    def _timed_as_coding(self) -> Iterator[None]:
+        """Or a learner that is busy with it would seem to wait for its workers."""
+        started = time.perf_counter()
+        yield
+        self._coding_seconds += time.perf_counter() - started
 
     def _next_returned(self) -> _Member | None:
         with suppress(Empty):
@@ -99,14 +108,17 @@ class WorkerPool:
             self._replace(member, f"was lost: {cause}.")
             return
         call, member.call = member.call, Future()  # so that `_dismiss_all` does not read it again
-        delivery: Delivery = decode(call.result())
+        with self._timed_as_coding():
+            delivery: Delivery = decode(call.result())
         is_new, member.node = member.node is None, delivery.node
         if is_new and delivery.error is None:
             log.info("%s has started.", member)
         self._pass_on_logs(member, delivery)
         if delivery.error is not None:
-            raise DojoError(f"{member}: {delivery.error}")
-        orders = self._driver.answer(News(member.index, member.launch, delivery))
+            copy = f"\nThe whole log is {keep_copy(delivery.quoted_log)}" if delivery.quoted_log else ""
+            raise DojoError(f"{member}: {delivery.error}{copy}")
+        orders = self._driver.answer(News(member.index, member.launch, delivery, self._coding_seconds))
+        self._coding_seconds = 0
         # A worker restarts a silent player by itself, but cannot end a game in its own process.
         if self._assignment.sims and delivery.silent_seconds > (seconds := self._settings.timeout_wait):
             self._replace(member, f"has waited {seconds:g} seconds for its game.")

@@ -16,7 +16,7 @@ from dojo_bridge.envs.interface import Environment
 from dojo_bridge.envs.ports import claimed_ports
 from dojo_bridge.training.behavior import PLAYER_NUMBERS
 from dojo_bridge.training.workers.collector import Collector
-from dojo_bridge.training.workers.logs import LogBuffer, PlayerLogReader, without_paths
+from dojo_bridge.training.workers.logs import LogBuffer, PlayerLogReader, quoted_log, without_paths
 from dojo_bridge.training.workers.messages import Assignment, Delivery, Orders, decode, encode
 from dojo_bridge.wire.messages import FIRST_PLAYER_PORT
 from dojo_bridge.wire.side_channels import as_int32
@@ -62,7 +62,8 @@ class RolloutWorker:
             if self._collector.finished:
                 self._playing.result()
         except (DojoError, GameError) as error:
-            return self._encode(Delivery(error=without_paths(str(error))), last=True)
+            failure = Delivery(error=without_paths(str(error)), quoted_log=quoted_log(str(error)))
+            return self._encode(failure, last=True)
         self._has_played |= bool(delivery.batches)
         return self._encode(delivery, last=False)
 
