@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import shutil
 import signal
 import tempfile
@@ -12,6 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from dojo_bridge.cluster.connection import LOOPBACK, head_command, running_node
 from tests.runs.commands import DIRECT, ROOT
 from tests.runs.games import Side
 from tests.runs.setups import side_config
@@ -19,6 +21,10 @@ from tests.sweep.test_trials import living
 from tests.training import score
 
 CONFIG = side_config("fast_ppo", max_steps=10**8, summary_freq=500, learning_rate_schedule="constant")
+VARIABLES = {
+    "GRPC_DNS_RESOLVER": "native",  # gRPC's own may ask a name server about localhost
+    "PYTHONPATH": os.pathsep.join([str(ROOT), *filter(None, [os.environ.get("PYTHONPATH")])]),
+}
 
 
 @pytest.fixture
@@ -28,17 +34,15 @@ def temporary():
     shutil.rmtree(folder)
 
 
-def prepare(temporary, python_path):
+def prepare(temporary, variables):
     tempfile.tempdir = os.environ["TMPDIR"] = str(temporary)
-    os.environ["GRPC_DNS_RESOLVER"] = "native"  # gRPC's own may ask a name server about localhost
-    os.environ["PYTHONPATH"] = python_path
+    os.environ.update(variables)
 
 
-def start(project, temporary, *flags):
+def start(project, temporary, *flags, variables=VARIABLES):
     """Ray gives its node a fixed time to start, which a loaded machine can miss."""
-    python_path = os.pathsep.join([str(ROOT), *filter(None, [os.environ.get("PYTHONPATH")])])
     for _ in range(3):
-        options = {"games": [Side], "wire": True, "prepare": partial(prepare, temporary, python_path)}
+        options = {"games": [Side], "wire": True, "prepare": partial(prepare, temporary, variables)}
         command = project.start(DIRECT, CONFIG, *flags, **options)
         with suppress(AssertionError):
             command.wait_for("Step: ")
@@ -105,3 +109,17 @@ def test_a_run_outlives_a_player_and_a_worker_then_saves_at_ctrl_c_and_leaves_no
     command.send(signal.SIGKILL)
     assert not living(started)
     assert not list(temporary.iterdir())
+
+
+def test_a_killed_command_leaves_no_player_or_folder_on_a_cluster(project, temporary):
+    variables = VARIABLES | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    head = ["env", *map("=".join, variables.items()), *head_command(LOOPBACK, 1)]
+    with running_node(head) as (address, pid):
+        command = start(project, temporary, "--workers=1", f"--address={address}", variables=variables)
+        node = psutil.Process(pid)
+        [player] = players(node)
+        started = [player.parent(), *player.parent().children()]
+        [logs] = Path(node.environ()["TMPDIR"]).glob("mlagents-dojo-*")
+        command.send(signal.SIGKILL)
+        assert not living(started)
+        assert not logs.exists()

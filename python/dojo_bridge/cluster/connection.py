@@ -25,6 +25,8 @@ _HOMES = ("HOME", "USERPROFILE")
 _STAY_ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 # One for the process, as Ray keeps the first that it reads.
 _TOKEN = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+# Or Ray kills our watchdogs before they have ended the players and removed their folders.
+_SPARE_CHILDREN = {"env_vars": {"RAY_kill_child_processes_on_worker_exit": "false"}}
 
 
 @contextmanager
@@ -105,9 +107,12 @@ def _joined(address: str) -> Iterator[None]:
             )
         try:
             with _keeping_signal_handler():
-                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+                ray.init(
+                    address, runtime_env=_SPARE_CHILDREN, logging_level=logging.ERROR, log_to_driver=False
+                )
         except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
-            raise DojoError(f"Cannot join the Ray cluster at {address}: {error.__cause__ or error}") from None
+            cause = str(error.__cause__ or error).strip().rpartition("\n")[2]  # it may hold a traceback
+            raise DojoError(f"Cannot join the Ray cluster at {address}: {cause}") from None
         try:
             yield
         finally:
