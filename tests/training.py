@@ -7,7 +7,8 @@ import torch
 from dojo_bridge.evaluation.policies import ModelPolicy
 from dojo_bridge.evaluation.sim import play_game
 from dojo_bridge.judging import Model
-from dojo_bridge.training.behavior import Behavior, behavior_spec, no_actions
+from dojo_bridge.training.behavior import Behavior, no_actions
+from dojo_bridge.wire.specs import behavior_spec
 from dojo_trainers.config.behavior import BehaviorSettings, parse_behavior
 from dojo_trainers.run.curriculum import Curricula
 from dojo_trainers.run.folder import RunFolder

@@ -84,7 +84,7 @@ def check(
 def _check_demos(path: Path, find_setups: Callable[[], list[AgentSetup]]) -> CheckResult:
     from dojo_bridge.model_check.demos import describe_demo, inspect_demo
     from dojo_bridge.model_check.description import describe_setup
-    from dojo_bridge.training.behavior import behavior_spec
+    from dojo_bridge.wire.specs import behavior_spec
     from dojo_trainers.demos.loading import find_demos, fit_demo
     from dojo_trainers.demos.reading import read_demo
     from dojo_trainers.export.importer import Finding

@@ -9,7 +9,7 @@ from torch import nn
 import mlagents_dojo as dojo
 from dojo_bridge.judging import Model
 from dojo_bridge.model_check.model import as_floats
-from dojo_bridge.training.behavior import behavior_spec
+from dojo_bridge.wire.specs import behavior_spec
 from dojo_sims.maze import BEST_ACTIONS, ONE_HOT, OPEN
 from tests.api.games import Sensing, sim
 from tests.unity.trials import Trial, run_trials

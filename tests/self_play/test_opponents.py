@@ -5,8 +5,8 @@ import torch
 
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.training import opponents
-from dojo_bridge.training.behavior import behavior_spec
 from dojo_bridge.training.opponents import FrozenPolicy, Opponents, Side
+from dojo_bridge.wire.specs import behavior_spec
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
 from dojo_trainers.networks.actor import Actor, ActorConfig

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dojo_bridge.wire.specs import behavior_spec as behavior_spec
+from dojo_bridge.wire.specs import behavior_spec as behavior_spec  # release 0.1.0 had it here
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec
 from dojo_trainers.experience import NO_GROUP, Rows, membership
 from dojo_trainers.run.acting import Acted, act, preprocess
 from dojo_trainers.run.acting_run import ActingRun
+from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.pictures import concatenate
 
 PLAYER_NUMBERS = 1 << 16
@@ -48,7 +49,7 @@ class Behavior:
                 self._decide(
                     _keys(player, deciding.agents),
                     deciding.observations,
-                    self._masks(deciding),
+                    masks_of(deciding, self.spec.branches),
                     self._checked_rewards(deciding),
                     self._membership(requests),
                 )
@@ -58,7 +59,7 @@ class Behavior:
         actions = self._decide(
             [key for player, _, deciding in requests for key in _keys(player, deciding.agents)],
             [concatenate(sensor) for sensor in zip(*(batch.observations for batch in batches), strict=True)],
-            np.concatenate([self._masks(batch) for batch in batches]),
+            np.concatenate([masks_of(batch, self.spec.branches) for batch in batches]),
             np.concatenate([self._checked_rewards(batch) for batch in batches]),
             self._membership(requests),
         )
@@ -128,11 +129,6 @@ class Behavior:
             parts.append(membership(len(report.agents), groups, team, self._tick, paid))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def _masks(self, deciding: Decisions) -> np.ndarray:
-        if deciding.masks is None:
-            return np.ones((len(deciding.agents), sum(self.spec.branches)), dtype=bool)
-        return deciding.masks
-
     def _checked_rewards(self, report: Decisions | Endings) -> np.ndarray:
         """Checks the observations too, before the actor sees them."""
         rewards = report.rewards
@@ -144,7 +140,13 @@ class Behavior:
         return rewards
 
 
-def no_actions(spec: GameSpec, count: int) -> Actions:
+def masks_of(deciding: Decisions, branches: Sequence[int]) -> np.ndarray:
+    if deciding.masks is None:
+        return np.ones((len(deciding.agents), sum(branches)), dtype=bool)
+    return deciding.masks
+
+
+def no_actions(spec: GameSpec | BehaviorSpec, count: int) -> Actions:
     return Actions(
         np.zeros((count, spec.continuous_size), np.float32), np.zeros((count, len(spec.branches)), np.int64)
     )

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from dojo_bridge.envs.interface import Message
-from dojo_sims.game import Actions, Decisions, Tick
+from dojo_bridge.training.behavior import masks_of, no_actions
+from dojo_sims.game import Actions, Tick
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.run.acting import act, preprocess
 from dojo_trainers.run.slots import AgentSlots
@@ -101,13 +102,11 @@ class _Opponent:
             for (player, _), rows, part in zip(ticks, slots, parts, strict=True):
                 memories[part] = self._slots[player].memories[rows]
         if not bounds[-1]:
-            spec = actor.spec
-            nothing = np.zeros((0, spec.continuous_size), np.float32), np.zeros((0, len(spec.branches)), int)
-            return [Actions(*nothing)] * len(ticks)
+            return [no_actions(actor.spec, 0)] * len(ticks)
 
         asking = [batch for batch in batches if len(batch.agents)]
         sensors = [concatenate(sensor) for sensor in zip(*(b.observations for b in asking), strict=True)]
-        masks = np.concatenate([self._masks(batch) for batch in asking])
+        masks = np.concatenate([masks_of(batch, actor.spec.branches) for batch in asking])
         acted = act(actor, preprocess(actor, sensors, device), masks, memories, device, policy.epsilon)
         if actor.memory_size:
             for (player, _), rows, part in zip(ticks, slots, parts, strict=True):
@@ -118,8 +117,3 @@ class _Opponent:
         if tick.ended is not None:
             self._slots[player].leave(tick.ended.agents.tolist())
         return self._slots[player].enter(tick.deciding.agents.tolist())
-
-    def _masks(self, deciding: Decisions) -> np.ndarray:
-        if deciding.masks is None:
-            return np.ones((len(deciding.agents), sum(self._actor.spec.branches)), dtype=bool)
-        return deciding.masks

@@ -5,9 +5,9 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from dojo_bridge.training.behavior import behavior_spec
 from dojo_bridge.training.random_stream import between_turns
 from dojo_bridge.views.view import View
+from dojo_bridge.wire.specs import behavior_spec
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export.policy import export_policy
 

@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -67,6 +68,10 @@ class _Worker:
     evaluating: dict[str, int] = field(default_factory=dict)  # the episodes that it owes, by behavior
 
 
+def _agents_of(worker: _Worker, keys: Iterable[Any]) -> list[tuple[int, int]]:
+    return [key for key in keys if key[0] == worker.launch]
+
+
 class WorkerDriver(BaseDriver):
     TIME_SHARES = ("waiting for workers", "receiving")
 
@@ -101,7 +106,7 @@ class WorkerDriver(BaseDriver):
 
     def _forget(self, worker: _Worker) -> None:
         for run in self.runs:
-            run.abandon([key for key in run.agents if key[0] == worker.launch])
+            run.abandon(_agents_of(worker, run.agents))
         players = players_of(worker.launch, self._config.env_settings.num_envs)
         self.self_play.observe([Message(player, True, [], {}) for player in players])
 
@@ -110,7 +115,7 @@ class WorkerDriver(BaseDriver):
             run.warn_of_group_rewards()
         if (evaluation := run.evaluation) is None:
             return
-        evaluation.slots.leave([key for key in evaluation.slots.by_agent if key[0] == worker.launch])
+        evaluation.slots.leave(_agents_of(worker, evaluation.slots.by_agent))
         evaluation.slots.enter([(worker.launch, -1 - agent) for agent in range(news.evaluating)])
         if news.evaluated is not None:
             rewards, cut_rewards = news.evaluated
