@@ -24,7 +24,11 @@ def spreads(rivals: Mapping[Key, Rival], count: int = ROUNDS) -> dict[Key, np.nd
         for name, measure in rivals.items():
             figures[name].append(measure(seed))
             print(f"  {name}, seed {seed}: {np.round(figures[name][-1], 3).tolist()}", file=sys.stderr)
-    return {name: np.quantile(values, [0, 0.5, 1], axis=0) for name, values in figures.items()}
+    # Not np.quantile, which gives NaN beside the infinite time of a run that never got there.
+    return {
+        name: np.array([summary(values, axis=0) for summary in (np.min, np.median, np.max)])
+        for name, values in figures.items()
+    }
 
 
 def compare(title: str, rivals: Mapping[str, Rival], limits: Mapping[str, float]) -> None:
