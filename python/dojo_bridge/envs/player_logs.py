@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 _QUOTED_LINES = 3
-_TEMPORARY_PREFIX = "mlagents-dojo-"
+TEMPORARY_PREFIX = "mlagents-dojo-"
 
 
 class PlayerLogs:
@@ -15,7 +15,7 @@ class PlayerLogs:
     def __init__(self, folder: Path | None) -> None:
         """With no folder, the logs last only as long as the players."""
         self._temporary = folder is None
-        self._folder = Path(mkdtemp(prefix=_TEMPORARY_PREFIX)) if folder is None else folder
+        self._folder = Path(mkdtemp(prefix=TEMPORARY_PREFIX)) if folder is None else folder
         self._new_folders = [each for each in (self._folder, *self._folder.parents) if not each.exists()]
         self._on_trial: set[Path] = set()
         self._kept = False
@@ -43,7 +43,7 @@ class PlayerLogs:
         try:
             lines = path.read_text("utf-8", "replace").strip().splitlines()[-_QUOTED_LINES:]
             if lines and not self._kept:
-                path = Path(shutil.copy(path, mkdtemp(prefix=_TEMPORARY_PREFIX)))
+                path = Path(shutil.copy(path, mkdtemp(prefix=TEMPORARY_PREFIX)))
         except OSError:
             return ""
         return "\n    ".join([f"\n{path} ends:", *lines]) if lines else ""

@@ -96,9 +96,10 @@ class WorkerDriver(BaseDriver):
         self.self_play.meet({Side(spec.behavior, team) for spec, team in delivery.arrivals})
         for name, behavior_news in delivery.behaviors.items():
             self._hear(worker, self._by_name[name], behavior_news)
+        is_first = news.index == self._first_playing()
         for batch in delivery.batches:
             if not self.finished:
-                self._record(worker, batch, first_worker=news.index == self._first_playing())
+                self._record(worker, batch, first_worker=is_first)
                 self._advance([run for run in self.runs if self._may_advance(run)])
         orders = self._orders(worker)
         self._count_time(started)

@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
+from dojo_bridge.envs.player_logs import TEMPORARY_PREFIX
+
 _LOOK_SECONDS = 1.0
 _MOST_BYTES = 4 * 2**20  # of one file in one delivery
 _QUOTED_PATH = re.compile(r"\n(.*Player-\d+\.log) ends:")
@@ -26,7 +28,7 @@ def quoted_log(fault: str) -> bytes:
 
 def keep_copy(log: bytes) -> Path:
     """Outside the results folder, which a failed start leaves as it was."""
-    path = Path(mkdtemp(prefix="mlagents-dojo-"), "Player.log")
+    path = Path(mkdtemp(prefix=TEMPORARY_PREFIX), "Player.log")
     path.write_bytes(log)
     return path
 
