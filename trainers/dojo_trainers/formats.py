@@ -1,7 +1,6 @@
 """Versioned files of tensors and plain values, which load without running pickled code."""
 
 import io
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import torch
 
 from dojo_trainers.errors import DamagedError, DojoError
 from dojo_trainers.files import write_whole
+from dojo_trainers.torch_file import read_torch_file
 
 
 class StockCheckpointError(DojoError):
@@ -45,7 +45,7 @@ class TorchFormat:
         if not path.is_file():
             raise DojoError(f"There is no {self.name} at {path}.")
         try:
-            content = _load_checked(path)
+            content = read_torch_file(path)
         except Exception as error:  # a damaged file can fail in many ways
             raise DamagedError(f"{path} is cut off, damaged or no {self.name} of ours.") from error
         keys = content if isinstance(content, dict) else {}
@@ -53,18 +53,11 @@ class TorchFormat:
             raise StockCheckpointError(path, content)
         if keys.pop("format", None) != self._tag:
             raise DojoError(f"{path} is no {self.name} of mlagents-dojo.")
-        if (version := content.pop("version")) > self.version:
+        if type(version := content.pop("version", None)) is not int:
+            raise DamagedError(f"{path} is damaged: it has no format version.")
+        if version > self.version:
             raise DojoError(
                 f"{path} has format version {version}, and this release reads up to {self.version}. "
                 "Upgrade mlagents-dojo."
             )
         return content
-
-
-def _load_checked(path: Path) -> Any:
-    """The file is a zip with a CRC for each part, which PyTorch writes but never looks at."""
-    with path.open("rb") as file:
-        if damaged := zipfile.ZipFile(file).testzip():
-            raise zipfile.BadZipFile(f"{damaged} fails its CRC")
-        file.seek(0)
-        return torch.load(file, map_location="cpu", weights_only=True)
