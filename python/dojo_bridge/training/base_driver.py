@@ -11,6 +11,8 @@ from dojo_bridge.wire.side_channels import Stats
 from dojo_bridge.wire.specs import behavior_spec
 from dojo_sims.game import GameSpec
 from dojo_trainers.aggregation import Aggregation
+from dojo_trainers.algorithms.lookup import find_learner
+from dojo_trainers.config.lessons import check_measures
 from dojo_trainers.config.run_config import RunConfig
 from dojo_trainers.config.samplers import SamplerSettings
 from dojo_trainers.run.bottleneck import BottleneckWatch
@@ -66,6 +68,8 @@ class BaseDriver:
             run.require_spec(behavior_spec(spec))
             return run
         settings = self._config.behavior(name, beside=self._by_name)
+        uses_groups = find_learner(settings.trainer_type).uses_groups
+        check_measures(self._config.environment_parameters, name, settings.self_play is not None, uses_groups)
         logger = Logger(name, settings, self._outputs)
         run = Run(name, behavior_spec(spec), settings, self._launch, self._folder, logger, self._curricula)
         self._by_name[name] = run
@@ -89,7 +93,8 @@ class BaseDriver:
             self.self_play.advance()
         if self._curricula.lessons != self._curricula.last_lessons and self.self_play.challenge is None:
             progress = {run.name: run.step / run.settings.max_steps for run in self.runs}
-            changed, must_reset = self._curricula.advance(progress)
+            ratings = {name: pool.latest.elo for name, pool in self.self_play.pools.items()}
+            changed, must_reset = self._curricula.advance(progress, ratings)
             if changed:
                 self._scene.set_parameters(self._curricula.samplers(), reset=must_reset)
 

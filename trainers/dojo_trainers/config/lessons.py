@@ -1,7 +1,7 @@
 """`environment_parameters`: the lessons of each parameter, and what ends them."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, StrictBool, model_validator
@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 class CompletionCriteria(Settings):
     behavior: str
-    measure: Literal["progress", "reward"] = "reward"
+    measure: Literal["progress", "reward", "group_reward", "elo"] = "reward"
     min_lesson_length: Count = 0
     signal_smoothing: StrictBool = True  # strict, as mlagents-learn would take a quoted "false" for true
     threshold: Number = 0.0
@@ -60,9 +60,38 @@ def parse_parameter(name: str, written: Any) -> ParameterSettings:
 def awaited_behaviors(parameters: Mapping[str, ParameterSettings]) -> dict[str, str]:
     """Each behavior that ends a lesson, with the first such lesson in words."""
     awaited: dict[str, str] = {}
+    for where, criteria in _criteria(parameters):
+        awaited.setdefault(criteria.behavior, where)
+    return awaited
+
+
+def check_measures(
+    parameters: Mapping[str, ParameterSettings], behavior: str, self_play: bool, uses_groups: bool
+) -> None:
+    """Refuses a lesson that waits for what this behavior never measures."""
+    for where, criteria in _criteria(parameters):
+        if (criteria.behavior, criteria.measure) == (behavior, "elo") and not self_play:
+            raise DojoError(f"{where} ends by elo, and {behavior} has no self_play section to give it one.")
+        if (criteria.behavior, criteria.measure) == (behavior, "group_reward") and not uses_groups:
+            raise DojoError(
+                f"{where} ends by group_reward, which only fast_poca keeps apart. Use that for {behavior}, "
+                "or measure: reward, which includes the group's."
+            )
+
+
+def require_stock_measures(parameters: Mapping[str, ParameterSettings]) -> None:
+    """For mlagents-learn, which moves the lessons on itself."""
+    for where, criteria in _criteria(parameters):
+        if criteria.measure not in ("progress", "reward"):
+            raise DojoError(
+                f"{where} ends by {criteria.measure}, which mlagents-learn does not know. "
+                "Use mlagents-dojo train."
+            )
+
+
+def _criteria(parameters: Mapping[str, ParameterSettings]) -> Iterator[tuple[str, CompletionCriteria]]:
+    """What ends each lesson but the last, with that lesson in words."""
     for name, parameter in parameters.items():
         for lesson in parameter.curriculum[:-1]:
             assert lesson.completion_criteria is not None
-            where = f"environment_parameters.{name}: lesson {lesson.name}"
-            awaited.setdefault(lesson.completion_criteria.behavior, where)
-    return awaited
+            yield f"environment_parameters.{name}: lesson {lesson.name}", lesson.completion_criteria

@@ -22,5 +22,5 @@ class HostCurricula:
         lessons = self._status.lessons
         return {name: lessons.get(name, 0) for name in self.last_lessons}
 
-    def add_rewards(self, behavior: str, rewards: Sequence[float]) -> None:
+    def add_rewards(self, behavior: str, rewards: Sequence[float], of_groups: Sequence[float] = ()) -> None:
         self._rewards.extendleft(rewards)

@@ -17,7 +17,9 @@ from mlagents_envs.timers import set_gauge
 
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.behavior import BehaviorSettings
+from dojo_trainers.config.lessons import require_stock_measures
 from dojo_trainers.config.run_config import RunConfig
+from dojo_trainers.errors import DojoError
 from dojo_trainers.plugin.settings import host_config
 from dojo_trainers.run.extra_outputs import extra_outputs
 from dojo_trainers.run.logger import ELO, EPISODE_LENGTH, Logger, LogOutput, Summary
@@ -81,7 +83,12 @@ class StatsWriters(LogOutput):
     @classmethod
     def of_plugins(cls, plugins: Iterable[EntryPoint], config: RunConfig) -> "StatsWriters":
         register_trainer_plugins()
-        options = RunOptions.from_dict(yaml.safe_load(config.configuration_text({})))
+        written = yaml.safe_load(config.configuration_text({}))
+        try:
+            require_stock_measures(config.environment_parameters)
+        except DojoError:  # the parser of mlagents would fail on these lessons
+            del written["environment_parameters"]
+        options = RunOptions.from_dict(written)
         writers = []
         for plugin in plugins:
             try:

@@ -24,7 +24,9 @@ class Lessons(Protocol):
     @property
     def lessons(self) -> dict[str, int]: ...
 
-    def add_rewards(self, behavior: str, rewards: Sequence[float]) -> None: ...
+    def add_rewards(
+        self, behavior: str, rewards: Sequence[float], of_groups: Sequence[float] = ()
+    ) -> None: ...
 
 
 class Curricula:
@@ -44,26 +46,32 @@ class Curricula:
                     "with --initialize-from."
                 )
         self._smoothed = dict.fromkeys(parameters, 0.0)
-        self._rewards: dict[str, deque[float]] = {
-            behavior: deque(maxlen=length) for behavior, length in _window_lengths(parameters).items()
+        self._rewards: dict[tuple[str, str], deque[float]] = {
+            (behavior, measure): deque(maxlen=length)
+            for behavior, length in _window_lengths(parameters).items()
+            for measure in ("reward", "group_reward")
         }
-        self._mean_rewards: dict[str, float] = {}
+        self._mean_rewards: dict[tuple[str, str], float] = {}
 
     def samplers(self) -> dict[str, SamplerSettings]:
         return {name: self._lesson(name).value for name in self.lessons}
 
-    def add_rewards(self, behavior: str, rewards: Sequence[float]) -> None:
-        """Takes the total rewards of episodes that have just ended."""
-        if len(rewards) and (window := self._rewards.get(behavior)) is not None:
-            window.extend(map(float, rewards))
-            self._mean_rewards[behavior] = sum(window) / len(window)
+    def add_rewards(self, behavior: str, rewards: Sequence[float], of_groups: Sequence[float] = ()) -> None:
+        """Takes the totals of episodes that have just ended, and those of the groups that ended with them."""
+        for key, totals in ((behavior, "reward"), rewards), ((behavior, "group_reward"), of_groups):
+            if len(totals) and (window := self._rewards.get(key)) is not None:
+                window.extend(map(float, totals))
+                self._mean_rewards[key] = sum(window) / len(window)
 
-    def advance(self, progress: Mapping[str, float]) -> tuple[bool, bool]:
-        """Takes step / max_steps by behavior. Returns whether a lesson changed, and whether to reset."""
+    def advance(
+        self, progress: Mapping[str, float], elo: Mapping[str, float] | None = None
+    ) -> tuple[bool, bool]:
+        """Takes step / max_steps and ratings by behavior. Says if a lesson changed, and if to reset."""
+        standing = {"progress": progress, "elo": elo or {}}
         changed = must_reset = False
         for name, last in self.last_lessons.items():
             criteria = self._lesson(name).completion_criteria
-            if self.lessons[name] < last and criteria is not None and self._is_met(name, criteria, progress):
+            if self.lessons[name] < last and criteria is not None and self._is_met(name, criteria, standing):
                 self.lessons[name] += 1
                 self._log_lesson(name)
                 changed = True
@@ -85,13 +93,16 @@ class Curricula:
         lesson = self._lesson(name)
         logger.info("Parameter '%s' is in lesson '%s' and has value '%s'.", name, lesson.name, lesson.value)
 
-    def _is_met(self, name: str, criteria: CompletionCriteria, progress: Mapping[str, float]) -> bool:
-        behavior = criteria.behavior
-        if behavior not in progress or len(self._rewards[behavior]) < criteria.min_lesson_length:
+    def _is_met(
+        self, name: str, criteria: CompletionCriteria, standing: Mapping[str, Mapping[str, float]]
+    ) -> bool:
+        behavior, measure = criteria.behavior, criteria.measure
+        episodes = self._rewards[behavior, "reward" if measure in standing else measure]
+        if behavior not in standing["progress"] or len(episodes) < criteria.min_lesson_length:
             return False
-        if criteria.measure == "progress":
-            return progress[behavior] > criteria.threshold
-        reward = self._mean_rewards.get(behavior, math.nan)
+        if measure in standing:
+            return standing[measure].get(behavior, math.nan) > criteria.threshold
+        reward = self._mean_rewards.get((behavior, measure), math.nan)
         if criteria.signal_smoothing and not math.isnan(reward):
             reward = self._smoothed[name] = _SMOOTHING * self._smoothed[name] + (1 - _SMOOTHING) * reward
         return reward > criteria.threshold
