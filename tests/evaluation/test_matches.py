@@ -13,23 +13,33 @@ from dojo_bridge.cli import main
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.envs.local import LocalEnvironment
 from dojo_bridge.evaluation.comparison import Comparison
+from dojo_bridge.evaluation.exchanges import exchange_of
 from dojo_bridge.evaluation.match import find_teams, play_leg
 from dojo_bridge.evaluation.options import EvaluationOptions
-from dojo_bridge.evaluation.outcomes import GameTracker
 from dojo_bridge.evaluation.policies import ModelPolicy
 from dojo_bridge.evaluation.score import Score
 from dojo_bridge.evaluation.scorer import EpisodeScorer
 from dojo_bridge.evaluation.standings import Match, Standings
-from dojo_bridge.evaluation.tally import Tally
 from dojo_bridge.model_check.model import Model
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Decisions, Endings, Tick
+from dojo_trainers.run.self_play.games import GameTracker
+from dojo_trainers.run.self_play.tally import Tally
 from tests.evaluation import models
 from tests.evaluation.test_eval import PLAYER
 from tests.ports import free_port
 from tests.runs.commands import ROOT, sim
 from tests.runs.games import Duel, Shared, Side
-from tests.self_play.games import Attack, BothLose, Defence, HomeWins, ScriptedDuel, Stalemate, Watched
+from tests.self_play.games import (
+    PAYING,
+    Attack,
+    BothLose,
+    Defence,
+    HomeWins,
+    ScriptedDuel,
+    Stalemate,
+    Watched,
+)
 
 LOGITS = {"right": 30 * np.eye(2), "mostly": np.eye(2), "wrong": -30 * np.eye(2), "left": [[30, 0], [30, 0]]}
 OPTIONS = EvaluationOptions(episodes=1)
@@ -53,7 +63,7 @@ def policy(name):
         (Duel, "right", "wrong", (21, 0, 0, 0)),
         (Duel, "wrong", "right", (0, 0, 21, 0)),
         (HomeWins, "right", "wrong", (11, 0, 10, 0)),
-        (BothLose, "right", "wrong", (10, 0, 11, 0)),
+        (BothLose, "right", "wrong", (0, 21, 0, 0)),
         (ScriptedDuel, "right", "scripted", (0, 21, 0, 0)),
         (ScriptedDuel, "wrong", "scripted", (0, 0, 21, 0)),
         (Stalemate, "right", "random", (0, 21, 0, 21)),
@@ -162,15 +172,24 @@ def test_a_group_plays_on_until_its_last_member_ends():
         rewards = np.array(list(ended.values()), np.float32)
         endings = Endings(np.array(list(ended), int), [], 0 * rewards, np.zeros(len(ended), bool), rewards)
         tick = Tick(Decisions(np.array(deciding, int), [], 0.0 * groups, groups=groups), endings)
-        return Message(0, fresh, [TeamTick(Side.spec, 0, tick)], {})
+        return exchange_of(Message(0, fresh, [TeamTick(Side.spec, 0, tick)], {}))
 
-    tracker = GameTracker(0, ["Side"], games=1)
+    tracker = GameTracker(0, ["Side"], [], games=1)
     assert tracker.observe(message([1, 2, 3], fresh=True)) == []
     assert tracker.observe(message([1, 2, 3], fresh=True)) == []  # the game that was broken off did not count
     assert tracker.observe(message([2], ended={1: -5})) == []
     [outcome] = tracker.observe(message([1, 2, 3], ended={2: 1, 3: 1}))
-    assert (outcome.result, outcome.last_rewards) == (1, [("Side", 1), ("Side", 1)])
+    assert (outcome.by_last, outcome.behaviors) == (1, ("Side", "Side"))
     assert tracker.observe(message([], ended={1: 1, 2: 1, 3: 1})) == []
+
+
+def test_a_match_has_the_same_result_whatever_a_win_and_a_loss_pay():
+    usual, *others = (
+        dojo.evaluate("mostly", opponent="random", sim=sim(game), episodes=200).tally
+        for game in PAYING.values()
+    )
+    assert usual.wins > 1.5 * usual.losses > 0
+    assert others == [usual] * 3
 
 
 def test_other_behaviors_get_the_opponent_or_a_model_of_their_own():

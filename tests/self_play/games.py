@@ -81,3 +81,18 @@ class Watched(Tightrope):
     def reset(self):
         self.starts.append(self.random.random())
         return super().reset()
+
+
+def paying(win, loss):
+    """A duel that pays so for a win and a loss, and their mean for a draw. `--sim` finds it by its name."""
+
+    def earn(self, right):
+        return (win + loss) / 2 + (win - loss) / 2 * Duel.earn(self, right)
+
+    name = f"Pays{len(PAYING)}"
+    PAYING[win, loss] = globals()[name] = type(name, (Duel,), {"earn": earn, "__module__": __name__})
+
+
+PAYING = {}
+for pair in (1, -1), (-0.05, -1), (1, 0.05), (1, 0):
+    paying(*pair)

@@ -5,12 +5,14 @@ import torch
 
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.training import opponents
-from dojo_bridge.training.opponents import FrozenPolicy, Opponents, Side
+from dojo_bridge.training.opponents import Opponents
 from dojo_bridge.wire.specs import behavior_spec
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
 from dojo_trainers.networks.actor import Actor, ActorConfig
 from dojo_trainers.networks.settings import NetworkSettings
+from dojo_trainers.run.self_play.games import Side
+from dojo_trainers.run.self_play.lineup import FrozenPolicy
 
 SPEC = GameSpec("Echo", (Sensor("one", (1,)),), continuous_size=1)
 CPU = torch.device("cpu")

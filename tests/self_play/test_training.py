@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -9,15 +10,14 @@ import torch
 
 from dojo_bridge.envs.local import LocalEnvironment
 from dojo_bridge.training.driver import Driver
-from dojo_bridge.training.snapshots import SNAPSHOTS_FORMAT, elo_change
 from dojo_trainers.config.run_config import read_config
-from dojo_trainers.errors import DojoError
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.folder import RunFolder
+from dojo_trainers.run.self_play.snapshots import SNAPSHOTS_FORMAT, elo_change
 from dojo_trainers.run.start import Launch
 from tests.runs.games import Duel, Side
-from tests.runs.setups import config_of
-from tests.self_play.games import Attack, Defence, HomeWins, Stalemate, TimeUp
+from tests.runs.setups import config_of, curriculum
+from tests.self_play.games import PAYING, Attack, Defence, HomeWins, Stalemate, TimeUp
 from tests.training import TRAINERS, quick_entry, score
 
 AGENTS = 64
@@ -37,14 +37,14 @@ def entry(trainer="fast_ppo", *, max_steps=1100, learning_rate=0.06, more=None, 
 
 
 class Training:
-    def __init__(self, path, entries, resume=False, agents=AGENTS):
+    def __init__(self, path, entries, resume=False, agents=AGENTS, **sections):
         torch.set_num_threads(1)
         torch.manual_seed(0)
         self.folder = RunFolder(path, resume)
         if resume:
             self.folder.read_status()
         self.environment = LocalEnvironment([game(agents, 0) for game in entries])
-        config = read_config(config_of(entries))
+        config = read_config(config_of(entries, **sections))
         self.driver = Driver(self.environment, config, Launch(0, resume), self.folder, [])
         self.self_play = self.driver.self_play
         self.resets = 0
@@ -125,7 +125,7 @@ def test_teams_take_turns_and_only_the_learning_one_makes_steps(tmp_path):
 
 
 def test_opponents_are_drawn_every_swap_steps_from_the_window_and_the_latest(tmp_path, caplog):
-    caplog.set_level(logging.DEBUG, "dojo_bridge.training.self_play")
+    caplog.set_level(logging.DEBUG, "dojo_trainers.run.self_play.schedule")
     keys = {"save_steps": 300, "swap_steps": 70, "window": 2, "play_against_latest_model_ratio": 0.25}
     training = Training(tmp_path, {HomeWins: entry(max_steps=NEVER, more={"buffer_size": 10**5}, **keys)})
     latest = []
@@ -174,15 +174,75 @@ def test_stored_snapshots_of_version_1_open(tmp_path, stopped):
     assert score(training.play().run.folder.model, Side) == 1
 
 
-def test_snapshots_that_cannot_be_used_name_the_way_out(tmp_path, stopped):
+def test_a_run_resumes_without_snapshots_that_cannot_be_used(tmp_path, stopped, caplog):
     content = SNAPSHOTS_FORMAT.read(stopped.snapshots)
     content["snapshots"][0]["weights"].popitem()
-    for damaged in SNAPSHOTS_FORMAT.encode(content), stopped.snapshots.read_bytes()[:-100]:
-        stopped.snapshots.write_bytes(damaged)
-        with pytest.raises(DojoError, match="Remove it to resume"):
-            Training(tmp_path, {Duel: entry()}, resume=True)
-    stopped.snapshots.unlink()
-    assert len(Training(tmp_path, {Duel: entry()}, resume=True).pool.snapshots) == 1
+    for damaged in SNAPSHOTS_FORMAT.encode(content), stopped.snapshots.read_bytes()[:-100], b"", None:
+        stopped.snapshots.unlink() if damaged is None else stopped.snapshots.write_bytes(damaged)
+        training = Training(tmp_path, {Duel: entry()}, resume=True)
+        assert [snapshot.step for snapshot in training.pool.snapshots] == [704]
+    assert caplog.text.count("The snapshots start anew") == 3
+
+
+@pytest.mark.parametrize(("earlier", "steps"), [("snapshots", [0, 224, 704]), ("checkpoint", [0, 224])])
+def test_snapshots_may_be_older_or_newer_than_the_checkpoint(tmp_path, earlier, steps):
+    entries = {Duel: entry(save_steps=200)}
+    first = Training(tmp_path, entries)
+    first.play(lambda: first.run.step > 300).driver.close()
+    path = getattr(first.run.folder, earlier)
+    kept = path.read_bytes()
+    second = Training(tmp_path, entries, resume=True)
+    second.play(lambda: second.run.step > 700).driver.close()
+    path.write_bytes(kept)
+    third = Training(tmp_path, entries, resume=True)
+    assert [snapshot.step for snapshot in third.pool.snapshots] == steps
+    assert score(third.play().run.folder.best_model, Side) == 1
+
+
+def test_ratings_and_matches_are_the_same_whatever_a_win_and_a_loss_pay(tmp_path, caplog):
+    """With no learning rate to speak of, every run plays the same games."""
+    caplog.set_level(logging.INFO)
+    found = []
+    for game in PAYING.values():
+        caplog.clear()
+        training = Training(tmp_path / game.__name__, {game: entry(team_change=400, learning_rate=1e-12)})
+        found.append((training.play().pool.latest.elo, matches_in(caplog)))
+    assert found[0][0] != 1200
+    assert any(percent != 50 for _, _, percent, _ in found[0][1])
+    assert found == [found[0]] * 4
+
+
+def matches_in(caplog):
+    return [record.args[1:] for record in caplog.records if "games, the model" in record.msg]
+
+
+def spoil(run):
+    with torch.no_grad():
+        for weights in run.learner.actor.network.head.parameters():
+            weights.neg_()
+
+
+def test_a_narrow_loss_shows_nothing_but_the_next_match_is_against_the_same_model(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    keys = entry(max_steps=3000, learning_rate=1e-12, more={"eval_interval": 300})
+    training, lost = Training(tmp_path, {Duel: keys}), []
+    while not training.driver.finished:
+        training.tick()
+        if matches_in(caplog):
+            lost += matches_in(caplog)
+            assert training.run.best.step == training.run.step
+        caplog.clear()
+    rivals = [(one[3], other[3]) for one, other in pairwise(lost) if one[2] < 50]
+    assert rivals
+    assert all(one == other for one, other in rivals)
+
+
+def test_a_lesson_ends_by_the_rating(tmp_path):
+    training = Training(tmp_path, {HomeWins: entry()}, **curriculum(1, 2, measure="elo", threshold=1250))
+    while training.pool.latest.elo <= 1250:
+        assert training.driver._curricula.lessons == {"pay": 0}
+        training.tick()
+    assert training.driver._curricula.lessons == {"pay": 1}
 
 
 @pytest.mark.parametrize("games", [[Duel], [Attack, Defence]], ids=["symmetric", "asymmetric"])
@@ -192,9 +252,7 @@ def test_a_model_that_loses_its_match_does_not_become_the_best(tmp_path, games, 
     run = training.run
     training.play(lambda: run.step >= 1100 - AGENTS)
     good = run.best
-    with torch.no_grad():
-        for weights in run.learner.actor.network.head.parameters():
-            weights.neg_()
+    spoil(run)
     training.play()
 
     assert score(run.folder.model, Side) < 0.5 < score(run.folder.best_model, Side)
@@ -206,8 +264,7 @@ def test_eval_interval_sets_the_time_between_matches_and_they_make_no_steps(tmp_
     caplog.set_level(logging.INFO)
     more = {"eval_interval": 300, "judge_episodes": 200}
     training = Training(tmp_path, {HomeWins: entry(more=more)}).play()
-    matches = [record.args[1:] for record in caplog.records if "games, the model" in record.msg]
-    assert matches == [
+    assert matches_in(caplog) == [
         (200, 640, 50, 320),
         (200, 960, 50, 640),
         (200, 1120, 50, 960),
@@ -216,7 +273,7 @@ def test_eval_interval_sets_the_time_between_matches_and_they_make_no_steps(tmp_
 
 
 def test_a_match_whose_games_never_end_is_given_up(tmp_path, monkeypatch):
-    monkeypatch.setattr("dojo_bridge.training.challenge.PATIENCE", 5)
+    monkeypatch.setattr("dojo_trainers.run.self_play.challenge.PATIENCE", 5)
     training = Training(tmp_path, {Stalemate: entry(team_change=600)}).play()
     assert training.run.best.step == training.run.step
 

@@ -21,9 +21,9 @@ from dojo_bridge.evaluation.scene import Scene
 from dojo_bridge.evaluation.score import Score
 from dojo_bridge.evaluation.scorer import EpisodeScorer
 from dojo_bridge.evaluation.standings import Match, Standings
-from dojo_bridge.evaluation.tally import Tally
 from dojo_bridge.evaluation.watchers import Video
 from dojo_trainers.errors import DojoError
+from dojo_trainers.run.self_play.tally import Tally
 
 
 def play_contest(models: Sequence[Path], options: EvaluationOptions) -> Comparison | Standings:
@@ -86,7 +86,6 @@ class _Contest:
             return Comparison(self._options, {name: self._score(name, on_episode) for name in names})
 
     def _play_match(self, model: Policy, opponent: Policy, on_game: Callable[[], None]) -> Tally:
-        """One team's rewards score both legs, so a game that pays both sides alike favours neither."""
         options, teams, away_games = self._options, self.teams, self._away_games
         play = partial(play_leg, others=self._others, max_steps=options.max_steps, on_game=on_game)
         environment = self._scene.environment(next(self._starts))

@@ -5,13 +5,15 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from dojo_bridge.envs.interface import EditorStoppedError, Environment, Message
-from dojo_bridge.evaluation.outcomes import GameTracker
+from dojo_bridge.evaluation.exchanges import exchange_of
 from dojo_bridge.evaluation.policies import Policy, RandomPolicy
 from dojo_bridge.evaluation.router import PolicyRouter
 from dojo_bridge.evaluation.scorer import MESSAGES_TO_WAIT_FOR_BEHAVIOR, Moment, Watcher, choose_behavior
-from dojo_bridge.evaluation.tally import Tally
 from dojo_sims.game import Decisions, Endings, GameSpec
 from dojo_trainers.errors import DojoError
+from dojo_trainers.run.self_play.games import GameTracker
+from dojo_trainers.run.self_play.outcomes import Outcome, results_of
+from dojo_trainers.run.self_play.tally import Tally
 
 _SURVEY_MESSAGES = 50  # enough for every agent of a usual decision period to ask
 
@@ -24,7 +26,7 @@ class Teams(NamedTuple):
 
     @property
     def home(self) -> int:
-        """The team by whose rewards games are scored."""
+        """The team for which games are scored."""
         return min(self.by_behavior[self.behavior])
 
     @property
@@ -76,19 +78,20 @@ def play_leg(
             return home if behavior == teams.behavior else None
         return away if behavior in opposing else None
 
-    router, tracker = PolicyRouter(find), GameTracker(teams.home, [teams.behavior], games, max_steps)
-    results: list[float] = []
+    router = PolicyRouter(find)
+    tracker = GameTracker(teams.home, [teams.behavior], opposing, games, max_steps)
+    outcomes: list[Outcome] = []
     first_episode = None if watcher is None else _FirstEpisode(teams, watcher)
     try:
         (message,) = environment.reset()
         while True:
             if first_episode is not None:
                 first_episode.follow(message)
-            for outcome in tracker.observe(message):
-                results.append(outcome.result)
+            for outcome in tracker.observe(exchange_of(message)):
+                outcomes.append(outcome)
                 on_game()
-            if len(results) == games:
-                return Tally.of(results, tracker.cut_off)
+            if len(outcomes) == games:
+                return Tally.of(results_of(outcomes), tracker.cut_off)
             if message.fresh:
                 router.forget_episodes()
             actions = list(map(router.act, message.ticks))

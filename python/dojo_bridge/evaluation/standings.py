@@ -5,8 +5,8 @@ from statistics import NormalDist
 from typing import Any, NamedTuple
 
 from dojo_bridge.evaluation.options import EvaluationOptions
-from dojo_bridge.evaluation.tally import Tally
 from dojo_bridge.evaluation.wording import aligned, manner, short_names, verdict
+from dojo_trainers.run.self_play.tally import Tally
 
 
 class Match(NamedTuple):

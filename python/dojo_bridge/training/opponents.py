@@ -1,38 +1,22 @@
 """Acting for the teams that do not learn. It knows nothing of ratings, or of where weights come from."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
-from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.training.behavior import masks_of, no_actions
 from dojo_sims.game import Actions, Tick
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.run.acting import act, preprocess
+from dojo_trainers.run.self_play.games import Side
+from dojo_trainers.run.self_play.lineup import FrozenPolicy, Lineup, Weights
 from dojo_trainers.run.slots import AgentSlots
 from dojo_trainers.storage.pictures import concatenate
 
-Weights = Mapping[str, Tensor]  # an actor's state, which is never written to
-
-
-class Side(NamedTuple):
-    """The agents of one behavior on one team, in all players."""
-
-    behavior: str
-    team: int
-
-
-class FrozenPolicy(NamedTuple):
-    weights: Weights
-    epsilon: float | None  # as `act` takes it
-
-
-Lineup = Mapping[Side, FrozenPolicy]  # a side that is not in it learns
 Answer = Callable[[Sequence[Message]], list[list[Actions]]]
 
 

@@ -1,11 +1,11 @@
 """The match in which a team's newest models take on the best ones so far."""
 
 from collections.abc import Collection, Mapping
-from statistics import fmean
 
-from dojo_bridge.envs.interface import Message
-from dojo_bridge.evaluation.outcomes import GameTracker
-from dojo_bridge.training.opponents import FrozenPolicy, Side
+from dojo_trainers.run.self_play.games import Exchange, GameTracker, Side
+from dojo_trainers.run.self_play.lineup import FrozenPolicy
+from dojo_trainers.run.self_play.outcomes import Outcome, results_of
+from dojo_trainers.run.self_play.tally import Tally
 
 PATIENCE = 20_000  # messages of each player in which no game ends; two frozen policies can stall for ever
 
@@ -14,11 +14,12 @@ class Challenge:
     """Two legs, both scored for the same team: it plays with the challengers, then with the best.
 
     Where a behavior is on other teams too, those get the other model, so the two meet with sides swapped.
-    Where it is not, both meet the same opponents. The scene must be reset before each leg.
+    Where it is not, both meet the same opponents.
     """
 
     def __init__(
         self,
+        tracker: GameTracker,
         team: int,
         challengers: Mapping[str, FrozenPolicy],
         best: Mapping[str, FrozenPolicy],
@@ -27,8 +28,9 @@ class Challenge:
     ) -> None:
         """The policies are by behavior. `others` has one for each, and serves those that challenge nobody."""
         self.behaviors = list(challengers)
-        self.legs: list[list[float]] = []  # the results so far
+        self.legs: list[list[Outcome]] = []
         self.decisions = 0  # of the team
+        self._tracker = tracker
         self._team = team
         self._rivals = challengers, best
         self._others = others
@@ -39,15 +41,16 @@ class Challenge:
     def leg_is_over(self) -> bool:
         return len(self.legs[-1]) >= self._games or self._waited > PATIENCE * max(len(self._players), 1)
 
-    @property
-    def score(self) -> float:
-        """Of the challengers: above a half if they did better. Games that never ended are draws."""
-        first, second = (fmean([*leg, *[0.5] * (self._games - len(leg))]) for leg in self.legs)
-        return (1 + first - second) / 2
+    def tally(self, ends_decide: bool) -> Tally:
+        """For the challengers. Games that never ended are draws."""
+        results = results_of([*self.legs[0], *self.legs[1]], ends_decide)
+        first, second = results[: len(self.legs[0])], results[len(self.legs[0]) :]
+        unfinished = Tally(draws=2 * self._games - len(results))
+        return Tally.total([Tally.of(first), Tally.of(second).swapped, unfinished])
 
     def begin_leg(self) -> None:
         self.legs.append([])
-        self._tracker = GameTracker(self._team, self._others, self._games)
+        self._tracker.count_anew(self._team, self._games)
         self._waited = 0
         self._players: set[int] = set()
 
@@ -56,11 +59,9 @@ class Challenge:
         playing = {side: {**self._others, **(home if side.team == self._team else away)} for side in sides}
         return {side: each[side.behavior] for side, each in playing.items() if side.behavior in each}
 
-    def observe(self, message: Message) -> None:
-        self._players.add(message.player)
-        self.decisions += sum(
-            len(tick.deciding.agents) for _, team, tick in message.ticks if team == self._team
-        )
-        outcomes = self._tracker.observe(message)
-        self.legs[-1] += [outcome.result for outcome in outcomes]
+    def observe(self, exchange: Exchange) -> None:
+        self._players.add(exchange.player)
+        self.decisions += sum(len(each.deciding) for each in exchange.reports if each.side.team == self._team)
+        outcomes = self._tracker.observe(exchange)
+        self.legs[-1] += outcomes
         self._waited = 0 if outcomes else self._waited + 1

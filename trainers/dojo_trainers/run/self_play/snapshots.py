@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dojo_bridge.training.opponents import Weights
-from dojo_trainers.errors import DamagedError, DojoError
+from dojo_trainers.errors import DamagedError
 from dojo_trainers.formats import TorchFormat
 from dojo_trainers.run.run import Run
+from dojo_trainers.run.self_play.lineup import Weights
 
 logger = logging.getLogger(__name__)
 
@@ -64,20 +64,21 @@ class SnapshotPool:
         SNAPSHOTS_FORMAT.write(self.run.folder.snapshots, content)
 
     def read(self) -> int | None:
-        """For a resume. Returns the team that was learning."""
+        """For a resume. Returns the team that was learning. Training does not depend on this file."""
         path, step = self.run.folder.snapshots, self.run.step
         if not path.exists():
             logger.info("%s has no saved snapshots, so they start from the resumed model.", self.run.name)
             return None
-        way_out = "Remove it to resume, and the snapshots start anew."
         try:
             content = SNAPSHOTS_FORMAT.read(path)
+            saved = [Snapshot(**snapshot) for snapshot in content["snapshots"]]
+            shapes = _shapes(self.refresh().weights)
+            if any(_shapes(snapshot.weights) != shapes for snapshot in saved):
+                raise DamagedError(f"{path} holds another network than the checkpoint beside it.")
         except DamagedError as error:
-            raise DojoError(f"{error} {way_out}") from None
-        saved = [Snapshot(**snapshot) for snapshot in content["snapshots"]]
-        if any(_shapes(snapshot.weights) != _shapes(self.refresh().weights) for snapshot in saved):
-            raise DojoError(f"{path} holds another network than the checkpoint beside it. {way_out}")
-        # An earlier checkpoint may have been put in the place of the last.
+            logger.warning("%s The snapshots start anew from the resumed model.", error)
+            return None
+        # The run may have fallen back to an earlier checkpoint.
         self.snapshots.extend(snapshot for snapshot in saved if snapshot.step <= step)
         self.turn_began = min(content["turn_began"], step)
         return content["learning_team"]

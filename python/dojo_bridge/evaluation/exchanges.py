@@ -1,0 +1,23 @@
+"""A player's message as matches and self-play read it."""
+
+from typing import Any
+
+import numpy as np
+
+from dojo_bridge.envs.interface import Message
+from dojo_sims.game import Decisions, Endings
+from dojo_trainers.run.self_play.games import Exchange, Report, Side
+
+
+def exchange_of(message: Message) -> Exchange:
+    reports = []
+    for spec, team, (deciding, ended) in message.ticks:
+        groups = np.zeros_like(deciding.agents) if deciding.groups is None else deciding.groups
+        endings = [] if ended is None else _rows(ended, ended.interrupted)
+        reports.append(Report(Side(spec.behavior, team), endings, _rows(deciding, groups)))
+    return Exchange(message.player, message.fresh, reports)
+
+
+def _rows(part: Decisions | Endings, last_column: np.ndarray) -> list[tuple[int, float, Any]]:
+    rewards = part.rewards if part.group_rewards is None else part.rewards + part.group_rewards
+    return list(zip(part.agents.tolist(), rewards.tolist(), last_column.tolist(), strict=True))
