@@ -3,6 +3,7 @@
 import sys
 import threading
 from contextlib import suppress
+from functools import partial
 
 import psutil
 
@@ -47,4 +48,4 @@ def _join(head: str, host: str, cpus: str, folder: str) -> str:
 
 if __name__ == "__main__":
     del sys.path[0]  # the other benchmarks' names would hide packages
-    keep_node(lambda: _join(*sys.argv[1:]), sys.argv[-1])
+    keep_node(partial(_join, *sys.argv[1:-1]), sys.argv[-1])

@@ -17,6 +17,7 @@ from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.record import SceneSettings
 from dojo_bridge.sweep.trial import Job, run_trial
 from dojo_trainers.config.run_config import read_config
+from dojo_trainers.run.folder import BehaviorFolder
 from tests.evaluation import models
 from tests.ports import free_port
 from tests.runs.commands import ROOT, SCRIPTS, sim
@@ -132,6 +133,20 @@ def test_a_trial_in_process_is_scored_with_its_groups_reward(tmp_path):
     *news, last = run_trial(Job(plan, {}, seed=0, run_id="trial", threads=1, directory=ROOT), tmp_path)
     assert (last.error, last.score) == (None, 2)
     assert any(each.rewards for each in news)  # read from the training's log, to stop poor candidates
+
+
+@pytest.mark.parametrize("keys", [{}, {"save_replay_buffer": True}])
+def test_a_finished_trial_keeps_its_replay_only_if_the_config_asks(tmp_path, monkeypatch, keys):
+    def train(runner):
+        (folder := BehaviorFolder(runner.folder / "Side")).path.mkdir(parents=True)
+        for path in folder.replay, folder.checkpoint:
+            path.write_text("saved")
+        yield from ()
+
+    monkeypatch.setattr("dojo_bridge.sweep.trial._Runner.train_and_score", train)
+    plan = make_plan(tmp_path, SceneSettings(sim=sim(Shared)), base=side_config("dqn", **keys))
+    [last] = run_trial(Job(plan, {}, seed=0, run_id="trial", threads=1, directory=ROOT), tmp_path)
+    assert {piece.path for piece in last.pieces} == {"Side/checkpoint.pt", *["Side/replay.bin"] * len(keys)}
 
 
 def test_a_self_play_trial_scores_its_share_of_the_points(tmp_path):

@@ -242,6 +242,19 @@ def test_the_workers_share_an_evaluation(training):
     assert evaluation.rewards == [10] * (2 * AGENTS - 1)
 
 
+def test_an_episode_that_outlasts_its_evaluation_counts_with_its_whole_reward(training, monkeypatch):
+    monkeypatch.setattr("dojo_trainers.run.evaluation.LONGEST_EPISODE", 4)
+    entry = quick_entry("dqn", eval_interval=100, judge_episodes=AGENTS, max_steps=10**5)
+    training = training(config_of({Endless: entry}), Endless)
+    training.play(lambda: training.run.evaluation is not None)
+    evaluation = training.run.evaluation
+    training.play(lambda: not evaluation.missing)
+    step = training.run.step
+    training.play(lambda: training.run.step > step + 20 * AGENTS)
+    assert evaluation.cut_rewards == [3] * AGENTS
+    assert min(training.values.of[REWARD]) >= 9
+
+
 def test_the_most_recent_value_of_a_statistic_comes_from_the_first_worker_that_plays(training):
     def report(level):
         stats = [(0, {"Level": [(level, Aggregation.MOST_RECENT)]})]

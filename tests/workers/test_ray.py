@@ -13,7 +13,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from dojo_bridge.cluster.connection import LOOPBACK, head_command, running_node
+from dojo_bridge.cluster.connection import LOOPBACK, cluster_at, environment_with, head_command, running_node
+from dojo_trainers.errors import DojoError
 from tests.runs.commands import DIRECT, ROOT
 from tests.runs.games import Side
 from tests.runs.setups import side_config
@@ -82,6 +83,8 @@ def test_a_run_outlives_a_player_and_a_worker_then_saves_at_ctrl_c_and_leaves_no
     links = [link for link in psutil.net_connections("tcp") if link.pid in pids]
     addresses = {address.ip for link in links for address in (link.laddr, link.raddr) if address}
     assert set() < addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+    assert {path.stat().st_mode & 0o777 for path in temporary.iterdir()} == {0o700}
+    assert list(temporary.glob("ray*/*/session_latest/sockets/raylet"))
 
     first, second = players(command)
     first.kill()
@@ -115,7 +118,13 @@ def test_a_killed_command_leaves_no_player_or_folder_on_a_cluster(project, tempo
     variables = VARIABLES | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
     head = ["env", *map("=".join, variables.items()), *head_command(LOOPBACK, 1)]
     with running_node(head) as (address, pid):
-        command = start(project, temporary, "--workers=1", f"--address={address}", variables=variables)
+        flags = "--workers=1", f"--address={address}"
+        wrong = partial(prepare, temporary, variables | {"RAY_AUTH_TOKEN": "wrong"})
+        refused = project.start(DIRECT, CONFIG, *flags, games=[Side], prepare=wrong)
+        assert re.fullmatch(r"Cannot join the Ray cluster at .*token.*\n", refused.refuses())
+        assert len(refused.output.splitlines()) < 5
+
+        command = start(project, temporary, *flags, variables=variables)
         node = psutil.Process(pid)
         [player] = players(node)
         started = [player.parent(), *player.parent().children()]
@@ -123,3 +132,28 @@ def test_a_killed_command_leaves_no_player_or_folder_on_a_cluster(project, tempo
         command.send(signal.SIGKILL)
         assert not living(started)
         assert not logs.exists()
+
+
+def test_a_run_saves_and_says_why_it_ends_when_its_own_node_is_killed(project, temporary):
+    command = start(project, temporary, "--workers=1")
+    started, reached = processes(command), int(re.findall(r"Step: (\d+)", command.output)[-1])
+    [node] = (process for process in started if process.name() == "raylet")
+    node.kill()
+    assert command.refuses().startswith("Ray has stopped on this machine")
+    assert project.results(Side).checkpoint.step >= reached
+    assert not living(started)
+    assert not list(temporary.iterdir())
+
+
+def test_variables_that_others_set_meanwhile_stay(monkeypatch):
+    monkeypatch.setattr(os, "environ", {"OURS": "before", "THEIRS": "before", "REMOVED": "before"})
+    with environment_with({"OURS": "during", "ONLY_OURS": "during"}):
+        os.environ.update(THEIRS="changed", ADDED="new")
+        del os.environ["REMOVED"]
+    assert os.environ == {"OURS": "before", "THEIRS": "changed", "ADDED": "new"}
+
+
+def test_a_ray_that_ignores_tokens_is_refused(monkeypatch):
+    monkeypatch.setattr("dojo_bridge.cluster.connection.version", lambda _: "2.51.1")
+    with pytest.raises(DojoError, match=r"Ray 2\.51\.1 would let anyone join"), cluster_at(None):
+        pass

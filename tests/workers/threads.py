@@ -4,11 +4,8 @@ import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
+from dojo_bridge.cluster.relay import ActorLostError
 from dojo_bridge.training.workers.worker import RolloutWorker
-
-
-class LostError(Exception):
-    pass
 
 
 class _Guest(RolloutWorker):
@@ -28,7 +25,7 @@ class ThreadWorker:
             return self._calls.submit(self._worker.exchange, orders)
         call = Future()
         if self.fate == "lost":
-            call.set_exception(LostError("Its node is gone."))
+            call.set_exception(ActorLostError("Its node is gone."))
         return call
 
     def close(self):
@@ -36,9 +33,6 @@ class ThreadWorker:
 
     def kill(self):
         self.close().result()
-
-    def is_lost(self, error):
-        return isinstance(error, LostError)
 
 
 class Cluster:

@@ -3,23 +3,29 @@
 import logging
 import os
 import secrets
+import shutil
 import signal
 import site
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import gettempdir, mkdtemp
+from typing import NamedTuple
 
 from dojo_bridge.cluster import head
 from dojo_trainers.errors import DojoError
 
 LOOPBACK = "127.0.0.1"
+NODE_LOST = "Ray has stopped on this machine, or has lost its head. Add --resume to go on."
+_FIRST_WITH_TOKENS = (2, 52)
 _CONNECT_SECONDS = 10
-_LONGEST_TEMPORARY_PATH = 23  # Ray adds 80 characters, and a socket's path may have 103 on macOS
+_WATCH_SECONDS = 1
+_LONGEST_TEMPORARY_PATH = 21  # 82 characters are added, and a socket's path may have 103 on macOS
 _HOMES = ("HOME", "USERPROFILE")
 # Despite its name, this holds on any system. Without it Ray trades 127.0.0.1 for an outward address.
 _STAY_ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
@@ -29,15 +35,23 @@ _TOKEN = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
 _SPARE_CHILDREN = {"env_vars": {"RAY_kill_child_processes_on_worker_exit": "false"}}
 
 
+class Cluster(NamedTuple):
+    address: str
+    access: Mapping[str, str]  # the environment variables that joining it takes
+    restored: Mapping[str, str]  # those that its workers need put back
+
+
 @contextmanager
-def connected(address: str | None, cpus: int | None = None) -> Iterator[dict[str, str]]:
-    """Yields the environment variables that Ray's workers need put back. `cpus` is for a Ray of our own."""
+def cluster_at(address: str | None, cpus: int | None = None) -> Iterator[Cluster]:
+    """With no address it is a Ray of our own, with these `cpus`."""
+    if tuple(map(int, (installed := version("ray")).split(".")[:2])) < _FIRST_WITH_TOKENS:
+        raise DojoError(f"Ray {installed} would let anyone join. Install mlagents-dojo[sweep] to upgrade it.")
     if address is not None:
-        with _joined(address):
-            yield {}
+        check_address(address)
+        yield Cluster(address, {}, {})
         return
-    with environment_with(_TOKEN), running_node(head_command(LOOPBACK, cpus)) as (own, _), _joined(own):
-        yield dict.fromkeys(_HOMES, str(Path.home()))
+    with running_node(head_command(LOOPBACK, cpus), _TOKEN) as (own, _):
+        yield Cluster(own, _TOKEN, dict.fromkeys(_HOMES, str(Path.home())))
 
 
 def head_command(host: str, cpus: int | None) -> list[str]:
@@ -45,7 +59,9 @@ def head_command(host: str, cpus: int | None) -> list[str]:
 
 
 @contextmanager
-def running_node(command: Sequence[str]) -> Iterator[tuple[str, int]]:
+def running_node(
+    command: Sequence[str], variables: Mapping[str, str] | None = None
+) -> Iterator[tuple[str, int]]:
     """A node of Ray that contacts nobody, and leaves no process or file even if we are killed.
 
     The command calls `keep_node`, and gets a folder as its last argument. Yields what it says, and its pid.
@@ -61,7 +77,7 @@ def running_node(command: Sequence[str]) -> Iterator[tuple[str, int]]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        env={**os.environ, **switches, **dict.fromkeys((*_HOMES, "TMPDIR"), folder)},
+        env={**os.environ, **(variables or {}), **switches, **dict.fromkeys((*_HOMES, "TMPDIR"), folder)},
         text=True,
         start_new_session=True,  # so that Ray outlasts Ctrl+C and a closed terminal, until we have saved
     ) as process:
@@ -72,6 +88,7 @@ def running_node(command: Sequence[str]) -> Iterator[tuple[str, int]]:
                     yield line.removeprefix(head.STARTED).strip(), process.pid
                 finally:
                     process.communicate("\n")  # a forked child of ours may hold its input open
+                    shutil.rmtree(folder, ignore_errors=True)  # in case it was killed
                 return
             said += line
         raise DojoError(f"Ray did not start. If the machine is busy, try again. {said.strip()}")
@@ -92,8 +109,7 @@ def check_address(address: str) -> None:
 
 
 @contextmanager
-def _joined(address: str) -> Iterator[None]:
-    check_address(address)
+def joined(address: str) -> Iterator[None]:
     local = address.rpartition(":")[0] in (LOOPBACK, "localhost", "[::1]")
     with environment_with(_STAY_ON_LOOPBACK if local else {}):
         import ray
@@ -119,6 +135,41 @@ def _joined(address: str) -> Iterator[None]:
             ray.shutdown()
 
 
+def own_node() -> tuple[str, int]:
+    """Where the node listens through which this process has joined."""
+    import ray
+
+    own = ray.get_runtime_context().get_node_id()
+    [node] = (each for each in ray.nodes() if each["NodeID"] == own)
+    return node["NodeManagerAddress"], node["NodeManagerPort"]
+
+
+def node_is_lost(node: tuple[str, int]) -> bool:
+    """One that is only slow to answer is not."""
+    try:
+        socket.create_connection(node, _CONNECT_SECONDS).close()
+    except OSError as error:
+        return isinstance(error, ConnectionRefusedError)
+    return False
+
+
+@contextmanager
+def when_node_is_lost(act: Callable[[], object]) -> Iterator[None]:
+    """Ray would leave whatever is asked of it waiting for ever."""
+    node, left = own_node(), threading.Event()
+
+    def watch() -> None:
+        while not left.wait(_WATCH_SECONDS):
+            if node_is_lost(node) and not left.is_set():
+                act()
+
+    threading.Thread(target=watch, name="node", daemon=True).start()
+    try:
+        yield
+    finally:
+        left.set()
+
+
 @contextmanager
 def _keeping_signal_handler() -> Iterator[None]:
     """Ray would make SIGTERM exit at once, with nothing saved."""
@@ -132,10 +183,14 @@ def _keeping_signal_handler() -> Iterator[None]:
 
 @contextmanager
 def environment_with(variables: Mapping[str, str]) -> Iterator[None]:
-    before = dict(os.environ)
+    """Afterwards only these are put back, so that what others set meanwhile stays."""
+    before = {name: os.environ.get(name) for name in variables}
     os.environ.update(variables)
     try:
         yield
     finally:
-        os.environ.clear()
-        os.environ.update(before)
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

@@ -9,6 +9,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -17,13 +18,17 @@ OBJECT_STORE_BYTES = 256 * 2**20  # only small pieces pass through it; Ray would
 STARTED = "Started: "
 
 
-def keep_node(start: Callable[[], str], folder: str) -> None:
-    """Prints what `start` gives, and never returns. Ray's own shutdown misses the agents of a node."""
+def keep_node(start: Callable[[str], str], folder: str) -> None:
+    """Prints what `start` gives, and never returns. Ray's own shutdown misses the agents of a node.
+
+    Ray opens the folder that it is given to all users, so `start` gets one inside the private `folder`.
+    """
+    inner = Path(folder, "r")
     try:
-        print(STARTED + start(), flush=True)
+        print(STARTED + start(str(inner)), flush=True)
         sys.stdin.readline()
     except Exception as error:  # Ray raises a bare one when its fixed wait for a node is over
-        logs = Path(folder).glob("session_latest/logs/raylet.err")
+        logs = inner.glob("session_latest/logs/raylet.err")
         print(error, *(log.read_text("utf-8", "replace")[:500] for log in logs), sep="\n", flush=True)
     finally:
         found: set[psutil.Process] = set()  # one whose parent dies meanwhile is no longer a descendant
@@ -53,4 +58,4 @@ def _start_head(host: str, cpus: str, folder: str) -> str:
 
 
 if __name__ == "__main__":
-    keep_node(lambda: _start_head(*sys.argv[1:]), sys.argv[-1])
+    keep_node(partial(_start_head, *sys.argv[1:-1]), sys.argv[-1])

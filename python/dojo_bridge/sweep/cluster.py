@@ -1,10 +1,13 @@
 """The Ray of a sweep, and whether its nodes can run the trials."""
 
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
-from dojo_bridge.cluster import connection
+from dojo_bridge.cluster.connection import NODE_LOST, cluster_at, environment_with, joined, when_node_is_lost
+from dojo_bridge.cluster.relay import relay_to
 from dojo_trainers.errors import DojoError
 
 
@@ -17,7 +20,7 @@ class Resources(NamedTuple):
 @contextmanager
 def connected(address: str | None, resources: Resources, player: str | None) -> Iterator[dict[str, str]]:
     """Yields the environment variables that trials need put back."""
-    with connection.connected(address) as environment:
+    with _joined(address) as environment:
         import ray
 
         nodes = [
@@ -41,7 +44,23 @@ def connected(address: str | None, resources: Resources, player: str | None) -> 
 
 def local_ray(cpus: int | None = None) -> AbstractContextManager[dict[str, str]]:
     """A Ray that listens on loopback only, contacts nobody, and leaves no file behind."""
-    return connection.connected(None, cpus)
+    return _joined(None, cpus)
+
+
+@contextmanager
+def _joined(address: str | None, cpus: int | None = None) -> Iterator[dict[str, str]]:
+    with cluster_at(address, cpus) as cluster:
+        if address is not None:
+            with relay_to(cluster):  # first, so that a refusal comes without Ray's many warnings
+                pass
+        with environment_with(cluster.access), joined(cluster.address), when_node_is_lost(_give_up):
+            yield dict(cluster.restored)
+
+
+def _give_up() -> None:
+    """Tune cannot be stopped without its node. Each score is on disk, and the watchdogs clear up."""
+    print(f"error: {NODE_LOST}", file=sys.stderr, flush=True)
+    os._exit(1)
 
 
 def node_name(host: str, node_id: str) -> str:

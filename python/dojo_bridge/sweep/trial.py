@@ -23,6 +23,7 @@ from dojo_bridge.evaluation.scorer import GROUP_REWARD
 from dojo_bridge.sweep.child import kept_child
 from dojo_bridge.sweep.folder import Piece
 from dojo_bridge.sweep.record import Plan
+from dojo_trainers.config.run_config import read_config
 from dojo_trainers.errors import DojoError
 from dojo_trainers.files import EVENT_FILES
 
@@ -64,6 +65,7 @@ def run_trial(job: Job, scratch: Path) -> Generator[News, None, None]:
             last = News(score=(yield from runner.train_and_score()))
         except (DojoError, OSError) as error:
             last = News(error=str(error))
+        runner.drop_replays()
         pieces: list[Piece] = []
         for piece in _pieces(runner.folder, runner.folder.rglob("*"), {}):
             pieces.append(piece)
@@ -109,6 +111,13 @@ class _Runner:
         if plan.evaluation.opponent is not None:
             return result["ranking"][0]["score"]
         return result["mean_reward"] + result["stats"].get(GROUP_REWARD, 0.0)  # what training maximised
+
+    def drop_replays(self) -> None:
+        """They serve only a resume, and would fill the disk. Those that the config asks for by name stay."""
+        config = read_config(self._job.plan.config_with(self._job.values))
+        for path in self.folder.glob("*/replay*"):
+            if not config.entry(path.parent.name).get("hyperparameters", {}).get("save_replay_buffer"):
+                path.unlink()
 
     def _command(self, arguments: list[str], output: Path) -> Iterator[News]:
         job = self._job

@@ -191,6 +191,7 @@ def _record_segment(run: Run, segment: Segment, launch: int) -> None:
     if segment.decided is not None:
         episodes, places = np.unique(segment.decided.episodes, return_inverse=True)
         slots = run.slots.enter([(launch, episode) for episode in episodes.tolist()])
+        run.slots.rewards[slots] += np.bincount(places, segment.decided.earned)
         run.record(slots[places], run.lag.admit(segment.decided.rows, segment.round))
     if segment.ended is not None:
         agents = [(launch, episode) for episode in segment.ended.episodes.tolist()]

@@ -75,6 +75,7 @@ class Orders:
 class Decided(NamedTuple):
     episodes: np.ndarray  # for each row, as the worker numbers them
     rows: Rows
+    earned: np.ndarray  # for the first row after a cut evaluation, the reward until then; else 0
 
 
 class Ended(NamedTuple):

@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
+from dojo_bridge.cluster.relay import ActorLostError
 from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.training.hosted import Answering
 from dojo_bridge.training.workers.actors import RayWorker
@@ -103,7 +104,7 @@ class WorkerPool:
         return None
 
     def _receive(self, member: _Member) -> None:
-        if (error := member.call.exception()) is not None and member.worker.is_lost(error):
+        if isinstance(error := member.call.exception(), ActorLostError):
             cause = str(error).strip().rpartition("\n")[2].partition(". ")[0].rstrip(".")
             self._replace(member, f"was lost: {cause}.")
             return

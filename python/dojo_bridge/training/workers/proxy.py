@@ -49,8 +49,9 @@ class RunProxy(ActingRun):
         # Whether a group has ended is read from who is still playing, so its next episode must come later.
         if self.uses_groups and (self._ended or self._abandoned):
             self._close_segment()
+        earned = self.slots.rewards[slots] * (self.slots.decisions[slots] == 0)
         self.slots.add_decisions(slots, rows.rewards)
-        self._decided.append(Decided(self.slots.episodes[slots], rows))
+        self._decided.append(Decided(self.slots.episodes[slots], rows, earned))
         self.step_count += len(slots)
         self.nbytes += sum(sensor.nbytes for sensor in rows.observations)
 
@@ -81,8 +82,8 @@ class RunProxy(ActingRun):
     def _close_segment(self) -> None:
         decided = ended = None
         if self._decided:
-            episodes, rows = zip(*self._decided, strict=True)
-            decided = Decided(np.concatenate(episodes), join_rows(rows))
+            episodes, rows, earned = zip(*self._decided, strict=True)
+            decided = Decided(np.concatenate(episodes), join_rows(rows), np.concatenate(earned))
         if self._ended:
             episodes, rows, interrupted = zip(*self._ended, strict=True)
             ended = Ended(np.concatenate(episodes), join_rows(rows), np.concatenate(interrupted))
