@@ -68,3 +68,20 @@ def test_a_file_that_is_no_config_is_refused(read, case):
     text, words = REFUSED[case]
     with pytest.raises(DojoError, match=words):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["a:\n\xa0\xa0b: 1", "a: 1\nb:\xa02", "a: 1\nb: 2\xa0", "a:\n  -\xa01", "a: 1\n\xa0\nb: 2"]
+)
+def test_a_no_break_space_is_named_with_its_line(read, text):
+    with pytest.raises(DojoError, match=r"no-break space \(U\+00A0\) in line 2"):
+        read(text)
+
+
+def test_an_odd_space_may_stand_in_a_name_a_quotation_or_a_comment(read):
+    assert read("迷路\u3000二: 'a:\xa0b'  # note\xa0: x") == {"迷路\u3000二": "a:\xa0b"}
+
+
+def test_a_file_saved_as_ansi_is_named_with_its_line(read):
+    with pytest.raises(DojoError, match=r"not UTF-8 in line 2.*ANSI"):
+        read("a: 1\n# Größe\nb: 2", "cp1252")

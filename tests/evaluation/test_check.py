@@ -115,13 +115,6 @@ def test_external_weights_are_noted_and_missed(tmp_path, capsys):
     assert (status, "must lie beside the model" in printed) == (1, True)
 
 
-def test_a_file_that_is_no_model_gets_one_line(tmp_path, capsys):
-    path = models.maze_solver().save(tmp_path / "m.onnx")
-    for content in (path.read_bytes()[:200], b"", b"version https://git-lfs.github.com/spec/v1\n"):
-        path.write_bytes(content)
-        assert check(capsys, path) == (1, f"error: {path} is not an ONNX model, or only part of one.\n")
-
-
 @pytest.mark.parametrize(
     ("own", "other"),
     [

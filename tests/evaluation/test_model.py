@@ -52,7 +52,7 @@ def test_actions_of_another_size_than_declared_are_refused(tmp_path):
 @pytest.mark.parametrize("content", [b"", b"behaviors:\n  Maze: {}\n", b"PK\x03\x04" + bytes(range(256))])
 def test_a_file_that_is_no_model_is_refused_in_one_line(tmp_path, content):
     (tmp_path / "m.onnx").write_bytes(content)
-    with pytest.raises(DojoError, match=r"^[^\n]*is no usable ONNX model[^\n]*$"):
+    with pytest.raises(DojoError, match=r"^[^\n]*is not an ONNX model[^\n]*$"):
         Model(tmp_path / "m.onnx")
 
 

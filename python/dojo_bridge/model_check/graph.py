@@ -1,25 +1,50 @@
 """Reading an ONNX file's graph without running it."""
 
+import shlex
 from pathlib import Path
 
 import onnx
 from google.protobuf.message import DecodeError
 
-from dojo_bridge.model_check.model import require_file
 from dojo_trainers.errors import DojoError
+from dojo_trainers.export.checksum import CHECKSUM_KEY, fails_checksum
+from dojo_trainers.lfs import refuse_lfs_pointer
 
 
 def read_graph(path: Path) -> onnx.ModelProto:
-    require_file(path)
+    _require_file(path)
+    refuse_lfs_pointer(path)
     try:
-        graph = onnx.load(str(path), format="protobuf", load_external_data=False)
+        content = path.read_bytes()
     except OSError as error:
         raise DojoError(f"Cannot read {path}: {error.strerror}.") from error
-    except DecodeError:
+    if fails_checksum(content):
+        raise DojoError(
+            f"{path} is damaged: it fails its checksum. Copy or export it again. If you edited it on "
+            f"purpose, remove {CHECKSUM_KEY} from its metadata."
+        )
+    try:
+        graph = onnx.load_from_string(content)
+    except (DecodeError, UnicodeDecodeError):
         graph = onnx.ModelProto()
-    if not graph.graph.output:
-        raise DojoError(f"{path} is not an ONNX model, or only part of one.")
+    if not (graph.graph.output and graph.opset_import):
+        raise DojoError(
+            f"{path} is cut off after {len(content):,} bytes, or is not an ONNX model. "
+            "Copy or export it again."
+        )
     return graph
+
+
+def _require_file(path: Path) -> None:
+    if not path.is_file():
+        nearby = sorted((path if path.is_dir() else path.parent).glob("*.onnx"))
+        advice = f"Models there: {', '.join(map(str, nearby[:5]))}" if nearby else "Train one first."
+        raise DojoError(f"There is no model file at {path}. {advice}")
+    if path.suffix.lower() == ".pt":
+        raise DojoError(
+            f"{path} is a PyTorch checkpoint, and Unity runs only .onnx models. Give the run's .onnx, "
+            f"or make one with: mlagents-dojo export {shlex.quote(str(path))}"
+        )
 
 
 def real_inputs(graph: onnx.ModelProto) -> list[onnx.ValueInfoProto]:

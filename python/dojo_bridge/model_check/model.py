@@ -1,6 +1,5 @@
 """An ML-Agents .onnx file, fed through onnxruntime as Unity's inference engine feeds it."""
 
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime
 
+from dojo_bridge.model_check.graph import read_graph
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export import contract
 from dojo_trainers.storage.pictures import expand
@@ -81,7 +81,7 @@ class Model:
 
     def run_on_zeros(self, batch: int) -> dict[str, np.ndarray]:
         feed = {
-            name: np.zeros((batch, *(size or 1 for size in shape)), np.float32)
+            name: np.zeros((batch, *(1 if size is None else size for size in shape)), np.float32)
             for name, shape in self.inputs.items()
         }
         return self._run(self.outputs, feed)
@@ -177,20 +177,8 @@ def as_floats(observation: np.ndarray) -> np.ndarray:
     return expand(observation).astype(np.float32, copy=False)
 
 
-def require_file(path: Path) -> None:
-    if not path.is_file():
-        nearby = sorted((path if path.is_dir() else path.parent).glob("*.onnx"))
-        advice = f"Models there: {', '.join(map(str, nearby[:5]))}" if nearby else "Train one first."
-        raise DojoError(f"There is no model file at {path}. {advice}")
-    if path.suffix.lower() == ".pt":
-        raise DojoError(
-            f"{path} is a PyTorch checkpoint, and Unity runs only .onnx models. Give the run's .onnx, "
-            f"or make one with: mlagents-dojo export {shlex.quote(str(path))}"
-        )
-
-
 def _open(path: Path, seed: int) -> onnxruntime.InferenceSession:
-    require_file(path)
+    read_graph(path)  # which names the cause of a damaged file, as onnxruntime does not
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # errors are raised anyway, and the warnings are about harmless shapes

@@ -12,6 +12,7 @@ import numpy as np
 import yaml
 
 from dojo_trainers.errors import DojoError
+from dojo_trainers.lfs import refuse_lfs_pointer
 
 _HEADER = re.compile(r"^--- !u!\d+ &(-?\d+)( stripped)?\s*$", re.MULTILINE)
 _LINKS = ("m_GameObject", "m_Father")  # the references that make up the hierarchy
@@ -31,6 +32,7 @@ class UnityObject:
 
 def read_objects(path: Path) -> dict[int, UnityObject]:
     """The objects that one file holds, by their file ID."""
+    refuse_lfs_pointer(path)
     try:
         _, *parts = _HEADER.split(path.read_text(encoding="utf-8-sig", errors="replace"))
         objects = {}

@@ -84,6 +84,7 @@ def _with_hidden_output(path: Path) -> tuple[Model, str]:
             continue
         if node.op_type in ("Gemm", "MatMul"):
             graph.graph.output.append(onnx.ValueInfoProto(name=node.input[0]))
+            graph.ClearField("metadata_props")  # with the checksum, which this edit breaks
             with TemporaryDirectory() as folder:
                 onnx.save(graph, tapped := str(Path(folder) / path.name))
                 return Model(tapped), node.input[0]

@@ -2,18 +2,25 @@
 
 import logging
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from dojo_trainers.errors import DojoError
+from dojo_trainers.lfs import refuse_lfs_pointer
 
 logger = logging.getLogger(__name__)
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 50
 MAX_VALUES = 200_000  # with every alias written out
+
+# Web pages and word processors put these in the place of a space. Between two letters, one is part of a name.
+_ODD_SPACES = "[\u00a0\u2000-\u200b\u202f\u205f\u2060\u3000]"
+_ODD_SPACE = re.compile(rf"(?<!\w){_ODD_SPACES}|{_ODD_SPACES}(?!\w)")
+_COMMENT_OR_QUOTE = re.compile(r"""#.*|"[^"]*"|'[^']*'""")
 
 
 class _Loader(yaml.SafeLoader):
@@ -46,6 +53,8 @@ def read_yaml(path: Path, like_mlagents: bool = False) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise DojoError(f"{path} is too large for a config: it has over {MAX_BYTES:,} bytes.")
+        refuse_lfs_pointer(path)
+        _check_characters(path, any_encoding=like_mlagents)
         with path.open("r" if like_mlagents else "rb") as file:
             loader = _Loader(file)
             root = loader.get_single_node()
@@ -64,6 +73,26 @@ def read_yaml(path: Path, like_mlagents: bool = False) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise DojoError(f"{path} holds no settings.")
     return content
+
+
+def _check_characters(path: Path, any_encoding: bool) -> None:
+    """Names the faults that an editor does not show."""
+    content = path.read_bytes()
+    try:
+        text = yaml.reader.Reader(content).buffer
+    except yaml.reader.ReaderError as error:
+        if any_encoding or error.encoding != "utf-8":
+            return
+        line = content.count(b"\n", 0, error.position) + 1
+        raise DojoError(
+            f"{path} is not UTF-8 in line {line}. It was probably saved as ANSI: save it as UTF-8."
+        ) from None
+    for line, written in enumerate(text.splitlines(), 1):
+        if found := _ODD_SPACE.search(_COMMENT_OR_QUOTE.sub("", written)):
+            raise DojoError(
+                f"{path} has an invisible {unicodedata.name(found[0]).lower()} (U+{ord(found[0]):04X}) in "
+                f"line {line}, as text copied from a web page may. Replace each with a plain space."
+            )
 
 
 def _repeated_keys(root: yaml.Node) -> list[yaml.Node]:

@@ -11,6 +11,7 @@ import torch
 
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export import contract
+from dojo_trainers.export.checksum import with_checksum
 from dojo_trainers.export.graph import ModelGraph, UnityGraph
 from dojo_trainers.export.importer import adapt_to_importers, import_findings
 from dojo_trainers.maths.discrete import scores_of
@@ -33,7 +34,7 @@ def export_graph(graph: ModelGraph) -> bytes:
     model = _trace(graph)
     adapt_to_importers(model)
     _check_contract(model, graph)
-    content = model.SerializeToString()
+    content = with_checksum(model.SerializeToString())
     _check_parity(content, graph)
     return content
 
