@@ -9,6 +9,7 @@ from importlib.metadata import version
 from dojo_bridge.console import printing_logs
 from dojo_sims.game import GameError
 from dojo_trainers.errors import DojoError
+from dojo_trainers.text import printable_lines
 
 COMMANDS = {
     "doctor": "Play a scene at random, and say what may keep it from being learned.",
@@ -43,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with printing_logs("stdout" if argv[0] == "train" else "stderr"):
             return arguments.run(arguments) or 0
     except (DojoError, GameError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {printable_lines(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Literal
 
+from dojo_trainers.text import escape_record
+
 PACKAGES = ("dojo_bridge", "dojo_sims", "dojo_trainers", "mlagents_dojo")
 
 
@@ -16,6 +18,7 @@ class _Printer(logging.Handler):
     def __init__(self, stream_name: str) -> None:
         super().__init__()
         self.setFormatter(logging.Formatter("[%(levelname)s] %(message)s"))
+        self.addFilter(escape_record)
         self._stream_name = stream_name
 
     def emit(self, record: logging.LogRecord) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.text import printable
 
 if TYPE_CHECKING:
     from dojo_bridge.evaluation.options import SceneOptions
@@ -39,7 +40,7 @@ class CheckResult:
         all_clear = "No faults." if self.complete else "No faults in what could be compared."
         findings = [f"{'FAULT' if finding.fault else 'Note'}: {finding.text}" for finding in self.findings]
         verdict = f"{count} fault{'s' * (count > 1)}." if count else all_clear
-        return "\n".join([*self.description, "", *findings, verdict])
+        return "\n".join(map(printable, [*self.description, "", *findings, verdict]))
 
 
 def check(

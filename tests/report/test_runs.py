@@ -27,7 +27,7 @@ def test_only_real_differences_are_shown_open(tmp_path):
     first = write_run(tmp_path / "a" / "run", batch_size=64, learning_rate=0.1, beta=0.5)
     second = write_run(tmp_path / "b" / "run", batch_size=64, learning_rate=0.2)
     differing, others = settings_section(read_runs([first, second])).parts
-    assert differing.header[1:] == [str(first), str(second)]
+    assert differing.header[1:] == ["run (1)", "run (2)"]
     assert [row.cells for row in differing.rows] == [["hyperparameters.learning_rate", "0.1", "0.2"]]
     assert ["hyperparameters.beta", "0.5", "-"] in [row.cells for row in others.rows]
 

@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.text import printable
 
 
 def _number(value: Any) -> Any:
@@ -83,7 +84,7 @@ def explained(where: str) -> Iterator[None]:
 
 
 def _describe(fault: Mapping[str, Any], where: str) -> str:
-    path = ".".join(filter(None, [where, *map(str, fault["loc"])])) or "The config"
+    path = ".".join(filter(None, [where, *map(printable, fault["loc"])])) or "The config"
     reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if fault["type"] in ("model_type", "dict_type"):
         reason = "should hold keys and values"

@@ -6,6 +6,7 @@ from pathlib import Path
 import mlagents_dojo as dojo
 from dojo_bridge.commands import keywords
 from dojo_bridge.commands.scene_flags import add_parameter_flag, add_scene_arguments, between
+from dojo_trainers.text import printable_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,5 +26,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     arguments.parameters = dict(arguments.parameters)
-    print(dojo.doctor(**keywords(arguments)))
+    print(printable_lines(dojo.doctor(**keywords(arguments))))
     return 0

@@ -10,6 +10,7 @@ import mlagents_dojo as dojo
 from dojo_bridge.commands import keywords
 from dojo_bridge.commands.scene_flags import add_parameter_flag, add_scene_arguments, between
 from dojo_trainers.errors import DojoError
+from dojo_trainers.text import printable_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,10 +58,10 @@ def run(arguments: argparse.Namespace) -> int:
             result = dojo.evaluate(**keywords(arguments, "json"))
     except KeyboardInterrupt:
         raise DojoError("Stopped before the last episode. If they never end, use --max-steps.") from None
-    print(json.dumps(result.as_json()) if arguments.json else result, flush=True)
+    print(json.dumps(result.as_json()) if arguments.json else printable_lines(result), flush=True)
     model = result.arguments.model  # the first
     if model and (note := parameters_note(model, arguments.parameters, arguments.sim)):
-        print(f"\n{note}", file=sys.stderr)
+        print(f"\n{printable_lines(note)}", file=sys.stderr)
     return 0
 
 

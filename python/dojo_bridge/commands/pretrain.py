@@ -12,6 +12,7 @@ from dojo_bridge.commands.scene_flags import (
     refuse_idle_flags,
 )
 from dojo_trainers.errors import DojoError
+from dojo_trainers.text import printable
 
 if TYPE_CHECKING:
     from dojo_bridge.pretraining.examples import Examples
@@ -67,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise DojoError(f"Stopped. If an epoch was finished, its encoder is in {arguments.output}.") from None
 
     picture, labels = examples.picture_sensor, examples.label_sensor
-    numbered = [f"{labels.name}[{index}]" for index in range(labels.shape[0])]
+    numbered = [f"{printable(labels.name)}[{index}]" for index in range(labels.shape[0])]
     print("\nRoot mean square errors on the held-out pictures:")
     print(error_table(errors, labels.feature_names or numbered))
     print(f"\nWrote {arguments.output}. To train on it, add under hyperparameters:")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dojo_bridge.commands.scene_flags import between
 from dojo_trainers.errors import DojoError
+from dojo_trainers.text import printable_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,7 +66,7 @@ def _sweep(arguments: argparse.Namespace) -> None:
                 from dojo_bridge.sweep.tuning import run_trials  # Ray reads its switches as it is imported
 
                 run_trials(search, folder, resources, environment)
-        print(f"\n{as_text(sweep)}\n", flush=True)
+        print(f"\n{printable_lines(as_text(sweep))}\n", flush=True)
         if sweep.best is not None:
             folder.write_best(sweep)
             print(f"Best config: {folder.best_config}\nBest model: {folder.best_model}", flush=True)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from dojo_bridge.evaluation.options import EvaluationOptions
+from dojo_trainers.text import printable
 
 
 def manner(arguments: EvaluationOptions) -> str:
@@ -15,6 +16,7 @@ def manner(arguments: EvaluationOptions) -> str:
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """The first column holds labels, and the others numbers."""
+    rows = [list(map(printable, row)) for row in rows]
     label_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return ["   ".join([label.ljust(label_width), *map(str.rjust, cells, widths)]) for label, *cells in rows]
 

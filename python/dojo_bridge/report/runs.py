@@ -55,14 +55,21 @@ def read_runs(paths: Sequence[Path]) -> list[StoredRun]:
     folders = {run.resolve(): run for path in paths for run in _seed_folders(path) or [path]}
     names = [f"{each.parent.name}/{each.name}" if _is_seed(each) else each.name for each in folders]
     runs = []
-    for path, short_name, colour in zip(folders.values(), names, colours(len(folders)), strict=True):
-        name = short_name if names.count(short_name) == 1 else str(path)
+    for path, name, colour in zip(folders.values(), _told_apart(names), colours(len(folders)), strict=True):
         behaviors = _behavior_folders(path)
         configuration = _read_configuration(path / "configuration.yaml")
         for behavior in behaviors:
             starts, settings = _read_events(behavior), _settings(configuration, behavior.name)
             runs.append(StoredRun(name, colour, behavior, _curves(starts), settings, _findings(starts)))
     return runs
+
+
+def _told_apart(names: list[str]) -> list[str]:
+    """Namesakes are numbered in the order given, as a page holds no paths."""
+    return [
+        name if names.count(name) == 1 else f"{name} ({names[: place + 1].count(name)})"
+        for place, name in enumerate(names)
+    ]
 
 
 def _is_seed(folder: Path) -> bool:

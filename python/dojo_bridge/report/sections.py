@@ -8,6 +8,7 @@ from dojo_bridge.model_check.model import Model
 from dojo_bridge.report import embedding
 from dojo_bridge.report.games import GAME_VIEWS, ModelView
 from dojo_bridge.report.page import Gallery, Picture, Section
+from dojo_bridge.report.privacy import without_folders
 from dojo_bridge.report.probe import ModelProbe
 from dojo_bridge.report.runs import StoredRun
 from dojo_bridge.report.scores import run_score
@@ -69,7 +70,7 @@ def _model_sections(probes: Sequence[ModelProbe], sim: str, asked: bool) -> Iter
             for view, found in _model_pictures(probe, sim, asked):
                 pictures.setdefault(view, []).extend(found)
         except DojoError as error:  # the curves of a run are worth seeing whatever became of its model
-            notes.append(f"{probe.run.name} is not shown. {error}")
+            notes.append(f"{probe.run.name} is not shown. {without_folders(str(error), probe.path.parent)}")
     if pictures and len(probes) > MOST_MODELS_PLAYED:
         notes.append(f"Only the first {MOST_MODELS_PLAYED} runs were played.")
 

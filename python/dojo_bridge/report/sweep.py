@@ -1,10 +1,11 @@
 """A sweep: its ranking, and how the score depends on each key."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from dojo_bridge.report.charts import FAINT, INK, new_axes, picture
 from dojo_bridge.report.page import Gallery, Picture, Row, Section, Table
+from dojo_bridge.report.privacy import shown_values
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.record import Choice, Sweep
 from dojo_bridge.sweep.summary import doubts, failures, introduction, ranking_table, value_text
@@ -31,13 +32,25 @@ def unfold_sweeps(paths: Sequence[Path]) -> tuple[list[Section], list[Path]]:
 
 def _section(name: str, sweep: Sweep) -> Section:
     header, rows = ranking_table(sweep)
-    parts: list[str | Table | Gallery] = [introduction(sweep), Table(header, [Row(row) for row in rows])]
+    shown = {text: label for key in sweep.plan.search for text, label in _option_labels(key, sweep).items()}
+    table = Table(header, [Row([shown.get(cell, cell) for cell in row]) for row in rows])
+    opening = introduction(sweep)
+    if opponent := sweep.plan.evaluation.opponent:
+        opening = opening.replace(opponent, PureWindowsPath(opponent).name)  # it splits at either slash
+    parts: list[str | Table | Gallery] = [opening, table]
     parts += doubts(sweep)
     if sweep.plan.search and any(candidate.scores for candidate in sweep.candidates):
         parts += [CHARTS, Gallery([_score_against(key, sweep) for key in sweep.plan.search])]
-    if failed := failures(sweep):
-        parts.append(Table(["Failed trial", "Cause"], [Row(failure) for failure in failed]))
+    if failed := [run_id for run_id, _ in failures(sweep)]:  # a cause may quote a player's arguments
+        parts.append(f"These trials failed: {', '.join(failed)}. The causes are in sweep.json.")
     return Section(f"{name}: ranking", parts)
+
+
+def _option_labels(key: str, sweep: Sweep) -> dict[str, str]:
+    dimension = sweep.plan.search[key]
+    return (
+        shown_values(key, list(map(value_text, dimension.options))) if isinstance(dimension, Choice) else {}
+    )
 
 
 def _score_against(key: str, sweep: Sweep) -> Picture:
@@ -50,7 +63,8 @@ def _score_against(key: str, sweep: Sweep) -> Picture:
         if sweep.state(candidate) == "complete":
             axes.scatter([x], [candidate.mean or 0], s=50, facecolors="none", edgecolors=colour, zorder=layer)
     if isinstance(dimension, Choice):
-        labels = [_shortened(value_text(option)) for option in dimension.options]
+        shown = _option_labels(key, sweep)
+        labels = [_shortened(shown[value_text(option)]) for option in dimension.options]
         crowded = sum(map(len, labels)) > 36
         axes.set_xticks(range(len(labels)), labels, parse_math=False, rotation=45 * crowded)
         axes.set_xlim(-0.5, len(labels) - 0.5)
@@ -64,5 +78,5 @@ def _score_against(key: str, sweep: Sweep) -> Picture:
 
 
 def _shortened(label: str) -> str:
-    """Keeps the end, where paths differ."""
+    """Keeps the end, where long names tend to differ."""
     return label if len(label) <= LONGEST_LABEL else "…" + label[1 - LONGEST_LABEL :]

@@ -8,6 +8,7 @@ from dojo_bridge.evaluation.score import Score
 from dojo_bridge.evaluation.scorer import GROUP_REWARD
 from dojo_bridge.report.charts import Line, line_chart
 from dojo_bridge.report.page import Gallery, Part, Picture, Row, Section, Table
+from dojo_bridge.report.privacy import shown_values
 from dojo_bridge.report.runs import Curve, StoredRun
 from dojo_bridge.report.scores import RunScore
 from dojo_bridge.report.seeds import by_experiment, mean_line
@@ -63,7 +64,11 @@ def settings_section(runs: Sequence[StoredRun]) -> Section:
     differing: list[Row] = []
     others: list[Row] = []
     for key in dict.fromkeys(key for run in runs for key in run.settings):
-        cells = [_joined(run.settings.get(key) for run in seeds) for seeds in experiments.values()]
+        shown = shown_values(key, [run.settings[key] for run in runs if key in run.settings])
+        cells = [
+            _joined(shown[run.settings[key]] if key in run.settings else None for run in seeds)
+            for seeds in experiments.values()
+        ]
         values = {
             cell for cell, seeds in zip(cells, experiments.values(), strict=True) if key in seeds[0].settings
         }

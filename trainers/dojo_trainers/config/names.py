@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from dojo_trainers.errors import DojoError
+from dojo_trainers.text import printable
 
 _LONGEST_FILE_NAME = 255
 _LONGEST_BEHAVIOR_NAME = _LONGEST_FILE_NAME - len("-1000000000.onnx.partial") - 1
-_FORBIDDEN = set('\0<>:"|?*' if os.name == "nt" else "\0")
+_FORBIDDEN = set('<>:"|?*' if os.name == "nt" else "")
 
 
 def check_run_id(run_id: str) -> str:
@@ -25,11 +26,11 @@ def check_behavior_name(name: str, others: Iterable[str]) -> None:
     way_out = "Rename it in Behavior Parameters."
     if len(name.encode()) > _LONGEST_BEHAVIOR_NAME:
         raise DojoError(
-            f"The behavior name '{name[:20]}...' is too long for a file's name, "
+            f"The behavior name '{printable(name[:20])}...' is too long for a file's name, "
             f"at over {_LONGEST_BEHAVIOR_NAME} bytes. {way_out}"
         )
     if name in ("..", "configuration.yaml") or Path(name).name != name or not _is_file_name(name):
-        raise DojoError(f"The behavior name '{name}' cannot be a folder's. {way_out}")
+        raise DojoError(f"The behavior name '{printable(name)}' cannot be a folder's. {way_out}")
     for other in others:
         if other != name and (shared := _files(name) & _files(other)):
             raise DojoError(
@@ -39,7 +40,8 @@ def check_behavior_name(name: str, others: Iterable[str]) -> None:
 
 
 def _is_file_name(name: str) -> bool:
-    return bool(name.strip()) and len(os.fsencode(name)) <= _LONGEST_FILE_NAME and not _FORBIDDEN & set(name)
+    plain = printable(name) == name and not _FORBIDDEN & set(name)
+    return plain and bool(name.strip()) and len(os.fsencode(name)) <= _LONGEST_FILE_NAME
 
 
 def _files(behavior: str) -> set[str]:

@@ -10,7 +10,10 @@ def trainer_types() -> tuple[dict[str, Any], dict[str, Any]]:
 
     from dojo_trainers.plugin.settings import SHELLS
     from dojo_trainers.plugin.trainer import DojoTrainer
+    from dojo_trainers.text import escape_record
 
     if not logging.getLogger("dojo_trainers").handlers:  # the direct bridge has its own
-        get_logger("dojo_trainers")  # our messages take the format and the level of mlagents' own
+        # Our messages take the format and the level of mlagents' own.
+        for handler in get_logger("dojo_trainers").handlers:
+            handler.addFilter(escape_record)
     return dict.fromkeys(SHELLS, DojoTrainer), dict(SHELLS)

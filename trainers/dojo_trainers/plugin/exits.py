@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dojo_trainers.errors import DojoError
+from dojo_trainers.text import printable_lines
 
 
 @contextmanager
@@ -12,4 +13,4 @@ def exit_on_error() -> Iterator[None]:
     try:
         yield
     except DojoError as error:
-        raise SystemExit(f"error: {error}") from error
+        raise SystemExit(f"error: {printable_lines(error)}") from error

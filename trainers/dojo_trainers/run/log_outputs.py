@@ -4,6 +4,7 @@ import csv
 import io
 import logging
 import os
+import re
 import textwrap
 import time
 from collections import defaultdict
@@ -30,6 +31,7 @@ from dojo_trainers.run.logger import (
     LogOutput,
     Summary,
 )
+from dojo_trainers.text import printable
 
 logger = logging.getLogger(__name__)
 
@@ -136,7 +138,7 @@ class CsvOutput(LogOutput):
     def write(self, summary: Summary) -> None:
         path, now = self._folder.behavior(summary.behavior).statistics, f"{time.time():.3f}"
         for name, statistic in summary.statistics.items():
-            self._rows[path].append((summary.step, now, " ".join(name.splitlines()), float(statistic.value)))
+            self._rows[path].append((summary.step, now, _as_text(name), float(statistic.value)))
         self.flush()
 
     def flush(self) -> None:
@@ -150,6 +152,11 @@ class CsvOutput(LogOutput):
             self._files.waiting[path].write(text.getvalue().encode(errors="replace"))
         self._rows.clear()
         self._files.flush()
+
+
+def _as_text(name: str) -> str:
+    """An apostrophe keeps a spreadsheet from running a cell as a formula. Some start a cell after `;` too."""
+    return re.sub(r'(^|;)(?=[\s"]*[=+@-])', r"\1'", printable(" ".join(name.splitlines())))
 
 
 def _keep_rows_before(step: int, path: Path) -> bool:
