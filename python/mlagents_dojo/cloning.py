@@ -99,13 +99,16 @@ def clone(
     from dojo_trainers.networks.actor import Actor
     from dojo_trainers.run.checkpoint import Checkpoint
     from dojo_trainers.run.imitation import as_the_policy_sees
+    from dojo_trainers.storage.network_budget import TO_TRAIN, WeightBudget
 
     recordings = {file: read_demo(file) for file in find_demos(*paths)}
     first_file, first = next(iter(recordings.items()))
     spec = replace(first.spec, sensors=tuple(sensor for sensor in first.spec.sensors if sensor.size))
     with torch_threads(threads), torch.random.fork_rng(devices=[]), torch.device("cpu"):
         torch.default_generator.manual_seed(seed)
-        actor: Actor = Actor(_actor_config(spec, config, behavior, first.behavior))
+        actor_config = _actor_config(spec, config, behavior, first.behavior)
+        with WeightBudget(TO_TRAIN):
+            actor: Actor = Actor(actor_config)
         actor.preprocessor.load_encoders()
         export_model(actor)  # a network that cannot be exported is refused now
         played = join_demos(recordings, spec, actor.memory_size, owner=first_file.name)

@@ -1,11 +1,21 @@
 """The shape of the networks, as the YAML gives it."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
 
 from dojo_trainers.validation import Count, PositiveCount, Settings
 
 Activation = Literal["swish", "relu", "leaky_relu", "tanh", "elu", "gelu"]
 VisualEncoderType = Literal["simple", "nature_cnn", "resnet", "match3", "fully_connected"]
+
+MOST_LAYERS = 1000
+
+
+def _check_depth(layers: int) -> int:
+    if layers > MOST_LAYERS:
+        raise ValueError(f"should be at most {MOST_LAYERS}, as each layer takes memory to compile and export")
+    return layers
 
 
 class MemorySettings(Settings):
@@ -18,7 +28,7 @@ class StockNetworkSettings(Settings):
 
     normalize: bool = False
     hidden_units: PositiveCount = 128
-    num_layers: Count = 2
+    num_layers: Annotated[Count, AfterValidator(_check_depth)] = 2
     vis_encode_type: VisualEncoderType = "simple"
     memory: MemorySettings | None = None
     goal_conditioning_type: Literal["hyper", "none"] = "hyper"
@@ -28,7 +38,7 @@ class StockNetworkSettings(Settings):
 class CustomNetworkSettings(Settings):
     """Our own keys, which go under `hyperparameters` because mlagents drops them anywhere else."""
 
-    layer_sizes: list[PositiveCount] | None = None
+    layer_sizes: Annotated[list[PositiveCount], Field(max_length=MOST_LAYERS)] | None = None
     activation: Activation | None = None
     layer_norm: bool = False
     stock_layers: bool = False
