@@ -292,3 +292,11 @@ def test_configuration_yaml_records_the_game_in_a_comment_that_no_flag_can_leave
     assert shlex.split(config.configuration_text({}, command).splitlines()[0])[-4:] == command
     (tmp_path / "written.yaml").write_text(config.configuration_text({}, ["\ndebug: 1\u2028a:\x07"]), "ascii")
     assert not read_config(tmp_path / "written.yaml").debug
+
+
+@pytest.mark.parametrize(
+    ("key", "owners"), [("scale_rewards", "dqn and fast_sac"), ("export_epsilon", "dqn")]
+)
+def test_a_key_of_another_trainer_is_refused_with_its_owner(key, owners):
+    with pytest.raises(DojoError, match=f"'{key}' is a key of {owners}, and not of fast_ppo"):
+        read_config({"behaviors": {"A": {"trainer_type": "fast_ppo", "hyperparameters": {key: 1}}}})

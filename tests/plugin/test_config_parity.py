@@ -159,7 +159,8 @@ def assert_same_behavior(ours, theirs, where):
             assert (hyperparameters[key] or hyperparameters["steps_per_update"]) == value, (where, key)
         else:
             assert hyperparameters[key] == value, (where, key)
-    expected["reward_signals"].get("extrinsic", {}).pop("network_settings", None)
+    extrinsic = expected["reward_signals"].setdefault("extrinsic", {"gamma": 0.99, "strength": 0})
+    extrinsic.pop("network_settings", None)
     if ours["self_play"]:
         ours["self_play"].setdefault("team_change", 5 * ours["self_play"]["save_steps"])
     assert {key: ours[key] for key in expected} == expected, where

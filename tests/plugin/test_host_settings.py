@@ -112,3 +112,22 @@ def test_a_preset_reaches_the_trainer_and_the_record(tmp_path, monkeypatch, from
         assert (used.hyperparameters.batch_size, used.hyperparameters.n_step) == (512, 3)
         # Settings made in code have every stock key filled in, and those count as the user's.
         assert used.network_settings.hidden_units == (300 if from_file else 128)
+
+
+@pytest.mark.parametrize(
+    ("trainer", "key", "owners"),
+    [("fast_ppo", "export_epsilon", "dqn"), ("dqn", "target_kl", "fast_ppo and fast_poca")],
+)
+def test_a_key_of_another_trainer_is_refused_with_its_owner(tmp_path, trainer, key, owners):
+    config = {"behaviors": {"Side": quick_entry(trainer, **{key: 0.1})}}
+    with pytest.raises(SystemExit, match=f"'{key}' is a key of {owners}, and not"), host(tmp_path, config):
+        pass
+
+
+@pytest.mark.parametrize(("signals", "strength"), [({"rnd": {}}, 1), ({"gail": {"demo_path": "a.demo"}}, 0)])
+def test_the_record_says_whether_the_games_reward_was_on_and_repeats_the_run(tmp_path, signals, strength):
+    with host(tmp_path, side_config(reward_signals=signals)) as options:
+        settings = behavior_settings("Side", options.behaviors["Side"])
+        recorded = yaml.safe_load(yaml.dump(options.as_dict()))
+    assert recorded["behaviors"]["Side"]["reward_signals"]["extrinsic"]["strength"] == strength
+    assert read_config(recorded).behavior("Side").reward_signals == settings.reward_signals

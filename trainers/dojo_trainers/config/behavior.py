@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import SerializeAsAny
 
+from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.algorithms.lookup import find_learner
 from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters, OffPolicyHyperparameters
 from dojo_trainers.errors import DojoError
@@ -65,7 +66,24 @@ def parse_hyperparameters(trainer_type: str, values: Any, where: str) -> Hyperpa
         values = {
             key: value for key, value in values.items() if key in model.model_fields or key not in STOCK_KEYS
         }
+        for key, owners in keys_of_other_trainers(trainer_type).items():
+            if key in values:
+                raise DojoError(
+                    f"{where}: '{key}' is a key of {' and '.join(owners)}, and not of {trainer_type}. "
+                    "Remove it, or change trainer_type."
+                )
     return model.parse(values, where)
+
+
+def keys_of_other_trainers(trainer_type: str) -> dict[str, list[str]]:
+    """The hyperparameters that this trainer refuses and others of ours take, each with those trainers."""
+    taken = {*STOCK_KEYS, *find_learner(trainer_type).Settings.model_fields}
+    owners: dict[str, list[str]] = {}
+    for name, learner in LEARNERS.items():
+        for key in learner.Settings.model_fields:
+            if key not in taken:
+                owners.setdefault(key, []).append(name)
+    return owners
 
 
 def parse_behavior(name: str, values: Mapping[str, Any]) -> BehaviorSettings:
@@ -175,6 +193,8 @@ def log_idle_keys(name: str, settings: BehaviorSettings, given: Mapping[str, Any
     for signal, keys in settings.reward_signals.learned.items():
         for key, reason in keys.idle_keys().items():
             logger.warning("%s: %s.%s has no effect, as %s.", name, signal, key, reason)
+    if not settings.reward_signals.uses_extrinsic:
+        logger.info("%s: the game's reward is off. To use it, give extrinsic a strength above 0.", name)
     if _scaling_undoes_strength(settings):
         logger.warning("%s: extrinsic.strength has no effect, as scale_rewards is on.", name)
     if settings.network_settings.deterministic:
@@ -183,7 +203,7 @@ def log_idle_keys(name: str, settings: BehaviorSettings, given: Mapping[str, Any
 
 def _scaling_undoes_strength(settings: BehaviorSettings) -> bool:
     keys, signals = settings.hyperparameters, settings.reward_signals
-    if not isinstance(keys, OffPolicyHyperparameters) or signals.extrinsic is None or signals.learned:
+    if not isinstance(keys, OffPolicyHyperparameters) or signals.learned:
         return False
     return keys.scale_rewards and keys.reward_clip is None and 0 < signals.extrinsic.strength != 1
 

@@ -75,6 +75,7 @@ class RunConfig:
         entry = merged(self.default_settings, self.behaviors.get(name, {}))
         if self.default_settings and "reward_signals" in entry.keys() - self.default_settings.keys():
             # mlagents fills in default_settings before it merges, and so they bring the extrinsic signal.
+            # That matters to `gail` alone.
             return merged({"reward_signals": {"extrinsic": {}}}, entry)
         return entry
 
@@ -231,6 +232,10 @@ def read_config(source: Path | str | Mapping[str, Any], flags: Mapping[str, Any]
     for section, kind in _SECTIONS.items():
         given = {key: value for key, value in flags.items() if key in kind.model_fields}
         sections[section] = kind.parse(getattr(document, section) | given, section)
+    # As in mlagents, the YAML's base_port is for built players. Only the flag moves the Editor's port.
+    if sections["env_settings"].env_path is None and "base_port" not in flags:
+        usual = EnvironmentSettings().base_port
+        sections["env_settings"] = sections["env_settings"].model_copy(update={"base_port": usual})
     sections["checkpoint_settings"] = _choose_start(sections["checkpoint_settings"], flags)
     config = RunConfig(
         default_settings=checked_entry("default_settings", document.default_settings),

@@ -14,11 +14,18 @@ from typing import Any
 
 import attr
 from mlagents.trainers import cli_utils
-from mlagents.trainers.settings import TrainerSettings
+from mlagents.trainers.settings import RewardSignalSettings, RewardSignalType, TrainerSettings
 
 from dojo_trainers.algorithms.lookup import find_learner, learner_names
-from dojo_trainers.config.behavior import STOCK_KEYS, BehaviorSettings, parse_behavior, parse_hyperparameters
+from dojo_trainers.config.behavior import (
+    STOCK_KEYS,
+    BehaviorSettings,
+    keys_of_other_trainers,
+    parse_behavior,
+    parse_hyperparameters,
+)
 from dojo_trainers.config.entries import is_ours
+from dojo_trainers.config.lessons import require_stock_measures
 from dojo_trainers.config.run_config import RunConfig, read_config
 from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.errors import DojoError
@@ -77,6 +84,10 @@ def behavior_settings(name: str, parsed: TrainerSettings) -> BehaviorSettings:
             )
 
     parsed.hyperparameters = _USED[parsed.trainer_type](**settings.hyperparameters.model_dump())
+    extrinsic = settings.reward_signals.extrinsic
+    parsed.reward_signals[RewardSignalType.EXTRINSIC] = RewardSignalSettings(
+        extrinsic.gamma, extrinsic.strength
+    )
     for key in ("threaded", "even_checkpoints", "checkpoint_interval", "init_path"):
         setattr(parsed, key, getattr(settings, key))
     for key in ("normalize", "deterministic", *settings.hyperparameters.preset_keys("network_settings")):
@@ -114,6 +125,7 @@ def _shell(trainer_type: str) -> type:
     def check(shell: Any) -> None:
         with exit_on_error():  # at once: by the time Play is pressed, the file may be that of the next run
             config = host_config()
+            require_stock_measures(config.environment_parameters)
             for behavior in config.behaviors or ["default_settings"]:
                 if is_ours(entry := config.entry(behavior)):
                     _refuse_threaded_self_play(behavior, parse_behavior(behavior, entry))
@@ -122,10 +134,14 @@ def _shell(trainer_type: str) -> type:
             if started_as_command():
                 prepare_folder(config.checkpoint_settings)
         vars(shell).update(parsed.model_dump())
+        shell.__class__ = checked  # mlagents records each field of the class
 
     name = re.sub(r"\W", "_", f"{trainer_type}_settings")  # two learners may share a Settings class
     keys = dict.fromkeys(STOCK_KEYS) | dict.fromkeys(_defaults(trainer_type), _NOT_GIVEN)
-    return _attrs_class(name, keys, __attrs_post_init__=check)
+    checked = _attrs_class(f"checked_{name}", keys)
+    # Without these, mlagents would stop at another trainer's key before `check` can say whose it is.
+    foreign = dict.fromkeys(keys_of_other_trainers(trainer_type), _NOT_GIVEN)
+    return _attrs_class(name, keys | foreign, __attrs_post_init__=check)
 
 
 def _shells() -> dict[str, type]:

@@ -3,7 +3,14 @@
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidatorFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from dojo_trainers.networks.settings import NetworkSettings, StockNetworkSettings
 from dojo_trainers.validation import Fraction, Number, Positive, PositiveCount, Settings
@@ -65,24 +72,35 @@ class GailSettings(LearnedSettings):
 
 
 class RewardSignals(Settings):
-    """A signal that is None is off."""
+    """A learned signal that is None is off. The game's reward is off at a strength of 0."""
 
-    extrinsic: ExtrinsicSettings | None = ExtrinsicSettings()
+    extrinsic: ExtrinsicSettings = ExtrinsicSettings()
     curiosity: CuriositySettings | None = None
     rnd: RndSettings | None = None
     gail: GailSettings | None = None
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _only_those_listed(cls, values: Any) -> Any:
-        """As in mlagents, a list of signals that leaves out `extrinsic` turns the game's reward off."""
-        if not (isinstance(values, Mapping) and values):
-            return values
-        return {"extrinsic": None} | {name: {} if keys is None else keys for name, keys in values.items()}
+    def _read_list(cls, values: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        """`gail` alone at full strength is how ML-Agents' configs ask for pure imitation.
+
+        Any other list adds to the game's reward: a weak signal, or one that explores, is no goal by itself.
+        """
+        if not isinstance(values, Mapping):
+            return validate(values)
+        signals = validate({name: {} if keys is None else keys for name, keys in values.items()})
+        if values.keys() == {"gail"} and signals.gail.strength >= 1:
+            return signals.model_copy(update={"extrinsic": ExtrinsicSettings(strength=0)})
+        return signals
 
     @model_serializer(mode="wrap")
     def _without_those_off(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         return {name: keys for name, keys in dump(self).items() if keys is not None}
+
+    @property
+    def uses_extrinsic(self) -> bool:
+        """Whether the game's reward has a value head. With no other signal it has one at any strength."""
+        return self.extrinsic.strength != 0 or not self.learned
 
     @property
     def learned(self) -> dict[str, LearnedSettings]:

@@ -103,7 +103,8 @@ class Logger:
         self._outputs = outputs
         # A learner that uses groups knows what an agent's mates have earned, and reports this itself.
         uses_groups = find_learner(settings.trainer_type).uses_groups
-        self._extrinsic = None if uses_groups else settings.reward_signals.extrinsic
+        signals = settings.reward_signals
+        self._extrinsic = signals.extrinsic if signals.uses_extrinsic and not uses_groups else None
         self._statistics: dict[str, Statistic] = {}
         self._recent_rewards: deque[float] = deque(maxlen=100)
         self._not_finite: set[str] = set()
