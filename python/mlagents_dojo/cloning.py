@@ -107,7 +107,7 @@ def clone(
     with torch_threads(threads), torch.random.fork_rng(devices=[]), torch.device("cpu"):
         torch.default_generator.manual_seed(seed)
         actor_config = _actor_config(spec, config, behavior, first.behavior)
-        with WeightBudget(TO_TRAIN):
+        with WeightBudget(actor_config.network, TO_TRAIN):
             actor: Actor = Actor(actor_config)
         actor.preprocessor.load_encoders()
         export_model(actor)  # a network that cannot be exported is refused now

@@ -51,9 +51,10 @@ def test_every_flipped_bit_is_found_even_in_the_checksum(tmp_path):
         (MAZE.replace(b"\n", b"\r\n"), "is damaged: it fails its checksum"),
         (MAZE[:1000], "is cut off after 1,000 bytes"),
         (MAZE[:-1], "is damaged"),
+        (b"", "is cut off after 0 bytes"),
         (POINTER, "is only a Git LFS pointer"),
     ],
-    ids=["bit", "line ends", "cut", "last byte", "pointer"],
+    ids=["bit", "line ends", "cut", "last byte", "empty", "pointer"],
 )
 def test_a_model(command, content, cause, tmp_path, capsys):
     (path := tmp_path / "Maze.onnx").write_bytes(content)

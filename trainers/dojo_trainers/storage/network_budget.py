@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 
 from dojo_trainers.errors import DojoError
+from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.spec import SensorSpec
 from dojo_trainers.storage.budget import available_bytes
 
@@ -23,19 +25,24 @@ _SIZES = "hidden_units, num_layers, layer_sizes or memory_size"
 class WeightBudget(TorchFunctionMode):
     """Counts the tensors that are made inside it, so it holds for any learner, signal or custom encoder."""
 
-    def __init__(self, bytes_per_weight: int, owner: str = "The networks") -> None:
+    def __init__(self, network: NetworkSettings, bytes_per_weight: int, owner: str = "The networks") -> None:
         super().__init__()
         self._bytes_per_weight, self._owner = bytes_per_weight, owner
         self._available, self._weights = available_bytes(), 0
+        # Many layers that each fit would be found out only after seconds of filling them.
+        self._require(sum(inputs * outputs for inputs, outputs in pairwise(network.dense_sizes)))
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Mapping[str, Any] | None = None
     ) -> Any:
         if func in _FACTORIES and args:
             self._weights += math.prod(args[0] if isinstance(args[0], Sequence) else args)
-            if (size := self._weights * self._bytes_per_weight) > self._available:
-                raise _refusal(self._owner, size, self._available, _SIZES)
+            self._require(self._weights)
         return func(*args, **(kwargs or {}))
+
+    def _require(self, weights: int) -> None:
+        if (size := weights * self._bytes_per_weight) > self._available:
+            raise _refusal(self._owner, size, self._available, _SIZES)
 
 
 def require_batch_memory(networks: nn.Module, sensors: Sequence[SensorSpec], keys: Any) -> None:
