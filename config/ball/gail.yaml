@@ -1,4 +1,4 @@
-# No reward from the game, as extrinsic is not listed.
+# No reward from the game: gail alone is pure imitation.
 # First: mlagents-dojo eval --scripted --sim ball --episodes 20 --record ball.demo
 behaviors:
   3DBall:

@@ -12,7 +12,6 @@ from dojo_bridge.evaluation.policies import RandomPolicy, ScriptedPolicy
 from dojo_sims.game import Actions
 from dojo_trainers import tape
 from dojo_trainers.config.behavior import log_idle_keys, parse_behavior
-from dojo_trainers.config.run_config import read_config
 from dojo_trainers.errors import DivergedError, DojoError
 from dojo_trainers.export.model import export_model
 from dojo_trainers.spec import BehaviorSpec
@@ -29,7 +28,7 @@ UNPAID = {"extrinsic": {"strength": 0}}
 
 @pytest.mark.parametrize("name", ["curiosity", "rnd"])
 def test_a_familiar_step_pays_less_than_a_new_one(name):
-    learner = new_learner("fast_ppo", TWO_STATES, reward_signals={name: {"learning_rate": 1e-3}})
+    learner = new_learner("fast_ppo", TWO_STATES, reward_signals=UNPAID | {name: {"learning_rate": 1e-3}})
     familiar, new = table_experience([(0, 1, 0)] * 64), table_experience([(1, 2, 0)])
     for _ in range(15):
         learner.learn(familiar, 0)
@@ -37,7 +36,7 @@ def test_a_familiar_step_pays_less_than_a_new_one(name):
 
 
 def test_curiosity_pays_nothing_before_its_first_update_and_then_at_most_1():
-    learner = new_learner("fast_ppo", HYBRID, reward_signals={"curiosity": {"strength": 4}})
+    learner = new_learner("fast_ppo", HYBRID, reward_signals=UNPAID | {"curiosity": {"strength": 4}})
     experience = random_experience(learner.actor, [8])
     assert not learner.signals.rewards(experience).any()
     learner.learn(experience, 0)
@@ -187,8 +186,3 @@ def test_encoding_size_counts_only_without_network_settings(caplog):
     ]
 
 
-@pytest.mark.parametrize(("defaults", "extrinsic"), [({}, False), ({"max_steps": 10}, True)])
-def test_default_settings_bring_the_extrinsic_signal_as_in_mlagents(defaults, extrinsic):
-    entry = {"trainer_type": "fast_ppo", "reward_signals": {"rnd": {}}}
-    config = read_config({"behaviors": {"A": entry}} | ({"default_settings": defaults} if defaults else {}))
-    assert (config.behavior("A").reward_signals.extrinsic is not None) == extrinsic

@@ -54,7 +54,8 @@ def test_signals_are_added_resumed_and_dropped(trainer, tmp_path):
 
 
 def test_a_signal_of_another_size_starts_anew_and_the_others_go_on(tmp_path, caplog):
-    _, saved = trained("fast_ppo", tmp_path, 192, reward_signals={"rnd": small(), "curiosity": small()})
+    signals = {"extrinsic": {"strength": 0}, "rnd": small(), "curiosity": small()}
+    _, saved = trained("fast_ppo", tmp_path, 192, reward_signals=signals)
     signals = {"extrinsic": {}, "rnd": {"encoding_size": 8}, "curiosity": small()}
     loaded, _ = trained("fast_ppo", tmp_path, 384, True, reward_signals=signals)
     assert kept(saved, loaded) == {

@@ -110,8 +110,9 @@ def test_an_endless_signal_is_worth_its_reward_over_one_less_gamma(trainer, tmp_
     assert 0.4 < statistics["Policy/Extrinsic Value Estimate"][-1] < 1.1
 
 
-def test_the_games_reward_is_not_used_unless_it_is_listed(tmp_path):
-    run = train(Cue, quick_entry("fast_ppo", reward_signals={"rnd": {"strength": 0.01}}), tmp_path)
+def test_the_games_reward_is_not_used_at_a_strength_of_0(tmp_path):
+    signals = {"extrinsic": {"strength": 0}, "rnd": {"strength": 0.01}}
+    run = train(Cue, quick_entry("fast_ppo", reward_signals=signals), tmp_path)
     assert "Policy/Extrinsic Value Estimate" not in run.logger.statistics
     assert score(run.folder.model, Cue) < 0.7
 

@@ -55,7 +55,7 @@ class Signals(nn.Module):
         for name, keys in settings.learned.items():
             self.learned[name] = LearnedReward(SIGNALS[name](spec, keys), keys, device)  # type: ignore[arg-type]
             self.add_module(name, self.learned[name])
-        self._extrinsic = settings.extrinsic is not None
+        self._extrinsic = settings.uses_extrinsic
         self.names = ("extrinsic",) * self._extrinsic + tuple(self.learned)
 
         gammas = [gamma] * self._extrinsic + [each.settings.gamma for each in self.learned.values()]

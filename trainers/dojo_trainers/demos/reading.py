@@ -11,6 +11,7 @@ import numpy as np
 from dojo_trainers.demos.container import Contents, decode
 from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Ending, Experience, Rows
+from dojo_trainers.lfs import refuse_lfs_pointer
 from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.descriptions import (
     CHANNELS_FIRST,
@@ -41,6 +42,7 @@ class _Episode(NamedTuple):
 
 
 def read_demo(path: Path) -> Demonstration:
+    refuse_lfs_pointer(path)
     try:
         return _read(decode(path.read_bytes()))
     except OSError as error:
