@@ -3,37 +3,14 @@
 import math
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor, nn
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.extensions import resolve
 from dojo_trainers.maths.discrete import join
 from dojo_trainers.networks.attention import EntityAttention
+from dojo_trainers.networks.custom_encoder import CustomEncoder
 from dojo_trainers.networks.settings import NetworkSettings
-from dojo_trainers.networks.visual import VisualEncoder, as_floats
+from dojo_trainers.networks.visual import VisualEncoder
 from dojo_trainers.spec import SensorSpec
-
-
-class CustomEncoder(nn.Module):
-    """A user's module, made from the sensor's shape, that maps [batch, *shape] to [batch, features]."""
-
-    def __init__(self, sensor: SensorSpec, import_path: str) -> None:
-        super().__init__()
-        try:
-            encoder_class = resolve(import_path)
-            if not (isinstance(encoder_class, type) and issubclass(encoder_class, nn.Module)):
-                raise TypeError("it is not a subclass of torch.nn.Module")
-            self.module = encoder_class(sensor.shape).eval()
-            shape = tuple(self.module(torch.zeros(2, *sensor.shape)).shape)
-            if len(shape) != 2 or shape[0] != 2:
-                raise ValueError(f"a batch of 2 should give [2, features], not {list(shape)}")
-        except Exception as error:  # the user's code may raise anything
-            raise DojoError(f"custom_encoders: '{import_path}' cannot encode {sensor}: {error}.") from error
-        self.size = shape[1]
-
-    def forward(self, observation: Tensor) -> Tensor:
-        return self.module(as_floats(observation).contiguous())
 
 
 def _encoder(sensor: SensorSpec, settings: NetworkSettings) -> tuple[nn.Module, int]:
