@@ -90,4 +90,4 @@ def test_a_broken_capture_warns_and_is_followed_by_one_that_ends_well(plays, mon
     assert not plays
     [record] = caplog.records
     assert record.levelname == "WARNING"
-    assert "runs in PyTorch, as making its tape failed with RuntimeError('the capture was" in record.message
+    assert "runs in PyTorch, as its tape failed with RuntimeError('the capture was" in record.message

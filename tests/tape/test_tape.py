@@ -15,6 +15,7 @@ from torch import nn
 from dojo_trainers import tape
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from dojo_trainers.tape import formulas, repeated, taped, taped_by_rows
+from dojo_trainers.tape.machine_code import MachineCode
 from dojo_trainers.tape.picks import Picks
 from tests.device import DEVICE
 from tests.networks.actors import (
@@ -233,12 +234,65 @@ def test_a_wrong_tape_is_never_played_and_moves_no_weight(plays, monkeypatch, ca
     assert weights.equal(weights_after_learning())
 
 
+@pytest.mark.parametrize("name", ["log_std", "layers.0.weight"])
+def test_a_tape_that_steps_two_weights_the_wrong_way_is_never_played(plays, monkeypatch, caplog, name):
+    def execute_wrongly(program):
+        before = two.clone()
+        execute(program)
+        two.copy_(2 * before - two)
+
+    network = {"hidden_units": 128, "num_layers": 2}
+    learner = new_learner("fast_ppo", BehaviorSpec((VECTOR,), 2), batch_size=8, network=network)
+    [two] = (
+        each.detach().view(-1)[:2] for key, each in learner.actor.named_parameters() if key.endswith(name)
+    )
+    execute = MachineCode._execute
+    monkeypatch.setattr(MachineCode, "_execute", execute_wrongly)
+    learner.learn(eager_experience(learner.actor, monkeypatch), 100)
+    assert not plays
+    assert "Ppo.update runs in PyTorch, as its tape gives other results" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        "dojo_trainers.tape.recording._dispatch_mode",
+        "dojo_trainers.tape.recording.Recording._note",
+        "torch._C._dispatch_has_kernel_for_dispatch_key",
+        "dojo_trainers.tape.program.Program.run",
+        "dojo_trainers.tape.program.Program.run_rows",
+        "dojo_trainers.tape.machine_code.MachineCode.repeat",
+    ],
+)
+def test_any_failure_of_a_tape_means_pytorch_and_loses_or_doubles_no_call(plays, monkeypatch, caplog, broken):
+    def add(counter, values):
+        return [counter.total.add_(values.sum()).clone()]
+
+    monkeypatch.setattr(broken, Mock(side_effect=AttributeError("moved")))
+    counter, once, by_rows = nn.Identity(), taped(add), taped_by_rows(lambda _, values: [2 * values])
+    counter.register_buffer("total", torch.zeros(()))
+    assert [once(counter, torch.ones(()))[0] for _ in range(4)] == [1, 2, 3, 4]
+    picks = Picks(torch.ones(1), torch.zeros(4, 1, dtype=torch.int64))
+    assert repeated(MethodType(taped(add), counter), picks)[0].tolist() == [5, 6, 7, 8]
+    assert [by_rows(counter, torch.from_numpy, np.ones(1, np.float32))[0] for _ in range(4)] == [2] * 4
+    assert "its tape failed with AttributeError('moved')" in caplog.text
+
+
+def test_a_functions_own_error_is_raised_from_the_call_that_is_recorded(plays):
+    layer, function = nn.Identity(), taped(lambda layer, values: [values / (1 // layer.divisor)])
+    layer.divisor = 1
+    function(layer, torch.ones(()))
+    layer.divisor = 0
+    with pytest.raises(ZeroDivisionError):
+        function(layer, torch.ones(()))
+
+
 def test_a_function_goes_on_in_pytorch_if_it_cannot_be_compiled(plays, monkeypatch, caplog):
     monkeypatch.setattr("dojo_trainers.tape.machine_code.addresses_of", Mock(side_effect=OSError("no LLVM")))
     layer, doubled = nn.Identity(), taped(lambda layer, values: [2 * values])
     assert [doubled(layer, torch.tensor(float(value)))[0] for value in range(4)] == [0, 2, 4, 6]
     [message] = caplog.messages
-    assert "making its tape failed with OSError('no LLVM')" in message
+    assert "its tape failed with OSError('no LLVM')" in message
 
 
 def test_tapes_do_not_keep_their_module_alive(plays):

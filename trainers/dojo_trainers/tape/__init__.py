@@ -64,7 +64,10 @@ def taped(function: Function) -> Function:
             tensors: list[Tensor] = []
             tape = own.find(_outline(arguments, tensors), tensors)
             if tape.plays():
-                return _nested_like(tape.nesting, tape.program.run(tensors))
+                try:
+                    return _nested_like(tape.nesting, tape.program.run(tensors))
+                except Exception as error:
+                    own.fall_back(error)
             return own.record(tape, module, arguments) if tape.is_due else function(module, *arguments)
 
     def repeat(module: nn.Module, *arguments: Any) -> Any:
@@ -75,8 +78,12 @@ def taped(function: Function) -> Function:
             tape = own.find(outline, given)
             tape.expect(count - done)
             if calls := range(done, done + tape.take_plays(count - done)):
-                with own.turn:
-                    parts.append(_nested_like(tape.nesting, tape.program.repeat(given, calls)))
+                try:
+                    with own.turn:
+                        parts.append(_nested_like(tape.nesting, tape.program.repeat(given, calls)))
+                except Exception as error:
+                    own.fall_back(error)
+                    continue
             else:
                 parts.append(joined([call(module, *of_call(arguments, done))], torch.stack))
             done += len(calls) or 1
@@ -113,8 +120,11 @@ def taped_by_rows(function: Callable[..., Sequence[Tensor]]) -> Callable[..., li
         step = max(4, 1 << max(rows.bit_length() - 3, 0))  # a quarter more rows at most, except for a few
         tape = own.find((outline, padded_rows := rows + -rows % step), arrays)
         if tape.plays():
-            with own.turn:
-                return tape.program.run_rows(arrays, rows)
+            try:
+                with own.turn:
+                    return tape.program.run_rows(arrays, rows)
+            except Exception as error:
+                own.fall_back(error)
 
         def padded(array: np.ndarray) -> Tensor:
             return to_tensor(array[np.arange(padded_rows) % rows] if array.ndim else array)
@@ -188,12 +198,29 @@ class _Tapes:
         if reason := _reason_not_to_try(module, self._device, [*state, *tensors_in(arguments)]):
             self._refuse(reason, logging.INFO)
             return self._function(module, *arguments)
+        try:
+            return self._record(tape, module, arguments, state)
+        except Exception as error:
+            self.fall_back(error)
+        return self._function(module, *arguments)  # which raises an error that is the function's own
+
+    def fall_back(self, error: Exception) -> None:
+        """On a processor or a PyTorch that is new to us, training must go on."""
+        if isinstance(error, NotTapeableError):
+            self._refuse(str(error), logging.INFO)
+        else:
+            self._refuse(f"its tape failed with {error!r}", logging.WARNING)
+
+    def _record(self, tape: _Tape, module: nn.Module, arguments: Any, state: list[Tensor]) -> Any:
         # Copies, so that each argument has a memory of its own and no more of it than it needs.
         copies = with_tensors(arguments, lambda tensor: tensor.detach().to(self._device, copy=True))
         _this_thread.recording = recording = Recording(list(tensors_in(copies)), state)
         try:
-            with recording:
+            with recording.mode:
                 results = self._function(module, *copies)
+        except Exception:
+            recording.undo()
+            raise
         finally:
             del _this_thread.recording
         if recording.changes_arguments:
@@ -201,10 +228,8 @@ class _Tapes:
                 given.copy_(copy)
         try:
             self._make_and_check(tape, recording, results)
-        except NotTapeableError as error:
-            self._refuse(str(error), logging.INFO)
-        except Exception as error:  # on a processor or a PyTorch that is new to us, training must go on
-            self._refuse(f"making its tape failed with {error!r}", logging.WARNING)
+        except Exception as error:
+            self.fall_back(error)
         return results
 
     def _make_and_check(self, tape: _Tape, recording: Recording, results: Any) -> None:

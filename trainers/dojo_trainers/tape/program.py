@@ -10,10 +10,12 @@ import torch
 from torch import Tensor
 
 from dojo_trainers.tape.picks import Picks, joined, of_call
-from dojo_trainers.tape.recording import Recording
+from dojo_trainers.tape.recording import Recording, memory_of
 
 _TOLERANCE = 1e-3
 _CHANGE_TOLERANCE = 0.02  # of the length of an update, in which a ReLU at the very edge may fall either way
+_STEP_TOLERANCE = 0.1  # for one weight, of its own step and of the usual one in its parameter
+_ROUNDING = 1e-6
 
 
 class Program(ABC):
@@ -64,16 +66,20 @@ class Program(ABC):
         if [each.shape for each in self._noise] != [each.shape for each, _, _ in recording.noise]:
             return False
         with self._running:
-            changes = [(state, before, state.clone()) for state, before in recording.changed.values()]
+            changes = {at: (state, old, state.clone()) for at, (state, old) in recording.changed.items()}
+            telling = _telling_weights(recording)
             try:
-                for state, before, _ in changes:
-                    state.copy_(before)
+                recording.undo()
                 for own, (_, drawn, _) in zip(self._noise, recording.noise, strict=True):
                     own.copy_(drawn)
                 results = self._execute_on(recording.arguments)
-                agrees = all(_changed_alike(*change) for change in changes)
+                agrees = all(_changed_alike(*change) for change in changes.values()) and all(
+                    _stepped_alike(parameter, *changes[at], telling[at])
+                    for parameter in recording.parameters
+                    if (at := memory_of(parameter)) in changes and parameter.numel()
+                )
             finally:
-                for state, _, after in changes:
+                for state, _, after in changes.values():
                     state.copy_(after)
         expected = recording.results
         return agrees and len(results) == len(expected) and all(map(_close, results, expected))
@@ -95,6 +101,30 @@ def _close(given: Tensor, wanted: Tensor) -> bool:
 
 def _changed_alike(state: Tensor, before: Tensor, expected: Tensor) -> bool:
     state, before, expected = state.double(), before.double(), expected.double()
-    allowed = _CHANGE_TOLERANCE * (expected - before).norm() + 1e-6 * expected.norm()
+    allowed = _CHANGE_TOLERANCE * (expected - before).norm() + _ROUNDING * expected.norm()
     # Weights that have blown up are the learner's to report.
     return bool((state - expected).norm() <= allowed or not allowed.isfinite())
+
+
+def _stepped_alike(parameter: Tensor, *wholes: Tensor) -> bool:
+    """Weight by weight, as the length of a whole update hides a few that go the wrong way."""
+    state, before, expected, telling = (_part(whole, parameter).double() for whole in wholes)
+    steps = (expected - before).abs()
+    largest = (wholes[2] - wholes[1]).abs().max()  # beside which a gradient of 0 is rounded
+    allowed = _STEP_TOLERANCE * (steps + steps.square().mean().sqrt()) + _ROUNDING * (
+        expected.abs() + largest
+    )
+    return bool((((state - expected).abs() * telling <= allowed) | ~allowed.isfinite()).all())
+
+
+def _telling_weights(recording: Recording) -> dict[int, Tensor]:
+    """Adam makes whole steps of a gradient that is only rounding error, as an attention key's bias has."""
+    telling = {at: torch.ones_like(state, dtype=torch.bool) for at, (state, _) in recording.changed.items()}
+    for adam in (each.arguments for each in recording.operations if each.name == "_fused_adam"):
+        for weights, squares in zip(adam["self"], adam["exp_avg_sqs"], strict=True):
+            _part(telling[memory_of(weights)], weights).copy_(squares >= _ROUNDING**2 * squares.max())
+    return telling
+
+
+def _part(whole: Tensor, place: Tensor) -> Tensor:
+    return whole.as_strided(place.shape, place.stride(), place.storage_offset())

@@ -1,13 +1,13 @@
 """The operations of one real call of a function, those of its backward pass too."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from numbers import Number
 from typing import Any, NamedTuple
+from weakref import WeakMethod
 
 import torch
-from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch import Tensor, nn
 
 # A tape draws these before it starts, with PyTorch's own generator.
 NOISE = {"rand": "uniform_", "rand_like": "uniform_", "randn": "normal_", "randn_like": "normal_"}
@@ -37,11 +37,12 @@ class Operation(NamedTuple):
         return partial(self.function, *positional, **named)
 
 
-class Recording(TorchDispatchMode):
+class Recording:
     """Keeps every tensor alive, so that an address tells which memory a tensor is a view of."""
 
     def __init__(self, arguments: Sequence[Tensor], state: Sequence[Tensor]) -> None:
-        super().__init__()
+        self.mode = _dispatch_mode()(self._dispatch)  # what runs within it is recorded
+        self.parameters = [tensor for tensor in state if isinstance(tensor, nn.Parameter)]
         self.arguments = [frozen(tensor) for tensor in arguments]
         self.results: list[Tensor] = []
         self.operations: list[Operation] = []
@@ -60,16 +61,16 @@ class Recording(TorchDispatchMode):
         """What is filled in before the operations run."""
         return [*self.arguments, *(noise for noise, _, _ in self.noise)]
 
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # which spares importing it, a matter of seconds
+    def undo(self) -> None:
+        """Puts the state back as it was before the call."""
+        for state, before in self.changed.values():
+            state.copy_(before)
 
-    def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = kwargs or {}
+    def _dispatch(self, function: Any, args: Any, kwargs: Any) -> Any:
         if self.refusal is not None:
             return function(*args, **kwargs)
         if torch.is_inference_mode_enabled():  # in which nothing has split `linear` and the like into parts
-            with self:
+            with self.mode:
                 if (result := _in_parts(function, args, kwargs)) is not NotImplemented:
                     return result
 
@@ -136,6 +137,28 @@ class Recording(TorchDispatchMode):
             self.refusal = f"it draws random numbers with {operation.name}"
         elif (written or new) and "empty" not in operation.name and any(map(Tensor.numel, outputs)):
             self.operations.append(operation)  # and otherwise it only makes a view, or room
+
+
+@cache
+def _dispatch_mode() -> Any:
+    """Imported late, as it is private to PyTorch, and training must go on without it."""
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    class Mode(TorchDispatchMode):
+        def __init__(self, dispatch: Callable[..., Any]) -> None:
+            super().__init__()
+            self._dispatch = WeakMethod(dispatch)  # a cycle would keep the recorded tensors alive
+
+        @classmethod
+        def _should_skip_dynamo(cls) -> bool:
+            return False  # which spares importing it, a matter of seconds
+
+        def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            dispatch = self._dispatch()
+            assert dispatch is not None
+            return dispatch(function, args, kwargs or {})
+
+    return Mode
 
 
 def _in_parts(function: Any, args: Any, kwargs: Any) -> Any:
