@@ -127,7 +127,8 @@ def test_the_report_shows_a_sweep_that_has_no_winner(tmp_path):
     assert main(["report", str(tmp_path / "results"), "-o", str(tmp_path / "page.html")]) == 0
     page = (tmp_path / "page.html").read_text()
     assert "0.625" in page
-    assert "&lt;b&gt;crash" in page
+    assert "These trials failed: candidate1-seed1, candidate2-seed1." in page
+    assert "crash" not in page  # a cause may quote a player's arguments
     assert page.count("<img") == 2
 
 

@@ -9,6 +9,7 @@ import torch
 
 from dojo_trainers.errors import DamagedError, DojoError
 from dojo_trainers.files import write_whole
+from dojo_trainers.lfs import refuse_lfs_pointer
 from dojo_trainers.torch_file import read_torch_file
 
 
@@ -44,6 +45,7 @@ class TorchFormat:
     def read(self, path: Path) -> dict[str, Any]:
         if not path.is_file():
             raise DojoError(f"There is no {self.name} at {path}.")
+        refuse_lfs_pointer(path)
         try:
             content = read_torch_file(path)
         except Exception as error:  # a damaged file can fail in many ways
