@@ -75,7 +75,7 @@ class Program(ABC):
                 results = self._execute_on(recording.arguments)
                 agrees = all(_changed_alike(*change) for change in changes.values()) and all(
                     _stepped_alike(parameter, *changes[at], telling[at])
-                    for parameter in recording.parameters
+                    for parameter in recording.trained
                     if (at := memory_of(parameter)) in changes and parameter.numel()
                 )
             finally:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from weakref import WeakMethod
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 # A tape draws these before it starts, with PyTorch's own generator.
 NOISE = {"rand": "uniform_", "rand_like": "uniform_", "randn": "normal_", "randn_like": "normal_"}
@@ -42,7 +42,7 @@ class Recording:
 
     def __init__(self, arguments: Sequence[Tensor], state: Sequence[Tensor]) -> None:
         self.mode = _dispatch_mode()(self._dispatch)  # what runs within it is recorded
-        self.parameters = [tensor for tensor in state if isinstance(tensor, nn.Parameter)]
+        self.trained = [tensor for tensor in state if tensor.requires_grad]
         self.arguments = [frozen(tensor) for tensor in arguments]
         self.results: list[Tensor] = []
         self.operations: list[Operation] = []
