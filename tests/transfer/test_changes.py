@@ -57,6 +57,15 @@ def values(learner, seen):
     return critic.alone(inputs, learner.actor.network)
 
 
+def rays(size, frames=1, name="RayPerceptionSensor"):
+    return SensorSpec(f"StackingSensor_size{frames}_{name}" if frames > 1 else name, (frames * size,))
+
+
+def without_second_tag(seen):
+    """Of rays that hold two tags, missed and the distance."""
+    return seen.reshape(len(seen), -1, 4)[..., [0, 2, 3]].reshape(len(seen), -1)
+
+
 # The old sensors, the new ones, and the old observations from the new.
 SENSOR_CHANGES = {
     "renamed and so reordered": ((RAYS, VECTOR), (VECTOR, replace(RAYS, name="Z")), lambda a, b: [b, a]),
@@ -70,6 +79,12 @@ SENSOR_CHANGES = {
         (VECTOR,),
         (SensorSpec("StackingSensor_size2_VectorSensor_size3", (6,)),),
         lambda stack: [stack[:, 3:]],
+    ),
+    "a tag added": ((rays(21),), (rays(28),), lambda seen: [without_second_tag(seen)]),
+    "a tag and a frame added": (
+        (rays(21, 2),),
+        (rays(28, 3),),
+        lambda seen: [without_second_tag(seen[:, 28:])],
     ),
     "of each kind added": ((VECTOR,), (CROWD, EYE, RAYS, VECTOR), lambda a, b, c, d: [d]),
     "added beside all kinds": (
@@ -104,6 +119,38 @@ def test_new_inputs_change_no_action_and_no_value(tmp_path, change, trainer_type
         old.target.follow(old.optimiser.weights[: len(old.target.weights)], 1)
     if "memory" not in network:
         torch.testing.assert_close(values(new, seen), values(old, old_view(*seen)), atol=1e-5, rtol=0)
+
+
+def kept_values(tmp_path, before, now):
+    """The old place of each value, by the weights of the first layer, or -1 where these are 0."""
+    old, path = trained(tmp_path, "fast_ppo", replace(OLD, sensors=(before, VECTOR)))
+    new = started(path, "fast_ppo", replace(OLD, sensors=(now, VECTOR)))
+    was, weights = (each.actor.network.dense.layers[0].weight[0].tolist() for each in (old, new))
+    return [was.index(weight) if weight else -1 for weight in weights[: now.size]]
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "first_places", "words"),
+    [
+        (rays(21), rays(28), [0, -1, 1, 2, 3, -1, 4, 5], "as 7 rays whose tags went from 1 to 2"),
+        (rays(28), rays(21), [0, 2, 3, 4, 6, 7], "at first: 7 of the values of 'RayPerceptionSensor'"),
+        (rays(36), rays(45), [0, 1, -1, 2, 3, 4], "as 9 rays whose tags went from 2 to 3"),
+        (rays(28), rays(42), [0, 1, -1, -1, 2, 3, 4], "as 7 rays whose tags went from 2 to 4"),
+        (rays(3), rays(4), [0, -1, 1, 2], "1 of the values"),
+        (rays(21, 4), rays(28, 3), [21, -1, 22, 23, 24], "New: 21 of the values"),
+        (rays(21, name="Eyes"), rays(28, name="Eyes"), [0, -1, 1, 2], "as 7 rays"),
+        (rays(21, name="VectorSensor_size21"), rays(28, name="VectorSensor_size28"), [0, 1, 2], "New: 7 of"),
+        (rays(4, name="Array"), rays(5, name="Array"), [0, 1, 2, 3, -1], "New: 1 of"),
+        # More rays; and two more tags on 7 rays, or two more rays of 5 tags.
+        (rays(28), rays(36), [-1] * 36, "New: sensor 'RayPerceptionSensor' (36)"),
+        (rays(28, name="Eyes"), rays(36, name="Eyes"), [-1] * 36, "New: sensor 'Eyes' (36)"),
+        (rays(21), rays(35), [-1] * 35, "New: sensor 'RayPerceptionSensor' (35)"),
+    ],
+)
+def test_rays_are_mapped_one_by_one_or_called_new(tmp_path, caplog, before, now, first_places, words):
+    caplog.set_level(logging.INFO)
+    assert kept_values(tmp_path, before, now)[: len(first_places)] == first_places
+    assert words in caplog.text
 
 
 @pytest.mark.parametrize("hidden", [False, True])

@@ -7,6 +7,7 @@ import numpy as np
 from dojo_trainers.errors import DojoError
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.spec import SensorSpec, match_sensors
+from dojo_trainers.transfer.rays import AFTER_TAGS, kept_rays, may_be_rays
 
 NEW = -1  # in a list of old places, what had none
 
@@ -49,11 +50,13 @@ class Changes:
         before, now = self.old.preprocessor.sensors[source], self.new.preprocessor.sensors[place]
         if now.entities:
             return _first(before.shape[1], size) if size == now.shape[1] else np.arange(size)
-        if before.shape == now.shape:
+        if same_layout(before, now):
             return np.arange(size)
         # A stack holds its frames oldest first, so the newest ones match.
         length, frames = before.size // before.stack_depth, before.stack_depth
         frame = _first(length, size // now.stack_depth)
+        if rays := may_be_rays(before, now) and kept_rays(before, now):
+            frame = _by_ray(rays, length // rays, len(frame) // rays)
         kept = range(frames - now.stack_depth, frames)
         return np.concatenate(
             [moved(frame, at * length) if at >= 0 else np.full_like(frame, NEW) for at in kept]
@@ -70,7 +73,10 @@ class Changes:
                 continue
             was = before[source]
             kept.append(f"sensor {sensor}" + f", which was {was}" * (str(was) != str(sensor)))
-            if not sensor.visual and was.shape != sensor.shape:
+            if rays := may_be_rays(was, sensor) and kept_rays(was, sensor):
+                tags = [each.size // each.stack_depth // rays - AFTER_TAGS for each in (was, sensor)]
+                kept[-1] += f", as {rays} rays whose tags went from {tags[0]} to {tags[1]}"
+            if not sensor.visual and not same_layout(was, sensor):
                 size, old_size = (each.shape[-1] for each in (sensor, was))
                 same = int(np.count_nonzero(self.values(place, size) != NEW))
                 new += [f"{size - same} of the values of '{sensor.name}'"] * (same < size)
@@ -95,6 +101,9 @@ class Changes:
         for place in new.preprocessor.shown_at:
             match = matches[place]
             fits = match is not None and match in shown and _reading(old, match) == _reading(new, place)
+            if fits and match is not None:
+                pair = old.spec.sensors[match], new.spec.sensors[place]
+                fits = not may_be_rays(*pair) or kept_rays(*pair) is not None
             sources.append(shown.index(match) if fits and match is not None else None)
         return sources
 
@@ -107,6 +116,18 @@ def _first(old_size: int, size: int) -> np.ndarray:
     """The old places of a list that has grown or shrunk at its end."""
     places = np.arange(size)
     return np.where(places < old_size, places, NEW)
+
+
+def _by_ray(rays: int, old_width: int, width: int) -> np.ndarray:
+    """The old places of a frame of rays whose list of tags has grown or shrunk at its end."""
+    old_tags = old_width - AFTER_TAGS
+    ray = np.concatenate([_first(old_tags, width - AFTER_TAGS), np.arange(old_tags, old_width)])
+    return np.concatenate([moved(ray, at * old_width) for at in range(rays)])
+
+
+def same_layout(old: SensorSpec, new: SensorSpec) -> bool:
+    """Four frames of 21 values have the shape of three frames of 28."""
+    return old.shape == new.shape and (len(new.shape) > 1 or old.stack_depth == new.stack_depth)
 
 
 def _shown(actor: Actor) -> list[SensorSpec]:

@@ -10,7 +10,7 @@ from torch import Tensor
 from dojo_trainers.errors import DojoError
 from dojo_trainers.maths.categorical import BINS
 from dojo_trainers.networks.dense import HyperLayer
-from dojo_trainers.transfer.changes import Changes, moved
+from dojo_trainers.transfer.changes import Changes, moved, same_layout
 
 _CRITIC = re.compile(r"(critic|critics|baseline)\.")
 _VALUE_HEAD = re.compile(r"\w+\.(\w+_)?output\.")
@@ -159,7 +159,7 @@ def _carry_sensor(
         return own[name]
     tensor = saved.get(f"{prefix}{lists[0].index(source)}{rest}")
     sensor, before = changes.new.preprocessor.sensors[place], changes.old.preprocessor.sensors[source]
-    if tensor is None or sensor.shape == before.shape:
+    if tensor is None or same_layout(before, sensor):
         return tensor
     places = changes.values(place, sensor.shape[-1])
     if kind == "embeddings" and rest == ".weight":
