@@ -134,8 +134,10 @@ def test_it_is_the_config_that_is_told_to_follow_the_scenes_spelling(defaults):
 
 def test_a_behavior_that_falls_to_default_settings_is_pointed_out(caplog):
     config = side_config(max_steps=7) | {"default_settings": {"trainer_type": "dqn"}}
-    assert settings_of(config, "side").max_steps == 500_000
-    assert "side is not under behaviors, and takes default_settings. If 'Side' means it" in caplog.text
+    assert settings_of(config, "Side2").max_steps == 500_000
+    assert "Side2 is not under behaviors, and takes default_settings. If 'Side' means it" in caplog.text
+    with pytest.raises(DojoError, match="would train without the settings under 'Side'"):
+        settings_of(config, "side")
 
 
 def test_a_lesson_that_waits_for_another_spelling_of_the_scenes_behavior_is_refused(caplog):
@@ -162,14 +164,16 @@ def test_a_parameter_may_be_a_quoted_number_or_a_switch():
     assert [lesson.value.value for each in parameters for lesson in each.curriculum] == [1, 2.5, 3, 1]
 
 
-def test_a_key_beside_sampler_parameters_is_logged(caplog):
+def test_a_key_beside_sampler_parameters_counts_if_the_sampler_has_it(caplog):
     config = with_sampler("uniform")
-    config["environment_parameters"]["pay"]["seed"] = 3
-    assert read_config(config).environment_parameters["pay"].curriculum[0].value.seed == -1
-    assert "ignores the unknown key 'seed'" in caplog.text
+    config["environment_parameters"]["pay"] |= {"max_value": 3, "mean": 2}
+    assert read_config(config).environment_parameters["pay"].curriculum[0].value.max_value == 3
+    assert "ignores the unknown key 'mean'" in caplog.text
 
 
-@pytest.mark.parametrize("name", ["Red/Blue", "..", ".", "", " ", "a\0", "configuration.yaml", "é" * 120])
+@pytest.mark.parametrize(
+    "name", ["Red/Blue", "..", ".", "", " ", "a\0", "a\nb", "\x1b[2J", "configuration.yaml", "é" * 120]
+)
 def test_a_behavior_name_that_cannot_be_a_folders_is_refused(name):
     with pytest.raises(DojoError, match="Rename it in Behavior Parameters"):
         settings_of({"default_settings": {"trainer_type": "dqn"}}, name)

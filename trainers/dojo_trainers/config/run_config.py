@@ -162,6 +162,12 @@ class RunConfig:
                     f"{', '.join(self.behaviors)}. {advice or f'List {name} under behaviors.'} "
                     "Or add default_settings with a trainer_type."
                 )
+            for listed in self.behaviors:
+                if listed.casefold() == name.casefold():
+                    raise DojoError(
+                        f"The scene has the behavior '{name}', which would train without the settings under "
+                        f"'{listed}'. Write '{name}' in the config."
+                    )
             if self.behaviors:
                 logger.warning("%s is not under behaviors, and takes default_settings. %s", name, advice)
         if name in awaited:

@@ -91,11 +91,16 @@ def read_sampler(written: Any) -> SamplerSettings:
     if not isinstance(written, Mapping):
         return ConstantSampler(value=TypeAdapter(Value).validate_python(written))
     keys = _WrittenSampler.model_fields
-    if keys.keys() <= written.keys() and (fault := unknown_key(written, keys)):
-        logger.warning("A sampler takes its keys under sampler_parameters, and ignores the %s", fault)
-        written = {key: written[key] for key in keys}
-    sampler = _WrittenSampler.model_validate(written)
-    return _SAMPLERS[sampler.sampler_type].model_validate(sampler.sampler_parameters)
+    beside = (
+        {key: written[key] for key in written if key not in keys} if keys.keys() <= written.keys() else {}
+    )
+    sampler = _WrittenSampler.model_validate({key: written[key] for key in written if key not in beside})
+    kind = _SAMPLERS[sampler.sampler_type]
+    if fault := unknown_key(beside, kind.model_fields):
+        logger.warning("A sampler ignores the %s", fault)
+    # A bound that is indented too little would otherwise leave the range at its default.
+    own = {key: value for key, value in beside.items() if key in kind.model_fields}
+    return kind.model_validate(own | sampler.sampler_parameters)
 
 
 def write_sampler(sampler: SamplerSettings) -> dict[str, Any]:

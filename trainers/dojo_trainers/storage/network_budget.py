@@ -12,10 +12,10 @@ from torch.overrides import TorchFunctionMode
 from dojo_trainers.errors import DojoError
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.spec import SensorSpec
-from dojo_trainers.storage.budget import available_bytes
+from dojo_trainers.storage.budget import available_bytes, observation_bytes
 
 # The bytes that one float32 weight takes in all.
-TO_TRAIN = 48  # with its gradient, the optimiser's averages, and the copies that a save makes
+TO_TRAIN = 64  # with its gradient, the optimiser's averages, and the copies that a save makes
 TO_EXPORT = 24
 
 _FACTORIES = (torch.empty, torch.zeros, torch.ones, torch.rand, torch.randn)
@@ -49,9 +49,11 @@ def require_batch_memory(networks: nn.Module, sensors: Sequence[SensorSpec], key
     """A lower bound for one update, by the hyperparameters `keys`. A layer has a unit for each bias."""
     trained = {name: each for name, each in networks.named_parameters() if each.requires_grad}
     units = sum(each.numel() for name, each in trained.items() if "bias" in name)
-    steps = getattr(keys, "n_step", 1)
+    steps, row = getattr(keys, "n_step", 1), 4 * sum(sensor.size for sensor in sensors)
+    if (burst := getattr(keys, "steps_per_burst", 0) * observation_bytes(sensors)) > available_bytes():
+        raise _refusal("The steps of one burst", burst, available_bytes(), "steps_per_burst")
     # A unit keeps its value from before and after the activation, and each of n steps has its indices.
-    size = keys.batch_size * (4 * sum(sensor.size for sensor in sensors) + 8 * units + 32 * steps)
+    size = keys.batch_size * (row + 8 * units + 32 * steps)
     on_gpu = [each.device for each in trained.values() if each.is_cuda]
     available = torch.cuda.mem_get_info(on_gpu[0])[0] if on_gpu else available_bytes()
     if size > available:
