@@ -14,11 +14,9 @@ MODELS := unity_project/Assets/Dojo
 
 ifeq ($(VENV),.venv)
 VERSIONS := -c pins.txt
-TRAIN := $(BIN)/mlagents-learn
 STATIC_CHECKS := lint
 else
 VERSIONS := --upgrade
-TRAIN := $(DOJO) train
 endif
 
 # Containers often set this, and then every start compiles PyTorch anew.
@@ -29,7 +27,7 @@ unexport PYTHONDONTWRITEBYTECODE
 setup: $(VENV)/dev
 
 train: $(VENV)/base
-	$(TRAIN) config/dqn.yaml --run-id=maze --force --env=$(BIN)/mlagents-dojo-player --env-args --sim maze
+	$(DOJO) train config/dqn.yaml --run-id=maze --force --env=$(BIN)/mlagents-dojo-player --env-args --sim maze
 	$(DOJO) eval results/maze/Maze.onnx --sim maze --deterministic
 	@echo "The model for Unity's Model slot: $(CURDIR)/results/maze/Maze.onnx"
 

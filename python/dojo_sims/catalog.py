@@ -3,9 +3,13 @@
 import difflib
 import importlib
 import sys
+import tracemalloc
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from dojo_sims.game import BoardGame, Game, GameError, GameSpec
 
@@ -39,6 +43,9 @@ GAMES = {
 GAME_OF_BEHAVIOR = {entry.behavior: name for name, entry in GAMES.items()}
 GYM_PREFIX = "gym:"
 OTHER_GAMES_AGENTS = 8
+_FEW_AGENTS = 10_000  # up to which no game is measured first
+_TRIAL_AGENTS = 24  # which fill games of 2, 3, 4, 6 or 8
+_BYTES_BESIDE_GAME = 1000  # the least that a trainer or a message takes for each agent
 
 
 def default_agents(name: str) -> int:
@@ -51,6 +58,8 @@ def make_game(name: str, agents: int | None = None, seed: int = 0) -> Game:
         agents = default_agents(name)
     if agents < 1:
         raise GameError(f"A game needs at least one agent, not {agents}.")
+    if agents > _FEW_AGENTS:
+        _require_memory(name, agents)
     if name in GAMES:
         return _game_class(GAMES[name].location)(agents, seed)
     if name.startswith(GYM_PREFIX):
@@ -65,6 +74,29 @@ def make_game(name: str, agents: int | None = None, seed: int = 0) -> Game:
     raise GameError(
         f"There is no game '{name}'.{hint} Choose from {', '.join(GAMES)}, gym:ID or package.module:Class."
     )
+
+
+def _require_memory(name: str, agents: int) -> None:
+    """Refuses a number of agents that cannot fit, going by what a few of them take."""
+    free, needed = psutil.virtual_memory().available, agents * _BYTES_BESIDE_GAME
+    if needed <= free and not tracemalloc.is_tracing():
+        with suppress(GameError):  # the game itself will say what is wrong, if it is not just these numbers
+            _, few, more = (_peak_bytes(name, times * _TRIAL_AGENTS) for times in (1, 1, 2))  # one to warm up
+            needed += agents * max(more - few, 0) // _TRIAL_AGENTS
+    if needed > free:
+        raise GameError(
+            f"{agents:,} agents of {name} need at least {needed // 10**9:,} GB of memory, and "
+            f"{free / 1e9:.1f} GB is free. Lower --agents."
+        )
+
+
+def _peak_bytes(name: str, agents: int) -> int:
+    tracemalloc.start()
+    try:
+        make_game(name, agents).reset()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 @cache

@@ -156,3 +156,32 @@ class Cameras(Game):
 
     def step(self, actions):
         return self.reset()
+
+
+class Unlit(Game):
+    """A camera as Unity gives it with no graphics, in a stack whose older frame is still empty."""
+
+    spec = GameSpec("Unlit", (Sensor("StackingSensor_size2_CameraSensor", (6, 20, 20), True),), branches=(2,))
+
+    def reset(self):
+        pictures = np.zeros((len(self.agents), 6, 20, 20), np.uint8)
+        pictures[:, 3:] = 205
+        return Tick(Decisions(self.agents, [pictures], np.zeros(len(self.agents), np.float32)))
+
+    def step(self, actions):
+        return self.reset()
+
+
+class Scrambled(Game):
+    """Red above blue, uncompressed and in the order of ML-Agents 4.0.0."""
+
+    spec = GameSpec("Scrambled", (Sensor("Eyes", (3, 20, 20)),), branches=(2,))
+
+    def reset(self):
+        pictures = np.zeros((len(self.agents), 20, 20, 3), np.float32)
+        pictures[:, :10, :, 0] = pictures[:, 10:, :, 2] = 1
+        rewards = np.zeros(len(self.agents), np.float32)
+        return Tick(Decisions(self.agents, [pictures.reshape(-1, 3, 20, 20)], rewards))
+
+    def step(self, actions):
+        return self.reset()

@@ -1,14 +1,14 @@
 """Players that the bridge starts: sharing the controller, restarts, and that none is left behind."""
 
 import os
-import re
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -102,8 +102,10 @@ def test_players_that_wait_are_answered_together():
 def test_a_crashed_player_is_restarted_within_the_limits(tmp_path, limits, lives, words):
     scene = launched(tmp_path, "Crashing", **limits)
     scene.set_parameters({"wind": ConstantSampler(value=8)}, reset=False)
-    with pytest.raises(DojoError, match=f"(?s)fell through the floor.*{words}.*Player-0.log"):
+    with pytest.raises(DojoError, match=f"(?s)fell through the floor.*{words}.*crash-{lives}.log"):
         scene.play(controller := Recorder(100))
+    crashes = list(tmp_path.glob("Player-0-crash-*.log"))
+    assert ["fell through the floor" in log.read_text() for log in crashes] == [True] * lives
     assert [message.fresh for message in controller.messages] == [True, False, False] * lives
     assert {state(message)[3, 0] for message in controller.messages} == {8}
 
@@ -185,10 +187,42 @@ def test_a_taken_port_changes_no_log(tmp_path, logs):
         environment.play(Recorder(1))
 
 
-def test_a_player_that_dies_at_once_changes_no_log_and_its_own_can_be_read(tmp_path, logs):
-    with pytest.raises(DojoError, match="exited with code 3") as raised:
-        built(logs, script(tmp_path, 'echo "No display" > "$4"; exit 3')).play(Recorder(1))
-    assert Path(re.search("(.*) ends:", str(raised.value))[1]).read_text() == "No display\n"
+@pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    """The system's temporary folder, in which the test must leave nothing."""
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    yield
+    assert files(folder) == {}
+
+
+@pytest.mark.usefixtures("temporary")
+def test_a_player_that_dies_at_once_changes_no_log_and_its_own_is_kept_in_the_run(tmp_path, logs):
+    for _ in range(2):
+        with pytest.raises(
+            DojoError, match=r"code 3.\n.*run_logs/Player-0-failed-start.log ends:\n +No display"
+        ):
+            built(logs, script(tmp_path, 'echo "No display" > "$4"; exit 3')).play(Recorder(1))
+    kept = logs / "Player-0-failed-start.log"
+    assert kept.read_text() == "No display\n"
+    kept.unlink()
+    if not files(logs):
+        shutil.rmtree(logs.parent)
+
+
+@pytest.mark.usefixtures("temporary")
+def test_with_no_run_a_failed_start_is_quoted_and_leaves_nothing(tmp_path):
+    with pytest.raises(DojoError, match=r"Its log ends:\n +No display"):
+        built(None, script(tmp_path, 'echo "No display" > "$4"; exit 3')).play(Recorder(1))
+
+
+def test_a_crash_after_a_resume_keeps_the_earlier_one_too(tmp_path):
+    (tmp_path / "Player-0-crash-1.log").write_text("earlier")
+    (tmp_path / "Player-0-failed-start.log").write_text("long mended")
+    with pytest.raises(DojoError, match="fell through the floor"):
+        launched(tmp_path, "Crashing", max_lifetime_restarts=0).play(Recorder(100))
+    assert sorted(files(tmp_path)) == ["Player-0-crash-1.log", "Player-0-crash-2.log", "Player-0.log"]
+    assert files(tmp_path)["Player-0-crash-1.log"] == "earlier"
 
 
 @pytest.mark.parametrize("logs", ["over an earlier run"], indirect=True)
@@ -283,7 +317,7 @@ def test_no_player_outlives_a_killed_trainer(tmp_path):
 from pathlib import Path
 from types import SimpleNamespace as Settings
 from dojo_bridge.envs.launcher import Launcher
-engine = Settings(no_graphics=True)
+engine = Settings(flag_without_graphics=bool)
 launcher = Launcher(Path({str(game)!r}), Settings(env_args=None), engine, Path({str(tmp_path)!r}))
 launcher.start(0, {free_port()})
 print(flush=True)

@@ -2,11 +2,9 @@
 
 import socket
 import struct
-import time
-from contextlib import closing, suppress
+from contextlib import closing
 from uuid import uuid4
 
-import grpc
 import numpy as np
 import psutil
 import pytest
@@ -22,7 +20,7 @@ from dojo_trainers.config.sections import EngineSettings
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol import protos
 from tests.ports import free_port
-from tests.wire.harness import Client, Recorder, both_ways, connected, editor
+from tests.wire.harness import Client, Recorder, both_ways, connected, editor, wait_until
 
 KEY = "Cube?team=0"
 SPEC = GameSpec("Cube", (Sensor("state", (2,)),), branches=(3,))
@@ -51,7 +49,6 @@ def test_a_whole_visit_from_play_to_stop(drive):
     with connected(controller, drive, engine=EngineSettings(time_scale=3.5), num_areas=2) as client:
         welcome, reset = client.shake_hands()
         reply = client.send(report({"id": 5, "done": True, "reward": 1}, {"id": 7}, {"id": 5}))
-        assert client.send(messages.write_greeting("4.0.3")).closing  # a second player
         only_endings = client.send(report({"id": 7, "done": True, "max_step_reached": True}))
     assert (welcome.seed, welcome.num_areas, welcome.communication_version) == (7, 2, "1.5.0")
     assert reset.reset
@@ -99,16 +96,14 @@ def test_nobody_presses_play(drive):
 
 
 @both_ways
-def test_a_scene_that_sends_only_endings_never_asked_for_a_decision(drive):
-    def send_endings():
-        with connected(drive=drive, timeout_wait=2) as client:
-            client.shake_hands()
-            with suppress(grpc.RpcError):
-                while not client.send(report({"id": 1, "done": True}), wait=False).closing:
-                    time.sleep(0.02)
-
-    with pytest.raises(DojoError, match=r"asked for no decision.*Decision Requester"):
-        send_endings()
+def test_a_scene_that_sends_only_endings_never_asked_for_a_decision(drive, caplog):
+    with connected(drive=drive, timeout_wait=2) as client:
+        client.shake_hands()
+        wait_until(
+            lambda: client.send(report({"id": 1, "done": True})).closing or "no decision" in caplog.text
+        )
+        assert not client.send(report()).closing  # it may have been at a breakpoint
+    assert caplog.text.count("Decision Requester") == 1
 
 
 MALFORMED = {
@@ -120,10 +115,14 @@ MALFORMED = {
     "sensor 'state' of agent 1 of Cube: it holds 3 values": report(
         change=lambda it: it.float_data.data.append(1)
     ),
-    r"shape changed from \(2,\) to \(5,\)": report(spec=GameSpec("Cube", (Sensor("state", (5,)),))),
-    "compression changed": report(change=lambda sensor: setattr(sensor, "compression_type", 1)),
-    "has 2 sensors, not 1": report(spec=GameSpec("Cube", SPEC.sensors * 2)),
-    "masks 2 actions, not 3": report({"id": 1, "action_mask": [True, False]}),
+    r"the first has state \(2,\), and agent 1 has state \(5,\).*its own Behavior Name": report(
+        spec=GameSpec("Cube", (Sensor("state", (5,)),))
+    ),
+    "as PNG.*own Behavior Name": report(change=lambda sensor: setattr(sensor, "compression_type", 1)),
+    r"has state \(2,\), state \(2,\).*own Behavior Name": report(spec=GameSpec("Cube", SPEC.sensors * 2)),
+    "3 discrete actions, and agent 1 masks 2.*own Behavior Name": report(
+        {"id": 1, "action_mask": [True, False]}
+    ),
     "never declared": report(key="New?team=0", declared=False),
     "not of the form Name": report(key="Cube"),
     "its own Behavior Name": report(key="Cube?team=1", spec=GameSpec("Cube", SPEC.sensors, branches=(4,))),
@@ -180,7 +179,7 @@ def test_only_the_connection_that_greeted_first_is_heard(caplog):
             assert other.send(data).closing
             assert not client.send(report({"id": 1})).closing
     assert [message.ticks[0].tick.deciding.agents.tolist() for message in controller.messages] == [[1]] * 5
-    assert caplog.text.count("Turned away") == 1
+    assert [caplog.text.count(words) for words in ("skipped the handshake", "connected already")] == [1, 1]
 
 
 def test_an_unknown_side_channel_is_warned_of_once(caplog):
@@ -209,12 +208,24 @@ def test_stop_in_the_editor_interrupts_a_step_and_frees_the_port():
 
 
 @pytest.mark.parametrize(
-    ("version", "channels", "warned"),
-    [("3.0.0", 3, True), ("4.0.0", 2, True), ("4.0.0", 1, False), ("4.0.1", 3, False)],
+    ("version", "sent"),
+    [
+        ("3.0.0-exp.1", [1, 7, 2, 8, 3, 9, 4, 10, 5, 11, 6, 12]),
+        ("3.0.0", [1, 7, 2, 8, 3, 9, 4, 10, 5, 11, 6, 12]),
+        ("4.0.0", [1, 7, 2, 8, 3, 9, 4, 10, 5, 11, 6, 12]),
+        ("4.0.1", range(1, 13)),
+    ],
 )
-def test_packages_that_scramble_channels_are_warned_of(caplog, version, channels, warned):
-    play(report(spec=GameSpec("Cube", (Sensor("grid", (channels, 2, 2)),), 1)), package_version=version)
-    assert ("scrambled channels" in caplog.text) == warned
+def test_an_uncompressed_image_is_read_in_the_order_of_its_package(version, sent):
+    def fill(observation):
+        observation.float_data.data[:] = sent
+
+    spec, controller = GameSpec("Cube", (Sensor("grid", (2, 2, 3)),), 1), Recorder(10**9)
+    with connected(controller) as client:
+        client.shake_hands(version)
+        client.send(report({"id": 1, "done": True}, {"id": 1}, spec=spec, change=fill))
+    for part in controller.messages[0].ticks[0].tick:
+        assert part.observations[0].tolist() == [[[[1, 2, 3], [4, 5, 6]], [[7, 8, 9], [10, 11, 12]]]]
 
 
 @pytest.mark.parametrize(("version", "warned"), [("2.0.1", True), ("3.0.0", False)])

@@ -252,7 +252,7 @@ def test_an_episode_that_outlasts_its_evaluation_counts_with_its_whole_reward(tr
     step = training.run.step
     training.play(lambda: training.run.step > step + 20 * AGENTS)
     assert evaluation.cut_rewards == [3] * AGENTS
-    assert min(training.values.of[REWARD]) >= 9
+    assert set(training.values.of[REWARD]) == {10}
 
 
 def test_the_most_recent_value_of_a_statistic_comes_from_the_first_worker_that_plays(training):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import prod
 
 from dojo_trainers.errors import DojoError
+from dojo_trainers.text import printable
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class SensorSpec:
         return depth if depth and self.shape[0] % depth == 0 else 1
 
     def __str__(self) -> str:
-        return f"'{self.name}' ({'x'.join(map(str, self.shape))})"
+        return f"'{printable(self.name)}' ({'x'.join(map(str, self.shape))})"
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from dojo_bridge.doctor.random_play import PlayedBehavior
 from dojo_trainers.diagnosis.finding import Finding
 from dojo_trainers.diagnosis.scene import FEWEST_STEPS
 from dojo_trainers.diagnosis.survey import SensorSurvey, Spread
+from dojo_trainers.text import printable
 
 _WIDTH = 100
 
@@ -21,7 +22,8 @@ def describe_behavior(behavior: PlayedBehavior) -> str:
         ("Rewards", _rewards(behavior)),
         *_episodes(behavior),
     ]
-    title = f"{behavior.spec.behavior}: {agents}{teams}, {_counted(survey.steps, 'step')} of random play"
+    name = printable(behavior.spec.behavior)
+    title = f"{name}: {agents}{teams}, {_counted(survey.steps, 'step')} of random play"
     return "\n".join([title, *(f"  {label:<9} {text}" for label, text in rows)])
 
 
@@ -31,7 +33,8 @@ def describe_speed(steps_a_second: float | None) -> str:
 
 def describe_preset(behavior: PlayedBehavior, trainer: str | None) -> str:
     advice = (
-        f"{behavior.spec.behavior}: at this speed, fewer steps save more time than a faster trainer. Try "
+        f"{printable(behavior.spec.behavior)}: at this speed, fewer steps save more time than a faster "
+        "trainer. Try "
         f"trainer_type: {trainer}, with preset: sample_efficient as its only hyperparameter."
     )
     return textwrap.fill(advice, _WIDTH) if trainer else ""
@@ -42,13 +45,17 @@ def describe_findings(
 ) -> str:
     listed = [
         "\n".join(
-            [_wrapped(f"{name}: {finding.problem} [{finding.kind}]", "- "), _wrapped(finding.cure, "  ")]
+            [
+                _wrapped(f"{printable(name)}: {finding.problem} [{finding.kind}]", "- "),
+                _wrapped(finding.cure, "  "),
+            ]
         )
         for name, found in findings.items()
         for finding in found
     ]
     too_short = [
-        f"{name} made fewer than {FEWEST_STEPS:,} steps, so most checks were left out. Raise --seconds."
+        f"{printable(name)} made fewer than {FEWEST_STEPS:,} steps, so most checks were left out. "
+        "Raise --seconds."
         for name, behavior in behaviors.items()
         if behavior.survey.steps < FEWEST_STEPS
     ]

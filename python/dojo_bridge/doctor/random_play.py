@@ -14,6 +14,8 @@ from dojo_trainers.diagnosis.survey import Spread, Survey
 from dojo_trainers.run.slots import AgentSlots
 from dojo_trainers.storage.pictures import compact
 
+_PAUSE_SECONDS = 2.0
+
 
 class PlayedBehavior:
     def __init__(self, spec: GameSpec) -> None:
@@ -83,8 +85,8 @@ class RandomPlay:
         self.scene_seconds = 0.0  # without our own work, and without the wait for the first message
         self._seconds, self._only = seconds, only
         self._policy = RandomPolicy(seed)
-        self._started: float | None = None
-        self._answered = 0.0
+        self._played_seconds = self._last_wait = 0.0
+        self._answered: float | None = None
 
     @property
     def wanted(self) -> dict[str, PlayedBehavior]:
@@ -92,18 +94,18 @@ class RandomPlay:
 
     @property
     def finished(self) -> bool:
-        if self._started is None:
-            return False
         seen_enough = bool(self.wanted) and all(each.seen_enough for each in self.wanted.values())
-        return seen_enough or self._answered - self._started >= self._seconds
+        return seen_enough or self._played_seconds >= self._seconds
 
     def answer(self, messages: Sequence[Message]) -> list[list[Actions]]:
         now = time.perf_counter()
-        if self._started is None:
-            self._started = self._answered = now
-        self.scene_seconds += now - self._answered
+        waited = 0.0 if self._answered is None or messages[0].fresh else now - self._answered
+        # One long wait among short ones is a pause in the Editor, and says nothing of the scene's speed.
+        counted = min(waited, self._last_wait) if waited > _PAUSE_SECONDS else waited
+        self.scene_seconds, self._last_wait = self.scene_seconds + counted, waited
         replies = list(map(self._answer, messages))
         self._answered = time.perf_counter()
+        self._played_seconds += counted + self._answered - now
         return replies
 
     def _answer(self, message: Message) -> list[Actions]:

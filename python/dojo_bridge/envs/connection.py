@@ -1,4 +1,4 @@
-"""One player's life on the wire, from its greeting to its farewell."""
+"""One player's life on the wire, from its greeting to its farewell. The Editor may greet more than once."""
 
 import logging
 import threading
@@ -16,11 +16,13 @@ from dojo_bridge.envs.decoder import Decoder
 from dojo_bridge.envs.dispatch import Dispatcher
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.envs.pending import PendingCommands
-from dojo_bridge.envs.server import Server
+from dojo_bridge.envs.server import Server, is_connected
 from dojo_bridge.wire import messages
 from dojo_bridge.wire.side_channels import ChannelReader, as_int32
+from dojo_bridge.wire.specs import behavior_spec
 from dojo_bridge.wire.ticks import check_finite
-from dojo_sims.game import GameSpec
+from dojo_sims.game import Decisions, GameSpec
+from dojo_trainers.diagnosis.images import BlankCameraCheck
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol import protos
 
@@ -63,8 +65,17 @@ class Session:
 class PlayerConnection:
     """Listens for one player, whose calls are decoded and answered in the handler's thread."""
 
-    def __init__(self, session: Session, player: int, name: str, hosts: list[str], port: int) -> None:
-        self.player, self.name, self.port = player, name, port
+    def __init__(
+        self,
+        session: Session,
+        player: int,
+        hosts: list[str],
+        port: int,
+        editor: bool,
+        graphics_off_by: str | None,
+    ) -> None:
+        self.player, self.port = player, port
+        self.name = "The Editor" if editor else f"Player {player}"
         self.progress = Progress.AWAITED
         self.farewell: str | None = None  # set when the player leaves; empty unless it names a fault
         self.dismissed = threading.Event()
@@ -72,7 +83,9 @@ class PlayerConnection:
         self._awaited_since: float | None = time.monotonic()  # None while the player waits for us
         self._earlier_silence = 0.0
         self._peer: str | None = None  # the address and port from which the player dialled
-        self._warned_of_others = False
+        self._editor, self._graphics_off_by = editor, graphics_off_by
+        self._warnings: set[str] = set()
+        self._cameras: dict[str, BlankCameraCheck] = {}  # by behavior
         self._decoder: Decoder | None = None
         self._sent: PendingCommands | None = None
         self._fresh = True
@@ -84,15 +97,25 @@ class PlayerConnection:
         since = self._awaited_since
         return earlier + (0 if since is None else time.monotonic() - since)
 
+    def has_gone(self) -> bool:
+        """Whether the player that greeted has lost its connection, unlike one that is paused or frozen."""
+        return self._peer is not None and not is_connected(self._peer, self.port)
+
+    def warn_once(self, text: str) -> None:
+        """Once for each time that Play is pressed."""
+        if text not in self._warnings:
+            self._warnings.add(text)
+            log.warning(text)
+
     def close(self) -> None:
         """Waits for the handler only when it is on its way out, so that its last word is heard."""
         self._server.stop(_LAST_REPLY_SECONDS if self.dismissed.is_set() else 0)
 
     def _exchange(self, request: bytes, context: grpc.ServicerContext) -> bytes:
-        if self._peer is None and messages.is_greeting(request):
-            self._peer = context.peer()
-        if context.peer() != self._peer:
-            return self._turn_away()
+        if (peer := context.peer()) != self._peer:
+            if not (messages.is_greeting(request) and self._is_vacant()):
+                return self._turn_away()
+            self._peer = peer
         silence = self.silent_seconds() if self.progress is Progress.CONNECTED else 0
         self._awaited_since, self._earlier_silence = None, silence
         reply = None
@@ -107,6 +130,10 @@ class PlayerConnection:
         self._session.wake()
         return messages.write_farewell()
 
+    def _is_vacant(self) -> bool:
+        """A built player that has gone is restarted, with a connection of its own."""
+        return self._peer is None or (self._editor and self.has_gone())
+
     def _respond(self, request: bytes) -> bytes | None:
         """Gives None when the player is to leave."""
         session, decoder = self._session, self._decoder
@@ -117,7 +144,7 @@ class PlayerConnection:
             if report.header.status != messages.OK:
                 self.farewell = report.header.message
                 return None
-            if decoder is None:
+            if decoder is None or (report.is_greeting and self._editor):
                 return self._welcome(report.introduction)
             if report.is_greeting:
                 return self._turn_away()
@@ -128,6 +155,8 @@ class PlayerConnection:
             check_finite(spec, tick)
             if len(tick.deciding.agents):
                 self.progress = Progress.DECIDING
+                if self._graphics_off_by:
+                    self._check_cameras(spec, tick.deciding, self._graphics_off_by)
         answer = session.dispatcher.ask(Message(self.player, self._fresh, ticks, stats, report.side_channel))
         if answer is None or session.dispatcher.closed:
             return None
@@ -138,15 +167,19 @@ class PlayerConnection:
     def _welcome(self, greeting: protos.InitializationOutput) -> bytes:
         session = self._session
         self._decoder = Decoder(greeting, session.known_specs)
-        self.progress = Progress.CONNECTED
+        self.progress, self._sent, self._earlier_silence = Progress.CONNECTED, None, 0.0
+        self._warnings.clear()
         log.info(f"{self.name} connected, with package version {greeting.package_version}.")
         return messages.write_welcome(as_int32(session.seed + self.player), session.areas)
 
+    def _check_cameras(self, spec: GameSpec, deciding: Decisions, flag: str) -> None:
+        if spec.behavior not in self._cameras:
+            self._cameras[spec.behavior] = BlankCameraCheck(spec.behavior, behavior_spec(spec).sensors, flag)
+        self._cameras[spec.behavior].check(deciding.observations)
+
     def _turn_away(self) -> bytes:
-        reason = "It skipped the handshake." if self._peer is None else "Another player is connected already."
-        if not self._warned_of_others:
-            self._warned_of_others = True
-            log.warning(f"Turned away a client on port {self.port}. {reason}")
+        reason = "It skipped the handshake." if self._is_vacant() else "Another player is connected already."
+        self.warn_once(f"Turned away a client on port {self.port}. {reason}")
         return messages.write_farewell(reason)
 
     def _take_commands(self) -> bytes:

@@ -7,16 +7,16 @@ from typing import NamedTuple
 from dojo_bridge.wire.actions import ActionCodec
 from dojo_bridge.wire.info_reader import InfoReader, parse_infos
 from dojo_bridge.wire.messages import API_VERSION, Report
-from dojo_bridge.wire.specs import read_key, read_spec
+from dojo_bridge.wire.specs import outline, read_key, read_spec, two_kinds
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Actions, GameSpec
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export.importer import barracuda_warning
 from dojo_trainers.protocol import protos
+from dojo_trainers.protocol.descriptions import sends_channels_last
+from dojo_trainers.text import printable
 
 log = logging.getLogger(__name__)
-
-_PACKAGES_THAT_SCRAMBLE_CHANNELS = ("3.0.0", "4.0.0")
 
 
 class _Behavior(NamedTuple):
@@ -40,7 +40,7 @@ class Decoder:
             )
         if warning := barracuda_warning(greeting.package_version):
             log.warning(warning)
-        self._package_version = greeting.package_version
+        self._channels_last = sends_channels_last(greeting.package_version)
         self._known_specs = known_specs
         self._declared: dict[str, protos.BrainParameters] = {}
         self._behaviors: dict[str, _Behavior] = {}
@@ -64,33 +64,19 @@ class Decoder:
     def _meet(self, key: str, data: memoryview) -> _Behavior:
         name, team = read_key(key)
         if key not in self._declared:
-            raise DojoError(f"it holds agents of {name}, whose actions were never declared")
+            raise DojoError(f"it holds agents of {printable(name)}, whose actions were never declared")
         observations = parse_infos(data)[0].observations
         spec = read_spec(name, self._declared[key], observations)
         known = self._known_specs.setdefault(name, spec)
-        if known is spec:
-            self._warn_of_scrambled_channels(spec)
-        elif known != spec:
-            raise DojoError(
-                f"agents named {name} differ in their sensors or actions: {_outline(known)}, and now "
-                f"{_outline(spec)}. Give each kind its own Behavior Name"
-            )
-        self._behaviors[key] = _Behavior(team, InfoReader(known, observations), ActionCodec(known))
+        if known != spec:
+            raise two_kinds(name, _outline(known), f"another has {_outline(spec)}")
+        reader = InfoReader(known, observations, self._channels_last)
+        self._behaviors[key] = _Behavior(team, reader, ActionCodec(known))
         log.info(f"Connected new brain: {key}")
         return self._behaviors[key]
 
-    def _warn_of_scrambled_channels(self, spec: GameSpec) -> None:
-        if not self._package_version.startswith(_PACKAGES_THAT_SCRAMBLE_CHANNELS):
-            return
-        for sensor in spec.sensors:
-            if len(sensor.shape) == 3 and sensor.shape[0] > 1 and not sensor.picture:
-                log.warning(
-                    f"ML-Agents {self._package_version} sends the uncompressed sensor '{sensor.name}' of "
-                    f"{spec.behavior} in another order than it gives to a model, so the trained model will "
-                    "see scrambled channels. Set its compression to PNG, or upgrade to 4.0.1 or later."
-                )
-
 
 def _outline(spec: GameSpec) -> str:
-    sensors = ", ".join(f"{sensor.name} {sensor.shape}" for sensor in spec.sensors)
-    return f"{sensors} with {spec.continuous_size} continuous actions and branches {spec.branches}"
+    return (
+        f"{outline(spec.sensors)} with {spec.continuous_size} continuous actions and branches {spec.branches}"
+    )

@@ -1,8 +1,9 @@
 """Two ways to get an answer for the handler thread that holds a player's message."""
 
 import threading
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from dojo_bridge.envs.interface import Answers, Controller, Message
@@ -44,6 +45,7 @@ class RequestBatcher(Dispatcher):
         self._turn = threading.Condition()
         self._waiting: list[_Request] = []
         self._busy = False
+        self._silent_since: float | None = None  # the last answer, until `report_silence` has reported it
 
     def ask(self, message: Message) -> Sequence[Actions] | None:
         request = _Request(message)
@@ -64,9 +66,17 @@ class RequestBatcher(Dispatcher):
         except BaseException as error:
             self.fail(error)
         with self._turn:
-            self._busy = False
+            self._busy, self._silent_since = False, time.monotonic()
             self._turn.notify_all()
         return request.actions
+
+    def report_silence(self, seconds: float, report: Callable[[], None]) -> None:
+        """Calls `report` between two answers, once, if no player has asked for that long."""
+        with self._turn:
+            since = self._silent_since
+            if since is not None and time.monotonic() - since > seconds and not (self._busy or self.closed):
+                self._silent_since = None
+                report()
 
     def close(self) -> None:
         with self._turn:

@@ -1,7 +1,7 @@
 """The one interface to whatever holds agents: games in this process, built players or the Editor."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -49,6 +49,8 @@ class Environment(ABC):
 
     def __init__(self) -> None:
         self.interrupted = False  # a signal ended the last `play`
+        # Called in `play`, between two answers, when all players have been silent for some seconds.
+        self.on_silence: Callable[[], None] = lambda: None
         self._commands = PendingCommands()
         self._unanswered: list[Message] = []
         self._custom_channels: frozenset[bytes] = frozenset()
@@ -81,7 +83,8 @@ class Environment(ABC):
         """Takes actions for each tick of each of the last messages, and returns the next messages.
 
         A player whose actions are None stands still, and its message is returned again.
-        A player that crashed is restarted within the limits, and its message is then `fresh`.
+        A player that crashed is restarted within the limits, and the Editor is awaited until it plays again.
+        Its message is then `fresh`.
         """
         if not self._unanswered:
             raise DojoError("The environment is not running. Call reset() before step().")

@@ -1,6 +1,7 @@
 """Finds built players, starts them with the arguments that mlagents-learn gives them, and ends them."""
 
 import logging
+import os
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from dojo_bridge.envs import watchdog
 from dojo_bridge.envs.player_logs import PlayerLogs
 from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
 from dojo_trainers.errors import DojoError
+from dojo_trainers.protocol.proxy import proxy_bypass
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +51,13 @@ class Launcher:
         self._restart_times: dict[int, list[float]] = defaultdict(list)
         self._extra_arguments = settings.env_args or []
         self._names_own_log = "-logfile" in map(str.lower, self._extra_arguments)
-        command = [sys.executable, "-I", "-S", watchdog.__file__]
+        command = [
+            sys.executable,
+            "-I",
+            "-S",
+            watchdog.__file__,
+            *[str(self.logs.folder)] * self.logs.temporary,
+        ]
         self._watchdog = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
 
     def start(self, player: int, port: int) -> None:
@@ -59,7 +67,12 @@ class Launcher:
             log.debug("Starting %s", command)
             # In a session of its own a player does not hear Ctrl+C, and so lives until the trainer is done.
             self._processes[player] = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=os.environ | proxy_bypass(),
+                start_new_session=True,
             )
         except OSError as error:
             barred = isinstance(error, PermissionError) and error.filename == str(self._program)
@@ -106,12 +119,12 @@ class Launcher:
         times.append(now)
         return None
 
-    def log_ending(self, player: int) -> str:
-        """Sentences to append to a player's fault. A restart overwrites the log, so they quote it."""
-        return "" if self._names_own_log else self.logs.quote(player)
+    def keep_failure(self, player: int) -> str:
+        """Keeps the log of a player that failed, and gives sentences to append to its fault."""
+        return "" if self._names_own_log else self.logs.keep_failure(player)
 
     def _arguments(self, player: int, port: int) -> list[str]:
-        hidden = self._engine.no_graphics or (self._engine.no_graphics_monitor and player != 0)
+        hidden = self._engine.flag_without_graphics(player)
         return [
             *(["-nographics", "-batchmode"] if hidden else []),
             *["--mlagents-port", str(port)],

@@ -8,15 +8,26 @@ from queue import SimpleQueue
 from typing import Any
 
 import grpc
+import psutil
 
 from dojo_bridge.envs import addresses
 from dojo_bridge.wire import messages
 from dojo_trainers.errors import DojoError
 
 _OPTIONS = [
+    *messages.PATIENT_OPTIONS,
     ("grpc.so_reuseport", 0),
     ("grpc.max_receive_message_length", -1),  # gRPC would refuse without telling us, so the handler checks
 ]
+
+
+def is_connected(peer: str, port: int) -> bool:
+    """Whether a caller, as gRPC names it, still holds its connection to our port. gRPC does not tell."""
+    ends = port, int(peer.rpartition(":")[2])
+    return any(
+        each.status == psutil.CONN_ESTABLISHED and (each.laddr[1], each.raddr[1]) == ends
+        for each in psutil.Process().net_connections("tcp")
+    )
 
 
 class Server:

@@ -15,12 +15,14 @@ from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.wire.messages import EDITOR_PORT, FIRST_PLAYER_PORT
 from dojo_bridge.wire.side_channels import ChannelReader, write_engine
 from dojo_sims.catalog import GAMES
-from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
+from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings, graphics_off_by
 from dojo_trainers.errors import DojoError
+from dojo_trainers.protocol.proxy import editor_advice
 
 log = logging.getLogger(__name__)
 
 _WATCH_SECONDS = 0.1
+_SILENT_SECONDS = 5.0  # after which the run is saved, and the Editor looked for
 _GRACE_SECONDS = 2.0  # for the players to quit by themselves
 
 _PRESS_PLAY = (
@@ -32,7 +34,9 @@ _CHECK_BUILD = (
     "machine with no display. If it is only slow to start, raise --timeout-wait."
 )
 _ASK = "Give the agents a Decision Requester or call RequestDecision, and set their Behavior Type to Default."
-_UNPAUSE = "If it was paused, or its agents decide rarely, raise --timeout-wait."
+_DECIDES_RARELY = "If its agents decide so rarely, raise --timeout-wait."
+_WAITING = "Waiting for it. Stop in the Editor, or Ctrl+C, ends the wait."
+_GONE = "The Editor has gone without stopping. Press Play to go on, or Ctrl+C to end."
 
 
 class UnityEnvironment(Environment):
@@ -89,6 +93,7 @@ class UnityEnvironment(Environment):
             self._open(session)
             while not batcher.closed:
                 self._watch_all(session)
+                batcher.report_silence(_SILENT_SECONDS, self.on_silence)
                 session.wait(_WATCH_SECONDS)
         if batcher.error is not None:
             raise batcher.error
@@ -114,15 +119,17 @@ class UnityEnvironment(Environment):
         if self._program is None:
             with printing_logs("stderr"):  # a program that shows no log would seem to hang
                 log.info(f"Listening on port {self._first_port}. Press Play in the Unity Editor to start.")
+            if advice := editor_advice():
+                log.warning(advice)
             return
         self._launcher = Launcher(self._program, self._settings, self._engine, self._log_folder)
         for connection in self._connections.values():
             self._launcher.start(connection.player, connection.port)
 
     def _listen(self, player: int, session: Session) -> None:
-        name = "The Editor" if self._program is None else f"Player {player}"
+        port, flag = self._first_port + player, graphics_off_by(self._settings, self._engine, player)
         self._connections[player] = PlayerConnection(
-            session, player, name, self._hosts, self._first_port + player
+            session, player, self._hosts, port, self._program is None, flag
         )
 
     def _watch_all(self, session: Session) -> None:
@@ -139,8 +146,14 @@ class UnityEnvironment(Environment):
         elif connection.farewell is not None:
             log.info("The Editor stopped playing.")
             session.stop()
+        elif connection.progress is Progress.AWAITED:
+            if silence := self._silence(connection):
+                raise DojoError(silence)
+        # From here on someone is at the Editor, who may pause it or have to start it again.
+        elif connection.silent_seconds() > _SILENT_SECONDS and connection.has_gone():
+            connection.warn_once(_GONE)
         elif silence := self._silence(connection):
-            raise DojoError(silence)
+            connection.warn_once(f"{silence} {_WAITING}")
 
     def _watch_player(self, connection: PlayerConnection, launcher: Launcher, session: Session) -> None:
         if session.dispatcher.answered:
@@ -155,7 +168,7 @@ class UnityEnvironment(Environment):
         if session.dispatcher.closed:  # it was told to leave
             return
         launcher.end(connection.player, _GRACE_SECONDS if connection.farewell is not None else 0)
-        log_ending = launcher.log_ending(connection.player)
+        log_ending = launcher.keep_failure(connection.player)
         if connection.player not in self._have_played:
             raise DojoError(fault + log_ending)
         if limit := launcher.claim_restart(connection.player):
@@ -171,10 +184,11 @@ class UnityEnvironment(Environment):
         if connection.silent_seconds() <= seconds:
             return ""
         if connection.progress is Progress.DECIDING:
-            return f"{connection.name} has been silent for {seconds:g} seconds. {_UNPAUSE}"
+            advice = "" if self._launcher is None else f" {_DECIDES_RARELY}"
+            return f"{connection.name} has been silent for {seconds:g} seconds.{advice}"
         if connection.progress is Progress.CONNECTED:
             return f"{connection.name} connected, but asked for no decision in {seconds:g} seconds. {_ASK}"
-        advice = _PRESS_PLAY if self._launcher is None else _CHECK_BUILD
+        advice = f"{editor_advice()} {_PRESS_PLAY}".strip() if self._launcher is None else _CHECK_BUILD
         return f"{connection.name} did not connect to port {connection.port} in {seconds:g} seconds. {advice}"
 
     def _close(self) -> None:

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 PACKAGE_VERSION = "4.0.3"  # the release of com.unity.ml-agents whose behaviour this end follows
 _SILENT_TICKS_BETWEEN_REPORTS = 1000
 _CHANNEL_OPTIONS = [
+    *messages.PATIENT_OPTIONS,
     ("grpc.enable_http_proxy", 0),
     ("grpc.enable_retries", 0),
     ("grpc.max_receive_message_length", -1),

@@ -103,13 +103,13 @@ class Behavior:
         members: np.ndarray | None,
     ) -> Acted:
         run = self.run
-        slots = run.slots.enter(agents)
+        begun, slots = run.slots.episodes_begun, run.slots.enter(agents)
         memories = run.slots.memories[slots]
         acted = act(run.actor, preprocessed, masks, memories, run.device, run.epsilon)
         if memories.shape[1]:
             run.slots.memories[slots] = acted.memories
         # A reward before the first decision is no action's.
-        has_acted = run.slots.decisions[slots] > 0
+        has_acted = run.slots.episodes[slots] < begun
         if members is not None:
             members["group_reward"] *= has_acted
         chosen = acted.sampled, acted.discrete, acted.log_probs

@@ -66,7 +66,7 @@ class Scene:
         self._behaviors_seen: set[str] = set()
         self._new_parameters: set[str] = set()  # which no episode has begun with yet
         self._unused, self._changed, self._closed, self._warned_of_seeds = True, False, False, False
-        self._deadline: float | None = None
+        self._waited_seconds = 0.0  # for a decision, in this step or reset
         with ExitStack() as claims:
             if env is not None and settings.get("base_port") is None:  # so that several can be open at once
                 port = claims.enter_context(claimed_ports(self.players))
@@ -131,11 +131,12 @@ class Scene:
     def wait(self, actions: Sequence[Sequence[Actions] | None]) -> list[Message]:
         """Plays on, within a step or a reset, towards a decision. A player with None stands still."""
         seconds = self._settings.timeout_wait
-        self._deadline = self._deadline or time.monotonic() + seconds
-        if time.monotonic() > self._deadline:
+        if self._waited_seconds > seconds:
             self._refuse_unknown_behavior()
             raise DojoError(f"The agents asked for no decision in {seconds} seconds. Raise timeout_wait.")
+        started = time.monotonic()
         messages = self._environment.step(actions)
+        self._waited_seconds += min(time.monotonic() - started, seconds / 4)  # one long wait is a pause
         self._heard([new for new, answer in zip(messages, actions, strict=True) if answer is not None])
         return messages
 
@@ -148,7 +149,7 @@ class Scene:
         picture = draw(Moment(spec, 0, 0, agent, observations, None, 0.0, False), game)
         if picture is None:
             raise DojoError(f"There is nothing to render: '{spec.behavior}' has no camera sensor.")
-        return picture
+        return picture.copy()
 
     def stop(self) -> None:
         """Ends the players. The next `reset` starts them again."""
@@ -180,7 +181,7 @@ class Scene:
     def _begin_exchange(self) -> None:
         self._require_open()
         self._environment.send(self._channels.take_frames())
-        self.stats, self._changed, self._deadline = {}, False, None
+        self.stats, self._changed, self._waited_seconds = {}, False, 0.0
 
     def _heard(self, messages: list[Message]) -> list[Message]:
         for message in messages:

@@ -36,10 +36,10 @@ def action_space(spec: GameSpec) -> spaces.Space:
 
 
 def as_observation(spec: GameSpec, arrays: Sequence[np.ndarray]) -> Observation:
-    """`arrays` has one for each sensor, of one agent or of a batch."""
+    """`arrays` has one for each sensor, of one agent or of a batch. The caller gets copies, and owns them."""
     if len(arrays) == 1:
-        return arrays[0]
-    return {sensor.name: array for sensor, array in zip(spec.sensors, arrays, strict=True)}
+        return arrays[0].copy()
+    return {sensor.name: array.copy() for sensor, array in zip(spec.sensors, arrays, strict=True)}
 
 
 def as_sampling_mask(spec: GameSpec, allowed: np.ndarray) -> Any:

@@ -10,12 +10,12 @@ import numpy as np
 
 from dojo_bridge.wire import info_layout as layout
 from dojo_bridge.wire import messages
-from dojo_bridge.wire.specs import observation_bytes
+from dojo_bridge.wire.specs import observation_bytes, outline, two_kinds
 from dojo_bridge.wire.ticks import select
-from dojo_sims.game import Decisions, Endings, GameSpec, Tick
+from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol import protos
-from dojo_trainers.protocol.descriptions import read_observation
+from dojo_trainers.protocol.descriptions import channels_first, is_picture, read_observation
 from dojo_trainers.protocol.protobuf import BLOCK, block_head, read_varint, tag
 
 _TAGGED_FLOAT = np.dtype([("tag", "u1"), ("value", "<f4")])
@@ -44,15 +44,27 @@ def parse_infos(data: bytes | memoryview) -> Sequence[protos.AgentInfo]:
 class InfoReader:
     """Made from a behavior's first observations, whose descriptions every later info must repeat."""
 
-    def __init__(self, spec: GameSpec, observations: Sequence[protos.Observation]) -> None:
+    def __init__(
+        self, spec: GameSpec, observations: Sequence[protos.Observation], channels_last: bool = False
+    ) -> None:
+        """`channels_last` is the order in which the floats of uncompressed images come."""
         self.spec = spec
+        self._reordered = [
+            place
+            for place, sensor in enumerate(spec.sensors)
+            if channels_last and len(sensor.shape) == 3 and not sensor.picture
+        ]
+        self._layout = [(sensor.shape, sensor.picture) for sensor in spec.sensors]
         self._mask_size = sum(spec.branches)
         self._check_size(1)
         has_pictures = any(sensor.picture for sensor in spec.sensors)
         self._pattern = None if has_pictures else _info_pattern(observations, self._mask_size)
 
     def read(self, data: bytes | memoryview) -> Tick:
-        return _to_tick(self.read_in_bulk(data) or self.read_one_by_one(data))
+        infos = self.read_in_bulk(data) or self.read_one_by_one(data)
+        for place in self._reordered:
+            infos.observations[place] = channels_first(infos.observations[place])
+        return _to_tick(infos)
 
     def read_in_bulk(self, data: bytes | memoryview) -> Infos | None:
         """Cuts all infos into columns in one pass. Gives None unless each has the usual layout."""
@@ -94,8 +106,8 @@ class InfoReader:
         for row, info in enumerate(infos):
             if info.action_mask:
                 if len(info.action_mask) != self._mask_size:
-                    agent = f"agent {info.id} of {self.spec.behavior}"
-                    raise DojoError(f"{agent} masks {len(info.action_mask)} actions, not {self._mask_size}")
+                    found = f"agent {info.id} masks {len(info.action_mask)}"
+                    raise two_kinds(self.spec.behavior, f"{self._mask_size} discrete actions", found)
                 if masks is None:
                     masks = np.ones((len(infos), self._mask_size), bool)
                 masks[row] = np.logical_not(info.action_mask[:])
@@ -118,8 +130,9 @@ class InfoReader:
         sensors = self.spec.sensors
         for row, info in enumerate(infos):
             agent = f"agent {info.id} of {self.spec.behavior}"
-            if len(info.observations) != len(sensors):
-                raise DojoError(f"{agent} has {len(info.observations)} sensors, not {len(sensors)}")
+            if [(tuple(each.shape), is_picture(each)) for each in info.observations] != self._layout:
+                found = [Sensor(each.name, tuple(each.shape), is_picture(each)) for each in info.observations]
+                raise two_kinds(self.spec.behavior, outline(sensors), f"agent {info.id} has {outline(found)}")
             for sensor, observation, batch in zip(sensors, info.observations, observations, strict=True):
                 try:
                     read_observation(observation, batch[row], sensor.name)

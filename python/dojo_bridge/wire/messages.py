@@ -15,6 +15,16 @@ SERVICE, METHOD = "communicator_objects.UnityToExternalProto", "Exchange"
 EDITOR_PORT, FIRST_PLAYER_PORT = 5004, 5005
 MESSAGE_LIMIT_BYTES = 2**30
 OK, CLOSING = 200, 400
+# For both ends. gRPC would drop a peer that is frozen, as at a breakpoint, for not answering it in time.
+PATIENT_OPTIONS = [
+    (f"grpc.{name}", 2**31 - 1)
+    for name in (
+        "http2.ping_timeout_ms",
+        "http2.settings_timeout",
+        "keepalive_time_ms",
+        "client_idle_timeout_ms",
+    )
+]
 
 # Field numbers, one line for each message of Unity's .proto files.
 _HEADER, _OUTPUT, _INPUT = 1, 2, 3

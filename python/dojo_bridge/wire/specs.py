@@ -9,6 +9,7 @@ from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.descriptions import CHANNELS_FIRST, ENTITIES, PLAIN, is_picture, read_behavior
 from dojo_trainers.protocol.png import channel_mapping
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.text import printable
 
 _CAMERA_MAPPINGS = ([0, 0, 0], [0, 1, 2])  # grey and colour, which go without saying
 
@@ -27,7 +28,7 @@ def write_key(behavior: str, team: int) -> str:
 def read_key(key: str) -> tuple[str, int]:
     behavior, found, team = key.rpartition("?team=")
     if not found or not team.removeprefix("-").isdecimal():
-        raise DojoError(f"'{key}' is not of the form Name?team=0")
+        raise DojoError(f"'{printable(key)}' is not of the form Name?team=0")
     return behavior, int(team)
 
 
@@ -71,6 +72,21 @@ def game_spec(behavior: str, spec: BehaviorSpec, pictures: Sequence[bool]) -> Ga
         for sensor, picture in zip(spec.sensors, pictures, strict=True)
     )
     return GameSpec(behavior, sensors, spec.continuous_size, spec.branches)
+
+
+def outline(sensors: Sequence[Sensor]) -> str:
+    return (
+        ", ".join(f"{printable(each.name)} {each.shape}{' as PNG' * each.picture}" for each in sensors)
+        or "no sensor"
+    )
+
+
+def two_kinds(behavior: str, first: str, other: str) -> DojoError:
+    """`first` is what the behavior's first agent has, and `other` a clause on one that differs."""
+    return DojoError(
+        f"agents named {printable(behavior)} differ in their sensors or actions: the first has {first}, "
+        f"and {other}. Give each kind of agent its own Behavior Name in Behavior Parameters"
+    )
 
 
 def observation_bytes(spec: GameSpec) -> int:

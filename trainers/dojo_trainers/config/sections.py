@@ -42,6 +42,20 @@ class EngineSettings(Settings):
     no_graphics: bool = False
     no_graphics_monitor: bool = False
 
+    def flag_without_graphics(self, player: int) -> str | None:
+        """The flag for which that built player is started with no graphics, if it is."""
+        if self.no_graphics:
+            return "--no-graphics"
+        return "--no-graphics-monitor" if self.no_graphics_monitor and player else None
+
+
+def graphics_off_by(settings: EnvironmentSettings, engine: EngineSettings, player: int) -> str | None:
+    """The flag for which a player draws nothing, be it ours or Unity's own. The Editor always draws."""
+    if settings.env_path is None:
+        return None
+    passed_on = "-nographics" in map(str.lower, settings.env_args or [])
+    return engine.flag_without_graphics(player) or ("-nographics" if passed_on else None)
+
 
 class CheckpointSettings(Settings):
     """`checkpoint_settings`. `load_model` and `train_model` are the deprecated `--load` and `--train`."""

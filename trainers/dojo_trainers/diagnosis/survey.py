@@ -114,7 +114,7 @@ class SensorSurvey:
 def _down_columns(extreme: np.ufunc, values: np.ndarray) -> np.ndarray:
     """NumPy is quick only along long rows, so short ones are first laid side by side."""
     width = values.shape[1]
-    together = _LONG_ROW // width
+    together = _LONG_ROW // max(width, 1)
     if 1 < together <= len(values):
         whole = len(values) // together * together
         folded = extreme.reduce(values[:whole].reshape(-1, together * width)).reshape(together, width)

@@ -9,6 +9,7 @@ from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.png import read_picture
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.text import printable
 
 PLAIN, _SPATIAL, _VARIABLE_SIZE = 1, 2, 4  # Unity's DimensionProperty
 CHANNELS_FIRST = [PLAIN, _SPATIAL, _SPATIAL]
@@ -20,6 +21,7 @@ _CONTINUOUS_SPACE = 1
 def read_behavior(
     behavior: str, parameters: protos.BrainParameters, observations: Sequence[protos.Observation]
 ) -> BehaviorSpec:
+    behavior = printable(behavior)
     continuous_size = parameters.action_spec.num_continuous_actions
     branches = tuple(parameters.action_spec.discrete_branch_sizes)
     if not continuous_size and not branches:  # before hybrid actions, there was one list for either kind
@@ -34,6 +36,20 @@ def read_behavior(
 
 def is_picture(observation: protos.Observation) -> bool:
     return observation.compression_type != protos.NO_COMPRESSION
+
+
+def sends_channels_last(package_version: str) -> bool:
+    """Whether a package sends the floats of an uncompressed image in the order height, width, channels.
+
+    These declare the channels first, and give them to a model so.
+    """
+    return package_version.partition("-")[0] in ("3.0.0", "4.0.0")
+
+
+def channels_first(images: np.ndarray) -> np.ndarray:
+    """Puts right images of the shape [count, channels, height, width] whose values came channels last."""
+    count, channels, height, width = images.shape
+    return np.ascontiguousarray(images.reshape(count, height, width, channels).transpose(0, 3, 1, 2))
 
 
 def read_observation(observation: protos.Observation, values: np.ndarray, name: str) -> None:
@@ -52,7 +68,7 @@ def read_observation(observation: protos.Observation, values: np.ndarray, name: 
 
 
 def _read_sensor(behavior: str, index: int, observation: protos.Observation) -> SensorSpec:
-    name, shape = observation.name or f"obs_{index}", tuple(observation.shape)
+    name, shape = printable(observation.name) or f"obs_{index}", tuple(observation.shape)
     properties = list(observation.dimension_properties)
     picture = is_picture(observation)
     if not 1 <= len(shape) <= 3 or min(shape) < 0 or (picture and (len(shape) != 3 or 0 in shape)):

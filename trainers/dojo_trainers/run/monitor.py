@@ -15,7 +15,6 @@ from dojo_trainers.diagnosis.history import Mark, RewardHistory
 from dojo_trainers.diagnosis.scene import ENOUGH_STEPS, FEWEST_STEPS, Circumstances, scene_findings
 from dojo_trainers.diagnosis.survey import Moments, Survey
 from dojo_trainers.experience import Rows
-from dojo_trainers.rewards.settings import ExtrinsicSettings
 from dojo_trainers.run.curriculum import Lessons
 from dojo_trainers.run.learning import Learning
 from dojo_trainers.run.logger import Logger
@@ -44,7 +43,7 @@ class Monitor:
     ) -> None:
         """`trained` says that the run starts from weights that have learned before."""
         actor, signals = learning.actor, settings.reward_signals
-        extrinsic = signals.extrinsic or ExtrinsicSettings(strength=0)
+        extrinsic = signals.extrinsic
         preprocessor = actor.preprocessor
         self.findings: dict[str, Finding] = {}  # those that hold now, by key
         self._name, self._settings, self._learning = name, settings, learning

@@ -1,0 +1,63 @@
+"""A proxy in the environment, and the Editor's port."""
+
+import sys
+
+import pytest
+
+from dojo_bridge.envs import open_environment
+from dojo_trainers.config.run_config import read_config
+from dojo_trainers.errors import DojoError
+from dojo_trainers.protocol.proxy import proxy_bypass
+from tests.ports import free_port
+from tests.wire.harness import Recorder, built, editor
+from tests.wire.test_built_players import script
+
+# Like Unity, and unlike our own player, it leaves gRPC to heed the environment.
+TRUSTING_PLAYER = """
+import sys
+from dojo_bridge.player import client, command
+client._CHANNEL_OPTIONS.remove(("grpc.enable_http_proxy", 0))
+sys.exit(command.main([*sys.argv[1:], "--sim=maze", "--wait=1"]))
+"""
+
+
+@pytest.fixture(autouse=True)
+def _dead_proxy(monkeypatch):
+    for name in "no_proxy", "NO_PROXY", "no_grpc_proxy", "grpc_proxy", "https_proxy":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+
+
+def test_a_built_player_connects(tmp_path):
+    (tmp_path / "player.py").write_text(TRUSTING_PLAYER)
+    game = script(tmp_path, f'exec {sys.executable} {tmp_path}/player.py "$@"')
+    built(tmp_path, game).play(controller := Recorder(2))
+    assert len(controller.messages) == 2
+
+
+@pytest.mark.parametrize(
+    ("given", "bypass"),
+    [
+        ({"no_proxy": "intranet"}, {"no_proxy": "localhost,intranet"}),
+        ({"NO_PROXY": "intranet"}, {"no_proxy": "localhost,intranet"}),
+        ({"no_proxy": "intranet,localhost"}, {}),
+        ({"no_proxy": "localhost", "no_grpc_proxy": "intranet"}, {"no_grpc_proxy": "localhost,intranet"}),
+        ({"http_proxy": ""}, {}),
+    ],
+)
+def test_the_users_own_exceptions_stay(monkeypatch, given, bypass):
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    assert proxy_bypass() == bypass
+
+
+def test_the_editors_user_is_told_at_once_and_again_when_it_has_not_connected(caplog):
+    with pytest.raises(DojoError, match=r"did not connect.*Add localhost to the variable no_proxy"):
+        editor(free_port(), timeout_wait=0.1).play(Recorder(1))
+    assert "Add localhost to the variable no_proxy" in caplog.text
+
+
+@pytest.mark.parametrize(("flags", "port"), [({}, 5004), ({"base_port": 7000}, 7000)])
+def test_only_the_flag_moves_the_editors_port(flags, port):
+    config = read_config({"env_settings": {"base_port": 6000}}, flags)
+    assert open_environment(config.env_settings, config.engine_settings, seed=0)._first_port == port

@@ -1,0 +1,59 @@
+"""Images that nothing can be learned from: a camera with no graphics, and channels in the wrong order."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from dojo_trainers.errors import DojoError
+from dojo_trainers.protocol.descriptions import channels_first
+from dojo_trainers.spec import SensorSpec
+
+_UNITY_CAMERA = re.compile("CameraSensor|RenderTextureSensor")  # the default names
+_MOST_BLANK_REPORTS = 500
+_SMALLEST_PICTURE = 20  # pixels a side; a board's cells need not resemble their neighbours
+
+
+class BlankCameraCheck:
+    """For the agents of one behavior in a player with no graphics.
+
+    Unity does not say which sensors are cameras. Grids, and pictures drawn in software, need no graphics. So
+    a sensor that may be a camera is watched until it has shown something.
+    """
+
+    def __init__(self, behavior: str, sensors: Sequence[SensorSpec], flag: str) -> None:
+        """`flag` is what turned the graphics off."""
+        self._behavior, self._flag, self._reports = behavior, flag, 0
+        self._blank = {
+            place: sensor
+            for place, sensor in enumerate(sensors)
+            if sensor.visual and _frame_channels(sensor) in (1, 3) and "grid" not in sensor.name.lower()
+        }
+
+    def check(self, observations: Sequence[np.ndarray]) -> None:
+        """Takes the observations of at least one agent."""
+        self._reports += 1
+        for place, sensor in list(self._blank.items()):
+            newest = observations[place][:, -_frame_channels(sensor) :]
+            if newest.min() != newest.max():
+                del self._blank[place]
+            elif _UNITY_CAMERA.search(sensor.name) or self._reports >= _MOST_BLANK_REPORTS:
+                raise DojoError(
+                    f"The camera {sensor} of {self._behavior} is blank, as Unity draws nothing under "
+                    f"{self._flag}. Leave that flag out. On a machine with no display, start with xvfb-run."
+                )
+
+
+def _frame_channels(sensor: SensorSpec) -> int:
+    return sensor.shape[0] // sensor.stack_depth
+
+
+def looks_scrambled(images: np.ndarray) -> bool:
+    """Whether pictures [count, channels, height, width] are far smoother when read with the channels last."""
+    if images.ndim != 4 or images.shape[1] == 1 or min(images.shape[2:]) < _SMALLEST_PICTURE:
+        return False
+    return _roughness(images) > 2 * _roughness(channels_first(images))
+
+
+def _roughness(images: np.ndarray) -> float:
+    return sum(float(np.abs(np.diff(images, axis=axis)).mean()) for axis in (2, 3))

@@ -1,0 +1,58 @@
+"""What a plugin can do for the connection of `mlagents-learn`, which is the host's own."""
+
+import logging
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from mlagents.trainers.cli_utils import DetectDefault
+from mlagents.trainers.settings import EnvironmentSettings, RunOptions
+
+from dojo_trainers.plugin.settings import SHELLS
+from dojo_trainers.protocol.proxy import editor_advice, proxy_bypass
+from dojo_trainers.run.crash_logs import crash_log
+
+logger = logging.getLogger(__name__)
+
+# mlagents has one limit for a pause, for Play and for an Editor that has died, and saves only when it is up.
+EDITOR_PATIENCE_SECONDS = 3600
+
+
+def prepare(options: RunOptions) -> list:
+    """A `mlagents.stats_writer` entry point, the only one that is given the options before Unity connects.
+
+    It adds no writer, and leaves a run of only stock trainers alone.
+    """
+    behaviors = [options.default_settings, *options.behaviors.values()]
+    if not any(each is not None and each.trainer_type in SHELLS for each in behaviors):
+        return []
+    settings = options.env_settings
+    if settings.env_path is not None:
+        os.environ.update(proxy_bypass())  # which the players inherit
+        keeper = _CrashLogKeeper(Path(options.checkpoint_settings.run_logs_dir))
+        logging.getLogger("mlagents.trainers.subprocess_env_manager").addHandler(keeper)
+        return []
+    if advice := editor_advice():
+        logger.warning(advice)
+    # Stock's example configs, and every configuration.yaml, spell the default out.
+    flagged = "timeout_wait" in DetectDefault.non_default_args
+    if not flagged and settings.timeout_wait == EnvironmentSettings().timeout_wait:
+        settings.timeout_wait = EDITOR_PATIENCE_SECONDS
+    return []
+
+
+class _CrashLogKeeper(logging.Handler):
+    """mlagents announces a restart just before the new player overwrites the log."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self._folder = folder
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if failed := re.match(r"(?:Restarting worker\[|Worker (?=\d+ exceeded))(\d+)", record.getMessage()):
+            player = int(failed[1])
+            with suppress(OSError):
+                kept = shutil.copyfile(self._folder / f"Player-{player}.log", crash_log(self._folder, player))
+                logger.warning("The log of player %d is kept as %s.", player, kept)
