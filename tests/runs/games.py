@@ -50,16 +50,6 @@ class WiderSide(Side):
         return [one_hot(self.kinds, 3)]
 
 
-class Fickle(Side):
-    """After 30 ticks the right side costs 1, and the wrong one pays 0.5."""
-
-    def earn(self, right):
-        return super().earn(right if self.ticks <= 30 else 0.5 - 1.5 * right)
-
-
-FICKLES = copies(Fickle)
-
-
 class Shared(Side):
     """Pays only the group."""
 

@@ -48,12 +48,9 @@ def test_a_checkpoint_and_replay_of_version_1_resume(checkpoint):
     assert score(run.folder.model, Side) == 1
 
 
-@pytest.mark.parametrize(
-    ("file", "way_out"), [("checkpoint.pt", "copy a numbered"), ("Side-best.pt", "Remove")]
-)
-def test_a_resume_names_the_way_past_a_damaged_checkpoint(checkpoint, file, way_out):
-    checkpoint.with_name(file).write_bytes(checkpoint.read_bytes()[:1000])
-    with pytest.raises(DojoError, match=f"{file} is cut off.*{way_out}"):
+def test_a_damaged_checkpoint_with_no_other_beside_it_is_refused(checkpoint):
+    checkpoint.write_bytes(checkpoint.read_bytes()[:1000])
+    with pytest.raises(DojoError, match=r"checkpoint\.pt is cut off"):
         resume(checkpoint, Side(8, seed=0))
 
 

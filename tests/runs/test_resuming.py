@@ -27,7 +27,7 @@ def test_each_command_goes_on_where_the_other_stopped(project, first, second):
         config = every_trainer(max_steps=max_steps, summary_freq=64, network={"normalize": True})
         entries = config["behaviors"]
         entries["Side_dqn"]["hyperparameters"] |= {"exploration_steps": 1000, "exploration_final_eps": 0}
-        entries["Side_fast_sac"]["hyperparameters"] |= {"save_replay_buffer": True}
+        entries["Side_dqn"]["hyperparameters"] |= {"save_replay_buffer": False}
         return config
 
     project.train(first, config(640), games=SIDES.values())
@@ -46,9 +46,10 @@ def test_each_command_goes_on_where_the_other_stopped(project, first, second):
         assert each.statistics()["Environment/Cumulative Reward"][704] > 0.65
         assert score(each.model, SIDES[trainer]) == 1
 
-    # An update is due every 8 steps, but only after a new warm-up of 128 where no replay was saved.
+    # An update is due every 8 steps, but with no saved replay only after a new warm-up of 128, and
+    # then by the share of the 640 steps that the replay has regained.
     assert updates["fast_sac"] == pytest.approx(320 / 8, abs=4)
-    assert updates["dqn"] == pytest.approx((320 - 128) / 8, abs=4)
+    assert updates["dqn"] == pytest.approx((320 - 128) / 8 * 224 / 640, abs=2)
     assert updates["fast_ppo"] > 0 < updates["reinforce"]
     dqn, sac = results["dqn"].statistics(), results["fast_sac"].statistics()
     assert dqn["Policy/Epsilon"][704] == pytest.approx(1 - (704 - 128) / 1000, abs=0.03)
@@ -117,9 +118,12 @@ def test_a_forced_run_that_is_killed_does_not_resume_the_earlier_one(project, tr
     command = project.start(DIRECT, config, "--force", games=[Side])
     command.wait_for("Step: 320")
     command.kill()
-    assert "checkpoint.pt" in project.refusal(DIRECT, config, "--resume", games=[Side])
-    assert not trained.model.exists()
     assert trained.numbered_steps() == [640]
+    trained.checkpoint_file.unlink()
+    for path in trained.run_folder.rglob("*"):
+        if path.stem in ("Side", "Side-best") and path.is_file():
+            path.unlink()
+    assert "starts from step 0" in project.train(DIRECT, side_config(max_steps=32), "--resume", games=[Side])
 
 
 def test_a_fixed_entropy_coefficient_is_the_configs_after_a_resume(project):
@@ -145,11 +149,20 @@ def test_a_resume_that_does_not_fit_names_the_difference(project, trained, drive
     assert trained.all_files() == files
 
 
-def test_a_cut_off_checkpoint_is_refused(project, trained, driver):
-    trained.checkpoint_file.write_bytes(trained.checkpoint_file.read_bytes()[:-100])
-    files = trained.saved_files()
-    assert "checkpoint.pt is cut off" in project.refusal(driver, side_config(), "--resume", games=[Side])
-    assert trained.saved_files() == files
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-100])])
+def test_a_resume_falls_back_to_the_newest_sound_checkpoint(project, driver, damage):
+    config = side_config("fast_ppo", max_steps=768, checkpoint_interval=256) | curriculum(
+        1.0, 2.0, measure="progress", threshold=0.1
+    )
+    project.train(DIRECT, config, games=[Side])
+    results = project.results(Side)
+    for name in "checkpoint.pt", "Side-768.pt", "Side-best.pt":
+        damage(results.folder / name)
+    output = project.train(driver, config, "--resume", games=[Side])
+    assert "Resuming from step 512" in output
+    assert "'Pays1.0'" not in output
+    assert results.checkpoint.step == 768
+    assert score(results.best_model, Side) == 1
 
 
 @pytest.mark.plugin
@@ -198,7 +211,9 @@ def test_a_kill_loses_no_finished_behavior_and_strands_no_unsaved_one(project):
     command.wait_for("Step: 2000")
     command.kill()
     assert score(project.results(done).model, done) == 1
-    assert project.results(unsaved).best_model.exists()
+    shutil.rmtree(project.results(unsaved).folder)
+    for model in project.results(unsaved).run_folder.glob("Side_fast_ppo*.onnx"):
+        model.unlink()  # should the clock have saved it
 
     entries[unsaved]["max_steps"] = 128
     output = project.train(DIRECT, config_of(entries), "--resume", games=entries)
@@ -222,7 +237,7 @@ def die_at_a_write_of(name, number):
 
 @pytest.mark.parametrize(
     ("name", "write", "step"),
-    [("checkpoint.pt", 2, 64), ("Side.onnx", 2, 64), ("training_status.json", 3, 128)],
+    [("checkpoint.pt", 2, 64), ("Side.onnx", 2, 128), ("training_status.json", 3, 128)],
 )
 def test_a_kill_in_the_middle_of_a_save_leaves_the_last_checkpoint_whole(project, name, write, step):
     config = side_config(max_steps=256, checkpoint_interval=64)
@@ -322,8 +337,8 @@ def test_ctrl_c_saves_the_model_and_exits_0(project, driver, wire):
 
 
 def press_ctrl_c_during_the_save():
-    save = Saver.save
-    Saver.save = lambda *given: signal.raise_signal(signal.SIGINT) or save(*given)
+    save = Saver.save_newest
+    Saver.save_newest = lambda *given: signal.raise_signal(signal.SIGINT) or save(*given)
 
 
 @pytest.mark.parametrize("first", [signal.SIGINT, signal.SIGHUP])

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from tests.runs.commands import DIRECT, LEARN
-from tests.runs.games import FICKLES, SIDES, Side
+from tests.runs.commands import DIRECT
+from tests.runs.games import SIDES, Side
 from tests.runs.setups import curricula_in, curriculum, every_trainer, side_config
 from tests.training import play, quick_entry, score, start
 
@@ -23,28 +23,6 @@ def test_only_the_newest_checkpoints_are_kept(project, driver):
         assert results.numbered_steps(".pt") == results.numbered_steps(".onnx") == steps
         assert [entry["steps"] for entry in results.status[name]["checkpoints"]] == steps
         assert results.status[name]["final_checkpoint"]["file_path"].endswith(f"{name}.onnx")
-
-
-def test_the_best_model_survives_a_collapse_and_a_resume(project, driver):
-    def config(max_steps):
-        keys = {"keep_checkpoints": 2, "checkpoint_interval": 400, "learning_rate_schedule": "constant"}
-        config = every_trainer(FICKLES, max_steps=max_steps, **keys)
-        for name in ("Fickle_dqn", "Fickle_fast_sac"):  # so that they forget
-            config["behaviors"][name]["hyperparameters"] |= {"buffer_size": 256, "steps_per_update": 16}
-        return config
-
-    project.train(driver, config(1920), games=FICKLES.values())
-    best_models = [project.results(game).best_model.read_bytes() for game in FICKLES.values()]
-    for game in FICKLES.values():
-        results = project.results(game)
-        assert score(results.best_model, Side) == 1
-        assert results.best.step < min(results.numbered_steps())
-    assert score(project.results(FICKLES["dqn"]).model, Side) == 0
-
-    project.train(
-        DIRECT, config(2100) | {"environment_parameters": {"pay": 0.1}}, "--resume", games=FICKLES.values()
-    )
-    assert [project.results(game).best_model.read_bytes() for game in FICKLES.values()] == best_models
 
 
 def test_each_behavior_stops_by_its_own_rule(project, driver):
@@ -77,9 +55,9 @@ def test_stop_reward_waits_for_the_last_lesson_and_its_own_rewards(project, driv
     assert 0.8 < results.best.score <= 1
 
 
-def test_evaluations_do_not_explore_and_decide_what_is_best(project):
+def test_evaluations_do_not_explore_and_decide_what_is_best(project, driver):
     keys = {"exploration_schedule": "constant", "eval_interval": 320, "stop_reward": 1, "summary_freq": 32}
-    output = project.train(DIRECT, side_config(max_steps=FOREVER, **keys), games=[Side])
+    output = project.train(driver, side_config(max_steps=FOREVER, **keys), games=[Side])
     results = project.results(Side)
     assert "the mean reward of 50 episodes reached 1.000" in output
     assert results.best.score == score(results.best_model, Side) == 1
@@ -104,7 +82,7 @@ def test_the_last_model_is_evaluated_too(project, interval):
 
 
 def test_the_last_evaluation_is_given_up_if_episodes_never_end(tmp_path, monkeypatch):
-    monkeypatch.setattr("dojo_trainers.run.evaluation.LONGEST_EPISODE", 100)
+    monkeypatch.setattr("dojo_trainers.run.selection.LONGEST_EPISODE", 100)
     monkeypatch.setattr(Side, "play", lambda game, actions: (0.0, False, False))
     game = Side(4, seed=0)
     run = start(game, quick_entry("dqn", max_steps=200, eval_interval=FOREVER), tmp_path)
@@ -120,7 +98,7 @@ def test_an_evaluation_reports_only_whole_episodes(tmp_path, monkeypatch, caplog
         game.ticks += 1
         return 1.0, (game.agents > 0) | (game.ticks <= 20), False
 
-    monkeypatch.setattr("dojo_trainers.run.evaluation.LONGEST_EPISODE", 30)
+    monkeypatch.setattr("dojo_trainers.run.selection.LONGEST_EPISODE", 30)
     monkeypatch.setattr(Side, "play", play_on)
     caplog.set_level("INFO")
     game = Side(4, seed=0)
@@ -140,13 +118,6 @@ def test_a_policy_that_no_longer_changes_stops_the_run_only_in_its_last_lesson(t
     )
     play(run, game)
     assert (run.step < 2000) == last_lesson
-
-
-@pytest.mark.plugin
-def test_mlagents_learn_says_that_it_cannot_evaluate(project):
-    output = project.train(LEARN, side_config(max_steps=200, eval_interval=64), games=[Side])
-    assert "eval_interval needs mlagents-dojo train" in output
-    assert project.results(Side).best_model.exists()
 
 
 @pytest.mark.parametrize("trainer", ["fast_ppo", "dqn"])

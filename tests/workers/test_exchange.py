@@ -243,7 +243,7 @@ def test_the_workers_share_an_evaluation(training):
 
 
 def test_an_episode_that_outlasts_its_evaluation_counts_with_its_whole_reward(training, monkeypatch):
-    monkeypatch.setattr("dojo_trainers.run.evaluation.LONGEST_EPISODE", 4)
+    monkeypatch.setattr("dojo_trainers.run.selection.LONGEST_EPISODE", 4)
     entry = quick_entry("dqn", eval_interval=100, judge_episodes=AGENTS, max_steps=10**5)
     training = training(config_of({Endless: entry}), Endless)
     training.play(lambda: training.run.evaluation is not None)

@@ -1,6 +1,6 @@
 import argparse
 
-from benchmarks.workers import cluster, learning, rates, recipe
+from benchmarks.workers import cluster, learning, rates
 
 PARTS = {
     "scaling": rates.scaling,
@@ -9,7 +9,6 @@ PARTS = {
     "ball": learning.ball,
     "keydoor": learning.keydoor,
     "cluster": cluster.lose_a_node,
-    "recipe": recipe.follow_the_recipe,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.workers")

@@ -12,10 +12,13 @@ from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
 from dojo_trainers.experience import Experience
 from dojo_trainers.networks.actor import HeadKind
 from dojo_trainers.storage.replay import Replay
+from dojo_trainers.storage.reward_check import RewardCheck
 from dojo_trainers.storage.sampler import Batch, ReplaySampler
 from dojo_trainers.tape import taped
 
 logger = logging.getLogger(__name__)
+
+REFILL_STEPS = 20_000  # at most, over which updates regain their pace after a resume without a replay
 
 
 class OffPolicyLearner(Learner):
@@ -56,10 +59,22 @@ class OffPolicyLearner(Learner):
         self.reward_scale = RewardScale() if settings.scale_rewards else None
         self._warm_up = max(settings.buffer_init_steps, settings.batch_size)
         self._updates_owed = self._signal_updates_owed = 0.0
+        self._refill_steps = 1
+        self._reward_check: RewardCheck | None = None
 
     @property
     def warm_up_left(self) -> int:
         return max(self._warm_up - self.replay.steps_added, 0)
+
+    def resume(self, step: int) -> None:
+        """Call it once the checkpoint of this step is loaded, and the replay if there is one."""
+        if self.replay.written:
+            self._reward_check = RewardCheck(self.replay)
+        else:
+            logger.info("No replay was loaded, so updates start slowly while it fills again.")
+            self._refill_steps = (
+                max(min(step, self.settings.buffer_size, REFILL_STEPS), 1) if self.updates else 1
+            )
 
     @abstractmethod
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
@@ -88,6 +103,10 @@ class OffPolicyLearner(Learner):
                 out=experience.rows.rewards,
             )
         replay.add(experience)
+        if self._reward_check is not None and self._reward_check.finds_change():
+            logger.info("The game pays other rewards than before the resume, so the saved replay is dropped.")
+            replay.forget_before(self._reward_check.first_new_row)
+            self._reward_check = None
         if self.signals.learned:
             self.signals.rewards(experience)  # for the statistics: a sampled step is rewarded afresh
 
@@ -95,7 +114,9 @@ class OffPolicyLearner(Learner):
         past_warm_up = replay.steps_added - self._warm_up
         if past_warm_up <= 0 or replay.start_count == 0:
             return {}
-        new_steps = min(len(experience.step_rows), past_warm_up)
+        # At full pace, a trained network would learn the few steps of a new replay and forget all others.
+        pace = min(replay.steps_added / self._refill_steps, 1)
+        new_steps = pace * min(len(experience.step_rows), past_warm_up)
         self._updates_owed += new_steps / settings.steps_per_update
         count = int(self._updates_owed + 1e-9)
         self._updates_owed -= count
@@ -113,7 +134,7 @@ class OffPolicyLearner(Learner):
             }
         return own | self._train_signals(new_steps) if self.signals.learned else own
 
-    def _train_signals(self, new_steps: int) -> dict[str, Tensor]:
+    def _train_signals(self, new_steps: float) -> dict[str, Tensor]:
         settings, to_game = self.settings, self.actor.network.head.to_game
         self._signal_updates_owed += new_steps / (
             settings.reward_signal_steps_per_update or settings.steps_per_update

@@ -85,7 +85,7 @@ class OffPolicyHyperparameters(Hyperparameters):
     image_shift: Annotated[Number, Field(ge=0, le=0.5)] = 0.0
     reward_clip: Positive | None = None
     scale_rewards: bool = False
-    save_replay_buffer: bool = False
+    save_replay_buffer: bool = True
 
     def check(self) -> None:
         super().check()

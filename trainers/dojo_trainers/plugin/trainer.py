@@ -14,6 +14,7 @@ from mlagents.trainers.training_status import GlobalTrainingStatus
 from mlagents_envs import base_env
 from mlagents_envs.base_env import DimensionProperty, ObservationType
 
+from dojo_trainers.plugin.evaluation import HostedEvaluation
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.folder import own_folder
 from dojo_trainers.plugin.groups import GroupPolicy, GroupReader
@@ -78,12 +79,6 @@ class DojoTrainer(Trainer):
                 "have no effect. mlagents-dojo train chooses one by matches.",
                 behavior_name,
             )
-        elif settings.hyperparameters.eval_interval:
-            logger.warning(
-                "eval_interval needs mlagents-dojo train. Here, training episodes decide what is best."
-            )
-            hyperparameters = settings.hyperparameters.model_copy(update={"eval_interval": None})
-            settings = settings.model_copy(update={"hyperparameters": hyperparameters})
         self._settings = settings
         folder.status.entries = GlobalTrainingStatus.saved_state
         config = host_config()
@@ -128,6 +123,7 @@ class DojoTrainer(Trainer):
                     self._curricula,
                 )
                 self._reader = (GroupReader if self._run.learner.uses_groups else TrajectoryReader)(self._run)
+                self._evaluation = HostedEvaluation(self._run)
                 _bottleneck_watch().runs.append(self._run)
             self._run.require_spec(spec)
         usual = self._run, behavior_spec, self._launch.seed, _bottleneck_watch()
@@ -136,7 +132,7 @@ class DojoTrainer(Trainer):
         return DojoPolicy(*usual)
 
     def add_policy(self, parsed_behavior_id: BehaviorIdentifiers, policy: DojoPolicy) -> None:
-        policy.actor = policy.run.learning.actor
+        policy.actor, policy.evaluation = policy.run.learning.actor, self._evaluation
         self.policies[parsed_behavior_id.behavior_id] = policy
 
     def get_policy(self, name_behavior_id: str) -> DojoPolicy:
@@ -150,7 +146,9 @@ class DojoTrainer(Trainer):
         with exit_on_error():
             for queue in self.trajectory_queues:
                 for _ in range(queue.qsize()):
-                    self._reader.read(queue.get_nowait())
+                    if not self._evaluation.takes(trajectory := queue.get_nowait()):
+                        self._reader.read(trajectory)
+            self._evaluation.finish_reading()
             self._reader.finish_reading()
             run.advance()
         _bottleneck_watch().add_work(started)

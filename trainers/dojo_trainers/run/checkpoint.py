@@ -16,6 +16,7 @@ from dojo_trainers.formats import TorchFormat
 from dojo_trainers.networks.actor import Actor, ActorConfig
 from dojo_trainers.run.changed_signals import with_signals_of
 from dojo_trainers.spec import BehaviorSpec
+from dojo_trainers.storage.network_budget import TO_EXPORT, WeightBudget
 
 CHECKPOINT_FORMAT = TorchFormat("checkpoint", version=2)
 _SHIPPED_ENCODERS = {"dojo_trainers.networks.minatar:OneConvolution"}
@@ -91,7 +92,8 @@ class Checkpoint:
                 f"The checkpoint needs the custom encoder {', '.join(refused)}, and importing that runs its "
                 f"code. If you trust it, add {flags}"
             )
-        with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+        budget = WeightBudget(config.network, TO_EXPORT, "The checkpoint's network")
+        with torch.random.fork_rng(devices=[]), torch.device("cpu"), budget:
             actor = Actor(config)
         _load_tensors(actor, self.actor_tensors)
         return actor

@@ -1,51 +1,70 @@
-"""Episodes without exploration, played by the scene's own agents in between their training episodes."""
+"""Episodes of a frozen model, played by the scene's own agents in between their training episodes."""
 
-import logging
-from collections.abc import Callable, Hashable, Sequence
+import math
+from collections.abc import Container, Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from dojo_trainers.aggregation import Aggregation
-from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.networks.actor import Actor
 from dojo_trainers.run.acting import Acted, act
-from dojo_trainers.run.best_model import BestModelTracker
 from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.logger import Logger
-from dojo_trainers.run.scores import plain_score
+from dojo_trainers.run.scores import FEWEST_EPISODES
 from dojo_trainers.run.slots import AgentSlots
 
-logger = logging.getLogger(__name__)
-
 LONGEST_EPISODE = 10_000  # decisions; a policy without exploration can get stuck for ever
+
+
+class EvaluationPlan(NamedTuple):
+    model: Checkpoint
+    episodes: int
+    epsilon: float | None  # as `act` takes it
+    longest: int  # decisions, after which an episode is cut off
+    budget: float = math.inf  # decisions, after which no more than the fewest episodes begin
+    together: bool = False  # agents that come free at once all take part, so that a group plays one model
 
 
 class Evaluation:
     """The next episodes to *begin* are the ones that count, so short ones are not over-counted."""
 
-    def __init__(self, model: Checkpoint, episodes: int, device: torch.device) -> None:
-        self.model, self.episodes = model, episodes
+    def __init__(self, plan: EvaluationPlan, device: torch.device, actor: Actor | None = None) -> None:
+        """`actor` is that of an earlier evaluation, to be used again."""
+        self.plan, self.episodes = plan, plan.episodes
         self.rewards: list[float] = []
         self.cut_rewards: list[float] = []  # of the episodes that passed the longest
-        self._actor = model.actor().to(device)
-        self.slots = AgentSlots(self._actor.memory_size)
+        self.decisions = 0
+        self.actor = plan.model.actor().to(device) if actor is None else actor
+        self.actor.load_state_dict(plan.model.actor_tensors)
+        self.slots = AgentSlots(self.actor.memory_size)
         self._device = device
 
     @property
     def missing(self) -> int:
         return self.episodes - len(self.rewards) - len(self.cut_rewards)
 
-    def claim(self, agents: Sequence[Hashable], training: AgentSlots) -> np.ndarray:
-        """Which of the agents that ask for a decision play for the evaluation."""
-        slots = self.slots
+    def claim(
+        self, agents: Sequence[Hashable], training: AgentSlots, busy: Container[Hashable] = ()
+    ) -> np.ndarray:
+        """Which of the agents that ask for a decision play for the evaluation.
+
+        `busy` are those in a training episode of which `training` has not heard yet.
+        """
+        slots, plan = self.slots, self.plan
         for agent in agents:
-            if agent in slots.by_agent and slots.decisions[slots.by_agent[agent]] >= LONGEST_EPISODE:
+            if agent in slots.by_agent and slots.decisions[slots.by_agent[agent]] >= plan.longest:
                 self.cut_rewards.append(slots.rewards[slots.by_agent[agent]])
                 slots.leave([agent])
                 (slot,) = training.enter([agent])  # in mid-episode, so no evaluation may take it again
                 training.rewards[slot] = self.cut_rewards[-1]
-        idle = [agent for agent in agents if agent not in training.by_agent and agent not in slots.by_agent]
-        slots.enter(idle[: self.missing - len(slots.by_agent)])
+        room = self.missing - len(slots.by_agent)
+        if self.decisions >= plan.budget and self.episodes - room >= min(FEWEST_EPISODES, plan.episodes):
+            self.episodes -= room
+        elif room > 0:
+            playing = training.by_agent, slots.by_agent, busy
+            idle = [agent for agent in agents if not any(agent in each for each in playing)]
+            slots.enter(idle if plan.together else idle[:room])
+            self.episodes += max(len(idle) - room, 0) * plan.together
         return np.array([agent in slots.by_agent for agent in agents])
 
     def decide(
@@ -56,10 +75,11 @@ class Evaluation:
         rewards: np.ndarray,
     ) -> Acted:
         slots, rows = self.slots, self.slots.enter(agents)
-        acted = act(self._actor, preprocessed, masks, slots.memories[rows], self._device, epsilon=None)
+        acted = act(self.actor, preprocessed, masks, slots.memories[rows], self._device, self.plan.epsilon)
         slots.memories[rows] = acted.memories
         slots.rewards[rows] += rewards * (slots.decisions[rows] > 0)
         slots.decisions[rows] += 1
+        self.decisions += len(rows)
         return acted
 
     def end(self, agents: Sequence[Hashable], last_rewards: np.ndarray) -> None:
@@ -69,66 +89,12 @@ class Evaluation:
                 self.slots.leave([agent])
 
     def __str__(self) -> str:
-        parts = [f"The model of step {self.model.step} was evaluated."]
+        parts = [f"The model of step {self.plan.model.step} was evaluated."]
         if self.rewards:
             parts.append(f"It scores {np.mean(self.rewards):.3f} over {len(self.rewards)} whole episodes.")
         if self.cut_rewards:
             parts.append(
-                f"{len(self.cut_rewards)} episodes had not ended after {LONGEST_EPISODE:,} decisions, "
+                f"{len(self.cut_rewards)} episodes had not ended after {self.plan.longest:,} decisions, "
                 f"and had earned {np.mean(self.cut_rewards):.3f} by then."
             )
         return " ".join(parts)
-
-
-class PeriodicEvaluation:
-    """An evaluation every `eval_interval` steps, and one of the last model."""
-
-    def __init__(
-        self,
-        tracker: BestModelTracker,
-        statistics: Logger,
-        settings: Hyperparameters,
-        device: torch.device,
-        step: int,
-    ) -> None:
-        assert settings.eval_interval is not None
-        self.current: Evaluation | None = None
-        self._tracker = tracker
-        self._statistics = statistics
-        self._interval, self._episodes = settings.eval_interval, settings.judge_episodes
-        self._device = device
-        self._next_step = step + self._interval
-        self._evaluated_updates: int | None = None
-
-    def advance(self, step: int, snapshot: Callable[[], Checkpoint]) -> None:
-        self._collect(step)
-        if self.current is None and step >= self._next_step:
-            self._start(snapshot())
-
-    def advance_last(self, model: Checkpoint, training: AgentSlots) -> bool:
-        """Returns whether the run's last model has its score, or will never get one."""
-        self._collect(model.step)
-        if self.current is None and self._evaluated_updates != model.progress["updates"]:
-            self._start(model)
-        if self.current is not None and not self.current.slots.by_agent:
-            return bool(training.decisions.max(initial=0) > LONGEST_EPISODE)  # no agent comes free
-        return self.current is None
-
-    def best(self, newest: Checkpoint) -> Checkpoint | None:
-        return newest if newest.trained and self._tracker.is_beaten_by(None) else self._tracker.best
-
-    def _start(self, model: Checkpoint) -> None:
-        self.current = Evaluation(model, self._episodes, self._device)
-        self._evaluated_updates = model.progress["updates"]
-
-    def _collect(self, step: int) -> None:
-        if (evaluation := self.current) is None or evaluation.missing > 0:
-            return
-        logger.info("%s: %s", evaluation.model.behavior, evaluation)
-        if evaluation.rewards:
-            mean = float(np.mean(evaluation.rewards))
-            self._statistics.add("Evaluation/Cumulative Reward", mean, Aggregation.MOST_RECENT)
-        # Leaving out the long episodes would hide both a model that gets stuck and one that never fails.
-        rewards = np.array(evaluation.rewards + evaluation.cut_rewards)
-        self._tracker.add_result(evaluation.model, plain_score(rewards), rewards, step)
-        self.current, self._next_step = None, step + self._interval

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from dojo_trainers.config.behavior import BehaviorSettings
-from dojo_trainers.errors import DojoError
+from dojo_trainers.errors import DamagedError, DojoError
 from dojo_trainers.files import EVENT_FILES, write_whole
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.status import TrainingStatus
@@ -31,18 +31,35 @@ class BehaviorFolder:
         return self.path / f"{self.path.name}-{step}{suffix}"
 
     @property
-    def behind_the_others(self) -> bool:
-        """Whether the run ended after another behavior's first checkpoint, but before this one's."""
-        return (
-            not self.checkpoint.exists()
-            and not self.model.exists()
-            and any(self.path.parent.glob("*/checkpoint.pt"))
+    def ended_before_saving(self) -> bool:
+        """Whether the run was under way, but ended before this behavior's first save."""
+        begun = self.path.is_dir() or any(self.path.parent.glob("*/checkpoint.pt"))
+        return begun and not (
+            self.checkpoint.exists() or self.model.exists() or self.best_checkpoint.exists()
         )
 
+    def newest_checkpoint(self) -> tuple[Path, Checkpoint]:
+        """`checkpoint.pt`, or if that is missing or damaged, the newest of the run's others that is sound."""
+        try:
+            return self.checkpoint, Checkpoint.read(self.checkpoint)
+        except DojoError as error:
+            if self.checkpoint.exists() and not isinstance(error, DamagedError):
+                raise
+            status, sound = TrainingStatus(self.path.parent), {}
+            status.read()
+            # Numbered files that are not listed are those of a run that --force replaced.
+            numbered = [self.numbered(step, ".pt") for step in status.checkpoint_steps(self.path.name)]
+            for path in (*numbered, self.best_checkpoint):
+                with suppress(DojoError):
+                    sound[path] = Checkpoint.read(path)
+            if not sound:
+                raise
+            return max(sound.items(), key=lambda item: item[1].step)
+
     def read_checkpoint(self) -> Checkpoint | None:
-        """None where there is none, or a stock trainer's, or a damaged one."""
+        """The newest sound one. None where there is none, or a stock trainer's."""
         with suppress(DojoError):
-            return Checkpoint.read(self.checkpoint)
+            return self.newest_checkpoint()[1]
         return None
 
     def clear(self) -> None:
@@ -153,6 +170,8 @@ class RunFolder:
     def add_behavior(self, name: str, settings: BehaviorSettings) -> None:
         """A behavior has started to train."""
         self._behaviors[name] = settings
+        with suppress(OSError):  # a sign for --resume, should the run be killed before its first save
+            self.behavior(name).path.mkdir(parents=True, exist_ok=True)
         if self.claimed:
             self._take_over([name])
 
@@ -177,4 +196,4 @@ class RunFolder:
         return {path for folder in self._saved_behaviors() for path in folder.untrained_files()}
 
     def _saved_behaviors(self) -> list[BehaviorFolder]:
-        return [BehaviorFolder(path.parent) for path in self.path.glob("*/checkpoint.pt")]
+        return [BehaviorFolder(path) for path in sorted({path.parent for path in self.path.glob("*/*.pt")})]

@@ -8,7 +8,7 @@ import numpy as np
 from dojo_trainers.run.best_model import BestModelTracker
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.curriculum import Lessons
-from dojo_trainers.run.scores import Episodes, Score, censored_score
+from dojo_trainers.run.scores import FEWEST_EPISODES, Episodes, Score, censored_score
 from dojo_trainers.run.slots import AgentSlots
 
 _SNAPSHOT_SPACING = 1.5  # each one is taken this many times further into the round than the last
@@ -71,10 +71,13 @@ class TrainingRounds:
             return replace(newest, score=score.cautious) if tracker.is_beaten_by(score.mean) else tracker.best
         if tracker.is_beaten_by(None):
             return newest
-        # Too few episodes have ended since a resume. Long ones show at least what they have gained.
-        if self._round.counts and self._slots.by_agent:
+        # No round has ended since a resume. Long episodes show at least what they have gained.
+        if self._round.counts and (self._slots.by_agent or self._round.rewards):
             score = self._score(self._round)
-            if score.unfinished_share > 0.5 and score.mean > 0 and tracker.is_beaten_by(score.cautious):
+            gains = score.unfinished_share > 0.5 and score.mean > 0
+            if (gains or len(self._round.rewards) >= FEWEST_EPISODES) and tracker.is_beaten_by(
+                score.cautious
+            ):
                 return replace(newest, score=score.cautious)
         return tracker.best
 

@@ -2,22 +2,20 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.behavior import BehaviorSettings
-from dojo_trainers.errors import DivergedError, WriteError
+from dojo_trainers.errors import DivergedError
 from dojo_trainers.experience import Rows
 from dojo_trainers.export.model import export_model
 from dojo_trainers.run.acting_run import ActingRun
-from dojo_trainers.run.best_model import BestModelTracker
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.curriculum import Lessons
-from dojo_trainers.run.evaluation import Evaluation, PeriodicEvaluation
+from dojo_trainers.run.evaluation import Evaluation
 from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.initialising import with_inherited_layers
 from dojo_trainers.run.inputs import InputCheck, StorageCheck
@@ -26,15 +24,15 @@ from dojo_trainers.run.learning import Learning
 from dojo_trainers.run.logger import UNFINISHED_LENGTH, UNFINISHED_REWARD, Logger
 from dojo_trainers.run.monitor import Monitor
 from dojo_trainers.run.recorder import Recorder
-from dojo_trainers.run.rounds import TrainingRounds
 from dojo_trainers.run.saving import Saver
+from dojo_trainers.run.selection import ModelSelection
 from dojo_trainers.run.slots import AgentSlots
 from dojo_trainers.run.start import Launch, announce, build_learner, restore
 from dojo_trainers.spec import BehaviorSpec
 
 logger = logging.getLogger(__name__)
 
-_SECONDS_BETWEEN_BEST_MODELS = 30  # early on nearly every model is the best, and an export takes time
+SECONDS_BETWEEN_SAVES = 30  # whatever `checkpoint_interval` says, so that a kill loses little
 
 
 def _next_multiple(step: int, interval: int) -> int:
@@ -79,16 +77,19 @@ class Run(ActingRun):
         self.after_save: Callable[[Checkpoint], None] = lambda _: None
         self._first_updates = learner.updates
         self._snapshot: Checkpoint | None = None
-        self._best_due, self._best_wanted = 0.0, False
+        self._save_due = time.monotonic() + SECONDS_BETWEEN_SAVES
+        self.best_is_proven = False  # in self-play: a match has shown it to be better than a later model
         self._diverged = self._warned_of_groups = self._saving_fails = False
-        self._scoring: TrainingRounds | PeriodicEvaluation | None = None
+        self._selection: ModelSelection | None = None
         if self.finished:
             logger.warning("%s has reached max_steps already. Raise it to train on.", name)
         if self.recorder.enabled:
             export_model(learner.actor)  # a network that cannot be exported is refused now
             self._saver = Saver(name, learner, settings, run_folder)
-            self._tracker = BestModelTracker(learner.settings, curricula, self.step, self._saver.saved_best)
-            self._scoring = self._choose_scoring()
+            if settings.self_play is None:  # there the reward depends on the opponent, so matches decide
+                self._selection = ModelSelection(
+                    learner, self.slots, curricula, statistics, self.step, self._saver.saved_best
+                )
             run_folder.add_behavior(name, settings)
 
     @property
@@ -99,7 +100,7 @@ class Run(ActingRun):
 
     @property
     def evaluation(self) -> Evaluation | None:
-        return self._scoring.current if isinstance(self._scoring, PeriodicEvaluation) else None
+        return None if self._selection is None else self._selection.evaluation
 
     @property
     def steps_made(self) -> int:
@@ -118,8 +119,16 @@ class Run(ActingRun):
 
     def keep_as_best(self, model: Checkpoint) -> None:
         """For a driver that chooses the best model itself, as self-play does."""
-        with self._surviving_a_full_disk():
-            self._save_best(model)
+        if self._saver.claim():
+            self._saver.save_best(model)
+        self._report_failures(final=False)
+
+    def save_progress(self) -> None:
+        """Saves the steps made since the last save. For a driver whose scene has fallen silent."""
+        if self.recorder.enabled and self.step > self._saved_step:
+            self._settle()
+            if self._may_write:
+                self._save()
 
     def checkpoint(self) -> Checkpoint:
         """The model as it is now, after any update that is under way."""
@@ -139,20 +148,21 @@ class Run(ActingRun):
 
     def record_endings(self, slots: np.ndarray, rows: Rows, interrupted: np.ndarray) -> None:
         totals, lengths = self.slots.rewards[slots] + rows.rewards, self.slots.decisions[slots]
-        reported = totals
-        if rows.membership is not None:  # as in stock poca, statistics and lessons keep group rewards apart
+        reported, of_groups = totals, totals[:0]
+        if rows.membership is not None:  # as in stock poca, the statistics keep group rewards apart
             group_totals = self.slots.group_rewards[slots] + rows.membership["group_reward"]
-            self.logger.add_group_rewards(group_totals[~self.slots.outlived(slots)])
+            of_groups = group_totals[~self.slots.outlived(slots)]
+            self.logger.add_group_rewards(of_groups)
             reported = totals - group_totals
         self.recorder.add_last(slots, rows, interrupted)
         self.logger.add_episodes(reported, lengths)
         if self.recorder.enabled:
-            self.monitor.add_episodes(totals, lengths, rows.rewards, reported)
+            self.monitor.add_episodes(totals, lengths, rows.rewards, totals)
         if self.lag.earlier_lessons:
             return
-        self._curricula.add_rewards(self.name, reported.tolist())
-        if isinstance(self._scoring, TrainingRounds):
-            self._scoring.add_episodes(totals, lengths)
+        self._curricula.add_rewards(self.name, totals.tolist(), of_groups.tolist())
+        if self._selection is not None:
+            self._selection.add_episodes(totals, lengths)
 
     def require_spec(self, spec: BehaviorSpec) -> None:
         """For each further team or player."""
@@ -177,9 +187,7 @@ class Run(ActingRun):
                     self._diverged = True
                     raise
         elif self._in_last_evaluation:
-            assert isinstance(self._scoring, PeriodicEvaluation)
-            if self._scoring.advance_last(self._take_snapshot(), self.slots):
-                self._finish()
+            self._advance_last_evaluation()
         if self.step >= self.next_summary:
             self._summarise(self.step - self.step % self.settings.summary_freq, learning)
             self.next_summary = _next_multiple(self.step, self.settings.summary_freq)
@@ -189,9 +197,9 @@ class Run(ActingRun):
         if self._in_last_evaluation:
             self._finish()
         elif self._diverged:
-            if self._run_folder.claimed and self._scoring is not None:
-                self._save_best(self._tracker.best)
-        elif self.recorder.enabled and self.step > self._saved_step:
+            if self._run_folder.claimed and self._selection is not None:
+                self._saver.save_best(self._selection.tracker.best)
+        elif self.recorder.enabled and self.step > self.first_step:
             self.learning.settle()
             if self._may_write:
                 self._save(final=True)
@@ -211,21 +219,12 @@ class Run(ActingRun):
         folder = self._run_folder
         return folder.claimed or self.has_learned or not folder.holds_training
 
-    def _choose_scoring(self) -> TrainingRounds | PeriodicEvaluation | None:
-        keys, device = self.settings.hyperparameters, self.learner.device
-        if self.settings.self_play is not None:  # its reward depends on the opponent, so matches decide
-            return None
-        if keys.eval_interval:
-            return PeriodicEvaluation(self._tracker, self.logger, keys, device, self.step)
-        return TrainingRounds(self._tracker, self.slots, self._curricula, keys.judge_episodes, self.step)
-
     def _train(self, experience_due: bool) -> None:
         """The learner is idle from `settle` to `start`, which is when its state may be read."""
         self.learning.settle()
         at_end = self.step >= self.settings.max_steps
-        if self._scoring is not None and not at_end:
-            by_training = isinstance(self._scoring, TrainingRounds)
-            self._scoring.advance(self.step, self._played_model if by_training else self._take_snapshot)
+        if self._selection is not None and not at_end:
+            self._selection.advance(self.step, self._take_snapshot, self._played_model)
         reason = self._reason_to_stop()
         if reason is not None:
             logger.info("%s: stopping at step %d, as %s.", self.name, self.step, reason)
@@ -237,10 +236,16 @@ class Run(ActingRun):
                 self.learning.start(self.recorder.take(), self.step)
         if reason is not None or at_end:
             self.learning.settle()
-            self._save(final=True)  # now, as other behaviors may train on for hours
             self.recorder.enabled = False
-            if reason is not None or not isinstance(self._scoring, PeriodicEvaluation):
-                self._finish()
+            self._save(final=True)  # now, as other behaviors may train on for hours
+            if reason is not None and self.settings.hyperparameters.eval_interval:
+                self._finish()  # an evaluation has just decided
+            else:
+                self._advance_last_evaluation()
+
+    def _advance_last_evaluation(self) -> None:
+        if self._selection is None or self._selection.advance_last(self._take_snapshot()):
+            self._finish()
 
     def _settle(self) -> None:
         try:
@@ -252,18 +257,22 @@ class Run(ActingRun):
     def _reason_to_stop(self) -> str | None:
         if self.learner.converged and self._curricula.lessons == self._curricula.last_lessons:
             return "the policy no longer changes"
-        return self._tracker.reason_to_stop
+        return None if self._selection is None else self._selection.tracker.reason_to_stop
 
     def _finish(self) -> None:
-        if isinstance(self._scoring, PeriodicEvaluation):
-            self._save_best(self._scoring.best(self._take_snapshot()))
+        selection, self._selection, self.finished = self._selection, None, True
+        if selection is not None and selection.has_evaluated(newest := self._take_snapshot()):
             self._summarise(self.step, False)  # for the last evaluation's result
-        self.finished, self._scoring = True, None
+        if selection is not None and self._saver.claim():
+            self._saver.save_best(selection.best(newest))
+            self._report_failures(final=True)
 
     def _take_snapshot(self) -> Checkpoint:
         """The tensors are copied once for each update."""
         if self._snapshot is None or self._snapshot.progress["updates"] != self.learner.updates:
             self._snapshot = Checkpoint.of(self.learner, self.name, self.settings.trainer_type, self.step)
+            if self._selection is not None:
+                self._snapshot.progress["longest_episode"] = self._selection.longest_episode
         return replace(self._snapshot, step=self.step, lessons=dict(self._curricula.lessons))
 
     def _played_model(self) -> Checkpoint:
@@ -277,42 +286,38 @@ class Run(ActingRun):
         if (under_way := self.slots.under_way()).lengths.any():
             self.logger.add(UNFINISHED_REWARD, float(under_way.rewards.mean()))
             self.logger.add(UNFINISHED_LENGTH, float(under_way.lengths.mean()))
-        if self.recorder.enabled and self._may_write:
-            self._best_wanted = self._scoring is not None and time.monotonic() >= self._best_due
-            with self._surviving_a_full_disk():
-                self._run_folder.claim()
+        if not self._run_folder.claimed:
+            self._save_due = 0  # the curves wait for the first save
         self.logger.summarise(step, learning, self.learner.warm_up_left if learning else 0)
 
     def _save_if_due(self) -> None:
-        if self.step >= self._next_checkpoint and self._may_write:
-            self._next_checkpoint = self.next_summary  # the next try, should this one fail
-            with self._surviving_a_full_disk():
-                self._save(final=False)
-                self._next_checkpoint = _next_multiple(self.step, self.settings.checkpoint_interval)
-        elif self._best_wanted and self._scoring is not None:
-            self._best_wanted = False
-            with self._surviving_a_full_disk():
-                self._save_best(self._scoring.best(self._take_snapshot()))
+        numbered = self.step >= self._next_checkpoint
+        if (numbered or time.monotonic() >= self._save_due) and self._may_write:
+            self._save(numbered)
 
-    @contextmanager
-    def _surviving_a_full_disk(self) -> Iterator[None]:
-        try:
-            yield
-        except WriteError as error:
-            if not self._saving_fails:
-                logger.warning("%s Training goes on, and saving is tried again.", error)
-            self._saving_fails = True
-
-    def _save(self, final: bool) -> None:
+    def _save(self, numbered: bool = False, final: bool = False) -> None:
         self.learner.check_weights()
         self._snapshot = None  # the normaliser and the counters move without an update too
-        newest = self._take_snapshot()
-        self._saver.save(newest, self.logger.recent_reward, final)
-        self._saved_step, self._saving_fails = self.step, False
-        self.after_save(newest)
-        self.logger.flush()
-        if self._scoring is not None:
-            self._save_best(self._scoring.best(newest))
+        newest, saver = self._take_snapshot(), self._saver
+        saver.check(newest)
+        self._next_checkpoint = max(self._next_checkpoint, self.next_summary * numbered)  # should it fail
+        if saver.claim():
+            saver.save_newest(newest, self.after_save)
+            if self._selection is not None:
+                saver.save_best(self._selection.best(newest))
+            elif newest.trained and not self.best_is_proven:
+                saver.save_best(newest)
+            paired = (numbered or final) and saver.save_numbered(newest, self.logger.recent_reward, final)
+            saver.save_status()
+            self.logger.flush()
+            if paired:
+                self._next_checkpoint = _next_multiple(self.step, self.settings.checkpoint_interval)
+            if paired and not saver.failures:
+                exported = self.folder.model if final else self.folder.numbered(self.step, ".onnx")
+                logger.info("Exported %s", exported)
+            saver.save_replay(final)
+        self._saved_step, self._save_due = self.step, time.monotonic() + SECONDS_BETWEEN_SAVES
+        self._report_failures(final)
         if final and not newest.trained:
             logger.warning(
                 "%s ended before its first update, so its model is untrained. Train for longer, "
@@ -320,7 +325,10 @@ class Run(ActingRun):
                 self.name,
             )
 
-    def _save_best(self, best: Checkpoint | None) -> None:
-        if best is not None:
-            self._saver.save_best(best)
-            self._best_due = time.monotonic() + _SECONDS_BETWEEN_BEST_MODELS
+    def _report_failures(self, final: bool) -> None:
+        failures, self._saver.failures = self._saver.failures, []
+        if failures and final:
+            raise failures[0]
+        if failures and not self._saving_fails:
+            logger.warning("%s Training goes on, and saving is tried again.", failures[0])
+        self._saving_fails = bool(failures)

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+FEWEST_EPISODES = 5  # that say anything of a model
+
 
 class Episodes(NamedTuple):
     rewards: np.ndarray

@@ -11,15 +11,14 @@ from dojo_trainers.algorithms.lookup import find_learner
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.config.run_config import NO_MODEL, changed_settings
-from dojo_trainers.errors import DamagedError, DojoError
+from dojo_trainers.errors import DojoError
 from dojo_trainers.networks.settings import StockNetworkSettings
-from dojo_trainers.rewards.settings import ExtrinsicSettings
-from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.folder import BehaviorFolder
 from dojo_trainers.run.imitation import show_demonstrations
 from dojo_trainers.run.initialising import initialise
 from dojo_trainers.spec import BehaviorSpec
-from dojo_trainers.storage.replay_file import load_replay
+from dojo_trainers.storage.network_budget import TO_EXPORT, TO_TRAIN, WeightBudget, require_batch_memory
+from dojo_trainers.storage.replay_file import UnusableReplayError, load_replay
 from dojo_trainers.validation import Settings
 
 logger = logging.getLogger(__name__)
@@ -70,7 +69,7 @@ def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch
     spec.require_actions()
     check_device(launch.device)
     _warn_of_unused_width(spec, settings)
-    extrinsic = settings.reward_signals.extrinsic or ExtrinsicSettings()
+    extrinsic = settings.reward_signals.extrinsic
     task = Task(
         spec=spec,
         network=settings.network,
@@ -90,9 +89,11 @@ def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch
             update={"batch_size": 1, "buffer_size": 1, "buffer_init_steps": 0}
         )
     # Seeded apart, so that a behavior's first weights do not depend on which other one came first.
-    with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+    budget = WeightBudget(settings.network, TO_TRAIN if launch.training else TO_EXPORT)
+    with torch.random.fork_rng(devices=[]), torch.device("cpu"), budget:
         torch.default_generator.manual_seed(task.seed)
         learner = find_learner(settings.trainer_type)(hyperparameters, task)  # type: ignore[call-arg]
+    require_batch_memory(learner, learner.actor.preprocessor.sensors, hyperparameters)
     if settings.behavioral_cloning is not None:
         learner.add_cloning(settings.behavioral_cloning)
     return learner
@@ -120,21 +121,18 @@ def restore(learner: Learner, settings: BehaviorSettings, launch: Launch, folder
 
 
 def _load(learner: Learner, settings: BehaviorSettings, launch: Launch, folder: BehaviorFolder) -> int:
-    if launch.resume and launch.training and folder.behind_the_others:
+    if launch.resume and launch.training and folder.ended_before_saving:
         logger.warning("%s has no checkpoint in this run, and starts from step 0.", folder.path.name)
     elif launch.resume:
-        try:
-            checkpoint = Checkpoint.read(folder.checkpoint)
-        except DamagedError as error:
-            raise DojoError(f"{error} To resume, copy a numbered .pt of that folder over it.") from None
-        checkpoint.load_into(learner, settings.trainer_type, folder.checkpoint)
+        path, checkpoint = folder.newest_checkpoint()
+        checkpoint.load_into(learner, settings.trainer_type, path)
         learner.restore_progress(checkpoint.progress)
+        if path != folder.checkpoint:
+            logger.warning("%s is missing or damaged, so the newest sound one is used.", folder.checkpoint)
+        logger.info("Resuming from step %d of %s.", checkpoint.step, path)
         if launch.training and isinstance(learner, OffPolicyLearner):
-            if learner.settings.save_replay_buffer and folder.replay.exists():
-                load_replay(learner.replay, folder.replay)
-            else:
-                logger.info("No replay was loaded, so updates wait until it has warmed up again.")
-        logger.info("Resuming from step %d of %s.", checkpoint.step, folder.checkpoint)
+            _restore_replay(learner, folder.replay)
+            learner.resume(checkpoint.step)
         return checkpoint.step
 
     if settings.init_path is not None:
@@ -144,3 +142,11 @@ def _load(learner: Learner, settings: BehaviorSettings, launch: Launch, folder: 
     else:
         raise DojoError(NO_MODEL)
     return 0
+
+
+def _restore_replay(learner: OffPolicyLearner, path: Path) -> None:
+    if learner.settings.save_replay_buffer and path.exists():
+        try:
+            load_replay(learner.replay, path)
+        except UnusableReplayError as error:
+            logger.warning("%s The run goes on without it.", error)

@@ -62,6 +62,9 @@ class TrainingStatus:
     def set_elo(self, behavior: str, elo: float) -> None:
         self.entries.setdefault(behavior, {})["elo"] = elo
 
+    def checkpoint_steps(self, behavior: str) -> list[int]:
+        return [listed["steps"] for listed in self.entries.get(behavior, {}).get("checkpoints", ())]
+
     def add_checkpoint(self, step: int, model: Path, weights: Path, reward: float | None, keep: int) -> None:
         """Lists a checkpoint, and removes the files of all but the newest `keep`, unless that is 0."""
         folder, entry = model.parent, self.entries.setdefault(model.parent.name, {})

@@ -115,6 +115,16 @@ class Replay:
             numbers[experience.last_rows[is_open]],
         )
 
+    def slots_of(self, first: int, end: int) -> np.ndarray:
+        """Those of the steps that are still ready, of the rows with these numbers, oldest first."""
+        slots = np.arange(max(first, self.written - self.capacity, 0), end) % self.capacity
+        return slots[self.ready[slots]]
+
+    def forget_before(self, number: int) -> None:
+        """Nothing is learned any more from the rows that were written before this one."""
+        self._set_ready(self.slots_of(0, number), False)
+        self.steps_added = len(self.slots_of(number, self.written))
+
     def draw(self, count: int, random: np.random.Generator) -> np.ndarray:
         """Slots at which a sequence starts. There must be some: see `start_count`."""
         if self.priorities is not None:

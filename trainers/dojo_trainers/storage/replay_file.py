@@ -6,10 +6,11 @@ exploratory.
 """
 
 import json
+import os
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -22,6 +23,10 @@ VERSION = 3
 
 _COUNTERS = ("written", "steps_added", "masks_seen", "top_priority")
 _LONGEST_HEADER = 1 << 20
+
+
+class UnusableReplayError(DojoError):
+    """The file is damaged or of another size, and the replay is still empty."""
 
 
 def save_replay(replay: Replay, path: Path) -> None:
@@ -48,21 +53,22 @@ def save_replay(replay: Replay, path: Path) -> None:
 
 def load_replay(replay: Replay, path: Path) -> None:
     """Fills an empty replay. Episodes that were open when it was saved stay cut off there."""
-    damaged = DojoError(f"{path} is cut off or damaged. Remove it to resume with an empty replay.")
+    damaged = f"{path} is cut off or damaged."
     with path.open("rb") as file:
         line = file.readline(_LONGEST_HEADER)
-        checksum = zlib.crc32(line)
         try:
             header = json.loads(line)
-            _take_header(replay, header, path)
-            for array in _arrays(replay, header, loading=True):
-                if array.size and file.readinto(array.data) != array.nbytes:
-                    raise damaged
-                checksum = zlib.crc32(array.data, checksum)
+            _check_header(replay, header, path)
+            if header["version"] > 1 and not _checksum_holds(file):
+                raise UnusableReplayError(damaged)
         except (ValueError, KeyError, TypeError):
-            raise damaged from None
-        if file.read(5) != (checksum.to_bytes(4, "little") if header["version"] > 1 else b""):
-            raise damaged
+            raise UnusableReplayError(damaged) from None
+        file.seek(len(line))
+        _take_header(replay, header)
+        arrays = _arrays(replay, header, loading=True)
+        whole = all(not array.size or file.readinto(array.data) == array.nbytes for array in arrays)
+        if not whole or len(file.read(5)) != 4 * (header["version"] > 1):
+            raise DojoError(f"{damaged} Remove it to resume with an empty replay.")
 
     if header["version"] == 1:  # any discrete action may have been a random one
         replay.exploratory[: replay.filled] = replay.discrete.shape[1] > 0
@@ -77,15 +83,24 @@ def _shape(replay: Replay) -> dict[str, int]:
     return {"buffer_size": replay.capacity, "sequence_length": replay.sequence_length}
 
 
-def _take_header(replay: Replay, header: dict[str, Any], path: Path) -> None:
+def _checksum_holds(file: BinaryIO) -> bool:
+    """Read before the replay is filled, which a damaged file would spoil."""
+    checksum, left = 0, file.seek(-4, os.SEEK_END)
+    file.seek(0)
+    while part := file.read(min(left, 1 << 20)):
+        checksum, left = zlib.crc32(part, checksum), left - len(part)
+    return file.read() == checksum.to_bytes(4, "little")
+
+
+def _check_header(replay: Replay, header: dict[str, Any], path: Path) -> None:
     if header["version"] > VERSION:
         raise DojoError(f"{path} has format version {header['version']}. Upgrade mlagents-dojo to read it.")
     for key, value in _shape(replay).items():
         if header["shape"][key] != value:
-            raise DojoError(
-                f"{path} was saved with {key} {header['shape'][key]}, not {value}. "
-                "Set it back, or remove that file to resume with an empty replay."
-            )
+            raise UnusableReplayError(f"{path} was saved with {key} {header['shape'][key]}, not {value}.")
+
+
+def _take_header(replay: Replay, header: dict[str, Any]) -> None:
     for store, saved in zip(replay.stores, header["stores"], strict=True):
         if saved["dtype"] != store.values.dtype.name:
             store.widen()

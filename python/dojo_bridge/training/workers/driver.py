@@ -119,10 +119,12 @@ class WorkerDriver(BaseDriver):
         evaluation.slots.leave(_agents_of(worker, evaluation.slots.by_agent))
         evaluation.slots.enter([(worker.launch, -1 - agent) for agent in range(news.evaluating)])
         if news.evaluated is not None:
-            rewards, cut_rewards = news.evaluated
+            rewards, cut_rewards, decisions = news.evaluated
             evaluation.rewards += rewards
             evaluation.cut_rewards += cut_rewards
-            del worker.evaluating[run.name]
+            evaluation.decisions += decisions
+            # Its budget or its groups may have made it play fewer or more than its share.
+            evaluation.episodes += len(rewards) + len(cut_rewards) - worker.evaluating.pop(run.name)
 
     def _first_playing(self) -> int:
         return min((index for index, worker in self._workers.items() if worker.rounds), default=0)
@@ -171,13 +173,14 @@ class WorkerDriver(BaseDriver):
         evaluation = run.evaluation
         if evaluation and run.name not in worker.evaluating and (share := self._share(run.name, evaluation)):
             worker.evaluating[run.name] = share
-            orders.evaluation = evaluation.model, share
+            plan = evaluation.plan
+            orders.evaluation = plan._replace(episodes=share, budget=plan.budget * share / plan.episodes)
         return orders
 
     def _share(self, behavior: str, evaluation: Evaluation) -> int:
         """All workers evaluate, or the others would play far past the next interval meanwhile."""
         owed = sum(worker.evaluating.get(behavior, 0) for worker in self._workers.values())
-        return min(math.ceil(evaluation.episodes / self._worker_count), evaluation.missing - owed)
+        return min(math.ceil(evaluation.plan.episodes / self._worker_count), evaluation.missing - owed)
 
     def _allowance(self, run: Run) -> int:
         """Together, the workers of an on-policy learner may be half a buffer ahead of it."""

@@ -20,7 +20,7 @@ from dojo_trainers.config.samplers import SamplerSettings
 from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
 from dojo_trainers.experience import Rows
 from dojo_trainers.networks.actor import ActorConfig
-from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.run.evaluation import EvaluationPlan
 from dojo_trainers.run.inputs import InputCheck
 
 
@@ -54,7 +54,7 @@ class BehaviorOrders:
     allowance: int  # steps that the worker may play beyond those that the learner has taken in
     setup: Setup | None = None
     weights: Weights | None = None
-    evaluation: tuple[Checkpoint, int] | None = None  # a model, and how many episodes it is to play
+    evaluation: EvaluationPlan | None = None  # the worker's share of one
 
 
 class SceneVersion(NamedTuple):
@@ -105,7 +105,7 @@ class Batch(NamedTuple):
 class BehaviorNews(NamedTuple):
     has_group_rewards: bool
     evaluating: int  # agents
-    evaluated: tuple[list[float], list[float]] | None  # the rewards of whole episodes, and of cut ones
+    evaluated: tuple[list[float], list[float], int] | None  # rewards of whole and of cut episodes; decisions
 
 
 @dataclass

@@ -23,6 +23,7 @@ class RunProxy(ActingRun):
         self.orders = orders
         self.step_count = self.nbytes = 0  # since the last `take`
         self._evaluation: Evaluation | None = None
+        self._evaluated_actor: Actor | None = None
         self._has_group_rewards = False
         self._segments: list[Segment] = []
         self._decided: list[Decided] = []
@@ -43,7 +44,8 @@ class RunProxy(ActingRun):
         if orders.weights is not None:
             self.actor.load_state_dict(orders.weights)
         if orders.evaluation is not None:
-            self._evaluation = Evaluation(*orders.evaluation, self.device)
+            self._evaluation = Evaluation(orders.evaluation, self.device, self._evaluated_actor)
+            self._evaluated_actor = self._evaluation.actor
 
     def record(self, slots: np.ndarray, rows: Rows) -> None:
         # Whether a group has ended is read from who is still playing, so its next episode must come later.
@@ -77,7 +79,8 @@ class RunProxy(ActingRun):
         if evaluation.missing > 0:
             return BehaviorNews(self._has_group_rewards, len(evaluation.slots.by_agent), None)
         self._evaluation = None
-        return BehaviorNews(self._has_group_rewards, 0, (evaluation.rewards, evaluation.cut_rewards))
+        evaluated = evaluation.rewards, evaluation.cut_rewards, evaluation.decisions
+        return BehaviorNews(self._has_group_rewards, 0, evaluated)
 
     def _close_segment(self) -> None:
         decided = ended = None
