@@ -184,5 +184,3 @@ def test_encoding_size_counts_only_without_network_settings(caplog):
         "rnd.encoding_size",
         "rnd.network_settings.memory",
     ]
-
-

@@ -7,14 +7,11 @@ from tests.storage.crowd import Crowd, numbers_in, reward_at
 from tests.storage.replays import GAMMA, add, batches, new_replay
 
 
-def learnable(crowd, number, masked):
-    """A step that a time limit cut has no mask after it, so a game with masks cannot learn from it."""
-    return len(crowd.following(number)) > 1 and not (
-        masked and crowd.step_from(number)[2] == Ending.TIME_LIMIT
-    )
+def learnable(crowd, number):
+    return len(crowd.following(number)) > 1
 
 
-def slow_transition(crowd, number, n_step, masked):
+def slow_transition(crowd, number, n_step):
     """The reward, the discount and the number to bootstrap from, one step at a time."""
     reward, discount = 0.0, 1.0
     for _ in range(n_step):
@@ -23,7 +20,7 @@ def slow_transition(crowd, number, n_step, masked):
         discount *= GAMMA
         if ending == Ending.TERMINAL:
             return reward, 0.0, None
-        if not learnable(crowd, number, masked):
+        if not learnable(crowd, number):
             break
     return reward, discount, number
 
@@ -33,7 +30,7 @@ def picked(inputs):
     return numbers_in([numbers if inputs.sequences is None else inputs.sequences.pick_rows(numbers)])
 
 
-def check_batch(batch, crowd, n_step, masked, may_be_cut):
+def check_batch(batch, crowd, n_step, may_be_cut):
     """An episode that the ring caught up with goes on apart, so then a target `may_be_cut` short."""
     now, later = picked(batch.now), picked(batch.later)
     assert batch.continuous[:, 0].tolist() == [-number for number in now]
@@ -41,11 +38,13 @@ def check_batch(batch, crowd, n_step, masked, may_be_cut):
     assert (batch.now.masks.numpy() == crowd.masks_of(now)).all()
     rewards, discounts = batch.rewards.tolist(), batch.discounts.tolist()
     for number, reward, discount, reached in zip(now, rewards, discounts, later, strict=True):
-        assert learnable(crowd, number, masked)
+        assert learnable(crowd, number)
         reaches = range(1, n_step + 1) if may_be_cut else [n_step]
-        expected = [slow_transition(crowd, number, reach, masked) for reach in reaches]
+        expected = [slow_transition(crowd, number, reach) for reach in reaches]
         assert (reward, discount, reached if discount else None) in expected
-    going_on = batch.discounts.numpy() > 0
+    going_on = (batch.discounts.numpy() > 0) & [
+        crowd.episode_of[number].ending == Ending.OPEN or learnable(crowd, number) for number in later
+    ]
     assert (batch.later.masks.numpy() == crowd.masks_of(later))[going_on].all()
 
 
@@ -65,7 +64,7 @@ def test_what_is_sampled_is_what_happened(seed, capacity, sequence_length):
         assert replay.start_count == replay.starts.sum()
         assert len(set(stored_steps(replay))) == len(stored_steps(replay))
         for batch in batches(replay, 12, n_step, count=2, seed=checked):
-            check_batch(batch, crowd, n_step, masked, may_be_cut=replay.written > capacity)
+            check_batch(batch, crowd, n_step, may_be_cut=replay.written > capacity)
             checked += 1
     assert checked >= 4
 
@@ -76,7 +75,7 @@ def test_a_replay_with_room_holds_every_step_and_each_observation_once(seed, mas
     crowd, replay = Crowd(seed, masked=masked), new_replay(5000)
     for experience in crowd.experiences(20):
         add(replay, experience)
-    expected = [number for number, _, _ in crowd.steps() if learnable(crowd, number, masked)]
+    expected = [number for number, _, _ in crowd.steps() if learnable(crowd, number)]
     assert sorted(stored_steps(replay)) == expected
     assert replay.steps_added == len(crowd.steps())
     stored = numbers_in([replay.stores[0].read(np.arange(replay.filled))])
@@ -92,16 +91,6 @@ def test_a_full_replay_holds_the_newest_steps(seed):
         assert steps - known <= set(stored_steps(replay))
         known = steps
     assert replay.written > 2 * replay.capacity
-
-
-def test_steps_cut_by_a_time_limit_are_dropped_once_a_mask_turns_up():
-    replay = new_replay(5000)
-    for experience in Crowd(0).experiences(10):
-        add(replay, experience)
-    assert replay.ready[replay.endings == Ending.TIME_LIMIT].all()
-    assert (replay.endings == Ending.TIME_LIMIT).any()
-    add(replay, next(Crowd(1, masked=True).experiences(1)))
-    assert not replay.ready[replay.endings == Ending.TIME_LIMIT].any()
 
 
 @pytest.mark.parametrize("capacity", [30, 5000])

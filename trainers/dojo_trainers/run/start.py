@@ -12,6 +12,7 @@ from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.config.run_config import NO_MODEL, changed_settings
 from dojo_trainers.errors import DojoError
+from dojo_trainers.networks.custom_encoder import refuse_idle_layers
 from dojo_trainers.networks.settings import StockNetworkSettings
 from dojo_trainers.run.folder import BehaviorFolder
 from dojo_trainers.run.imitation import show_demonstrations
@@ -135,6 +136,8 @@ def _load(learner: Learner, settings: BehaviorSettings, launch: Launch, folder: 
             learner.resume(checkpoint.step)
         return checkpoint.step
 
+    if launch.training:
+        refuse_idle_layers(learner.actor)
     if settings.init_path is not None:
         initialise(learner, settings.trainer_type, Path(settings.init_path), folder)
     elif launch.training:

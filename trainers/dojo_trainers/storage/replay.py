@@ -7,6 +7,7 @@ import numpy as np
 from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from dojo_trainers.storage.budget import require_memory
+from dojo_trainers.storage.last_masks import most_alike
 from dojo_trainers.storage.observations import observation_store, stored_bytes
 from dojo_trainers.storage.priorities import Priorities
 
@@ -103,11 +104,11 @@ class Replay:
         self.exploratory[at] = rows.exploratory[steps]
         self.rewards[at], self.endings[at] = experience.step_rewards, endings
         self.successors[at] = np.where(new[steps + 1], slots[steps + 1], at)
-        # Unity sends no mask with the last observation, so a target there might use a blocked action.
-        if not self.masks_seen and not rows.masks.all():
-            self.masks_seen = True
-            self._set_ready(np.flatnonzero(self.endings == Ending.TIME_LIMIT), False)
-        self._set_ready(at[self.intact[at] & ~(self.masks_seen & (endings == Ending.TIME_LIMIT))], True)
+        self._set_ready(at[self.intact[at]], True)
+        self.masks_seen = self.masks_seen or not rows.masks.all()
+        if self.masks_seen and len(cut_off := at[endings == Ending.TIME_LIMIT]):
+            last = self.successors[cut_off]  # which came without a mask
+            self.masks[last] = self.masks[most_alike(self.stores, last, cut_off, np.flatnonzero(self.ready))]
 
         is_open = experience.endings == Ending.OPEN
         self._open_episodes, self._open_rows = (
