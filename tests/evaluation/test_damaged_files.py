@@ -69,7 +69,10 @@ def test_an_edited_model_plays_once_its_checksum_is_removed(tmp_path):
     assert Model(tmp_path / "Maze.onnx").branches == (4,)
 
 
-@pytest.mark.parametrize("command", ["train a.yaml --sim=maze", "check Maze.onnx a.prefab"])
+@pytest.mark.parametrize(
+    "command",
+    ["train a.yaml --sim=maze", "check Maze.onnx a.prefab", "check a.demo", "clone a.demo", "export a.pt"],
+)
 def test_a_pointer_in_the_place_of_any_other_file(command, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("Maze.onnx").write_bytes(MAZE)

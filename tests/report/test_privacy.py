@@ -2,7 +2,12 @@
 
 import yaml
 
+from dojo_bridge.sweep.folder import SweepFolder
+from dojo_bridge.sweep.record import Sweep
+from dojo_bridge.sweep.search import Search
 from tests.report.results import Page, write_events
+from tests.sweep.sweeps import make_plan
+from tests.sweep.test_search import play
 
 
 def write_private_run(folder, key):
@@ -28,3 +33,13 @@ def test_it_holds_no_arguments_or_paths_and_still_shows_that_they_differ(tmp_pat
     assert not [word for word in ("secret", "api-key", tmp_path.name) if word in text]
     assert ["env_settings.env_args", "not shown (1)", "not shown (2)"] in page.rows
     assert any(note.startswith("run (1) is not shown. Maze.onnx is cut off") for note in page.texts)
+
+
+def test_nor_does_that_of_a_sweep(tmp_path):
+    space = {"reward_signals.gail.demo_path": ["secret1.demo", "/secret/2.demo"]}
+    search = Search(Sweep(plan=make_plan(tmp_path, search=space)))
+    play(search, lambda values, seed: None if seed else 0.625)
+    SweepFolder(tmp_path / "results").write(search.sweep)
+    page = Page(tmp_path / "page.html", tmp_path / "results")
+    assert "secret" not in (tmp_path / "page.html").read_text("utf-8")
+    assert any("not shown (2)" in row for row in page.rows)
