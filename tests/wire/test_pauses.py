@@ -1,5 +1,6 @@
 """An Editor that pauses, freezes, or dies and plays again. The clock is shortened."""
 
+import re
 import signal
 import subprocess
 import time
@@ -17,6 +18,7 @@ from dojo_bridge.wire import messages
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.catalog import make_game
 from tests.ports import free_port
+from tests.runs.commands import DIRECT, Project
 from tests.wire.harness import (
     PLAYER,
     Client,
@@ -93,6 +95,28 @@ def test_an_editor_freezes_then_dies_then_plays_again_and_stops(drive, caplog):
             playing.result()
     _, again = np.flatnonzero([message.fresh for message in seen])
     assert [state(message)[0, 0] for message in seen] == [*range(again), *range(len(seen) - again)]
+
+
+def shorten_the_clock():
+    unity._SILENT_SECONDS = 0.2
+
+
+def test_a_run_is_saved_when_the_editor_dies_and_goes_on_at_the_next_play(tmp_path):
+    port, config = free_port(), {"behaviors": {"Probe": {"trainer_type": "fast_ppo", "summary_freq": 80}}}
+    config["behaviors"]["Probe"]["hyperparameters"] = {"buffer_size": 64, "batch_size": 64}  # to have learned
+    with closing(Project(tmp_path)) as project:
+        command = project.start(DIRECT, config, f"--base-port={port}", prepare=shorten_the_clock)
+        results = project.results("Probe")
+        with pressing_play(port, "Probe"):
+            command.wait_for("Step: 240")
+        command.wait_for("has gone without stopping")
+        reported = max(map(int, re.findall(r"Step: (\d+)", command.output)))
+        command.wait_until(lambda: results.checkpoint_file.exists() and results.checkpoint.step >= reported)
+        with pressing_play(port, "Probe") as second:
+            command.wait_for(f"Step: {reported + 160}")
+            second.terminate()
+            assert "The Editor stopped playing" in command.succeeds()
+    assert results.checkpoint.step >= reported + 160
 
 
 def test_each_silence_is_reported_once():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from dojo_bridge.envs.interface import Environment, Message
 from dojo_bridge.training.base_driver import BaseDriver
+from dojo_bridge.training.random_stream import between_turns
 from dojo_bridge.training.responder import Responder
 from dojo_sims.game import Actions
 from dojo_trainers.config.run_config import RunConfig
@@ -25,6 +26,7 @@ class Driver(BaseDriver):
         super().__init__(environment, config, launch, folder, outputs)
         self._responder = Responder()
         self.behaviors = self._responder.behaviors
+        environment.on_silence = self._save_progress
 
     def answer(self, messages: Sequence[Message]) -> list[list[Actions]]:
         for message in messages:  # first, so that starting a run is not timed as acting
@@ -44,3 +46,9 @@ class Driver(BaseDriver):
         self._advance(self.runs)
         self._count_time(started)
         return replies
+
+    def _save_progress(self) -> None:
+        """While the Editor is paused or gone, no answer comes to write the checkpoint that is due."""
+        with between_turns():
+            for run in self.runs:
+                run.save_progress()
