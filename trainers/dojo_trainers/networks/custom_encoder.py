@@ -44,9 +44,9 @@ def refuse_idle_layers(network: nn.Module) -> None:
     for encoder in (each for each in network.modules() if isinstance(each, CustomEncoder)):
         if idle := sorted(set(_idle_layers(encoder))):
             raise DojoError(
-                f"custom_encoders: {', '.join(idle)} in '{encoder.import_path}' would do nothing, as encoders "
-                "always run in evaluation mode. Remove dropout, and use LayerNorm or GroupNorm in place of "
-                "BatchNorm. Freeze a pretrained part that has them with requires_grad_(False)."
+                f"custom_encoders: {', '.join(idle)} in '{encoder.import_path}' would do nothing, as "
+                "encoders always run in evaluation mode. Remove dropout, and replace BatchNorm by LayerNorm "
+                "or GroupNorm. Freeze a pretrained part that has them with requires_grad_(False)."
             )
 
 
