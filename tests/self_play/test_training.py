@@ -222,6 +222,12 @@ def spoil(run):
             weights.neg_()
 
 
+def test_a_stop_between_two_matches_leaves_the_newest_model_as_the_best(tmp_path):
+    training = Training(tmp_path, {Duel: entry(team_change=500, max_steps=NEVER)})
+    training.play(lambda: training.run.step > 980).driver.close()
+    assert Checkpoint.read(training.run.folder.best_checkpoint).step == training.run.step == 992
+
+
 def test_a_narrow_loss_shows_nothing_but_the_next_match_is_against_the_same_model(tmp_path, caplog):
     caplog.set_level(logging.INFO)
     keys = entry(max_steps=3000, learning_rate=1e-12, more={"eval_interval": 300})
@@ -235,6 +241,25 @@ def test_a_narrow_loss_shows_nothing_but_the_next_match_is_against_the_same_mode
     rivals = [(one[3], other[3]) for one, other in pairwise(lost) if one[2] < 50]
     assert rivals
     assert all(one == other for one, other in rivals)
+
+
+class Reversed(Duel):
+    def earn(self, right):
+        return -super().earn(right)
+
+
+@pytest.mark.parametrize(("game", "newest_wins"), [(Duel, False), (Reversed, True)])
+def test_after_a_resume_the_game_as_it_is_then_decides(tmp_path, game, newest_wins):
+    first = Training(tmp_path, {Duel: entry(team_change=600)})
+    first.play(lambda: first.run.step >= 1100 - AGENTS)
+    spoil(first.run)
+    good = first.play().run.best.step
+    assert good < first.run.step
+
+    second = Training(tmp_path, {game: entry(max_steps=NEVER)}, resume=True)
+    second.play(lambda: second.run.step > 1300).driver.close()
+    best = Checkpoint.read(second.run.folder.best_checkpoint)
+    assert best.step == (second.run.step if newest_wins else good)
 
 
 def test_a_lesson_ends_by_the_rating(tmp_path):

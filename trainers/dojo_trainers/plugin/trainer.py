@@ -20,6 +20,13 @@ from dojo_trainers.plugin.folder import own_folder
 from dojo_trainers.plugin.groups import GroupPolicy, GroupReader
 from dojo_trainers.plugin.lessons import HostCurricula
 from dojo_trainers.plugin.policy import DojoPolicy
+from dojo_trainers.plugin.self_play import (
+    GroupSidePolicy,
+    HostedSelfPlay,
+    SidePolicy,
+    hosted_self_play,
+    needs_ghost_trainer,
+)
 from dojo_trainers.plugin.settings import behavior_settings, host_config, started_as_command
 from dojo_trainers.plugin.statistics import Gauges, Reporter, StatsWriters, registered_outputs
 from dojo_trainers.plugin.trajectories import TrajectoryReader
@@ -27,6 +34,7 @@ from dojo_trainers.run.bottleneck import BottleneckWatch
 from dojo_trainers.run.log_outputs import ConsoleOutput, file_outputs
 from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.run import Run
+from dojo_trainers.run.self_play.games import Side
 from dojo_trainers.run.start import Launch
 from dojo_trainers.spec import BehaviorSpec, SensorSpec
 
@@ -73,12 +81,18 @@ class DojoTrainer(Trainer):
         with exit_on_error():
             settings = behavior_settings(behavior_name, trainer_settings)
             self._folder = folder = own_folder(Path(artifact_path).parent, load, training)
-        if settings.self_play is not None:
-            logger.info(
-                "%s: self_play under mlagents-learn keeps no best model, so judge_episodes and eval_interval "
-                "have no effect. mlagents-dojo train chooses one by matches.",
+        self._self_play: HostedSelfPlay | None = None
+        self._written_self_play = trainer_settings.self_play
+        self._under_ghost = settings.self_play is not None and needs_ghost_trainer(behavior_name)
+        if self._under_ghost:
+            logger.warning(
+                "%s may take turns with a stock trainer, so ML-Agents leads the self-play. Its rating needs "
+                "a win above 0 and a loss below 0, and it plays no matches and saves no snapshots.",
                 behavior_name,
             )
+        elif settings.self_play is not None:
+            trainer_settings.self_play = None  # mlagents looks at it next, to add its ghost trainer
+            self._self_play = hosted_self_play(folder, seed) if training else None
         self._settings = settings
         folder.status.entries = GlobalTrainingStatus.saved_state
         config = host_config()
@@ -100,7 +114,8 @@ class DojoTrainer(Trainer):
 
     @property
     def should_still_train(self) -> bool:
-        return self.is_training and not (self._run and self._run.finished)
+        in_match = self._self_play is not None and self._self_play.schedule.challenge is not None
+        return in_match or (self.is_training and not (self._run and self._run.finished))
 
     @property
     def _next_summary_step(self) -> int:
@@ -110,7 +125,8 @@ class DojoTrainer(Trainer):
     def create_policy(
         self, parsed_behavior_id: BehaviorIdentifiers, behavior_spec: base_env.BehaviorSpec
     ) -> DojoPolicy:
-        spec = _our_spec(behavior_spec)
+        spec, team = _our_spec(behavior_spec), parsed_behavior_id.team_id
+        self.trainer_settings.self_play = self._written_self_play  # for the record that mlagents keeps
         with exit_on_error():
             if self._run is None:
                 self._run = Run(
@@ -125,11 +141,15 @@ class DojoTrainer(Trainer):
                 self._reader = (GroupReader if self._run.learner.uses_groups else TrajectoryReader)(self._run)
                 self._evaluation = HostedEvaluation(self._run)
                 _bottleneck_watch().runs.append(self._run)
+                if self._self_play is not None:
+                    self._self_play.add_behavior(self._run, self._reader)
             self._run.require_spec(spec)
         usual = self._run, behavior_spec, self._launch.seed, _bottleneck_watch()
+        play, side = self._self_play, Side(self.brain_name, team)
         if isinstance(self._reader, GroupReader):
-            return GroupPolicy(self._reader, parsed_behavior_id.team_id, *usual)
-        return DojoPolicy(*usual)
+            grouped = self._reader, team, *usual
+            return GroupPolicy(*grouped) if play is None else GroupSidePolicy(play, side, *grouped)
+        return DojoPolicy(*usual) if play is None else SidePolicy(play, side, *usual)
 
     def add_policy(self, parsed_behavior_id: BehaviorIdentifiers, policy: DojoPolicy) -> None:
         policy.actor, policy.evaluation = policy.run.learning.actor, self._evaluation
@@ -146,13 +166,17 @@ class DojoTrainer(Trainer):
         with exit_on_error():
             for queue in self.trajectory_queues:
                 for _ in range(queue.qsize()):
-                    if not self._evaluation.takes(trajectory := queue.get_nowait()):
+                    trajectory = queue.get_nowait()
+                    learning = self._self_play is None or self._self_play.note_trajectory(trajectory)
+                    if learning and not self._evaluation.takes(trajectory):
                         self._reader.read(trajectory)
             self._evaluation.finish_reading()
             self._reader.finish_reading()
             run.advance()
+            if self._self_play is not None:
+                self._self_play.advance(self.brain_name)
         _bottleneck_watch().add_work(started)
-        if self._settings.self_play is not None and run.learner.updates > self._published_updates:
+        if self._under_ghost and run.learner.updates > self._published_updates:
             self._published_updates = run.learner.updates
             for queue in self.policy_queues:
                 queue.put(self.get_policy(queue.behavior_id))
@@ -160,6 +184,8 @@ class DojoTrainer(Trainer):
     def end_episode(self) -> None:
         if self._run is not None:
             self._reader.forget_episodes()
+        if self._self_play is not None:
+            self._self_play.forget_episodes()
 
     def save_model(self) -> None:
         if self._run is not None:
