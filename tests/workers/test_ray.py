@@ -104,6 +104,8 @@ def test_a_run_outlives_a_player_and_a_worker_then_saves_at_ctrl_c_and_leaves_no
     results = project.results(Side)
     assert score(results.model, Side) == 1
     assert "Connected on port" in (results.run_folder / "run_logs/Player-1.log").read_text()
+    crashes = [path.read_text() for path in results.run_folder.glob("run_logs/Player-[01]-crash-1.log")]
+    assert ["Connected on port" in text for text in crashes] == [True, True]
 
     command = start(project, temporary, "--workers=1", "--resume")
     assert f"Resuming from step {results.checkpoint.step} " in command.output

@@ -4,13 +4,13 @@ import logging
 import tempfile
 import time
 from itertools import count
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 import mlagents_dojo as dojo
 from dojo_bridge.training.workers.driver import WorkerDriver
+from dojo_bridge.training.workers.logs import PlayerLogReader, PlayerLogWriter
 from dojo_trainers.errors import DojoError
 from dojo_trainers.run.checkpoint import Checkpoint
 from tests.ports import free_port
@@ -165,13 +165,33 @@ def test_a_fault_in_a_workers_scene_ends_the_run_with_its_cause(train):
         train(config, Broken, force=True)
 
 
-def test_the_whole_log_of_a_player_that_cannot_start_reaches_the_user(train, tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    game = script(tmp_path, 'while [ "$1" != -logFile ]; do shift; done; seq 5 > "$2"; exit 1')
-    with pytest.raises(DojoError, match=r"Its log ends:\s+3\s+4\s+5\nThe whole log is ") as fault:
-        train(side_config(), env=str(game), workers=1, agents=None)
-    assert Path(str(fault.value).rpartition(" is ")[2]).read_text().split() == list("12345")
-    assert not (tmp_path / "run").exists()
+def test_the_whole_log_of_a_player_that_cannot_start_is_kept_in_the_run_alone(train, tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    game = script(tmp_path, 'while [ "$1" != -logFile ]; do shift; done; seq 50 > "$2"; exit 1')
+    kept = tmp_path / "run/run_logs/Player-0-failed-start.log"
+    for _ in range(2):  # the same command can be given again
+        with pytest.raises(DojoError, match=r"Its log ends:\s+31\s[\s\d]+\s50\nThe whole log is ") as fault:
+            train(side_config(), env=str(game), workers=1, agents=None)
+        assert str(fault.value).endswith(str(kept))
+    assert kept.read_text().split() == list(map(str, range(1, 51)))
+    assert list((tmp_path / "run").rglob("*.log")) == [kept]
+    assert not list(temporary.iterdir())
+
+
+def test_the_logs_of_a_crashed_player_and_of_a_lost_worker_are_kept(tmp_path):
+    (node := tmp_path / "node").mkdir()
+    reader, writer = PlayerLogReader(node), PlayerLogWriter(run := tmp_path / "run", first_player=4)
+    (node / "Player-1.log").write_text("first")
+    assert writer.add(reader.take(last=True, has_played=True)) == []
+    (node / "Player-1-crash-1.log").write_text("first, then a crash")
+    (node / "Player-1.log").write_text("second, and longer")
+    assert writer.add(reader.take(last=True, has_played=True)) == [run / "Player-5-crash-1.log"]
+    writer.keep_as_crashes()
+    assert {path.name: path.read_text() for path in run.iterdir()} == {
+        "Player-5-crash-1.log": "first, then a crash",
+        "Player-5-crash-2.log": "second, and longer",
+    }
 
 
 def test_unpacking_deliveries_is_not_counted_as_waiting(train, monkeypatch):

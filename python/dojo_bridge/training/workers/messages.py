@@ -14,6 +14,7 @@ import torch
 
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.training.opponents import Side, Weights
+from dojo_bridge.training.workers.logs import LogPiece
 from dojo_bridge.wire.side_channels import Stats
 from dojo_sims.game import GameSpec
 from dojo_trainers.config.samplers import SamplerSettings
@@ -116,9 +117,8 @@ class Delivery:
     arrivals: list[tuple[GameSpec, int]] = field(default_factory=list)  # with a team; they wait for orders
     silent_seconds: float = 0  # since the scene got its last actions
     log: list[tuple[int, str]] = field(default_factory=list)  # levels and texts
-    player_logs: dict[int, bytes] = field(default_factory=dict)  # what each has gained
+    player_logs: list[LogPiece] = field(default_factory=list)
     error: str | None = None
-    quoted_log: bytes = b""  # of the player that the error names
 
 
 class _Pickler(pickle.Pickler):

@@ -15,7 +15,7 @@ from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.training.hosted import Answering
 from dojo_bridge.training.workers.actors import RayWorker
 from dojo_bridge.training.workers.driver import News
-from dojo_bridge.training.workers.logs import PlayerLogWriter, keep_copy
+from dojo_bridge.training.workers.logs import PlayerLogWriter
 from dojo_bridge.training.workers.messages import Assignment, Delivery, Orders, decode, encode
 from dojo_trainers.errors import DojoError
 
@@ -32,6 +32,7 @@ class _Member:
     launch: int
     worker: RayWorker
     restarts: int
+    player_logs: PlayerLogWriter | None
     node: str | None = None  # once it has delivered
     call: "Future[bytes]" = field(init=False)
     called_at: float = 0.0
@@ -53,7 +54,7 @@ class WorkerPool:
         self.interrupted = False  # a signal ended `play`
         self._size, self._launching, self._assignment = size, launching, assignment
         self._settings = assignment.env_settings
-        self._player_logs = None if log_folder is None else PlayerLogWriter(log_folder)
+        self._log_folder = log_folder
         self._held = ExitStack()
         self._launches = count()
         self._members: dict[int, _Member] = {}
@@ -81,7 +82,8 @@ class WorkerPool:
     def _launch(self, index: int, restarts: int) -> None:
         launch = next(self._launches)
         worker = self._launch_worker(replace(self._assignment, index=index, launch=launch))
-        member = self._members[index] = _Member(index, launch, worker, restarts)
+        logs = self._log_folder and PlayerLogWriter(self._log_folder, index * self._settings.num_envs)
+        member = self._members[index] = _Member(index, launch, worker, restarts, logs)
         self._call(member, self._driver.answer(News(index, launch)))
 
     def _call(self, member: _Member, orders: Orders) -> None:
@@ -114,10 +116,11 @@ class WorkerPool:
         is_new, member.node = member.node is None, delivery.node
         if is_new and delivery.error is None:
             log.info("%s has started.", member)
-        self._pass_on_logs(member, delivery)
+        kept = [f"The whole log is {path}" for path in self._pass_on_logs(member, delivery)]
         if delivery.error is not None:
-            copy = f"\nThe whole log is {keep_copy(delivery.quoted_log)}" if delivery.quoted_log else ""
-            raise DojoError(f"{member}: {delivery.error}{copy}")
+            raise DojoError("\n".join([f"{member}: {delivery.error}", *kept]))
+        for line in kept:
+            log.warning("Worker %d: A player failed. %s", member.index, line)
         orders = self._driver.answer(News(member.index, member.launch, delivery, self._coding_seconds))
         self._coding_seconds = 0
         # A worker restarts a silent player by itself, but cannot end a game in its own process.
@@ -135,17 +138,18 @@ class WorkerPool:
 
     def _replace(self, member: _Member, fault: str) -> None:
         member.worker.kill()
+        if member.player_logs is not None:
+            member.player_logs.keep_as_crashes()
         if _NO_LIMIT != (limit := self._settings.max_lifetime_restarts) <= member.restarts:
             raise DojoError(f"{member} {fault} It is not replaced, as --max-lifetime-restarts is {limit}.")
         log.warning("%s %s Replacing it.", member, fault)
         self._launch(member.index, member.restarts + 1)
 
-    def _pass_on_logs(self, member: _Member, delivery: Delivery) -> None:
+    def _pass_on_logs(self, member: _Member, delivery: Delivery) -> list[Path]:
+        """Gives the new logs of players that failed."""
         for level, text in delivery.log:
             log.log(level, "Worker %d: %s", member.index, text)
-        if self._player_logs is not None:
-            for player, gained in delivery.player_logs.items():
-                self._player_logs.add(member.index * self._settings.num_envs + player, gained)
+        return [] if member.player_logs is None else member.player_logs.add(delivery.player_logs)
 
     def _dismiss_all(self) -> None:
         """Lets the players quit by themselves, and fetches the ends of their logs."""

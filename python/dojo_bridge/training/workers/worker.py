@@ -16,7 +16,7 @@ from dojo_bridge.envs.interface import Environment
 from dojo_bridge.envs.ports import claimed_ports
 from dojo_bridge.training.behavior import PLAYER_NUMBERS
 from dojo_bridge.training.workers.collector import Collector
-from dojo_bridge.training.workers.logs import LogBuffer, PlayerLogReader, quoted_log, without_paths
+from dojo_bridge.training.workers.logs import LogBuffer, PlayerLogReader, without_paths
 from dojo_bridge.training.workers.messages import Assignment, Delivery, Orders, decode, encode
 from dojo_bridge.wire.messages import FIRST_PLAYER_PORT
 from dojo_bridge.wire.side_channels import as_int32
@@ -62,8 +62,7 @@ class RolloutWorker:
             if self._collector.finished:
                 self._playing.result()
         except (DojoError, GameError) as error:
-            failure = Delivery(error=without_paths(str(error)), quoted_log=quoted_log(str(error)))
-            return self._encode(failure, last=True)
+            return self._encode(Delivery(error=without_paths(str(error))), last=True)
         self._has_played |= bool(delivery.batches)
         return self._encode(delivery, last=False)
 
@@ -116,7 +115,7 @@ class RolloutWorker:
             if engine.no_graphics_monitor and assignment.index:
                 engine = engine.model_copy(update={"no_graphics": True})
             folder = self._held.enter_context(guarded_folder())
-            self._player_logs = PlayerLogReader(folder, settings.num_envs)
+            self._player_logs = PlayerLogReader(folder)
         return open_environment(
             settings, engine, seed=seed, log_folder=folder, sims=assignment.sims, agents=assignment.agents
         )
@@ -131,6 +130,6 @@ class RolloutWorker:
 
     def _encode(self, delivery: Delivery, last: bool) -> bytes:
         delivery.node, delivery.log = self._node, self._log.take()
-        if self._player_logs is not None and self._has_played:  # a failed start leaves the folder as it was
-            delivery.player_logs = self._player_logs.take(last)
+        if self._player_logs is not None:
+            delivery.player_logs = self._player_logs.take(last, self._has_played)
         return encode(delivery)
