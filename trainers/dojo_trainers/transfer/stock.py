@@ -134,7 +134,8 @@ def _body(
         tensors[name] = rewire(name, tensor, inputs, settings.hidden_units) if is_first else tensor
 
     encoded = [place for place, sensor in enumerate(sensors) if not sensor.entities]
-    for entry, place in enumerate(sorted(encoded, key=lambda place: not sensors[place].goal)):
+    read = (place for place in encoded if sensors[place].size)  # we drop an empty sensor
+    for entry, place in enumerate(sorted(read, key=lambda place: not sensors[place].goal)):
         if sensors[place].visual:
             encoder = _under(network, f"{_ENCODER}processors.{place}.")
             tensors |= _prefixed(f"senses.encoders.{entry}.", _visual(encoder, sensors[place]))
@@ -197,7 +198,8 @@ def _head(policy: _Tensors) -> dict[str, Tensor]:
 
 def _moments(policy: _Tensors) -> dict[str, Tensor]:
     processors = _under(policy, _ENCODER + "processors.")
-    prefixes = [name.removesuffix("running_mean") for name in processors if name.endswith("running_mean")]
+    means = (name for name, tensor in processors.items() if name.endswith("running_mean") and len(tensor))
+    prefixes = [name.removesuffix("running_mean") for name in means]
     tensors: dict[str, Tensor] = {}
     for entry, prefix in enumerate(prefixes):
         stock = _under(processors, prefix)

@@ -75,7 +75,9 @@ def _carry(changes: Changes, name: str, saved: _Tensors, own: _Tensors) -> Tenso
     if ".attention." in name and not changes.keeps_attention:
         return own[name]
     if (tensor := saved.get(name)) is None:
-        return None
+        return own[name] if ".coupling." in name else None  # a layer of zeros could never learn
+    if match := re.search(r"\.coupling\.(chosen|own|shared)\.(\d*)", name):
+        return tensor if match[1] == "shared" else _carry_coupling(changes, match[1], int(match[2]), tensor)
 
     owner, new = name.partition(".")[0], changes.new
     if name.endswith("attention.own_embedding.weight"):
@@ -127,6 +129,14 @@ def _carry_actions(changes: Changes, name: str, tensor: Tensor) -> Tensor:
     if re.match(r"critics\.|.*\.head\.(logits|actions)", name) and changes.new.spec.branches:
         return _by_branch(tensor, axis, changes.old.spec.branches, changes.new.spec.branches)
     return tensor
+
+
+def _carry_coupling(changes: Changes, kind: str, entry: int, tensor: Tensor) -> Tensor:
+    """An entry of `chosen` reads the action of its branch, and one of `own` adds to the next branch."""
+    old, new = (actor.spec.branches[entry + (kind == "own")] for actor in (changes.old, changes.new))
+    if kind == "chosen":
+        return _by_branch(tensor, -1, [old], [new])
+    return _by_branch(tensor.unflatten(0, (old, -1)), 0, [old], [new]).flatten(0, 1)
 
 
 def _by_branch(tensor: Tensor, axis: int, old: Sequence[int], new: Sequence[int]) -> Tensor:
