@@ -131,6 +131,22 @@ def test_a_worker_whose_game_stalls_is_replaced(train, caplog):
     assert is_replaced(None)
 
 
+def test_the_run_is_saved_while_all_its_workers_are_silent(train, cluster, tmp_path, monkeypatch):
+    def fall_silent(summary):
+        reached.append(summary.step)
+        cluster.workers[0].fate = "silent"
+
+    def is_saved(driver):
+        return bool(reached) and path.exists() and Checkpoint.read(path).step >= reached[-1]
+
+    reached, path = [], tmp_path / "run/Side/checkpoint.pt"
+    monkeypatch.setattr("dojo_bridge.training.workers.pool.STALL_SECONDS", 0.5)
+    monkeypatch.setattr(WorkerDriver, "finished", property(is_saved))
+    config = side_config(max_steps=10**7, summary_freq=300, checkpoint_interval=10**7)
+    train(config, Side, workers=1, callbacks=[fall_silent], max_lifetime_restarts=0)
+    assert Checkpoint.read(path).step >= 300
+
+
 def test_each_worker_draws_its_own_values_of_a_randomised_parameter(train):
     pay = {"sampler_type": "uniform", "sampler_parameters": {"min_value": 1, "max_value": 2}}
     config = side_config(max_steps=10**7, summary_freq=100) | {"environment_parameters": {"pay": pay}}

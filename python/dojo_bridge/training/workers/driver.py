@@ -84,7 +84,12 @@ class WorkerDriver(BaseDriver):
         self._workers: dict[int, _Worker] = {}
         self._advanced_at: dict[str, int] = {}  # steps, by behavior
 
-    def answer(self, news: News) -> Orders:
+    def answer(self, news: News | None) -> Orders | None:
+        """None says that no worker has played for a while, so that no run comes to its next save."""
+        if news is None:
+            for run in self.runs:
+                run.save_progress()
+            return None
         if news.delivery is None:
             if (lost := self._workers.get(news.index)) is not None:
                 self._forget(lost)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from typing import Any
 
 from dojo_bridge.cluster.relay import ActorLostError
 from dojo_bridge.envs.signals import stop_on_signals
@@ -22,6 +23,7 @@ from dojo_trainers.errors import DojoError
 log = logging.getLogger(__name__)
 
 _WATCH_SECONDS = 0.1
+STALL_SECONDS = 10.0
 _CLOSING_SECONDS = 5.0
 _NO_LIMIT = -1
 
@@ -60,8 +62,9 @@ class WorkerPool:
         self._members: dict[int, _Member] = {}
         self._returned: SimpleQueue[_Member] = SimpleQueue()
         self._coding_seconds = 0.0
+        self._played_at = time.monotonic()
 
-    def play(self, driver: Answering[News, Orders]) -> None:
+    def play(self, driver: Answering[News | None, Any]) -> None:
         """Until the driver is finished or the user stops it. The workers last until `close`."""
         with stop_on_signals(self._interrupt):
             self._driver, self._launch_worker = driver, self._held.enter_context(self._launching)
@@ -72,6 +75,9 @@ class WorkerPool:
                 self._replace_silent()
                 if (member := self._next_returned()) is not None:
                     self._receive(member)
+                if time.monotonic() - self._played_at > STALL_SECONDS:
+                    driver.answer(None)
+                    self._played_at = time.monotonic()
 
     def close(self) -> None:
         self._held.close()
@@ -123,6 +129,8 @@ class WorkerPool:
             log.warning("Worker %d: A player failed. %s", member.index, line)
         orders = self._driver.answer(News(member.index, member.launch, delivery, self._coding_seconds))
         self._coding_seconds = 0
+        if delivery.batches:
+            self._played_at = time.monotonic()
         # A worker restarts a silent player by itself, but cannot end a game in its own process.
         if self._assignment.sims and delivery.silent_seconds > (seconds := self._settings.timeout_wait):
             self._replace(member, f"has waited {seconds:g} seconds for its game.")
