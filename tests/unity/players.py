@@ -28,6 +28,7 @@ HOST_SOURCES = ("Host", "FinalizerStopper", "ModelTrials", "PolicyRecorder", "Sc
 PROBES = {
     "Line": (2, {"m_NumContinuousActions": "1", "BranchSizes": ""}, 5),
     "Choice": (4, {"m_NumContinuousActions": "0", "BranchSizes": "04000000"}, 1),
+    "Lamp": (0, {"m_NumContinuousActions": "0", "BranchSizes": "03000000"}, 1),
     "Relay": (2, {"m_NumContinuousActions": "0", "BranchSizes": "02000000"}, 2),
 }
 
@@ -36,6 +37,20 @@ def probe_player(*behaviors, agents=8):
     """A player with that many agents of each behavior, "Line" or "Choice"."""
     objects = [probe(behavior, index) for index in range(agents) for behavior in behaviors]
     return build_player(objects, compile_scripts("Probes", [SOURCES / "ProbeAgents.cs"]))
+
+
+def lamp_player(agents, stacks=1, model=None):
+    """Agents with an uncompressed image. `model` is an ONNX file for their Model slots."""
+    objects = [probe("Lamp", index) for index in range(agents)]
+    for index, agent in enumerate(objects):
+        agent["components"].append(
+            {"id": f"sensor/{index}", "class": "LampSensor", "fields": {"Stacks": str(stacks)}}
+        )
+        if model:
+            slot = {"m_Model": {"guid": "lamp"}, "m_DeterministicInference": "1"}
+            agent["components"][0]["fields"] |= slot
+    scripts = compile_scripts("Probes", [SOURCES / "ProbeAgents.cs"])
+    return build_player(objects, scripts, model and {"lamp": model})
 
 
 def team_player(rooms=4):

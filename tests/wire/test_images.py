@@ -7,8 +7,9 @@ import pytest
 
 from dojo_sims.catalog import make_game
 from dojo_trainers.config.sections import EngineSettings
-from dojo_trainers.diagnosis.images import BlankCameraCheck, looks_scrambled
+from dojo_trainers.diagnosis.cameras import BlankCameraCheck
 from dojo_trainers.errors import DojoError
+from dojo_trainers.protocol.descriptions import looks_scrambled
 from dojo_trainers.spec import SensorSpec
 from tests.runs.commands import DIRECT, LEARN, Project
 from tests.wire.games import Scrambled, Unlit

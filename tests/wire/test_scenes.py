@@ -3,6 +3,7 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -201,6 +202,21 @@ def test_contradictory_options_are_refused(settings, options, words):
         open_environment(
             EnvironmentSettings(**settings), EngineSettings(), seed=0, log_folder=Path(), **options
         )
+
+
+@pytest.mark.parametrize(
+    ("game", "agents", "areas"),
+    [("maze", 10**10, 1), ("gym:CartPole-v1", 10**10, 1), ("maze", 8, 10**9), ("arcade", 100_000, 1)],
+)
+def test_more_agents_than_the_memory_holds_are_refused(tmp_path, monkeypatch, game, agents, areas):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10**9))
+    with pytest.raises(
+        GameError, match=rf"{agents * areas:,} agents of {game} need at least .* Lower --agents"
+    ):
+        open_environment(
+            EnvironmentSettings(num_areas=areas), EngineSettings(), seed=0, sims=[game], agents=agents
+        )
+    assert len(in_process(tmp_path, "maze", agents=100_000).games[0].agents) == 100_000
 
 
 def test_settings_without_effect_are_logged(caplog):

@@ -121,10 +121,11 @@ def test_a_killed_command_leaves_no_player_or_folder_on_a_cluster(project, tempo
     head = ["env", *map("=".join, variables.items()), *head_command(LOOPBACK, 1)]
     with running_node(head) as (address, pid):
         flags = "--workers=1", f"--address={address}"
-        wrong = partial(prepare, temporary, variables | {"RAY_AUTH_TOKEN": "wrong"})
-        refused = project.start(DIRECT, CONFIG, *flags, games=[Side], prepare=wrong)
-        assert re.fullmatch(r"Cannot join the Ray cluster at .*token.*\n", refused.refuses())
-        assert len(refused.output.splitlines()) < 5
+        for access in {"RAY_AUTH_TOKEN": "wrong"}, {"RAY_AUTH_MODE": "disabled"}:
+            wrong = partial(prepare, temporary, variables | access)
+            refused = project.start(DIRECT, CONFIG, *flags, games=[Side], prepare=wrong)
+            assert re.fullmatch(r"Cannot join the Ray cluster at .*token.*\n", refused.refuses())
+            assert len(refused.output.splitlines()) < 5
 
         command = start(project, temporary, *flags, variables=variables)
         node = psutil.Process(pid)

@@ -1,6 +1,6 @@
 import argparse
 
-from benchmarks.workers import cluster, learning, rates
+from benchmarks.workers import cluster, learning, rates, recipe
 
 PARTS = {
     "scaling": rates.scaling,
@@ -9,6 +9,7 @@ PARTS = {
     "ball": learning.ball,
     "keydoor": learning.keydoor,
     "cluster": cluster.lose_a_node,
+    "recipe": recipe.follow_the_recipe,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.workers")

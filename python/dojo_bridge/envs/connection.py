@@ -22,7 +22,7 @@ from dojo_bridge.wire.side_channels import ChannelReader, as_int32
 from dojo_bridge.wire.specs import behavior_spec
 from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.game import Decisions, GameSpec
-from dojo_trainers.diagnosis.images import BlankCameraCheck
+from dojo_trainers.diagnosis.cameras import BlankCameraCheck
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol import protos
 

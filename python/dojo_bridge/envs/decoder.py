@@ -69,7 +69,8 @@ class Decoder:
         spec = read_spec(name, self._declared[key], observations)
         known = self._known_specs.setdefault(name, spec)
         if known != spec:
-            raise two_kinds(name, _outline(known), f"another has {_outline(spec)}")
+            fault = two_kinds(name, _outline(known), f"another has {_outline(spec)}")
+            raise DojoError(f"{fault}. If you have changed the agent since, start a new run")
         reader = InfoReader(known, observations, self._channels_last)
         self._behaviors[key] = _Behavior(team, reader, ActionCodec(known))
         log.info(f"Connected new brain: {key}")

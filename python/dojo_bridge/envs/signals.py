@@ -1,6 +1,7 @@
 """Turns Ctrl+C, SIGTERM and a closed terminal into a request to stop, so that no answer is cut in half."""
 
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -14,6 +15,8 @@ _IMPATIENCE_SECONDS = 1.0
 def _stop_signals() -> list[signal.Signals]:
     hang_up = getattr(signal, "SIGHUP", None)  # Windows has none, and nohup asks for it to be ignored
     heeded = [hang_up] if hang_up and signal.getsignal(hang_up) != signal.SIG_IGN else []
+    if sys.platform == "win32":
+        heeded.append(signal.SIGBREAK)  # Ctrl+Break
     return [signal.SIGINT, signal.SIGTERM, *heeded]
 
 

@@ -31,8 +31,8 @@ def prepare(options: RunOptions) -> list:
     settings = options.env_settings
     if settings.env_path is not None:
         os.environ.update(proxy_bypass())  # which the players inherit
-        keeper = _CrashLogKeeper(Path(options.checkpoint_settings.run_logs_dir))
-        logging.getLogger("mlagents.trainers.subprocess_env_manager").addHandler(keeper)
+        _crash_logs.folder = Path(options.checkpoint_settings.run_logs_dir)
+        logging.getLogger("mlagents.trainers.subprocess_env_manager").addHandler(_crash_logs)
         return []
     if advice := editor_advice():
         logger.warning(advice)
@@ -46,13 +46,14 @@ def prepare(options: RunOptions) -> list:
 class _CrashLogKeeper(logging.Handler):
     """mlagents announces a restart just before the new player overwrites the log."""
 
-    def __init__(self, folder: Path) -> None:
-        super().__init__()
-        self._folder = folder
+    folder: Path
 
     def emit(self, record: logging.LogRecord) -> None:
         if failed := re.match(r"(?:Restarting worker\[|Worker (?=\d+ exceeded))(\d+)", record.getMessage()):
             player = int(failed[1])
             with suppress(OSError):
-                kept = shutil.copyfile(self._folder / f"Player-{player}.log", crash_log(self._folder, player))
+                kept = shutil.copyfile(self.folder / f"Player-{player}.log", crash_log(self.folder, player))
                 logger.warning("The log of player %d is kept as %s.", player, kept)
+
+
+_crash_logs = _CrashLogKeeper()  # one, though a program may train several times

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from dojo_trainers.config.sections import graphics_off_by
-from dojo_trainers.diagnosis.images import BlankCameraCheck, looks_scrambled
+from dojo_trainers.diagnosis.cameras import BlankCameraCheck
 from dojo_trainers.errors import DojoError
 from dojo_trainers.plugin.settings import host_config
+from dojo_trainers.protocol.descriptions import looks_scrambled
 from dojo_trainers.spec import SensorSpec
 
 _SAMPLED_REPORTS = (1, 10, 100)  # the first pictures may be black, or a stack's empty frames

@@ -16,6 +16,7 @@ CHANNELS_FIRST = [PLAIN, _SPATIAL, _SPATIAL]
 CHANNELS_LAST = [_SPATIAL, _SPATIAL, PLAIN]
 ENTITIES = [_VARIABLE_SIZE, PLAIN]
 _CONTINUOUS_SPACE = 1
+_SMALLEST_PICTURE = 20  # pixels a side; a board's cells need not resemble their neighbours
 
 
 def read_behavior(
@@ -50,6 +51,17 @@ def channels_first(images: np.ndarray) -> np.ndarray:
     """Puts right images of the shape [count, channels, height, width] whose values came channels last."""
     count, channels, height, width = images.shape
     return np.ascontiguousarray(images.reshape(count, height, width, channels).transpose(0, 3, 1, 2))
+
+
+def looks_scrambled(images: np.ndarray) -> bool:
+    """Whether pictures [count, channels, height, width] are far smoother when read with the channels last."""
+    if images.ndim != 4 or images.shape[1] == 1 or min(images.shape[2:]) < _SMALLEST_PICTURE:
+        return False
+    return _roughness(images) > 2 * _roughness(channels_first(images))
+
+
+def _roughness(images: np.ndarray) -> float:
+    return sum(float(np.abs(np.diff(images, axis=axis)).mean()) for axis in (2, 3))
 
 
 def read_observation(observation: protos.Observation, values: np.ndarray, name: str) -> None:

@@ -1,4 +1,4 @@
-"""Images that nothing can be learned from: a camera with no graphics, and channels in the wrong order."""
+"""Refusing a camera that is blank because its player has no graphics."""
 
 import re
 from collections.abc import Sequence
@@ -6,12 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from dojo_trainers.errors import DojoError
-from dojo_trainers.protocol.descriptions import channels_first
 from dojo_trainers.spec import SensorSpec
 
 _UNITY_CAMERA = re.compile("CameraSensor|RenderTextureSensor")  # the default names
 _MOST_BLANK_REPORTS = 500
-_SMALLEST_PICTURE = 20  # pixels a side; a board's cells need not resemble their neighbours
 
 
 class BlankCameraCheck:
@@ -46,14 +44,3 @@ class BlankCameraCheck:
 
 def _frame_channels(sensor: SensorSpec) -> int:
     return sensor.shape[0] // sensor.stack_depth
-
-
-def looks_scrambled(images: np.ndarray) -> bool:
-    """Whether pictures [count, channels, height, width] are far smoother when read with the channels last."""
-    if images.ndim != 4 or images.shape[1] == 1 or min(images.shape[2:]) < _SMALLEST_PICTURE:
-        return False
-    return _roughness(images) > 2 * _roughness(channels_first(images))
-
-
-def _roughness(images: np.ndarray) -> float:
-    return sum(float(np.abs(np.diff(images, axis=axis)).mean()) for axis in (2, 3))
