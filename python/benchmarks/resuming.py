@@ -106,8 +106,8 @@ def main() -> None:
                 cells.append(f"{min(score(each, case.sim) for each in models):.2f}")
             if (changed := case.changed_sim) is not None:
                 run = resumed(case, changed, first, seed).parent
-                models = run / f"{model.stem}-best.onnx", run / model.name
-                cells.append(", ".join(f"{score(each, changed):.3f}" for each in models))
+                best_and_last = run / f"{model.stem}-best.onnx", run / model.name
+                cells.append(", ".join(f"{score(each, changed):.3f}" for each in best_and_last))
             print(f"| {name} | {seed} | {' | '.join(cells)} |", flush=True)
 
 

@@ -78,7 +78,7 @@ def test_a_runs_own_checkpoint_wins_over_init_path(project, trained, driver):
     shutil.copy(trained.checkpoint_file, project.folder / "start.pt")
     project.train(DIRECT, side_config(max_steps=320, init_path="start.pt"), games=[Side], run_id="next")
     own = project.results(Side, "next").checkpoint
-    config = side_config(max_steps=352, init_path="start.pt")
+    config = side_config(max_steps=352, init_path="start.pt", save_replay_buffer=False)  # so no update comes
     project.train(driver, config, "--resume", games=[Side], run_id="next")
     assert not same_tensors(own, trained.checkpoint)
     assert same_tensors(own, project.results(Side, "next").checkpoint)
@@ -99,7 +99,7 @@ def test_initialize_from_never_passes_over_a_behavior_of_default_settings(projec
 
 def test_a_used_run_id_needs_force_which_forgets_the_old_best_model_and_replay(project, trained, driver):
     (trained.folder / "replay.bin").write_text("of the earlier run")
-    files, config = trained.saved_files(), side_config(max_steps=32)
+    files, config = trained.saved_files(), side_config(max_steps=32, save_replay_buffer=False)
     assert trained.best_model in files
     command = project.start(driver, config, games=[Side])
     assert command.exit_code() == 1
