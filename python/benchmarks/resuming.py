@@ -5,6 +5,7 @@ python -m benchmarks.resuming [CASE ...] [--seeds N]
 
 import argparse
 import shutil
+import statistics
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from dojo_sims.game import Actions, Tick
 from dojo_sims.maze import Maze
 
 EPISODES = 40
-LOOKS = 10  # at the model, evenly over the steps after the resume
+LOOKS = 10  # at the model, evenly over as many steps before and after the resume
 
 
 class _Repriced:
@@ -56,10 +57,10 @@ CASES = {
 
 
 def train(case: Case, sim: str, folder: Path, until: int, seed: int, **flags: Any) -> dojo.TrainingResult:
-    """Stops at `until`, as Ctrl+C would. The two keys change no update."""
+    """Stops at `until`, as Ctrl+C would. The keys change no update."""
     spacing = case.after // LOOKS
-    entry = {"trainer_type": case.trainer, "summary_freq": spacing, "keep_checkpoints": LOOKS}
-    entry |= {"checkpoint_interval": spacing} if flags else {}
+    entry = {"trainer_type": case.trainer, "keep_checkpoints": LOOKS}
+    entry |= {"summary_freq": spacing, "checkpoint_interval": spacing}
     return dojo.train(
         {"default_settings": entry},
         sim=sim,
@@ -75,6 +76,12 @@ def train(case: Case, sim: str, folder: Path, until: int, seed: int, **flags: An
 
 def score(model: Path, sim: str) -> float:
     return play_sim(model, sim, episodes=EPISODES, agents=EPISODES, seed=1000).mean
+
+
+def scores(folder: Path, sim: str) -> str:
+    """Of a behavior's best model, and the median of its numbered ones, which swing in any run."""
+    numbered = statistics.median(score(model, sim) for model in folder.glob("*.onnx"))
+    return f"{score(folder.with_name(f'{folder.name}-best.onnx'), sim):.2f}, {numbered:.2f}"
 
 
 def resumed(case: Case, sim: str, first: Path, seed: int, with_replay: bool = True) -> Path:
@@ -93,17 +100,16 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
-    print("| Case | Seed | Before | Lowest after | Lowest with no replay | Other rewards: best, last |")
+    print("| Case | Seed | Before: best, median | After | With no replay | Other rewards: best, last |")
     print("|---" * 6 + "|")
     for name in arguments.cases:
         case = CASES[name]
         for seed in range(1, arguments.seeds + 1):
             shutil.rmtree(first := RESULTS / f"resuming-{name}-{seed}", ignore_errors=True)
             (model,) = train(case, case.sim, first, case.before, seed).models.values()
-            cells = [f"{score(model, case.sim):.2f}"]
+            cells = [scores(model.with_suffix(""), case.sim)]
             for with_replay in True, False:
-                models = resumed(case, case.sim, first, seed, with_replay).glob("*.onnx")
-                cells.append(f"{min(score(each, case.sim) for each in models):.2f}")
+                cells.append(scores(resumed(case, case.sim, first, seed, with_replay), case.sim))
             if (changed := case.changed_sim) is not None:
                 run = resumed(case, changed, first, seed).parent
                 best_and_last = run / f"{model.stem}-best.onnx", run / model.name

@@ -20,7 +20,7 @@ class BestModelTracker:
         self.reason_to_stop: str | None = None
         self._settings = settings
         self._curricula = curricula
-        self.trusts_training = True  # until a model has been evaluated without training's exploration
+        self.trusts_training = True  # until evaluations take over from the rounds
         self._top_score, self._improved_at = -math.inf, step
 
     def add_result(self, model: Checkpoint, score: Score, rewards: np.ndarray, step: int) -> None:

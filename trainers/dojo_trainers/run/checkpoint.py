@@ -18,7 +18,7 @@ from dojo_trainers.run.changed_signals import with_signals_of
 from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.network_budget import TO_EXPORT, WeightBudget
 
-CHECKPOINT_FORMAT = TorchFormat("checkpoint", version=2)
+CHECKPOINT_FORMAT = TorchFormat("checkpoint", version=3)
 _SHIPPED_ENCODERS = {"dojo_trainers.networks.minatar:OneConvolution"}
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.algorithms.learner import Learner
+from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.run.best_model import BestModelTracker
 from dojo_trainers.run.checkpoint import Checkpoint
@@ -33,7 +34,8 @@ class ModelSelection:
     """Rounds of training episodes score models for nothing. An evaluation takes play of its own, and is held
 
     - every `eval_interval` steps, if that is set;
-    - otherwise now and then, if training takes random actions that the exported model will not;
+    - otherwise now and then, for a learner that updates every few steps, as its training episodes
+      show what no single model would do;
     - for the best model of a resumed run, since the game may have changed.
     """
 
@@ -51,7 +53,7 @@ class ModelSelection:
         self.tracker = BestModelTracker(settings, curricula, step, best)
         self._learner, self._slots, self._curricula, self._statistics = learner, slots, curricula, statistics
         self._interval = settings.eval_interval
-        self._explores = self._interval is None and learner.epsilon(0) > 0
+        self._must_freeze = self._interval is None and isinstance(learner, OffPolicyLearner)
         self._rounds = None
         if self._interval is None:
             self._rounds = TrainingRounds(self.tracker, slots, curricula, settings.judge_episodes, step)
@@ -79,7 +81,7 @@ class ModelSelection:
     def advance_last(self, newest: Checkpoint) -> bool:
         """After the last step. Returns whether the newest model has its score, or will never get one."""
         self._collect(newest.step)
-        contested = self._explores and self.tracker.best is not None and newest.trained
+        contested = self._must_freeze and self.tracker.best is not None and newest.trained
         if (self._interval or contested) and self.evaluation is None and not self.has_evaluated(newest):
             self._evaluate(newest)
         if self.evaluation is not None and not self.evaluation.slots.by_agent:
@@ -107,14 +109,14 @@ class ModelSelection:
         steps = step - self._last_step
         if self._interval is not None:
             return steps >= self._interval
-        if not (self._explores and self.longest_episode and self._learner.updates):
+        if not (self._must_freeze and self.longest_episode and self._learner.updates):
             return False
         cost = self._last_decisions or max(len(self._slots.by_agent), FEWEST_EPISODES) * self.longest_episode
         return steps >= max(FEWEST_STEPS_BETWEEN, STEPS_FOR_EACH_DECISION * cost)
 
     def _evaluate(self, newest: Checkpoint) -> None:
         budget = max(newest.step - self._last_step, FEWEST_STEPS_BETWEEN) / STEPS_FOR_EACH_DECISION
-        if self._explores and self.tracker.trusts_training:
+        if self._must_freeze and self.tracker.trusts_training:
             self.tracker.trusts_training = False
             self._rejudge_best(budget)
         if self.evaluation is None:
@@ -122,7 +124,7 @@ class ModelSelection:
             self._evaluated_updates = newest.progress["updates"]
 
     def _rejudge_best(self, budget: float) -> None:
-        """Its score came from exploring play, or from the game as it was before a resume."""
+        """Its score came from training episodes, or from the game as it was before a resume."""
         best = self.tracker.best
         if best is not None and best.score is not None and best.lessons == self._curricula.lessons:
             self._start(best, budget)
@@ -151,7 +153,7 @@ class ModelSelection:
         score = plain_score(rewards)
         if rejudged:
             self.tracker.best = replace(model, score=score.cautious)
-            self.tracker.trusts_training &= not self._explores
+            self.tracker.trusts_training &= not self._must_freeze
             return
         if evaluation.rewards:
             mean = float(np.mean(evaluation.rewards))
