@@ -46,11 +46,15 @@ class ModelGraph(nn.Module, ABC):
     def observations(self, inputs: dict[str, Tensor]) -> list[Tensor]:
         return [inputs[contract.observation_name(index)] for index in range(len(self.spec.sensors))]
 
-    def constant_outputs(self, unread: Sequence[Tensor]) -> dict[str, Tensor]:
+    def constant_outputs(self, inputs: dict[str, Tensor], unread: Sequence[Tensor]) -> dict[str, Tensor]:
         """Unity wants an input for every sensor, and PyTorch drops one that nothing reads."""
         outputs = {name: value.clone() for name, value in self.constants.items()}
+        beside = next(each for each in inputs.values() if each.numel())
         for observation in unread:
-            outputs[contract.MEMORY_SIZE] = outputs[contract.MEMORY_SIZE] + 0 * observation.reshape(-1)[:1]
+            read = observation.reshape(-1)[:1]
+            if not observation.numel():  # runtimes agree on little else that is done with an empty tensor
+                read = torch.cat([observation.flatten(1), beside.flatten(1)], dim=1).reshape(-1)[:1]
+            outputs[contract.MEMORY_SIZE] = outputs[contract.MEMORY_SIZE] + 0 * read
         return outputs
 
     def probe(self, batch: int, generator: torch.Generator) -> dict[str, Tensor]:
@@ -79,7 +83,9 @@ class UnityGraph(ModelGraph):
         sampled, best = choices.sample(), choices.best()
 
         shown = actor.preprocessor.shown_at
-        outputs = self.constant_outputs([each for at, each in enumerate(observations) if at not in shown])
+        outputs = self.constant_outputs(
+            inputs, [each for at, each in enumerate(observations) if at not in shown]
+        )
         if spec.continuous_size:
             outputs[contract.CONTINUOUS_ACTIONS] = actor.network.head.to_game(sampled.continuous)
             outputs[contract.DETERMINISTIC_CONTINUOUS_ACTIONS] = actor.network.head.to_game(best.continuous)

@@ -47,7 +47,7 @@ class PolicyGraph(ModelGraph):
 
     def named_outputs(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         continuous, discrete = self._act(inputs)
-        outputs = self.constant_outputs(self.observations(inputs))
+        outputs = self.constant_outputs(inputs, self.observations(inputs))
         if continuous is not None:
             outputs[contract.CONTINUOUS_ACTIONS] = continuous.float().clamp(-1, 1)
             outputs[contract.DETERMINISTIC_CONTINUOUS_ACTIONS] = continuous.float().clamp(-1, 1)

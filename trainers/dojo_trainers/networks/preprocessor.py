@@ -27,17 +27,21 @@ def _check_sensor_names(sensors: Sequence[SensorSpec], settings: NetworkSettings
 
 
 class Preprocessor(nn.Module):
-    """Drops hidden sensors, and swaps pictures for their embedding by a frozen encoder."""
+    """Drops hidden and empty sensors, and swaps pictures for their embedding by a frozen encoder."""
 
     def __init__(self, sensors: Sequence[SensorSpec], settings: NetworkSettings) -> None:
         super().__init__()
         _check_sensor_names(sensors, settings)
         hidden, self._files = settings.hidden_sensors or [], settings.pretrained_encoders or {}
         self._raw_sensors = sensors
-        self.shown_at = [index for index, sensor in enumerate(sensors) if sensor.name not in hidden]
+        self.shown_at = [
+            index for index, sensor in enumerate(sensors) if sensor.size and sensor.name not in hidden
+        ]
         self.embedded_at = [index for index, sensor in enumerate(sensors) if sensor.name in self._files]
         if not self.shown_at:
-            raise DojoError("The policy would see nothing. Give the agent a sensor that is not hidden.")
+            raise DojoError(
+                "The policy would see nothing. Give the agent a sensor that is neither empty nor hidden."
+            )
         for index in self.embedded_at:
             if not sensors[index].visual or min(sensors[index].shape[1:]) < SMALLEST_SIDE:
                 raise DojoError(
