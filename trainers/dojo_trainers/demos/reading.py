@@ -16,7 +16,9 @@ from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.descriptions import (
     CHANNELS_FIRST,
     CHANNELS_LAST,
+    channels_first,
     is_picture,
+    looks_scrambled,
     read_behavior,
     read_observation,
 )
@@ -156,6 +158,8 @@ def _read_observations(
     for sensor, batch in zip(spec.sensors, batches, strict=True):
         if batch.dtype != np.uint8:
             _refuse_non_finite(batch, places, f"sensor '{sensor.name}'")
+            if looks_scrambled(batch[:: max(len(batch) // 32, 1)]):  # by package 3.0.0 or 4.0.0
+                batch[:] = channels_first(batch)
     return batches
 
 
