@@ -11,6 +11,7 @@ from dojo_trainers.algorithms.optimiser import Optimiser, trainable
 from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.maths.discrete import join
 from dojo_trainers.networks.actor import Actor
+from dojo_trainers.networks.heads import Head
 from dojo_trainers.rewards import SIGNALS
 from dojo_trainers.rewards.settings import LearnedSettings, RewardSignals
 from dojo_trainers.rewards.signal import RewardSignal
@@ -47,6 +48,8 @@ class LearnedReward(nn.Module):
 class Signals(nn.Module):
     """Results have a column for each of `names`. The game's reward, if it is used, comes first."""
 
+    _head: Head
+
     def __init__(self, settings: RewardSignals, gamma: float, actor: Actor, device: torch.device) -> None:
         """`gamma` is that of the game's reward."""
         super().__init__()
@@ -62,7 +65,8 @@ class Signals(nn.Module):
         endless = [False] * self._extrinsic + [each.signal.endless for each in self.learned.values()]
         self._gammas = torch.tensor(gammas, device=device)
         self._endless = torch.tensor(endless, device=device)
-        self._device, self._to_game = device, actor.network.head.to_game
+        self._device = device
+        vars(self)["_head"] = actor.network.head  # as a submodule, it would be in checkpoints twice
         self._steps_at_once = min(_BYTES_AT_ONCE // observation_bytes(spec.sensors) + 1, _STEPS_AT_ONCE)
         self._open_totals: dict[int, np.ndarray] = {}
         self._ended_totals: list[np.ndarray] = []
@@ -71,7 +75,7 @@ class Signals(nn.Module):
         """[steps, signals], times their strength. Call it once for each experience."""
         columns = [to_device(experience.step_rewards, self._device)[:, None]] * self._extrinsic
         if self.learned:
-            steps = Steps(experience, self._device, self._to_game)
+            steps = Steps(experience, self._device, self._head)
             for each in self.learned.values():
                 each.signal.observe(steps)
             parts = np.split(
@@ -105,7 +109,7 @@ class Signals(nn.Module):
         self, experience: Experience, epochs: int, size: int, random: np.random.Generator
     ) -> Iterable[Transitions]:
         """Batches to `update` from. Each epoch leaves out the few steps that would not fill one."""
-        steps = Steps(experience, self._device, self._to_game)
+        steps = Steps(experience, self._device, self._head)
         size = min(size, len(steps))
         for _ in range(epochs):
             order = random.permutation(len(steps))[: len(steps) - len(steps) % size]

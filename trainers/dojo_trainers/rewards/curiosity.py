@@ -18,6 +18,11 @@ def _model(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(Linear(inputs, MODEL_WIDTH), nn.SiLU(), Linear(MODEL_WIDTH, outputs))
 
 
+def _unclipped(steps: Transitions) -> Transitions:
+    """As in mlagents. The game gets a third of such an action, which would make the inverse loss a ninth."""
+    return steps if steps.unclipped is None else steps._replace(continuous=steps.unclipped)
+
+
 class Curiosity(RewardSignal):
     """The inverse model guesses the action, so that the features keep what the agent can change."""
 
@@ -34,9 +39,10 @@ class Curiosity(RewardSignal):
 
     def rewards(self, steps: Transitions) -> Tensor:
         """At most 1 after `strength`, and 0 while the errors are only those of the first weights."""
-        return self._surprise(steps, *self._features(steps)).clamp(max=self._most) * self.trained
+        return self._surprise(_unclipped(steps), *self._features(steps)).clamp(max=self._most) * self.trained
 
     def loss(self, steps: Transitions, *others: Transitions) -> tuple[Tensor, dict[str, Tensor]]:
+        steps = _unclipped(steps)
         before, after = self._features(steps)
         forward_loss = self._surprise(steps, before, after).mean()
 

@@ -1,6 +1,5 @@
 """Single steps, as reward signals read them."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import torch
 from torch import Tensor
 
 from dojo_trainers.experience import Ending, Experience
+from dojo_trainers.networks.heads import Head, PolicyHead
 from dojo_trainers.storage.transfer import to_device
 
 
@@ -17,23 +17,23 @@ class Transitions(NamedTuple):
     continuous: Tensor  # as the game took them
     discrete: Tensor
     ended: Tensor  # whether the step was its episode's last
+    unclipped: Tensor | None = None  # the continuous actions as sampled, if clipping made them smaller
 
 
 class Steps:
-    """The steps of an experience, on a device. `to_game` is that of the policy which sampled the actions."""
+    """The steps of an experience, on a device. `head` is that of the policy which sampled the actions."""
 
-    def __init__(
-        self, experience: Experience, device: torch.device, to_game: Callable[[Tensor], Tensor] | None = None
-    ) -> None:
+    def __init__(self, experience: Experience, device: torch.device, head: Head | None = None) -> None:
         rows, steps = experience.rows, experience.step_rows
         self._device = device
         self._rows = to_device(steps, device)
         self._observations = [to_device(sensor, device) for sensor in rows.observations]
         continuous = to_device(rows.continuous[steps], device)
         self._columns = (
-            continuous if to_game is None else to_game(continuous),
+            continuous if head is None else head.to_game(continuous),
             to_device(rows.discrete[steps], device),
             to_device(experience.step_endings != Ending.OPEN, device),
+            *([continuous] if isinstance(head, PolicyHead) and not head.squashed else []),
         )
 
     def __len__(self) -> int:
