@@ -11,6 +11,7 @@ import torch
 from dojo_bridge.evaluation.policies import RandomPolicy, ScriptedPolicy
 from dojo_sims.game import Actions
 from dojo_trainers import tape
+from dojo_trainers.algorithms.cloning import MARGIN
 from dojo_trainers.config.behavior import log_idle_keys, parse_behavior
 from dojo_trainers.errors import DivergedError, DojoError
 from dojo_trainers.export.model import export_model
@@ -70,11 +71,56 @@ def test_cloning_alone_learns_actions_at_the_size_that_the_game_gets(trainer, tm
     assert score(train(AimAndPick, quick_entry(trainer, **keys), tmp_path).folder.model, AimAndPick) > 0.95
 
 
-def test_cloning_raises_the_q_value_of_what_was_shown(tmp_path):
-    cloning = {"demo_path": record(OneOfEight, tmp_path, ScriptedPolicy), "num_epoch": 1}
-    entry = quick_entry("dqn", reward_signals=UNPAID, behavioral_cloning=cloning, max_steps=400)
+def test_cloning_gives_what_was_shown_the_best_q_value_and_lifts_no_value(tmp_path):
+    cloning = {"demo_path": record(OneOfEight, tmp_path, ScriptedPolicy)}
+    entry = {
+        "trainer_type": "dqn",
+        "reward_signals": UNPAID,
+        "behavioral_cloning": cloning,
+        "max_steps": 2000,
+    }
     values = train(OneOfEight, entry, tmp_path).learner.actor.inspect([np.float32([[0], [1]])])[1]
-    assert (values[:, [5]] > np.delete(values, 5, axis=1) + 0.5).all()
+    assert (values[:, [5]] > np.delete(values, 5, axis=1) + MARGIN / 2).all()
+    assert values[:, 5] == pytest.approx(0, abs=MARGIN)
+
+
+@pytest.mark.parametrize(("trainer", "max_steps"), [("dqn", 4000), ("fast_sac", 1000)])
+def test_a_replay_trainer_clones_a_batch_an_update_and_outgrows_a_poor_demonstrator(
+    trainer, max_steps, tmp_path
+):
+    class FirstOfTwo(Cue):
+        def scripted_actions(self):
+            return Actions(np.zeros((len(self.agents), 0), np.float32), np.zeros((len(self.agents), 1), int))
+
+    cloning = {"demo_path": record(FirstOfTwo, tmp_path, ScriptedPolicy, episodes=300)}
+    entry = {"trainer_type": trainer, "behavioral_cloning": cloning, "max_steps": max_steps}
+    run = train(FirstOfTwo, entry, tmp_path)
+    assert 0 < run.learner.cloning.optimiser.steps < 0.55 * run.learner.updates
+    assert score(run.folder.model, Cue) == 1
+
+
+@pytest.mark.parametrize(("keys", "coefficient"), [({}, 0.01), ({"init_entcoef": 0.5}, 0.5)])
+def test_no_default_entropy_bonus_outweighs_the_demonstrations(keys, coefficient, tmp_path):
+    cloning = {"demo_path": record(Cue, tmp_path)}
+    entry = {"trainer_type": "fast_sac", "hyperparameters": keys, "behavioral_cloning": cloning}
+    assert start(Cue(1, 0), entry, tmp_path).learner.log_coefficients.exp().item() == pytest.approx(
+        coefficient
+    )
+
+
+@pytest.mark.parametrize(
+    ("trainer", "as_stock"), [("fast_ppo", lambda sampled: sampled), ("fast_sac", np.tanh)]
+)
+def test_curiosity_guesses_the_action_as_the_policy_gave_it(trainer, as_stock):
+    """With a guess of 0, the inverse loss is the action's square. Under PPO the game gets a third of it."""
+    learner = new_learner(trainer, BehaviorSpec((GRID,), 2), reward_signals={"curiosity": {}})
+    learner.signals.learned["curiosity"].signal.inverse_model[2].weight.detach().zero_()
+    experience = random_experience(learner.actor, [40])
+    [steps] = learner.signals.shuffled(experience, 1, 40, learner.random)
+    expected = np.square(as_stock(experience.rows.continuous[:-1])).sum(1).mean()
+    assert learner.signals.update(steps, learner.random)["Losses/Curiosity Inverse Loss"] == pytest.approx(
+        expected, rel=1e-4
+    )
 
 
 def test_cloning_teaches_a_memory(tmp_path):
@@ -150,7 +196,11 @@ def test_demonstrations_pass_the_preprocessor(tmp_path):
 def test_every_update_is_taped(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(tape, "CALLS_BEFORE_TAPING", 2)
     path = record(AimAndPick, tmp_path)
-    keys = {"reward_signals": all_signals(path), "behavioral_cloning": {"demo_path": path}, "max_steps": 200}
+    keys = {
+        "reward_signals": all_signals(path),
+        "behavioral_cloning": {"demo_path": path, "steps": 1000},
+        "max_steps": 200,
+    }
     with caplog.at_level(logging.INFO, tape.__name__):
         train(AimAndPick, quick_entry("fast_sac", **keys), tmp_path)
     for function, count in {"Sac.update": 1, "LearnedReward.update": 3, "Cloning.update": 1}.items():

@@ -1,7 +1,6 @@
 """Behavioral cloning: after each of its other updates, the policy learns the demonstrated actions."""
 
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -10,13 +9,29 @@ from torch import Tensor, nn
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
 from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters
 from dojo_trainers.experience import Experience
-from dojo_trainers.maths.losses import cloning_loss
+from dojo_trainers.maths.losses import cloning_loss, margin_loss
 from dojo_trainers.maths.schedules import scheduled
 from dojo_trainers.networks.actor import Actor, Inputs
+from dojo_trainers.networks.heads import QValues
 from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.tape import taped
 
 DEFAULT_EPOCHS = 3
+MARGIN = 0.1  # by which a demonstrated action leads in value (Hester et al. 2018)
+OFF_POLICY_SHARE = 0.5  # of max_steps
+
+
+def off_policy_defaults(settings: CloningSettings, max_steps: int, rewarded: bool) -> CloningSettings:
+    """For a learner that clones after every update, and not once for a whole buffer.
+
+    It clones one batch each time. If any reward pays, cloning fades, so that the reward has the last word.
+    """
+    keys: dict[str, int] = {}
+    if not (settings.num_epoch or settings.samples_per_update):
+        keys |= {"num_epoch": 1, "samples_per_update": 1}  # which rounds up to a batch
+    if rewarded and not settings.steps:
+        keys["steps"] = max(round(OFF_POLICY_SHARE * max_steps), 1)
+    return settings.model_copy(update=keys)
 
 
 class Cloning(nn.Module):
@@ -31,6 +46,7 @@ class Cloning(nn.Module):
 
     def imitate(self, demonstrations: Experience, device: torch.device) -> None:
         self._demonstrations = Rollout(demonstrations, self.actor, device, normalise=False)
+        self._batches: Iterator[tuple[Inputs, Sequence[Tensor]]] = iter(())
 
     def update(self, step: int, random: np.random.Generator) -> dict[str, Tensor]:
         """`num_epoch` passes over the demonstrations, until the learning rate has fallen to 0 at `steps`."""
@@ -39,20 +55,28 @@ class Cloning(nn.Module):
         if not rate:
             return {"Losses/Pretraining Loss": torch.zeros(())}
 
-        limit = settings.samples_per_update
-        most_batches = max(limit // self._batch_size, 1) if limit else None
-        learning_rate, losses = torch.scalar_tensor(rate, device="cpu"), []
-        for _ in range(settings.num_epoch or DEFAULT_EPOCHS):
-            batches = shown.minibatches((shown.continuous, shown.discrete), self._batch_size, random)
-            losses += [self._update(*batch, learning_rate) for batch in islice(batches, most_batches)]
+        limit = min(settings.samples_per_update or shown.step_count, shown.step_count)
+        count = (settings.num_epoch or DEFAULT_EPOCHS) * max(limit // self._batch_size, 1)
+        learning_rate = torch.scalar_tensor(rate, device="cpu")
+        losses: list[Tensor] = []
+        while len(losses) < count:
+            # A pass goes on where it stopped, as shuffling costs more than a batch.
+            if (batch := next(self._batches, None)) is None:
+                columns = shown.continuous, shown.discrete
+                self._batches = shown.minibatches(columns, self._batch_size, random)
+            else:
+                losses.append(self._update(*batch, learning_rate))
         return {"Losses/Pretraining Loss": torch.stack(losses).mean()}
 
     @taped
     def _update(self, inputs: Inputs, actions: Sequence[Tensor], learning_rate: Tensor) -> Tensor:
         network, (continuous, discrete) = self.actor.network, actions
-        policy = network.forward(inputs._replace(observations=self.actor.normaliser(inputs.observations)))
-        # The error of a sampled action narrows the spread too. Q values serve as logits.
-        sampled = network.head.to_game(policy.sample().continuous)
-        loss = cloning_loss(sampled, policy.scores, continuous, discrete, policy.branches).mean()
+        hidden = network.hidden(inputs._replace(observations=self.actor.normaliser(inputs.observations)))
+        policy = network.head.given(hidden, inputs.masks, discrete)
+        if isinstance(policy, QValues):
+            loss = margin_loss(policy.scores, discrete, policy.branches, MARGIN).mean()
+        else:  # the error of a sampled action narrows the spread too
+            sampled = network.head.to_game(policy.sample().continuous)
+            loss = cloning_loss(sampled, policy.scores, continuous, discrete, policy.branches).mean()
         self.optimiser.minimise(loss, learning_rate)
         return loss.detach()

@@ -8,6 +8,7 @@ import torch
 from pydantic import model_validator
 from torch import Tensor
 
+from dojo_trainers.algorithms.cloning import MARGIN
 from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, trainable
@@ -15,11 +16,13 @@ from dojo_trainers.algorithms.settings import OffPolicyHyperparameters, Preset
 from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.categorical import cross_entropy
+from dojo_trainers.maths.discrete import scores_of
 from dojo_trainers.maths.losses import td_loss
+from dojo_trainers.maths.returns import targets_in_turn
 from dojo_trainers.maths.schedules import Schedule, scheduled
 from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
 from dojo_trainers.networks.critics import SignalQ
-from dojo_trainers.networks.heads import CategoricalQHead, QValues
+from dojo_trainers.networks.heads import CategoricalQHead, QValues, ValueHead
 from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.storage.transfer import to_device
 from dojo_trainers.tape import taped
@@ -174,10 +177,13 @@ class Dqn(OffPolicyLearner):
         settings, network = self.settings, self.actor.network
         with torch.no_grad():
             later_hidden = self.target.network.hidden(later)
-            later_values = self.target.network.head.forward(later_hidden, later.masks)
             # Double DQN (van Hasselt et al. 2016): the online network picks, and the target scores.
-            picker = network.forward(later) if settings.double else later_values
-            best = picker.best().discrete
+            if settings.double:
+                best = network.forward(later).best().discrete
+                later_values = self.target.network.head.given(later_hidden, later.masks, best)
+            else:
+                later_values = self.target.network.head.forward(later_hidden, later.masks)
+                best = later_values.best().discrete
             by_signal = later_values.of(best)[None]
             if self.target_shares is not None:
                 shares = self.target_shares.network.forward(later_hidden, best)
@@ -185,21 +191,26 @@ class Dqn(OffPolicyLearner):
             signal_targets = rewards.addcmul(discounts, by_signal)
             targets = signal_targets.sum(0)
 
-        hidden = network.hidden(now)
-        if isinstance(head := network.head, CategoricalQHead):
-            log_probs, error_clip = head.log_probs_of(hidden, actions), None
-            values = head.mean(log_probs.detach()).mean(-1)
-            losses = cross_entropy(log_probs, targets[:, None], head.places).mean(-1)
+        hidden, head = network.hidden(now), network.head
+        assert isinstance(head, ValueHead)
+        values, outputs = head.in_turn(hidden, now.masks, actions)
+        branch_targets = targets[:, None]
+        margin = 0 if self.cloning is None else MARGIN
+        if len(head.branches) > 1 or margin:
+            branch_targets = targets_in_turn(targets, values.scores.detach(), actions, head.branches, margin)
+        if isinstance(head, CategoricalQHead):
+            log_probs, error_clip = head.log_probs_of(outputs, actions), None
+            losses = cross_entropy(log_probs, branch_targets, head.places).mean(-1)
         else:
-            values, error_clip = head.forward(hidden, now.masks).of(actions), settings.error_clip
-            losses = td_loss(values, targets, error_clip)
+            taken, error_clip = scores_of(values.scores, actions, head.branches), settings.error_clip
+            losses = td_loss(taken, branch_targets, error_clip).mean(-1)
         if self.shares is not None:
             shares = self.shares.forward(hidden, actions)
             losses = losses + td_loss(shares, signal_targets[1:], error_clip).sum(0)
         loss = (losses if weights is None else weights * losses).mean()
         self.optimiser.minimise(loss, learning_rate)
         statistics = {"Losses/Value Loss": loss.detach(), **self.signals.value_statistics(signal_targets.T)}
-        return values.detach() - targets, statistics
+        return values.of(actions).detach() - targets, statistics
 
     def epsilon(self, step: int) -> float:
         settings = self.settings

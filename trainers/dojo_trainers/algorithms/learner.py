@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dojo_trainers.algorithms.cloning import Cloning
+from dojo_trainers.algorithms.cloning import Cloning, off_policy_defaults
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
-from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters
+from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters, OffPolicyHyperparameters
 from dojo_trainers.algorithms.signals import Signals
 from dojo_trainers.errors import DivergedError
 from dojo_trainers.experience import Experience
@@ -124,6 +124,9 @@ class Learner(nn.Module, ABC):
 
     def add_cloning(self, settings: CloningSettings) -> None:
         """Call it once the learner is built, as the actor's weights must lie where they will stay."""
+        if isinstance(self.settings, OffPolicyHyperparameters):
+            rewarded = any(keys.strength for _, keys in self.task.signals if keys is not None)
+            settings = off_policy_defaults(settings, self.task.max_steps, rewarded)
         cloning = Cloning(settings, self.settings, self.actor)
         self.cloning_optimiser = cloning.optimiser
         vars(self)["cloning"] = cloning  # as a submodule, it would put the actor into checkpoints twice

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from dojo_trainers.algorithms.learner import Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, trainable
-from dojo_trainers.algorithms.settings import OffPolicyHyperparameters, Preset
+from dojo_trainers.algorithms.settings import CloningSettings, OffPolicyHyperparameters, Preset
 from dojo_trainers.maths import discrete, gaussian
 from dojo_trainers.maths.schedules import scheduled
 from dojo_trainers.networks.actor import Actor, Inputs, Network
@@ -125,9 +125,17 @@ class Sac(OffPolicyLearner):
     def start_from(self, tensors: Mapping[str, Tensor]) -> None:
         super().start_from(tensors)
         self.target.follow(self._followed_weights, 1)
+        self._lower_coefficients("is trained")
+
+    def add_cloning(self, settings: CloningSettings) -> None:
+        super().add_cloning(settings)
+        if settings.strength and not self.settings.is_users_choice("init_entcoef"):
+            self._lower_coefficients("imitates")
+
+    def _lower_coefficients(self, reason: str) -> None:
         trained = TRAINED_SCALED_ENTCOEF if self.settings.scale_rewards else TRAINED_ENTCOEF
         if self.settings.tune_entcoef and self.settings.init_entcoef > trained:
-            logger.info("As the policy is trained, the entropy coefficient starts at %g.", trained)
+            logger.info("As the policy %s, the entropy coefficient starts at %g.", reason, trained)
             self.log_coefficients.detach().fill_(math.log(trained))
 
     def target_entropy(self, step: int) -> float:

@@ -44,6 +44,16 @@ def approximate_kl(log_ratios: Tensor) -> Tensor:
     return log_ratios.expm1() - log_ratios
 
 
+def margin_loss(values: Tensor, shown: Tensor, branches: Sequence[int], margin: float) -> Tensor:
+    """Half the squares of what each shown action lacks to lead the others of its branch by `margin`."""
+    leads = discrete.split(discrete.scores_of(values, shown, branches), [1] * len(branches))
+    behind = discrete.join(
+        [own - lead for own, lead in zip(discrete.split(values, branches), leads, strict=True)]
+    )
+    lacking = (behind + margin).clamp(min=0) * (1 - discrete.one_hot(shown, branches))
+    return 0.5 * lacking.square().sum(-1) / len(branches)
+
+
 def cloning_loss(
     continuous: Tensor,
     scores: Tensor,
@@ -53,7 +63,7 @@ def cloning_loss(
 ) -> Tensor:
     """The mean squared error of the continuous actions, plus the mean cross-entropy of the branches.
 
-    Continuous actions are as the game takes them. `scores` are masked logits, log-probabilities or Q values.
+    Continuous actions are as the game takes them. `scores` are masked logits or log-probabilities.
     """
     parts = []
     if shown_continuous.shape[-1]:

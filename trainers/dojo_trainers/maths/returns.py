@@ -1,6 +1,13 @@
 """Returns and advantages over many stretches of steps laid end to end."""
 
+from collections.abc import Sequence
+
+import torch
 from torch import Tensor
+
+from dojo_trainers.maths import discrete
+
+KEPT_GAP = 0.99  # so a gap grows to 100 times its true size, though by no more than the best value
 
 
 def discounted_sums(values: Tensor, discounts: Tensor) -> Tensor:
@@ -46,6 +53,25 @@ def linked_lambda_returns(
         returns = returns + weights * returns[successors]
         weights, successors = weights * weights[successors], successors[successors]
     return returns
+
+
+def targets_in_turn(
+    targets: Tensor, scores: Tensor, actions: Tensor, branches: Sequence[int], margin: float = 0
+) -> Tensor:
+    """[batch, branches], from the targets of joint actions and the values from which each branch chose.
+
+    A branch is not to blame for what those after it threw away, so that is added back. Its own gap to its
+    best action is widened (Bellemare et al. 2016). A wasted step costs so little that the network's error
+    would otherwise pick the action, and the agent would turn back and forth for good. There is also
+    room for the `margin` that cloning asks for. Targets that fought it would lift all values without end.
+    """
+    best = discrete.scores_of(scores, discrete.best(scores, branches), branches)
+    gaps = best - discrete.scores_of(scores, actions, branches)
+    widened = torch.minimum(KEPT_GAP * gaps, best.abs() + margin)
+    regrets, columns = gaps - widened, [targets[:, None]]
+    for branch in range(len(branches) - 1, 0, -1):
+        columns.append(columns[-1] + regrets[:, branch : branch + 1])
+    return discrete.join(columns[::-1]) - widened
 
 
 def standardised(values: Tensor) -> Tensor:

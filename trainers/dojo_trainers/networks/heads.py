@@ -1,6 +1,8 @@
 """The last layer of an actor, and the ways to choose actions from what it gives."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Generic, NamedTuple, TypeVar
 
 import torch
@@ -8,6 +10,7 @@ from torch import Tensor, nn
 
 from dojo_trainers.maths import categorical, discrete, gaussian
 from dojo_trainers.maths.categorical import BINS
+from dojo_trainers.networks.coupling import Coupling
 from dojo_trainers.networks.dense import Linear
 from dojo_trainers.spec import BehaviorSpec
 
@@ -62,7 +65,7 @@ class ActionDistribution(NamedTuple):
 
 
 class QValues(NamedTuple):
-    """The value of a joint action is the mean over branches, so each branch maximises alone."""
+    """An action's value after those of the earlier branches, if the later ones then take their best."""
 
     scores: Tensor  # masked
     branches: tuple[int, ...]
@@ -75,7 +78,9 @@ class QValues(NamedTuple):
         return self.best()
 
     def of(self, chosen: Tensor) -> Tensor:
-        return discrete.scores_of(self.scores, chosen, self.branches).mean(-1)
+        """The value of the joint action that these scores follow, which the last branch with a choice has."""
+        last = max((at for at, size in enumerate(self.branches) if size > 1), default=0)
+        return discrete.scores_of(self.scores, chosen, self.branches)[:, last]
 
 
 Options = TypeVar("Options", ActionDistribution, QValues)
@@ -84,6 +89,10 @@ Options = TypeVar("Options", ActionDistribution, QValues)
 class Head(nn.Module, ABC, Generic[Options]):
     @abstractmethod
     def forward(self, features: Tensor, masks: Tensor) -> Options: ...
+
+    def given(self, features: Tensor, masks: Tensor, actions: Tensor) -> Options:
+        """What each branch chooses from, if the branches before it take these actions."""
+        return self.forward(features, masks)
 
     def to_game(self, continuous: Tensor) -> Tensor:
         return continuous
@@ -135,21 +144,66 @@ class PolicyHead(Head[ActionDistribution]):
             self.state_log_std.bias.copy_(deviations.log())
 
 
-class QHead(Head[QValues]):
-    def __init__(self, inputs: int, spec: BehaviorSpec, dueling: bool, table: bool) -> None:
+class ValueHead(Head[QValues]):
+    """Branches choose in turn, each knowing the actions before it (Metz et al. 2017).
+
+    So the best joint action takes one step for each branch, and not one for each combination.
+    """
+
+    def __init__(self, inputs: int, spec: BehaviorSpec, width: int) -> None:
         super().__init__()
         self.branches = spec.branches
+        self.coupling = Coupling(inputs, spec.branches, width) if len(spec.branches) > 1 else None
+
+    def forward(self, features: Tensor, masks: Tensor) -> QValues:
+        return self.in_turn(features, masks)[0]
+
+    def given(self, features: Tensor, masks: Tensor, actions: Tensor) -> QValues:
+        return self.in_turn(features, masks, actions)[0]
+
+    def in_turn(
+        self, features: Tensor, masks: Tensor, actions: Tensor | None = None
+    ) -> tuple[QValues, list[Tensor]]:
+        """The values, and each branch's outputs. Earlier branches take `actions`, or else their best."""
+        uncoupled = self._outputs(features)
+        if self.coupling is None:
+            return QValues(discrete.masked(self._values(uncoupled), masks), self.branches), [uncoupled]
+        context, outputs = self.coupling.state.forward(features), []
+        scores: list[Tensor] = []
+        for branch, (start, end) in enumerate(pairwise([0, *accumulate(self.branches)])):
+            outputs.append(uncoupled[:, start:end])
+            if branch:
+                before = (
+                    scores[-1].argmax(1, keepdim=True) if actions is None else actions[:, branch - 1 : branch]
+                )
+                context, added = self.coupling.after(context, branch - 1, before)
+                outputs[-1] = outputs[-1] + added
+            scores.append(discrete.masked(self._values(outputs[-1]), masks[:, start:end]))
+        return QValues(discrete.join(scores), self.branches), outputs
+
+    @abstractmethod
+    def _outputs(self, features: Tensor) -> Tensor:
+        """[batch, sum of branches, ...], from the state alone."""
+
+    def _values(self, outputs: Tensor) -> Tensor:
+        return outputs
+
+
+class QHead(ValueHead):
+    def __init__(self, inputs: int, spec: BehaviorSpec, dueling: bool, table: bool) -> None:
+        super().__init__(inputs, spec, 1)
         self.actions = _output_layer(inputs, sum(spec.branches), 0.1, table)
         self.state_value = _output_layer(inputs, 1, 0.1, table) if dueling else None
 
-    def forward(self, features: Tensor, masks: Tensor) -> QValues:
+    def _outputs(self, features: Tensor) -> Tensor:
         values = self.actions.forward(features)
-        if self.state_value is not None:  # Wang et al. 2016, equation 9
-            values = self.state_value.forward(features) + discrete.centred(values, self.branches)
-        return QValues(discrete.masked(values, masks), self.branches)
+        if self.state_value is None:
+            return values
+        # Wang et al. 2016, equation 9
+        return self.state_value.forward(features) + discrete.centred(values, self.branches)
 
 
-class CategoricalQHead(Head[QValues]):
+class CategoricalQHead(ValueHead):
     """Each action has a distribution over bins of value, and is worth its mean."""
 
     places: Tensor
@@ -157,8 +211,7 @@ class CategoricalQHead(Head[QValues]):
     prior: Tensor
 
     def __init__(self, inputs: int, spec: BehaviorSpec, dueling: bool, table: bool) -> None:
-        super().__init__()
-        self.branches = spec.branches
+        super().__init__(inputs, spec, BINS)
         self.action_bins = _output_layer(inputs, sum(spec.branches) * BINS, 0.1, table)
         self.state_bins = _output_layer(inputs, BINS, 0.1, table) if dueling else None
         self.register_buffer("places", categorical.places(), persistent=False)
@@ -166,23 +219,18 @@ class CategoricalQHead(Head[QValues]):
         # The far bins are worth so much that they must start unlikely, or their noise would pick the action.
         self.register_buffer("prior", -2 * self.places.abs(), persistent=False)
 
-    def forward(self, features: Tensor, masks: Tensor) -> QValues:
-        log_probs = self._logits(features).reshape(-1, BINS).log_softmax(-1)
-        values = self.mean(log_probs).reshape(-1, sum(self.branches))
-        return QValues(discrete.masked(values, masks), self.branches)
+    def log_probs_of(self, outputs: Sequence[Tensor], actions: Tensor) -> Tensor:
+        """[batch, branches, bins], from the outputs of `in_turn`."""
+        logits = discrete.join([each.permute(2, 0, 1) for each in outputs])
+        return discrete.scores_of(logits, actions, self.branches).permute(1, 2, 0).log_softmax(-1)
 
-    def log_probs_of(self, features: Tensor, actions: Tensor) -> Tensor:
-        """[batch, branches, bins]."""
-        chosen = discrete.scores_of(self._logits(features).permute(2, 0, 1), actions, self.branches)
-        return chosen.permute(1, 2, 0).log_softmax(-1)
-
-    def mean(self, log_probs: Tensor) -> Tensor:
-        return (log_probs.exp() * self.bin_values).sum(-1)
-
-    def _logits(self, features: Tensor) -> Tensor:
-        """[batch, sum of branches, bins]."""
+    def _outputs(self, features: Tensor) -> Tensor:
         logits = self.action_bins.forward(features).reshape(-1, sum(self.branches), BINS)
         if self.state_bins is None:
             return logits + self.prior
         advantages = discrete.centred(logits.transpose(1, 2), self.branches).transpose(1, 2)
         return advantages + (self.state_bins.forward(features) + self.prior).unsqueeze(1)
+
+    def _values(self, outputs: Tensor) -> Tensor:
+        probabilities = outputs.reshape(-1, BINS).log_softmax(-1).exp()
+        return (probabilities * self.bin_values).sum(-1).reshape(-1, int(outputs.shape[1]))

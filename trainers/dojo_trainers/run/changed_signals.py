@@ -12,6 +12,7 @@ logger = logging.getLogger(__name__)
 _SIGNAL = re.compile(r"signals\.(\w+)\.")
 _HEAD = re.compile(r"(?!actor\.).*[._]output\.(weight|bias)$")
 _CLONING = "cloning_optimiser."
+_COUPLING = ".head.coupling."  # which a checkpoint of release 0.2.0 lacks
 
 
 def with_signals_of(own: Mapping[str, Tensor], saved: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -30,12 +31,15 @@ def with_signals_of(own: Mapping[str, Tensor], saved: Mapping[str, Tensor]) -> d
 
     one_sided = own.keys() ^ saved.keys()
     heads = {name for name in one_sided if _HEAD.match(name) and not _SIGNAL.match(name)}
+    gains_coupling = any(_COUPLING in name for name in one_sided)
 
     def starts_anew(name: str) -> bool:
         if signal := _SIGNAL.match(name):
             return signal[1] in changed
         if name.startswith("optimiser."):  # its state is flat, and other heads shift it
-            return bool(heads)
+            return bool(heads) or gains_coupling
+        if name.startswith(_CLONING) and gains_coupling:
+            return True
         return name in heads or (name.startswith(_CLONING) and name in one_sided)
 
     kept = {name: tensor for name, tensor in saved.items() if not starts_anew(name)}
