@@ -144,7 +144,7 @@ def test_a_run_saves_and_says_why_it_ends_when_its_own_node_is_killed(project, t
     node.kill()
     assert command.refuses().startswith("Ray has stopped on this machine")
     assert project.results(Side).checkpoint.step >= reached
-    assert not living(started)
+    assert not living(started, patience_seconds=10)
     assert not list(temporary.iterdir())
 
 

@@ -11,11 +11,13 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import gettempdir, mkdtemp
 from typing import NamedTuple
+
+import psutil
 
 from dojo_bridge.cluster import head
 from dojo_trainers.errors import DojoError
@@ -84,14 +86,23 @@ def running_node(
         said = ""
         for line in process.stdout or ():
             if line.startswith(head.STARTED):
+                started = psutil.Process(process.pid).children(recursive=True)
                 try:
                     yield line.removeprefix(head.STARTED).strip(), process.pid
                 finally:
                     process.communicate("\n")  # a forked child of ours may hold its input open
-                    shutil.rmtree(folder, ignore_errors=True)  # in case it was killed
+                    _clear_up(started, folder)
                 return
             said += line
         raise DojoError(f"Ray did not start. If the machine is busy, try again. {said.strip()}")
+
+
+def _clear_up(processes: Sequence[psutil.Process], folder: str) -> None:
+    """What a node leaves if its keeper is killed."""
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def check_address(address: str) -> None:

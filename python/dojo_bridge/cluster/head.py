@@ -24,14 +24,16 @@ def keep_node(start: Callable[[str], str], folder: str) -> None:
     Ray opens the folder that it is given to all users, so `start` gets one inside the private `folder`.
     """
     inner = Path(folder, "r")
+    found: set[psutil.Process] = set()  # one whose parent dies meanwhile is no longer a descendant
     try:
-        print(STARTED + start(str(inner)), flush=True)
+        said = start(str(inner))
+        found.update(psutil.Process().children(recursive=True))
+        print(STARTED + said, flush=True)
         sys.stdin.readline()
     except Exception as error:  # Ray raises a bare one when its fixed wait for a node is over
         logs = inner.glob("session_latest/logs/raylet.err")
         print(error, *(log.read_text("utf-8", "replace")[:500] for log in logs), sep="\n", flush=True)
     finally:
-        found: set[psutil.Process] = set()  # one whose parent dies meanwhile is no longer a descendant
         for end in psutil.Process.suspend, psutil.Process.kill:  # so that none starts another meanwhile
             found.update(psutil.Process().children(recursive=True))
             for process in found:

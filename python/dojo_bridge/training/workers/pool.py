@@ -88,7 +88,8 @@ class WorkerPool:
     def _launch(self, index: int, restarts: int) -> None:
         launch = next(self._launches)
         worker = self._launch_worker(replace(self._assignment, index=index, launch=launch))
-        logs = self._log_folder and PlayerLogWriter(self._log_folder, index * self._settings.num_envs)
+        folder = self._log_folder
+        logs = None if folder is None else PlayerLogWriter(folder, index * self._settings.num_envs)
         member = self._members[index] = _Member(index, launch, worker, restarts, logs)
         self._call(member, self._driver.answer(News(index, launch)))
 
