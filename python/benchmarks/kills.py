@@ -30,6 +30,7 @@ from dojo_sims.game import Actions, Tick
 from dojo_sims.maze import Maze
 from dojo_sims.soccer import Soccer
 
+AGENTS = 12
 KILLS_OF_A_RUN = 5
 LONGEST_LIFE = 150  # seconds from the start of training; past the two minutes that may be lost
 MOST_LOST = 120
@@ -88,7 +89,8 @@ def kill_and_resume(number: int, case: Case, tick_ms: float) -> list[float]:
     entry: dict[str, Any] = {"trainer_type": case.trainer} | ({"self_play": {}} if case.self_play else {})
     flags = [f"--workers={case.workers}"] * bool(case.workers)
     sim = f"benchmarks.kills:{case.game}"
-    start = command(run_id, {"default_settings": entry}, sim, driver=case.driver, seed=number, flags=flags)
+    config = {"default_settings": entry}
+    start = command(run_id, config, sim, driver=case.driver, agents=AGENTS, seed=number, flags=flags)
     resume = [*start[: start.index("--run-id")], "--resume", *start[start.index("--run-id") :]]
     heartbeat, log = RESULTS / f"{run_id}.heartbeat", RESULTS / f"{run_id}.log"
     environment = os.environ | {"KILLS_TICK_MS": str(tick_ms), "KILLS_HEARTBEAT": str(heartbeat)}
