@@ -40,7 +40,7 @@ lint: $(VENV)/dev
 test: $(VENV)/dev $(STATIC_CHECKS)
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
 
-bench: $(VENV)/dev .venv-released
+bench: $(VENV)/dev
 	$(BIN)/python -m benchmarks.speed
 
 scores: $(VENV)/dev
@@ -74,11 +74,6 @@ $(VENV)/base: pyproject.toml pins.txt | $(filter .uv/%,$(UV))
 $(VENV)/dev: $(VENV)/base
 	$(INSTALL) $(VERSIONS) -e '.[dev]'
 	touch $@
-
-# Release 0.1.0, as a peer for the benchmarks.
-.venv-released: | $(filter .uv/%,$(UV))
-	PYENV_VERSION=3.10 $(UV) venv --python 3.10 $@
-	$(UV) pip install --python $@ -c pins.txt "mlagents-dojo @ git+file://$(CURDIR)@04dd6ec"
 
 # From outside the checkout, where .python-version cannot ask pyenv for a Python that it lacks.
 .uv/bin/uv:

@@ -8,7 +8,6 @@ from dojo_bridge.evaluation.policies import ModelPolicy
 from dojo_bridge.evaluation.sim import play_game
 from dojo_bridge.judging import Model
 from dojo_bridge.training.behavior import Behavior, no_actions
-from dojo_bridge.wire.specs import behavior_spec
 from dojo_trainers.config.behavior import BehaviorSettings, parse_behavior
 from dojo_trainers.run.curriculum import Curricula
 from dojo_trainers.run.folder import RunFolder
@@ -66,7 +65,7 @@ def start(game, entry, folder, curricula=None, **launch):
     torch.manual_seed(launch.seed)
     settings, run_folder = parse_behavior(name, entry), RunFolder(folder, launch.resume)
     logger, curricula = ListLogger(name, settings, []), curricula or Curricula({}, launch.seed)
-    return Run(name, behavior_spec(game.spec), settings, launch, run_folder, logger, curricula)
+    return Run(name, game.spec, settings, launch, run_folder, logger, curricula)
 
 
 def play(run, game, until=None):

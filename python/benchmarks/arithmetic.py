@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from dojo_bridge.wire.specs import behavior_spec
 from dojo_sims.catalog import make_game
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import parse_behavior
@@ -39,7 +38,7 @@ def most_steps_a_second(entry: Mapping[str, Any], sim: str) -> float:
 @patch.dict(os.environ, {SWITCH: "1"})  # PyTorch counts only what it runs itself
 def flops_a_step(entry: Mapping[str, Any], sim: str) -> float:
     """In the products and convolutions of one decision, and of its share of the updates."""
-    spec = behavior_spec(make_game(sim, 1).spec)
+    spec = make_game(sim, 1).spec
     learner = build_learner(spec, parse_behavior("Test", entry), Launch())
     steps = learner.settings.batch_size
     seen = [

@@ -13,7 +13,6 @@ import numpy as np
 import torch
 
 from benchmarks.turns import medians
-from dojo_bridge.wire.specs import behavior_spec
 from dojo_sims.catalog import make_game
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import parse_behavior
@@ -34,7 +33,7 @@ def scripted_play(sim: str) -> tuple[BehaviorSpec, Experience]:
     game = make_game(sim, AGENTS)
     ticks = [game.reset(), *(game.step(game.scripted_actions()) for _ in range(STEPS))]
     images = np.stack([tick.deciding.observations[0] for tick in ticks], axis=1)
-    spec, count = BehaviorSpec(behavior_spec(game.spec).sensors[:1], branches=(4,)), AGENTS * (STEPS + 1)
+    spec, count = BehaviorSpec(game.spec.sensors[:1], branches=(4,)), AGENTS * (STEPS + 1)
     seen = [images.reshape(count, *images.shape[2:])]
     rows = Rows.without_actions(spec, seen, np.zeros((count, 0)), np.zeros(count, np.float32))
     return spec, Experience(rows, np.full(AGENTS, STEPS), np.full(AGENTS, Ending.TERMINAL), np.arange(AGENTS))

@@ -79,14 +79,13 @@ def command(
     agents: int | None = None,
     seed: int = 0,
     flags: Sequence[str] = (),
-    scripts: Path = SCRIPTS,
 ) -> list[str]:
     """Writes the config, and returns the command line that trains on it."""
     RESULTS.mkdir(parents=True, exist_ok=True)
     shutil.rmtree(RESULTS / run_id, ignore_errors=True)  # --force would leave its checkpoints
     path = RESULTS / f"{run_id}.yaml"
     path.write_text(yaml.safe_dump(dict(config), sort_keys=False))
-    program = [scripts / "mlagents-learn"] if driver == "learn" else [scripts / "mlagents-dojo", "train"]
+    program = [SCRIPTS / "mlagents-learn"] if driver == "learn" else [SCRIPTS / "mlagents-dojo", "train"]
     game = ["--sim", sim, *(["--agents", agents] if agents else [])]
     if driver != "sim":
         game = ["--base-port", _free_port(), "--env", SCRIPTS / "mlagents-dojo-player", "--env-args", *game]

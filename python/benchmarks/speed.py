@@ -2,12 +2,11 @@
 
 import sys
 
-from benchmarks import fast_paths, release, scaling, throughput, time_to_score, updates, vector_env, zoo
+from benchmarks import fast_paths, scaling, throughput, time_to_score, updates, vector_env, zoo
 
 PARTS = {
     part.__name__: part
     for part in (
-        release.against_release,
         throughput.bridge,
         throughput.camera,
         throughput.rays,

@@ -13,6 +13,7 @@ import re
 import shutil
 import signal
 import time
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,7 +23,6 @@ import mlagents_dojo as dojo
 from dojo_bridge.evaluation.policies import RandomPolicy
 from dojo_bridge.evaluation.recording import DemoRecorder
 from dojo_bridge.evaluation.sim import play_game
-from dojo_bridge.wire.specs import game_spec
 from dojo_sims.game import Actions, Decisions, Endings, Game, GameSpec, Sensor, Tick
 from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
 from dojo_trainers.config.behavior import BehaviorSettings
@@ -75,8 +75,7 @@ def stand_in(name: str, demo: Path | None, sides: tuple[int, ...], stops: bool) 
     cameras = [CAMERA] if re.search("Visual|Grid|Match3", name) else []
     spec = GameSpec(name, (*cameras, Sensor("vector", (8,))), continuous_size=2, branches=(3,))
     if demo is not None and demo.exists():
-        shown = read_demo(demo).spec
-        spec = game_spec(name, shown, [sensor.visual for sensor in shown.sensors])
+        spec = replace(read_demo(demo).spec, behavior=name)
     game = globals()[f"Game{name}"] = type(name, (StandIn,), {"spec": spec, "sides": sides, "stops": stops})
     if demo is not None and not demo.exists():
         recorder = DemoRecorder()

@@ -17,11 +17,11 @@ from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.experience import Experience, Rows
 from dojo_trainers.run.start import Launch, build_learner
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 
-VECTOR = BehaviorSpec((SensorSpec("Vector", (8,)),), continuous_size=2)
+VECTOR = BehaviorSpec((Sensor("Vector", (8,)),), continuous_size=2)
 CHOICES = BehaviorSpec(VECTOR.sensors, branches=(4,))
-SCREEN = BehaviorSpec((SensorSpec("StackingSensor_size4_Screen", (4, 84, 84)),), branches=(4,))
+SCREEN = BehaviorSpec((Sensor("StackingSensor_size4_Screen", (4, 84, 84)),), branches=(4,))
 NATURE = {"vis_encode_type": "nature_cnn", "hidden_units": 512, "num_layers": 0}
 SHORT_TURNS = 15
 

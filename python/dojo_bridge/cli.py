@@ -7,7 +7,6 @@ from importlib import import_module
 from importlib.metadata import version
 
 from dojo_bridge.console import printing_logs
-from dojo_sims.game import GameError
 from dojo_trainers.errors import DojoError
 from dojo_trainers.text import printable_lines
 
@@ -43,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The log is what `train` prints. The other commands print a result, which a program may read.
         with printing_logs("stdout" if argv[0] == "train" else "stderr"):
             return arguments.run(arguments) or 0
-    except (DojoError, GameError) as error:
+    except DojoError as error:
         print(f"error: {printable_lines(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -2,36 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from dojo_sims.side_channel import SideChannel
+from dojo_trainers.errors import GameError
+from dojo_trainers.spec import GameSpec, Sensor
 
-
-class GameError(Exception):
-    """A game cannot be made or played as asked. The message is shown without a traceback."""
-
-
-@dataclass(frozen=True)
-class Sensor:
-    """A picture is observed as uint8 [channels, height, width], any other sensor as float32."""
-
-    name: str
-    shape: tuple[int, ...]
-    picture: bool = False
-    entities: bool = False  # a buffer sensor: rows in any order, the unused ones all zero
-    goal: bool = False
-    feature_names: tuple[str, ...] = field(default=(), compare=False, repr=False)  # Unity sends none
-
-
-@dataclass(frozen=True)
-class GameSpec:
-    behavior: str
-    sensors: tuple[Sensor, ...]  # sorted by name, as Unity sends them
-    continuous_size: int = 0
-    branches: tuple[int, ...] = ()
+__all__ = ["Actions", "BoardGame", "Decisions", "Endings", "Game", "GameError", "GameSpec", "Sensor", "Tick"]
 
 
 class Actions(NamedTuple):

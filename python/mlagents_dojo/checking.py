@@ -85,7 +85,6 @@ def check(
 def _check_demos(path: Path, find_setups: Callable[[], list[AgentSetup]]) -> CheckResult:
     from dojo_bridge.model_check.demos import describe_demo, inspect_demo
     from dojo_bridge.model_check.description import describe_setup
-    from dojo_bridge.wire.specs import behavior_spec
     from dojo_trainers.demos.loading import find_demos, fit_demo
     from dojo_trainers.demos.reading import read_demo
     from dojo_trainers.export.importer import Finding
@@ -98,7 +97,7 @@ def _check_demos(path: Path, find_setups: Callable[[], list[AgentSetup]]) -> Che
         found = inspect_demo(demo)
         for setup in setups:
             try:
-                fit_demo(demo, behavior_spec(setup.spec), "the agent")
+                fit_demo(demo, setup.spec, "the agent")
             except DojoError as error:
                 known = not (setup.sensor_scripts or setup.actuator_scripts)
                 doubt = "" if known else ", unless its scripts make up for this"

@@ -106,7 +106,7 @@ def clone(
     spec = replace(first.spec, sensors=tuple(sensor for sensor in first.spec.sensors if sensor.size))
     with torch_threads(threads), torch.random.fork_rng(devices=[]), torch.device("cpu"):
         torch.default_generator.manual_seed(seed)
-        actor_config = _actor_config(spec, config, behavior, first.behavior)
+        actor_config = _actor_config(spec, config, behavior, first.spec.behavior)
         with WeightBudget(actor_config.network, TO_TRAIN):
             actor: Actor = Actor(actor_config)
         actor.preprocessor.load_encoders()
@@ -114,7 +114,7 @@ def clone(
         played = join_demos(recordings, spec, actor.memory_size, owner=first_file.name)
         cloned = clone_policy(actor, as_the_policy_sees(played, actor, torch.device("cpu")), epochs, seed)
         write_whole(model, export_model(actor))
-    write_whole(checkpoint, Checkpoint.of_actor(actor, first.behavior, "clone", cloned.updates).encode())
+    write_whole(checkpoint, Checkpoint.of_actor(actor, first.spec.behavior, "clone", cloned.updates).encode())
     return CloneResult(model, checkpoint, cloned.held_out, cloned.whole_episodes, cloned.model, cloned.guess)
 
 

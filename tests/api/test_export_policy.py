@@ -9,7 +9,6 @@ from torch import nn
 import mlagents_dojo as dojo
 from dojo_bridge.judging import Model
 from dojo_bridge.model_check.model import as_floats
-from dojo_bridge.wire.specs import behavior_spec
 from dojo_sims.maze import BEST_ACTIONS, ONE_HOT, OPEN
 from tests.api.games import Sensing, sim
 from tests.unity.trials import Trial, run_trials
@@ -82,7 +81,7 @@ def test_unitys_own_engine_accepts_the_models_and_acts_alike(tmp_path):
                 else (list(map(as_floats, seen.values())), envs.action_masks())
             )
         content = dojo.export_policy(policy, envs, tmp_path / f"{name}.onnx").read_bytes()
-        trials[name] = Trial(content, behavior_spec(*envs.specs.values()), [step])
+        trials[name] = Trial(content, *envs.specs.values(), [step])
     for outcome in run_trials(trials, tmp_path).values():
         [in_unity], [wanted] = outcome.in_unity, outcome.in_onnxruntime()
         assert outcome.failed_checks == []

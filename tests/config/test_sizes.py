@@ -9,13 +9,13 @@ from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.errors import DojoError
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.start import Launch, build_learner
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage import network_budget
 from tests.rewards.demos import record
 from tests.tasks import Cue
 from tests.training import QUICK
 
-SPEC = BehaviorSpec((SensorSpec("vector", (8,)),), 0, (3,))
+SPEC = BehaviorSpec((Sensor("vector", (8,)),), 0, (3,))
 WIDE = {"network_settings": {"hidden_units": 100_000}}
 TOO_LARGE = {
     "wide": WIDE,
@@ -56,7 +56,7 @@ def test_in_the_keys_of_one_trainer(keys):
 
 @pytest.mark.parametrize("trainer", QUICK)
 def test_the_defaults_fit_with_a_camera(trainer):
-    camera = replace(SPEC, sensors=(SensorSpec("camera", (3, 36, 36)),))
+    camera = replace(SPEC, sensors=(Sensor("camera", (3, 36, 36)),))
     assert build(trainer, camera, hyperparameters={"buffer_size": 2048}).updates == 0
 
 

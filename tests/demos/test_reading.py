@@ -7,10 +7,10 @@ from dojo_trainers.demos import load_demos, read_demo
 from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Ending
 from dojo_trainers.protocol.png import write_pictures
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from tests.demos.files import SAMPLES, needs_samples, step, vector, write
 
-SPEC = BehaviorSpec((SensorSpec("Vector", (1,)),), 1, (3,))
+SPEC = BehaviorSpec((Sensor("Vector", (1,)),), 1, (3,))
 TODAY = [
     step(10, reward=9),
     step(11, [0.25], [1], reward=1, action_mask=[True, False, True]),
@@ -75,7 +75,7 @@ def test_channels_that_were_last_come_first(tmp_path, properties, compressed):
         observation |= {"compression_type": 1, "compressed_data": write_pictures(picture[None], [0, 1, 2])[0]}
     else:
         observation |= {"float_data": {"data": picture.transpose(1, 2, 0).ravel() / 255}}
-    spec = BehaviorSpec((SensorSpec("Camera", (3, 2, 4)),), 1, (3,))
+    spec = BehaviorSpec((Sensor("Camera", (3, 2, 4)),), 1, (3,))
     experience = load_demos(write(tmp_path / "a.demo", [step([observation])] * 2), spec)
     np.testing.assert_array_equal(experience.rows.observations[0], [picture] * 2)
 
@@ -85,9 +85,7 @@ def test_a_folder_gives_all_its_files_with_sensors_matched_by_name(tmp_path):
     write(folder / "a b.demo", [step([vector(1, name="A"), vector(2, name="B")])] * 2)
     write(folder / "c.demo", [step([vector(4, name="B"), vector(3, name="Renamed")])] * 3)
     (folder / "c.demo.meta").write_text("Unity's")
-    experience = load_demos(
-        str(folder), BehaviorSpec((SensorSpec("A", (1,)), SensorSpec("B", (1,))), 1, (3,))
-    )
+    experience = load_demos(str(folder), BehaviorSpec((Sensor("A", (1,)), Sensor("B", (1,))), 1, (3,)))
     assert np.hstack(experience.rows.observations).tolist() == [[1, 2]] * 2 + [[3, 4]] * 3
     assert (experience.lengths.tolist(), experience.episodes.tolist()) == ([1, 2], [0, 1])
 
@@ -98,10 +96,10 @@ def test_a_folder_gives_all_its_files_with_sensors_matched_by_name(tmp_path):
         (BehaviorSpec(SPEC.sensors, 1, (4,)), r"branches \[3\], and the scene has .* branches \[4\]"),
         (BehaviorSpec(SPEC.sensors, 2), "and the scene has 2 continuous actions"),
         (
-            BehaviorSpec((SensorSpec("Vector", (2,)),), 1, (3,)),
+            BehaviorSpec((Sensor("Vector", (2,)),), 1, (3,)),
             r"'Vector' \(2\).*'Vector' \(1\) in its place",
         ),
-        (BehaviorSpec((*SPEC.sensors, SensorSpec("Rays", (9,))), 1, (3,)), r"'Rays' \(9\).*lacks it"),
+        (BehaviorSpec((*SPEC.sensors, Sensor("Rays", (9,))), 1, (3,)), r"'Rays' \(9\).*lacks it"),
         (BehaviorSpec((), 1, (3,)), r"'Vector' \(1\), which the scene lacks"),
     ],
 )

@@ -5,7 +5,6 @@ import pytest
 
 import mlagents_dojo as dojo
 from dojo_bridge.cli import main
-from dojo_bridge.wire.specs import behavior_spec
 from dojo_sims.catalog import GAMES, make_game
 from dojo_sims.game import Sensor
 from dojo_trainers.config.run_config import read_config
@@ -35,7 +34,7 @@ def settings_for(game, diagnosis, folder):
     (path := folder / "start.yaml").write_text(diagnosis.config)
     spec = make_game(sim(game)).spec
     settings = read_config(path).behavior(spec.behavior)
-    build_learner(behavior_spec(spec), settings, Launch())
+    build_learner(spec, settings, Launch())
     return settings
 
 

@@ -3,13 +3,13 @@ import pytest
 
 from dojo_trainers.diagnosis.scene import Circumstances, reward_delay, scene_findings
 from dojo_trainers.diagnosis.survey import Survey
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 
 ROWS = 2000
 
 
 def survey_of(values, name="Vector", pieces=7):
-    survey = Survey(BehaviorSpec((SensorSpec(name, values.shape[1:]),), continuous_size=1))
+    survey = Survey(BehaviorSpec((Sensor(name, values.shape[1:]),), continuous_size=1))
     for piece in np.array_split(values, pieces):
         survey.add_decisions([piece], np.empty((len(piece), 0), bool), np.ones(len(piece), np.float32))
         survey.update()

@@ -11,7 +11,7 @@ from dojo_bridge.model_check.model import as_floats
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export.model import export_model
 from dojo_trainers.networks.settings import Activation, VisualEncoderType
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from tests.networks.actors import (
     CAMERA,
     ENTITIES,
@@ -29,7 +29,7 @@ from tests.training import TRAINERS, quick_entry, start
 
 ACTIONS = {"continuous": (3, ()), "one branch": (0, (4,)), "branched": (0, (3, 1, 5)), "hybrid": (1, (2, 3))}
 PAIRS = [(trainer, kind) for trainer in TRAINERS for kind in ACTIONS if trainer != "dqn" or "branch" in kind]
-ALLIES = SensorSpec("allies", (1, 2), entities=True)
+ALLIES = Sensor("allies", (1, 2), entities=True)
 SMALL = "tests.networks.encoders:Small"
 # Sensors, then settings.
 FEATURES = {

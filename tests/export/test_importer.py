@@ -10,10 +10,10 @@ from torch import nn
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export.importer import import_findings
 from dojo_trainers.export.model import export_model
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from tests.networks.actors import ENTITIES, GOAL, MEMORY, VECTOR, new_actor
 
-IMAGE = SensorSpec("camera", (1, 7, 7))
+IMAGE = Sensor("camera", (1, 7, 7))
 
 
 def encoder(layer):

@@ -7,7 +7,7 @@ import torch
 from dojo_bridge.judging import Model
 from dojo_sims.game import GameSpec, Sensor
 from dojo_trainers.export.model import export_model
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec
 from tests.tasks import Cue
 from tests.training import QUICK, quick_entry, score, train
 from tests.transfer.starting import started
@@ -33,7 +33,7 @@ def test_it_trains_and_the_model_has_its_input(tmp_path, trainer_type):
 @pytest.mark.filterwarnings("ignore:::torch.*")  # of the stock export
 @pytest.mark.parametrize("normalize", [False, True])
 def test_a_stock_checkpoint_with_one_acts_the_same_and_exports(tmp_path, normalize):
-    sensors = SensorSpec("Blank", (0,)), SensorSpec("Eye", (3, 20, 20)), VECTOR
+    sensors = Sensor("Blank", (0,)), Sensor("Eye", (3, 20, 20)), VECTOR
     case = Case("ppo", BehaviorSpec(sensors, 2), {"normalize": normalize})
     stock = write_run(case, tmp_path).policy.actor
     learner = started(tmp_path / "checkpoint.pt", "fast_ppo", case.spec, network=case.network_settings)

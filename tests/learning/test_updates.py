@@ -12,7 +12,7 @@ from dojo_sims.game import Actions
 from dojo_sims.maze import CELLS, ONE_HOT, OPEN, Maze
 from dojo_trainers.experience import Ending, Experience, Rows
 from dojo_trainers.networks.actor import Inputs
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.storage.sampler import Batch
 from tests.networks.actors import (
@@ -27,7 +27,7 @@ from tests.networks.actors import (
 from tests.training import play, start
 
 TABLE = {"num_layers": 0}
-TWO_STATES = BehaviorSpec((SensorSpec("state", (2,)),), branches=(3,))
+TWO_STATES = BehaviorSpec((Sensor("state", (2,)),), branches=(3,))
 HYBRID = BehaviorSpec((VECTOR,), 2, (3, 2))
 
 

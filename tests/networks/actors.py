@@ -7,15 +7,15 @@ from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.experience import Ending, Experience, Rows
 from dojo_trainers.run.acting import act, preprocess
 from dojo_trainers.run.start import Launch, build_learner
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 from tests.training import quick_entry
 
 CPU = torch.device("cpu")
-VECTOR = SensorSpec("vector", (5,))
-GRID = SensorSpec("grid", (3, 4))
-CAMERA = SensorSpec("camera", (3, 36, 50))
-ENTITIES = SensorSpec("entities", (20, 23), entities=True)
-GOAL = SensorSpec("goal", (2,), goal=True)
+VECTOR = Sensor("vector", (5,))
+GRID = Sensor("grid", (3, 4))
+CAMERA = Sensor("camera", (3, 36, 50))
+ENTITIES = Sensor("entities", (20, 23), entities=True)
+GOAL = Sensor("goal", (2,), goal=True)
 MEMORY = {"memory": {"memory_size": 8, "sequence_length": 4}}
 
 

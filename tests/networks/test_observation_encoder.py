@@ -8,7 +8,7 @@ from torch.testing import assert_close
 from dojo_trainers.errors import DojoError
 from dojo_trainers.networks.settings import NetworkSettings, VisualEncoderType
 from dojo_trainers.networks.visual import VisualEncoder
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from tests.networks.actors import CAMERA, GOAL, VECTOR, new_actor, new_learner, random_experience
 from tests.training import TRAINERS
 
@@ -17,7 +17,7 @@ SPEC = BehaviorSpec((CAMERA, VECTOR), branches=(3,))
 
 def encoder_of(kind, *shape):
     torch.manual_seed(0)
-    return VisualEncoder(SensorSpec("camera", shape), NetworkSettings(vis_encode_type=kind, hidden_units=32))
+    return VisualEncoder(Sensor("camera", shape), NetworkSettings(vis_encode_type=kind, hidden_units=32))
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_the_smallest_picture_fits_and_a_smaller_one_is_refused_with_a_way_out(k
 
 
 def test_the_nature_network_has_the_size_of_the_paper():
-    spec = BehaviorSpec((SensorSpec("screen", (4, 84, 84)),), branches=(18,))
+    spec = BehaviorSpec((Sensor("screen", (4, 84, 84)),), branches=(18,))
     network = {"vis_encode_type": "nature_cnn", "hidden_units": 512, "num_layers": 0}
     learner = new_learner("dqn", spec, network=network, buffer_size=128)
     convolutions = (4 * 8 * 8 + 1) * 32 + (32 * 4 * 4 + 1) * 64 + (64 * 3 * 3 + 1) * 64

@@ -5,16 +5,14 @@ import torch
 
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.networks.visual import VisualEncoder
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 
 
 @pytest.mark.parametrize("kind", ["simple", "nature_cnn", "match3"])
 @pytest.mark.parametrize("shape", [(4, 36, 40), (3, 37, 42)])
 def test_bfloat16_encodes_as_float32_does(kind, shape):
     torch.manual_seed(0)
-    encoder = VisualEncoder(
-        SensorSpec("Screen", shape), NetworkSettings(vis_encode_type=kind, hidden_units=8)
-    )
+    encoder = VisualEncoder(Sensor("Screen", shape), NetworkSettings(vis_encode_type=kind, hidden_units=8))
     pictures = torch.randint(256, (3, *shape), dtype=torch.uint8)
     exact = encoder(pictures)
     encoder.learn_in_bfloat16 = True

@@ -11,10 +11,10 @@ from mlagents_envs import base_env
 
 from dojo_trainers.rewards import SIGNALS
 from dojo_trainers.rewards.settings import RewardSignals
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage.transitions import Transitions
 
-SPEC = BehaviorSpec((SensorSpec("vector", (5,)),), 2, (3, 2))
+SPEC = BehaviorSpec((Sensor("vector", (5,)),), 2, (3, 2))
 STOCK_SPEC = base_env.BehaviorSpec(
     [
         base_env.ObservationSpec(

@@ -6,7 +6,6 @@ import torch
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.training import opponents
 from dojo_bridge.training.opponents import Opponents
-from dojo_bridge.wire.specs import behavior_spec
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
 from dojo_trainers.networks.actor import Actor, ActorConfig
@@ -20,7 +19,7 @@ CPU = torch.device("cpu")
 
 def new_actor():
     network = NetworkSettings(hidden_units=8, num_layers=1, memory={"memory_size": 8})
-    return Actor(ActorConfig(spec=behavior_spec(SPEC), network=network, head="clipped_policy"))
+    return Actor(ActorConfig(spec=SPEC, network=network, head="clipped_policy"))
 
 
 def tick(team, deciding, ended=()):

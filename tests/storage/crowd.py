@@ -7,10 +7,10 @@ import numpy as np
 from dojo_trainers.experience import Ending, Rows
 from dojo_trainers.run.recorder import Recorder
 from dojo_trainers.run.slots import AgentSlots
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage.pictures import compact
 
-NUMBER = SensorSpec("number", (1,))
+NUMBER = Sensor("number", (1,))
 SPEC = BehaviorSpec((NUMBER,), continuous_size=1, branches=(3,))
 MEMORY_SIZE = 2
 

@@ -4,14 +4,14 @@ import numpy as np
 import torch
 
 from dojo_trainers.networks.normaliser import Normaliser
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 from dojo_trainers.storage.replay import Replay
 from dojo_trainers.storage.sampler import ReplaySampler
 from tests.storage.crowd import MEMORY_SIZE, NUMBER, SPEC
 
 GAMMA = 0.5
 DEPTH = 4
-STACK = SensorSpec(f"StackingSensor_size{DEPTH}_camera", (DEPTH, 2, 3))
+STACK = Sensor(f"StackingSensor_size{DEPTH}_camera", (DEPTH, 2, 3))
 
 
 def new_replay(capacity, camera=None, sequence_length=None, prioritised=False):

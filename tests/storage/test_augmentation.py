@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage.augmentation import shift_reach, shifted
 from tests.networks.actors import CAMERA, VECTOR, new_learner, random_experience
 
@@ -13,7 +13,7 @@ from tests.networks.actors import CAMERA, VECTOR, new_learner, random_experience
     ("shape", "pixels"), [((4, 84, 84), 4), ((3, 48, 64), 2), ((4, 10, 10), 0), ((84, 84), 0), ((400,), 0)]
 )
 def test_a_twentieth_spares_grids_and_vectors(shape, pixels):
-    assert shift_reach(SensorSpec("sensor", shape), 0.05) == pixels
+    assert shift_reach(Sensor("sensor", shape), 0.05) == pixels
 
 
 def test_every_shift_comes_up_with_all_channels_together_and_repeated_edges():

@@ -16,7 +16,7 @@ from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Ending, Experience, Rows
 from dojo_trainers.run.start import Launch, build_learner
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage import budget
 from dojo_trainers.storage.replay import Replay
 from dojo_trainers.storage.replay_file import load_replay, save_replay
@@ -25,8 +25,8 @@ from tests.storage.replays import STACK, Camera, add, batches, new_replay
 from tests.tasks import Mixed
 from tests.training import play, quick_entry, start
 
-ATARI = SensorSpec(STACK.name, (4, 84, 84))
-COLOUR = SensorSpec("camera", (3, 84, 84))
+ATARI = Sensor(STACK.name, (4, 84, 84))
+COLOUR = Sensor("camera", (3, 84, 84))
 
 
 @contextmanager
@@ -67,10 +67,10 @@ def test_a_step_of_pixels_takes_no_more_than_promised_and_what_is_stated(sensor,
 @pytest.mark.parametrize(
     ("trainer_type", "sensor", "buffer_size", "need"),
     [
-        ("dqn", SensorSpec("small", (3, 24, 24)), 3_000_000, "5.3"),
-        ("fast_sac", SensorSpec("wide", (5000,)), 1_000_000, "20.0"),
-        ("fast_ppo", SensorSpec("camera", (3, 300, 300)), 10_240, "5.5"),
-        ("reinforce", SensorSpec("camera", (3, 300, 300)), 10_240, "5.5"),
+        ("dqn", Sensor("small", (3, 24, 24)), 3_000_000, "5.3"),
+        ("fast_sac", Sensor("wide", (5000,)), 1_000_000, "20.0"),
+        ("fast_ppo", Sensor("camera", (3, 300, 300)), 10_240, "5.5"),
+        ("reinforce", Sensor("camera", (3, 300, 300)), 10_240, "5.5"),
     ],
 )
 def test_a_buffer_that_cannot_fit_is_refused_at_the_start(trainer_type, sensor, buffer_size, need):
@@ -153,7 +153,7 @@ def test_memory_is_flat_once_the_replay_is_full():
 
 
 def test_saving_and_loading_need_no_second_copy(tmp_path):
-    sensor = SensorSpec(STACK.name, (4, 64, 64))
+    sensor = Sensor(STACK.name, (4, 64, 64))
     saved, loaded = new_replay(400, sensor), new_replay(400, sensor)
     for experience in Crowd(0, camera=Camera(0, "cleared", sensor.shape)).experiences(25):
         add(saved, experience)

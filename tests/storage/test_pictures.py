@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from dojo_sims.catalog import make_game
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 from dojo_trainers.storage.compressed import CompressedImages
 from dojo_trainers.storage.pictures import compact, concatenate, expand
 from tests.storage.crowd import Crowd, numbers_in
 from tests.storage.replays import DEPTH, STACK, Camera, add, batches, new_replay
 
 HALF_A_BYTE_STEP = 0.5 / 255
-SINGLE = SensorSpec("camera", STACK.shape)
-COLOUR_STACK = SensorSpec(STACK.name, (3 * DEPTH, 2, 3))
+SINGLE = Sensor("camera", STACK.shape)
+COLOUR_STACK = Sensor(STACK.name, (3 * DEPTH, 2, 3))
 
 
 def check_samples(replay, crowd, tolerance, n_step=1):

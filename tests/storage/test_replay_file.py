@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from dojo_trainers.errors import DojoError
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 from dojo_trainers.storage.replay_file import load_replay, save_replay
 from tests.storage.crowd import Crowd, numbers_in
 from tests.storage.replays import STACK, Camera, add, batches, new_replay
@@ -114,7 +114,7 @@ def test_a_stored_file_of_each_version_loads_whole(version, compressed):
 
 @pytest.mark.parametrize("compressed", [True], indirect=True)
 def test_a_stored_file_of_version_3_loads_whole_with_each_way_of_compressing(compressed):
-    replay = new_replay(6, SensorSpec("camera", (3, 16, 16)))
+    replay = new_replay(6, Sensor("camera", (3, 16, 16)))
     load_replay(replay, STORED / "replay_version_3.bin")
     assert np.array_equal(replay.stores[1].read(np.arange(3)), stored_images())
     assert replay.rewards[:3].tolist() == [1, 2, 3]

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage.rollout import Rollout
 from tests.networks.actors import CPU, MEMORY, VECTOR, new_actor, random_experience
 
 
-@pytest.mark.parametrize("sensor", [VECTOR, SensorSpec("screen", (1, 20, 20))], ids=["vector", "image"])
+@pytest.mark.parametrize("sensor", [VECTOR, Sensor("screen", (1, 20, 20))], ids=["vector", "image"])
 @pytest.mark.parametrize("size", [3, 7, 100])
 def test_each_step_comes_once_with_its_memory_and_a_gradient_to_the_start_of_its_sequence(sensor, size):
     actor = new_actor("fast_ppo", BehaviorSpec((sensor,), 2), network=MEMORY)

@@ -24,7 +24,7 @@ from dojo_bridge.sweep.search import Search
 from dojo_sims.catalog import make_game
 from dojo_trainers.networks.embedding import EmbeddingEncoder
 from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 from tests.report.results import Page
 from tests.runs.commands import DIRECT, LEARN, Project
 
@@ -142,7 +142,7 @@ def test_the_best_model_keeps_its_own_lesson_when_the_run_goes_on(results, capsy
 
 def test_an_encoder_gives_the_numbers_that_it_gave(results):
     encoder = EmbeddingEncoder((1, 4, 4))
-    encoder.load(results / "encoder.pt", SensorSpec("Eye", (1, 4, 4)))
+    encoder.load(results / "encoder.pt", Sensor("Eye", (1, 4, 4)))
     embedding = encoder(torch.arange(16.0).reshape(1, 1, 4, 4) / 16)[0, :4]
     assert embedding.tolist() == pytest.approx([-1.185704, -0.174482, -0.125538, -0.951512], abs=1e-4)
 

@@ -13,7 +13,7 @@ import torch
 from torch import nn
 
 from dojo_trainers import tape
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.tape import formulas, repeated, taped, taped_by_rows
 from dojo_trainers.tape.machine_code import MachineCode
 from dojo_trainers.tape.picks import Picks
@@ -34,8 +34,8 @@ from tests.networks.actors import (
 NETWORKS = {
     "vector": ((VECTOR,), {"network": {"normalize": True}, "max_grad_norm": 0.1}),
     "other sensors": ((ENTITIES, GOAL, VECTOR), {"layer_norm": True, "activation": "gelu"}),
-    "camera": ((CAMERA, SensorSpec("screen", (4, 20, 20))), {"bfloat16": False}),
-    "bfloat16": ((SensorSpec("screen", (4, 20, 20)),), {"bfloat16": True}),
+    "camera": ((CAMERA, Sensor("screen", (4, 20, 20))), {"bfloat16": False}),
+    "bfloat16": ((Sensor("screen", (4, 20, 20)),), {"bfloat16": True}),
     "memory": ((VECTOR,), {"network": MEMORY}),
     "own encoder": ((VECTOR,), {"custom_encoders": {"vector": "tests.networks.encoders:WithSpareParts"}}),
 }

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import torch
 
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 
 FOLDER = Path(__file__).parent / "stock_1.1.0"
-RAYS, VECTOR = SensorSpec("Rays", (6,)), SensorSpec("VectorSensor_size3", (3,))
-GOAL = SensorSpec("Wish", (2,), goal=True)
+RAYS, VECTOR = Sensor("Rays", (6,)), Sensor("VectorSensor_size3", (3,))
+GOAL = Sensor("Wish", (2,), goal=True)
 MEMORY = {"memory": {"memory_size": 8, "sequence_length": 4}}
 
 
@@ -30,11 +30,11 @@ class Case(NamedTuple):
 
 
 def camera(kind, *shape):
-    return Case("ppo", BehaviorSpec((SensorSpec("Eye", shape), VECTOR), 2), {"vis_encode_type": kind})
+    return Case("ppo", BehaviorSpec((Sensor("Eye", shape), VECTOR), 2), {"vis_encode_type": kind})
 
 
 def buffers(*others):
-    lists = SensorSpec("A", (3, 4), entities=True), SensorSpec("B", (2, 5), entities=True)
+    lists = Sensor("A", (3, 4), entities=True), Sensor("B", (2, 5), entities=True)
     return Case("ppo", BehaviorSpec((*lists, *others), 2), {"goal_conditioning_type": "none"})
 
 

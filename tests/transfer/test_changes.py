@@ -15,15 +15,15 @@ from dojo_trainers.networks.actor import Inputs
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.initialising import with_inherited_layers
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from tests.networks.actors import MEMORY, new_learner, random_experience, random_observations
 from tests.training import quick_entry
 from tests.transfer.starting import normalised, started
 
-RAYS, VECTOR = SensorSpec("Rays", (4,)), SensorSpec("VectorSensor_size3", (3,))
-STACK = SensorSpec("StackingSensor_size2_Speed_size2", (4,))
-EYE, GOAL = SensorSpec("Eye", (1, 20, 20)), SensorSpec("Wish", (2,), goal=True)
-CROWD = SensorSpec("Crowd", (3, 2), entities=True)
+RAYS, VECTOR = Sensor("Rays", (4,)), Sensor("VectorSensor_size3", (3,))
+STACK = Sensor("StackingSensor_size2_Speed_size2", (4,))
+EYE, GOAL = Sensor("Eye", (1, 20, 20)), Sensor("Wish", (2,), goal=True)
+CROWD = Sensor("Crowd", (3, 2), entities=True)
 OLD = BehaviorSpec((RAYS, VECTOR), 1, (3,))
 
 
@@ -58,7 +58,7 @@ def values(learner, seen):
 
 
 def rays(size, frames=1, name="RayPerceptionSensor"):
-    return SensorSpec(f"StackingSensor_size{frames}_{name}" if frames > 1 else name, (frames * size,))
+    return Sensor(f"StackingSensor_size{frames}_{name}" if frames > 1 else name, (frames * size,))
 
 
 def without_second_tag(seen):
@@ -69,15 +69,15 @@ def without_second_tag(seen):
 # The old sensors, the new ones, and the old observations from the new.
 SENSOR_CHANGES = {
     "renamed and so reordered": ((RAYS, VECTOR), (VECTOR, replace(RAYS, name="Z")), lambda a, b: [b, a]),
-    "longer": ((RAYS, VECTOR), (RAYS, SensorSpec("VectorSensor_size4", (4,))), lambda a, b: [a, b[:, :3]]),
+    "longer": ((RAYS, VECTOR), (RAYS, Sensor("VectorSensor_size4", (4,))), lambda a, b: [a, b[:, :3]]),
     "longer and deeper stack": (
         (STACK,),
-        (SensorSpec("StackingSensor_size3_Speed_size3", (9,)),),
+        (Sensor("StackingSensor_size3_Speed_size3", (9,)),),
         lambda stack: [stack[:, [3, 4, 6, 7]]],
     ),
     "newly stacked": (
         (VECTOR,),
-        (SensorSpec("StackingSensor_size2_VectorSensor_size3", (6,)),),
+        (Sensor("StackingSensor_size2_VectorSensor_size3", (6,)),),
         lambda stack: [stack[:, 3:]],
     ),
     "a tag added": ((rays(21),), (rays(28),), lambda seen: [without_second_tag(seen)]),
@@ -220,7 +220,7 @@ def test_another_trainer_takes_the_same_kind_of_policy(tmp_path, first, second, 
 def test_the_log_lists_what_is_kept_new_and_lost(tmp_path, caplog):
     caplog.set_level(logging.INFO)
     _, path = trained(tmp_path, "fast_ppo", replace(OLD, continuous_size=3))
-    sensors = EYE, replace(RAYS, name="Whiskers"), SensorSpec("VectorSensor_size5", (5,))
+    sensors = EYE, replace(RAYS, name="Whiskers"), Sensor("VectorSensor_size5", (5,))
     started(path, "fast_ppo", BehaviorSpec(sensors, 1, (4,)))
     assert caplog.messages[-4:] == [
         "Kept: sensor 'Whiskers' (4), which was 'Rays' (4); sensor 'VectorSensor_size5' (5), which was "
@@ -235,7 +235,7 @@ def test_the_log_lists_what_is_kept_new_and_lost(tmp_path, caplog):
 def test_the_new_values_of_a_vector_are_normalised_at_once_also_after_a_resume(tmp_path):
     network, longer = (
         {"normalize": True},
-        replace(OLD, sensors=(RAYS, SensorSpec("VectorSensor_size4", (4,)))),
+        replace(OLD, sensors=(RAYS, Sensor("VectorSensor_size4", (4,)))),
     )
     old, path = trained(tmp_path, "fast_ppo", OLD, network=network)
     resumed = new_learner("fast_ppo", longer, network=network)

@@ -11,7 +11,7 @@ from dojo_bridge.model_check.model import Model
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export.model import export_model
 from dojo_trainers.networks.actor import Inputs
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from tests.networks.actors import random_experience, random_masks, random_observations
 from tests.transfer.starting import normalised, started
 from tests.transfer.stock_runs import CASES, FOLDER, RAYS, STORED, VECTOR, write_run
@@ -104,7 +104,7 @@ def test_the_agent_may_have_new_actions_and_another_trainer():
         ("ppo", {"trainer_type": "fast_sac"}, "Use trainer_type: fast_ppo"),
         ("ppo", {"spec": BehaviorSpec((VECTOR, RAYS), 2)}, "sensor 0: 6 values, sensor 1: 3 values"),
         ("poca", {"spec": BehaviorSpec((RAYS,), 1)}, "has 9 inputs, which the sensors 'Rays'"),
-        ("grid", {"spec": BehaviorSpec((SensorSpec("Eye", (2, 4, 4)), VECTOR), 2)}, "do not fit the network"),
+        ("grid", {"spec": BehaviorSpec((Sensor("Eye", (2, 4, 4)), VECTOR), 2)}, "do not fit the network"),
     ],
 )
 def test_a_misfit_is_named(name, changes, words):

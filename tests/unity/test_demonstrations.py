@@ -46,7 +46,7 @@ def test_each_observation_is_paired_with_the_action_taken_from_it_and_the_reward
     demo = read_demo(recording)
     experience, steps = demo.experience, demo.experience.step_rows
     rows, ticks = experience.rows.take(steps), experience.rows.observations[0][:, 0]
-    assert (demo.behavior, demo.damage) == ("Recorded", "")
+    assert (demo.spec.behavior, demo.damage) == ("Recorded", "")
     assert len(steps) > 25
     assert experience.endings[:4].tolist() == [Ending.TIME_LIMIT, Ending.TERMINAL] * 2
     np.testing.assert_array_equal(rows.continuous[:, 0], (ticks[steps] + 1) / 16)

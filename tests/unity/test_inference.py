@@ -13,7 +13,7 @@ from dojo_bridge.model_check.inspector import inspect_model
 from dojo_bridge.model_check.model import as_floats
 from dojo_trainers.export.model import export_model
 from dojo_trainers.networks.settings import Activation, VisualEncoderType
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from tests.export.test_export import ACTIONS, FEATURES, PAIRS
 from tests.export.test_importer import IMAGE
 from tests.networks.actors import CAMERA, VECTOR, new_actor, random_masks, random_observations
@@ -21,7 +21,7 @@ from tests.unity.trials import Trial, run_trials
 
 SAMPLES = 4000
 # These two convolve at every pixel, which is slow without Burst.
-SMALL_IMAGES = {"match3": SensorSpec("camera", (3, 6, 7)), "resnet": SensorSpec("camera", (3, 16, 24))}
+SMALL_IMAGES = {"match3": Sensor("camera", (3, 6, 7)), "resnet": Sensor("camera", (3, 16, 24))}
 
 
 def hybrid(*sensors):
@@ -107,7 +107,7 @@ def drop_the_version(graph):
 # What ML-Agents says, and how to earn it.
 FAULTS = {
     "version_number": lambda trial: with_graph(trial, drop_the_version),
-    "Observation": lambda trial: with_spec(trial, sensors=(SensorSpec("vector", (6,)),)),
+    "Observation": lambda trial: with_spec(trial, sensors=(Sensor("vector", (6,)),)),
     "Continuous Action Size": lambda trial: with_spec(trial, continuous_size=2),
     "Discrete Actions": lambda trial: with_spec(trial, branches=(3, 2)),
 }

@@ -10,10 +10,11 @@ from dojo_bridge.wire import messages
 from dojo_bridge.wire.actions import ActionCodec
 from dojo_bridge.wire.info_reader import parse_infos
 from dojo_bridge.wire.info_writer import InfoWriter
-from dojo_bridge.wire.specs import describe_behavior, describe_sensor, read_key, read_spec
+from dojo_bridge.wire.specs import describe_behavior, describe_sensor, read_key
 from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec, Sensor, Tick
 from dojo_trainers.errors import DojoError
+from dojo_trainers.protocol.descriptions import read_behavior
 from dojo_trainers.protocol.protos import AgentActionList, AgentInfoList
 from tests.wire.games import Medley
 from tests.wire.harness import assert_same
@@ -77,7 +78,7 @@ def test_pictures_and_their_descriptions_survive_the_wire():
     tick, spec = Medley(3, seed=0).reset(), Medley.spec
     data = InfoWriter(spec).write(tick)
     infos = parse_infos(data)
-    assert read_spec("Medley", describe_behavior("Medley?team=0", spec), infos[0].observations) == spec
+    assert read_behavior("Medley", describe_behavior("Medley?team=0", spec), infos[0].observations) == spec
     assert_same(reader_of(spec).read(data), tick)
 
 

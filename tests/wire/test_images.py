@@ -10,7 +10,7 @@ from dojo_trainers.config.sections import EngineSettings
 from dojo_trainers.diagnosis.cameras import BlankCameraCheck
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol.descriptions import looks_scrambled
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 from tests.runs.commands import DIRECT, LEARN, Project
 from tests.wire.games import Scrambled, Unlit
 from tests.wire.harness import Recorder, launched
@@ -53,7 +53,7 @@ def test_games_that_draw_for_themselves_need_no_graphics(tmp_path):
     ],
 )
 def test_a_sensor_of_another_name_has_time_to_show_something(name, channels, shows_at, refused_at):
-    check = BlankCameraCheck("Cube", [SensorSpec(name, (channels, 2, 2))], "--no-graphics")
+    check = BlankCameraCheck("Cube", [Sensor(name, (channels, 2, 2))], "--no-graphics")
 
     def first_refusal():
         for report in range(1, 600):

@@ -9,7 +9,6 @@ from dojo_bridge.wire.specs import describe_sensor
 from dojo_sims.game import Sensor
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol.png import channel_mapping, read_picture, write_pictures
-from dojo_trainers.spec import SensorSpec
 from tests.wire.games import pngs
 
 
@@ -29,7 +28,7 @@ def test_channels_go_where_the_mapping_says_and_shared_ones_are_averaged():
 @pytest.mark.parametrize("empty_frames", range(4))
 def test_a_stack_is_read_when_each_empty_frame_is_one_image_only(channels, empty_frames):
     sensor = Sensor("StackingSensor_size4_Grid", (4 * channels, 5, 7), picture=True)
-    mapping, images = channel_mapping(SensorSpec(sensor.name, sensor.shape)), -(-channels // 3)
+    mapping, images = channel_mapping(Sensor(sensor.name, sensor.shape)), -(-channels // 3)
     [black] = write_pictures(np.zeros((1, 3, 5, 7), np.uint8), [0, 1, 2])
     seen = pngs(images * (4 - empty_frames))
     picture = np.full(sensor.shape, 9, np.uint8)

@@ -8,6 +8,10 @@ class DojoError(Exception):
     """Names the cause and, where there is one, the way out."""
 
 
+class GameError(DojoError):
+    """A game in Python cannot be made or played as asked."""
+
+
 class DivergedError(DojoError):
     """Learning produced numbers that must not be saved."""
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import prod
 
 from dojo_trainers.errors import DojoError
@@ -10,11 +10,15 @@ from dojo_trainers.text import printable
 
 
 @dataclass(frozen=True)
-class SensorSpec:
+class Sensor:
+    """A picture is observed as uint8 [channels, height, width], any other sensor as float32."""
+
     name: str
     shape: tuple[int, ...]
+    picture: bool = False
     entities: bool = False  # a buffer sensor: rows in any order, the unused ones all zero
     goal: bool = False
+    feature_names: tuple[str, ...] = field(default=(), compare=False, repr=False)  # Unity sends none
 
     @property
     def size(self) -> int:
@@ -37,7 +41,7 @@ class SensorSpec:
 
 @dataclass(frozen=True)
 class BehaviorSpec:
-    sensors: tuple[SensorSpec, ...]
+    sensors: tuple[Sensor, ...]  # sorted by name, as Unity sends them
     continuous_size: int = 0
     branches: tuple[int, ...] = ()
 
@@ -64,7 +68,17 @@ class BehaviorSpec:
         return discrete if self.branches else continuous
 
 
-def match_sensors(old: Sequence[SensorSpec], new: Sequence[SensorSpec]) -> list[int | None]:
+@dataclass(frozen=True)
+class _Named:
+    behavior: str
+
+
+@dataclass(frozen=True)
+class GameSpec(BehaviorSpec, _Named):
+    """A behavior's spec as a scene declares it, with the behavior's name as its first field."""
+
+
+def match_sensors(old: Sequence[Sensor], new: Sequence[Sensor]) -> list[int | None]:
     """For each new sensor its place among the old: by name, or else the next free one of its shape.
 
     Unity writes a vector's size and a stack's depth into the name, so those may differ.

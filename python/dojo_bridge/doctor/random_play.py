@@ -7,7 +7,6 @@ import numpy as np
 
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.evaluation.policies import RandomPolicy
-from dojo_bridge.wire.specs import behavior_spec
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec, Tick
 from dojo_trainers.diagnosis.scene import ENDLESS_EPISODE, ENOUGH_STEPS, FEWEST_EPISODES
 from dojo_trainers.diagnosis.survey import Spread, Survey
@@ -20,7 +19,7 @@ _PAUSE_SECONDS = 2.0
 class PlayedBehavior:
     def __init__(self, spec: GameSpec) -> None:
         self.spec = spec
-        self.survey = Survey(behavior_spec(spec))
+        self.survey = Survey(spec)
         self.survey.spec.require_actions(f"The behavior '{spec.behavior}'")
         self.teams: set[int] = set()
         self.most_agents = 0  # at once
@@ -117,6 +116,6 @@ class RandomPlay:
                 self.behaviors[spec.behavior] = PlayedBehavior(spec)
             behavior = self.behaviors[spec.behavior]
             if spec is not behavior.spec:
-                behavior.survey.spec.require_same(behavior_spec(spec), spec.behavior)
+                behavior.survey.spec.require_same(spec, spec.behavior)
             behavior.add(team, tick)
         return [self._policy.act(spec, tick.deciding, np.empty(0, bool)) for spec, _, tick in message.ticks]

@@ -19,7 +19,6 @@ from dojo_bridge.envs.pending import PendingCommands
 from dojo_bridge.envs.server import Server, is_connected
 from dojo_bridge.wire import messages
 from dojo_bridge.wire.side_channels import ChannelReader, as_int32
-from dojo_bridge.wire.specs import behavior_spec
 from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.game import Decisions, GameSpec
 from dojo_trainers.diagnosis.cameras import BlankCameraCheck
@@ -174,7 +173,7 @@ class PlayerConnection:
 
     def _check_cameras(self, spec: GameSpec, deciding: Decisions, flag: str) -> None:
         if spec.behavior not in self._cameras:
-            self._cameras[spec.behavior] = BlankCameraCheck(spec.behavior, behavior_spec(spec).sensors, flag)
+            self._cameras[spec.behavior] = BlankCameraCheck(spec.behavior, spec.sensors, flag)
         self._cameras[spec.behavior].check(deciding.observations)
 
     def _turn_away(self) -> bytes:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from dojo_bridge.wire.actions import ActionCodec
 from dojo_bridge.wire.info_reader import InfoReader, parse_infos
 from dojo_bridge.wire.messages import API_VERSION, Report
-from dojo_bridge.wire.specs import outline, read_key, read_spec, two_kinds
+from dojo_bridge.wire.specs import outline, read_key, two_kinds
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Actions, GameSpec
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export.importer import barracuda_warning
 from dojo_trainers.protocol import protos
-from dojo_trainers.protocol.descriptions import sends_channels_last
+from dojo_trainers.protocol.descriptions import read_behavior, sends_channels_last
 from dojo_trainers.text import printable
 
 log = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ class Decoder:
         if key not in self._declared:
             raise DojoError(f"it holds agents of {printable(name)}, whose actions were never declared")
         observations = parse_infos(data)[0].observations
-        spec = read_spec(name, self._declared[key], observations)
+        spec = read_behavior(name, self._declared[key], observations)
         known = self._known_specs.setdefault(name, spec)
         if known != spec:
             fault = two_kinds(name, _outline(known), f"another has {_outline(spec)}")

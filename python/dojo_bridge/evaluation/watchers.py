@@ -12,7 +12,6 @@ from dojo_sims.catalog import find_board
 from dojo_sims.game import Game, GameError
 from dojo_trainers.errors import DojoError
 from dojo_trainers.files import replacing
-from dojo_trainers.spec import SensorSpec
 
 MOST_FRAMES = 1000
 SMALLEST_WIDTH = 160  # narrower pictures are enlarged
@@ -32,7 +31,7 @@ def draw(moment: Moment, game: Game | None) -> np.ndarray | None:
             pass
     for sensor, observation in zip(moment.spec.sensors, moment.observations, strict=True):
         if observation.ndim == 3:
-            channels = len(observation) // SensorSpec(sensor.name, sensor.shape).stack_depth
+            channels = len(observation) // sensor.stack_depth
             newest = observation[-3:] if channels == 3 else observation[-1:].repeat(3, axis=0)
             return (as_floats(newest).clip(0, 1) * 255).round().astype(np.uint8).transpose(1, 2, 0)
     return None

@@ -16,7 +16,7 @@ def describe_demo(demo: Demonstration) -> list[str]:
     ended = experience.endings != Ending.OPEN
     play = f"{len(steps):,} decisions in {len(ended):,} episode{'s' * (len(ended) > 1)}"
     lines = [
-        f"  behavior {demo.behavior}",
+        f"  behavior {demo.spec.behavior}",
         f"  play     {play}" + (f", {np.sum(~ended)} of them unfinished" if not ended.all() else ""),
     ]
     if ended.any():

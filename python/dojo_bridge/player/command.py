@@ -10,7 +10,6 @@ from typing import NoReturn
 from dojo_bridge.player.client import Connection, TrainerLeftError, play
 from dojo_bridge.player.local_games import LocalGames, make_games
 from dojo_bridge.wire.messages import EDITOR_PORT
-from dojo_sims.game import GameError
 from dojo_trainers.errors import DojoError
 
 log = logging.getLogger("dojo_bridge.player.command")
@@ -35,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         log.info("Stopped.")
     except TrainerLeftError as farewell:
         log.info("%s", farewell)
-    except (DojoError, GameError) as error:
+    except DojoError as error:
         log.error("error: %s", error)
         return 1
     except Exception:

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from dojo_bridge.pretraining.examples import Examples
-from dojo_bridge.wire.specs import game_spec
 from dojo_trainers.demos.loading import find_demos, warn_of_damage
 from dojo_trainers.demos.reading import read_demo
 from dojo_trainers.errors import DojoError
@@ -18,10 +17,9 @@ def read_demos(paths: Sequence[Path], examples: Examples) -> None:
         demo = read_demo(file)
         warn_of_damage(file, demo)
         experience, batches = demo.experience, demo.experience.rows.observations
-        spec = game_spec(demo.behavior, demo.spec, [batch.dtype == np.uint8 for batch in batches])
         try:
             for row, episode in enumerate(np.repeat(experience.episodes, experience.lengths + 1).tolist()):
-                examples.add(spec, (file, episode), [batch[row] for batch in batches])
+                examples.add(demo.spec, (file, episode), [batch[row] for batch in batches])
                 if examples.full:
                     return
         except DojoError as error:

@@ -9,7 +9,6 @@ from dojo_bridge.pretraining.held_out import Split, hold_out
 from dojo_sims.game import GameSpec, Sensor
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.networks.embedding import SMALLEST_SIDE
-from dojo_trainers.spec import SensorSpec
 from dojo_trainers.storage.budget import available_bytes
 
 
@@ -88,4 +87,4 @@ def _find(spec: GameSpec, flag: str, name: str | None, rank: int) -> int:
 
 
 def _list(sensors: Sequence[Sensor]) -> str:
-    return ", ".join(str(SensorSpec(sensor.name, sensor.shape)) for sensor in sensors)
+    return ", ".join(map(str, sensors))

@@ -8,7 +8,6 @@ from typing import Protocol
 
 from dojo_bridge.training.self_play import SelfPlay
 from dojo_bridge.wire.side_channels import Stats
-from dojo_bridge.wire.specs import behavior_spec
 from dojo_sims.game import GameSpec
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.algorithms.lookup import find_learner
@@ -65,13 +64,13 @@ class BaseDriver:
         """Starts the behavior's run, or checks that a further team or player fits it."""
         name = spec.behavior
         if (run := self._by_name.get(name)) is not None:
-            run.require_spec(behavior_spec(spec))
+            run.require_spec(spec)
             return run
         settings = self._config.behavior(name, beside=self._by_name)
         uses_groups = find_learner(settings.trainer_type).uses_groups
         check_measures(self._config.environment_parameters, name, settings.self_play is not None, uses_groups)
         logger = Logger(name, settings, self._outputs)
-        run = Run(name, behavior_spec(spec), settings, self._launch, self._folder, logger, self._curricula)
+        run = Run(name, spec, settings, self._launch, self._folder, logger, self._curricula)
         self._by_name[name] = run
         self.runs.append(run)
         if settings.self_play is not None and run.training:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dojo_bridge.wire.specs import behavior_spec as behavior_spec  # release 0.1.0 had it here
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec
 from dojo_trainers.experience import NO_GROUP, Rows, membership
 from dojo_trainers.run.acting import Acted, act, preprocess

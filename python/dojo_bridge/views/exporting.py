@@ -7,7 +7,6 @@ from torch import Tensor, nn
 
 from dojo_bridge.training.random_stream import between_turns
 from dojo_bridge.views.view import View
-from dojo_bridge.wire.specs import behavior_spec
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export.policy import export_policy
 
@@ -30,7 +29,7 @@ def policy_model(policy: nn.Module, env: Any, behavior: str | None) -> bytes:
     if sb3 is not None and isinstance(policy, sb3.BasePolicy):
         policy = _BestAction(policy)
     with between_turns():
-        return export_policy(policy, behavior_spec(spec), [sensor.picture for sensor in spec.sensors])
+        return export_policy(policy, spec)
 
 
 class _BestAction(nn.Module):

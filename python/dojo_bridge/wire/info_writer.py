@@ -11,7 +11,6 @@ from dojo_bridge.wire.specs import describe_sensor
 from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
 from dojo_trainers.protocol.png import channel_mapping, write_pictures
 from dojo_trainers.protocol.protobuf import block, block_head, varint
-from dojo_trainers.spec import SensorSpec
 
 Column = Iterable[bytes]  # one piece of each agent's info
 
@@ -77,7 +76,7 @@ def _float_columns(sensor: Sensor) -> Callable[[np.ndarray], list[Column]]:
 
 def _picture_columns(sensor: Sensor) -> Callable[[np.ndarray], list[Column]]:
     before, after = layout.split_description(describe_sensor(sensor))
-    mapping = channel_mapping(SensorSpec(sensor.name, sensor.shape))
+    mapping = channel_mapping(sensor)
     return lambda pictures: [
         [
             block(layout.OBSERVATION, before + block(layout.COMPRESSED_DATA, images) + after)

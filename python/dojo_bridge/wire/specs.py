@@ -6,19 +6,11 @@ from math import prod
 from dojo_sims.game import GameSpec, Sensor
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol import protos
-from dojo_trainers.protocol.descriptions import CHANNELS_FIRST, ENTITIES, PLAIN, is_picture, read_behavior
+from dojo_trainers.protocol.descriptions import CHANNELS_FIRST, ENTITIES, PLAIN
 from dojo_trainers.protocol.png import channel_mapping
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
 from dojo_trainers.text import printable
 
 _CAMERA_MAPPINGS = ([0, 0, 0], [0, 1, 2])  # grey and colour, which go without saying
-
-
-def behavior_spec(spec: GameSpec) -> BehaviorSpec:
-    sensors = tuple(
-        SensorSpec(sensor.name, sensor.shape, sensor.entities, sensor.goal) for sensor in spec.sensors
-    )
-    return BehaviorSpec(sensors, spec.continuous_size, spec.branches)
 
 
 def write_key(behavior: str, team: int) -> str:
@@ -53,25 +45,9 @@ def describe_sensor(sensor: Sensor) -> protos.Observation:
         description.dimension_properties.extend(CHANNELS_FIRST if rank == 3 else [PLAIN] * rank)
     if sensor.picture:
         description.compression_type = protos.PNG
-        if (mapping := channel_mapping(SensorSpec(sensor.name, sensor.shape))) not in _CAMERA_MAPPINGS:
+        if (mapping := channel_mapping(sensor)) not in _CAMERA_MAPPINGS:
             description.compressed_channel_mapping.extend(mapping)
     return description
-
-
-def read_spec(
-    behavior: str, parameters: protos.BrainParameters, observations: Sequence[protos.Observation]
-) -> GameSpec:
-    spec = read_behavior(behavior, parameters, observations)
-    return game_spec(behavior, spec, [is_picture(observation) for observation in observations])
-
-
-def game_spec(behavior: str, spec: BehaviorSpec, pictures: Sequence[bool]) -> GameSpec:
-    """`pictures` says for each sensor whether it sends PNGs."""
-    sensors = tuple(
-        Sensor(sensor.name, sensor.shape, picture, sensor.entities, sensor.goal)
-        for sensor, picture in zip(spec.sensors, pictures, strict=True)
-    )
-    return GameSpec(behavior, sensors, spec.continuous_size, spec.branches)
 
 
 def outline(sensors: Sequence[Sensor]) -> str:

@@ -22,7 +22,7 @@ from dojo_trainers.networks.actor import Actor, ActorConfig, HeadKind
 from dojo_trainers.networks.precision import MixedPrecision, has_fast_bfloat16
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.rewards.settings import RewardSignals
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage.transfer import to_device
 
 logger = logging.getLogger(__name__)
@@ -131,7 +131,7 @@ class Learner(nn.Module, ABC):
         self.cloning_optimiser = cloning.optimiser
         vars(self)["cloning"] = cloning  # as a submodule, it would put the actor into checkpoints twice
 
-    def expect_floats(self, sensor: SensorSpec) -> None:
+    def expect_floats(self, sensor: Sensor) -> None:
         """A rank-3 sensor has turned out to be no picture. A replay finds that out for itself."""
 
     def epsilon(self, step: int) -> float:

@@ -9,7 +9,7 @@ from dojo_trainers.algorithms.settings import Hyperparameters
 from dojo_trainers.experience import Experience
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.networks.heads import ActionDistribution
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 from dojo_trainers.storage.budget import observation_bytes, require_memory
 from dojo_trainers.storage.rollout import Rollout
 
@@ -29,7 +29,7 @@ class OnPolicyLearner(Learner):
             self, self._rows_held * row_bytes, f"A rollout of buffer_size {settings.buffer_size:,}"
         )
 
-    def expect_floats(self, sensor: SensorSpec) -> None:
+    def expect_floats(self, sensor: Sensor) -> None:
         more = 3 * math.prod(sensor.shape) * self._rows_held  # one of the four bytes is reserved already
         require_memory(self, more, f"Sensor {sensor} is not an image. Keeping it as floats")
 

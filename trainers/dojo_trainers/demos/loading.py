@@ -10,7 +10,7 @@ import numpy as np
 from dojo_trainers.demos.reading import Demonstration, read_demo
 from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Experience, Rows
-from dojo_trainers.spec import BehaviorSpec, SensorSpec, match_sensors
+from dojo_trainers.spec import BehaviorSpec, Sensor, match_sensors
 from dojo_trainers.storage.pictures import compact, concatenate
 
 logger = logging.getLogger(__name__)
@@ -86,5 +86,5 @@ def fit_demo(demo: Demonstration, spec: BehaviorSpec, owner: str) -> list[np.nda
     return observations
 
 
-def _list(sensors: Sequence[SensorSpec]) -> str:
+def _list(sensors: Sequence[Sensor]) -> str:
     return ", ".join(map(str, sensors))

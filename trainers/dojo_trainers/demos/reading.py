@@ -17,12 +17,11 @@ from dojo_trainers.protocol.descriptions import (
     CHANNELS_FIRST,
     CHANNELS_LAST,
     channels_first,
-    is_picture,
     looks_scrambled,
     read_behavior,
     read_observation,
 )
-from dojo_trainers.spec import BehaviorSpec
+from dojo_trainers.spec import BehaviorSpec, GameSpec
 from dojo_trainers.storage.budget import available_bytes
 
 
@@ -30,8 +29,7 @@ from dojo_trainers.storage.budget import available_bytes
 class Demonstration:
     """The rows hold continuous actions as the game got them, and no memories or log-probabilities."""
 
-    behavior: str
-    spec: BehaviorSpec
+    spec: GameSpec
     experience: Experience
     damage: str  # a sentence on what is missing, or nothing if the file is whole
 
@@ -86,7 +84,7 @@ def _read(contents: Contents) -> Demonstration:
     acted = places[deciding if not has_team and _is_converted(contents) else deciding + 1]
     rows.continuous[deciding], rows.discrete[deciding] = _read_actions(spec, steps, acted)
     rows.masks[deciding] = _read_masks(spec, infos, places[deciding], rows.discrete[deciding])
-    return Demonstration(behavior, spec, experience, damage)
+    return Demonstration(spec, experience, damage)
 
 
 def _describe_damage(contents: Contents) -> str:
@@ -138,7 +136,7 @@ def _put_channels_first(observation: protos.Observation) -> None:
 def _read_observations(
     spec: BehaviorSpec, infos: Sequence[protos.AgentInfo], places: np.ndarray
 ) -> list[np.ndarray]:
-    kinds = [np.dtype(np.uint8 if is_picture(each) else np.float32) for each in infos[0].observations]
+    kinds = [np.dtype(np.uint8 if sensor.picture else np.float32) for sensor in spec.sensors]
     layouts = [((len(places), *sensor.shape), kind) for sensor, kind in zip(spec.sensors, kinds, strict=True)]
     size, free = sum(prod(shape) * kind.itemsize for shape, kind in layouts), available_bytes()
     if size > free:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dojo_trainers.errors import DojoError
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 
 _UNITY_CAMERA = re.compile("CameraSensor|RenderTextureSensor")  # the default names
 _MOST_BLANK_REPORTS = 500
@@ -19,7 +19,7 @@ class BlankCameraCheck:
     a sensor that may be a camera is watched until it has shown something.
     """
 
-    def __init__(self, behavior: str, sensors: Sequence[SensorSpec], flag: str) -> None:
+    def __init__(self, behavior: str, sensors: Sequence[Sensor], flag: str) -> None:
         """`flag` is what turned the graphics off."""
         self._behavior, self._flag, self._reports = behavior, flag, 0
         self._blank = {
@@ -42,5 +42,5 @@ class BlankCameraCheck:
                 )
 
 
-def _frame_channels(sensor: SensorSpec) -> int:
+def _frame_channels(sensor: Sensor) -> int:
     return sensor.shape[0] // sensor.stack_depth

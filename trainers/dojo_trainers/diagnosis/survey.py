@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage.pictures import concatenate, expand
 
 SHORT_EPISODE = 2  # decisions
@@ -68,7 +68,7 @@ class Spread:
 class SensorSurvey:
     """The arrays have one entry for each value of the flattened observation."""
 
-    def __init__(self, sensor: SensorSpec) -> None:
+    def __init__(self, sensor: Sensor) -> None:
         size = math.prod(sensor.shape)
         self.sensor = sensor
         self.low, self.high = np.full(size, np.inf, np.float32), np.full(size, -np.inf, np.float32)

@@ -17,10 +17,10 @@ _PROBE_SPREAD = 6.0  # around 0, so that a branch on the sign or the size of an 
 _MASKED = -1e30
 
 
-def export_policy(policy: nn.Module, spec: BehaviorSpec, pictures: Sequence[bool]) -> bytes:
-    """`pictures` says for each sensor whether the policy knows it in the range 0 to 255."""
+def export_policy(policy: nn.Module, spec: BehaviorSpec) -> bytes:
+    """The model of a policy that knows pictures in the range 0 to 255."""
     with _lent(policy), torch.random.fork_rng(devices=[]), torch.device("cpu"), torch.no_grad():
-        graph = PolicyGraph(policy, spec, pictures).eval()
+        graph = PolicyGraph(policy, spec).eval()
         graph.rehearse()
         return export_graph(graph)
 
@@ -40,10 +40,9 @@ def _lent(policy: nn.Module) -> Iterator[None]:
 
 
 class PolicyGraph(ModelGraph):
-    def __init__(self, policy: nn.Module, spec: BehaviorSpec, pictures: Sequence[bool]) -> None:
+    def __init__(self, policy: nn.Module, spec: BehaviorSpec) -> None:
         super().__init__(spec, memory_size=0)
         self.policy = policy
-        self._pictures = pictures
 
     def named_outputs(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         continuous, discrete = self._act(inputs)
@@ -64,8 +63,8 @@ class PolicyGraph(ModelGraph):
 
     def probe(self, batch: int, generator: torch.Generator) -> dict[str, Tensor]:
         inputs = super().probe(batch, generator)
-        for index, picture in enumerate(self._pictures):
-            if not picture:
+        for index, sensor in enumerate(self.spec.sensors):
+            if not sensor.picture:
                 values = inputs[contract.observation_name(index)]
                 values.copy_(torch.where(values == 0, 0, _PROBE_SPREAD * (values - 0.5)))
         return inputs
@@ -95,10 +94,8 @@ class PolicyGraph(ModelGraph):
         """The policy sees what an environment of ours would show it, as floats."""
         spec = self.spec
         seen = {
-            sensor.name: 255 * values if picture else values
-            for sensor, values, picture in zip(
-                spec.sensors, self.observations(inputs), self._pictures, strict=True
-            )
+            sensor.name: 255 * values if sensor.picture else values
+            for sensor, values in zip(spec.sensors, self.observations(inputs), strict=True)
         }
         answer: Any = self.policy(next(iter(seen.values())) if len(seen) == 1 else seen)
         if spec.continuous_size and spec.branches:

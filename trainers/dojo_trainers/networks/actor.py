@@ -14,7 +14,7 @@ from dojo_trainers.networks.normaliser import Normaliser
 from dojo_trainers.networks.observation_encoder import ObservationEncoder
 from dojo_trainers.networks.preprocessor import Preprocessor
 from dojo_trainers.networks.settings import NetworkSettings
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.validation import Settings
 
 HeadKind = Literal[
@@ -46,7 +46,7 @@ class Inputs(NamedTuple):
 class Network(nn.Module, Generic[Options]):
     """The learned part of an actor: observation encoder, hidden layers, memory and a head."""
 
-    def __init__(self, sensors: Sequence[SensorSpec], config: ActorConfig) -> None:
+    def __init__(self, sensors: Sequence[Sensor], config: ActorConfig) -> None:
         super().__init__()
         settings, spec = config.network, config.spec
         self.senses = ObservationEncoder(sensors, settings)
@@ -91,11 +91,6 @@ class Actor(nn.Module, Generic[Options]):
     @property
     def preprocessor(self) -> Preprocessor:
         return self.perception  # its name in checkpoints
-
-    @property
-    def blueprint(self) -> ActorConfig:
-        """The released name of `config`."""
-        return self.config
 
     def remember(self, preprocessed: Sequence[Tensor], memories: Tensor) -> tuple[Tensor, Tensor]:
         """The last hidden layer at one decision, and the memories for the next."""

@@ -8,7 +8,7 @@ from torch.nn.functional import layer_norm, silu
 
 from dojo_trainers.maths.discrete import masked
 from dojo_trainers.networks.dense import Linear
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 
 STOCK_SIZE = 128
 _STOCK_SMALLEST_ENTITY = 0.01  # a row with a smaller sum of squares is no entity there
@@ -20,7 +20,7 @@ class EntityAttention(nn.Module):
     HEADS = 4
 
     def __init__(
-        self, sensors: Sequence[SensorSpec], own_size: int, hidden_units: int, stock: bool = False
+        self, sensors: Sequence[Sensor], own_size: int, hidden_units: int, stock: bool = False
     ) -> None:
         super().__init__()
         self.head_size = max((STOCK_SIZE if stock else min(hidden_units, STOCK_SIZE)) // self.HEADS, 1)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from dojo_trainers.errors import DojoError
 from dojo_trainers.extensions import resolve
 from dojo_trainers.networks.visual import as_floats
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 
 _PROBE_ROWS = 16
 
@@ -17,7 +17,7 @@ _PROBE_ROWS = 16
 class CustomEncoder(nn.Module):
     """A user's module, made from the sensor's shape, that maps [batch, *shape] to [batch, features]."""
 
-    def __init__(self, sensor: SensorSpec, import_path: str) -> None:
+    def __init__(self, sensor: Sensor, import_path: str) -> None:
         super().__init__()
         self.sensor, self.import_path = sensor, import_path
         try:

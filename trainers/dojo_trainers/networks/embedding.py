@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from dojo_trainers.errors import DojoError
 from dojo_trainers.formats import TorchFormat
 from dojo_trainers.networks.visual import as_floats
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 
 EMBEDDING_SIZE = 64
 ENCODER_FORMAT = TorchFormat("encoder", version=1)
@@ -46,7 +46,7 @@ class EmbeddingEncoder(nn.Module):
         weights = {name: tensor.to(torch.device("cpu")) for name, tensor in self.state_dict().items()}
         ENCODER_FORMAT.write(path, {"shape": list(self.shape), "weights": weights})
 
-    def load(self, path: Path, sensor: SensorSpec) -> None:
+    def load(self, path: Path, sensor: Sensor) -> None:
         saved = ENCODER_FORMAT.read(path)
         if tuple(saved["shape"]) != sensor.shape:
             raise DojoError(

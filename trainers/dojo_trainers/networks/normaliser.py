@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 
 
 def _typical(values: Tensor) -> Tensor:
@@ -59,7 +59,7 @@ class RunningMoments(nn.Module):
 class Normaliser(nn.Module):
     """Leaves images and buffer sensors as they are, and everything when it is not `enabled`."""
 
-    def __init__(self, sensors: Sequence[SensorSpec], enabled: bool) -> None:
+    def __init__(self, sensors: Sequence[Sensor], enabled: bool) -> None:
         super().__init__()
         self.by_sensor = {
             index: RunningMoments(sensor.shape)

@@ -10,10 +10,10 @@ from dojo_trainers.networks.attention import EntityAttention
 from dojo_trainers.networks.custom_encoder import CustomEncoder
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.networks.visual import VisualEncoder
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 
 
-def _encoder(sensor: SensorSpec, settings: NetworkSettings) -> tuple[nn.Module, int]:
+def _encoder(sensor: Sensor, settings: NetworkSettings) -> tuple[nn.Module, int]:
     if import_path := (settings.custom_encoders or {}).get(sensor.name):
         custom = CustomEncoder(sensor, import_path)
         return custom, custom.size
@@ -25,7 +25,7 @@ def _encoder(sensor: SensorSpec, settings: NetworkSettings) -> tuple[nn.Module, 
 class ObservationEncoder(nn.Module):
     """The features of goal signals come first, and fill `goal_size` columns."""
 
-    def __init__(self, sensors: Sequence[SensorSpec], settings: NetworkSettings) -> None:
+    def __init__(self, sensors: Sequence[Sensor], settings: NetworkSettings) -> None:
         super().__init__()
         custom = settings.custom_encoders or {}
         self.buffers_at = [

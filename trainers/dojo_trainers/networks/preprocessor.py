@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.networks.embedding import EMBEDDING_SIZE, SMALLEST_SIDE, EmbeddingEncoder
 from dojo_trainers.networks.settings import NetworkSettings
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 
 
-def _check_sensor_names(sensors: Sequence[SensorSpec], settings: NetworkSettings) -> None:
+def _check_sensor_names(sensors: Sequence[Sensor], settings: NetworkSettings) -> None:
     names = [sensor.name for sensor in sensors]
     claimed: dict[str, str] = {}
     for key in ("hidden_sensors", "pretrained_encoders", "custom_encoders"):
@@ -29,7 +29,7 @@ def _check_sensor_names(sensors: Sequence[SensorSpec], settings: NetworkSettings
 class Preprocessor(nn.Module):
     """Drops hidden and empty sensors, and swaps pictures for their embedding by a frozen encoder."""
 
-    def __init__(self, sensors: Sequence[SensorSpec], settings: NetworkSettings) -> None:
+    def __init__(self, sensors: Sequence[Sensor], settings: NetworkSettings) -> None:
         super().__init__()
         _check_sensor_names(sensors, settings)
         hidden, self._files = settings.hidden_sensors or [], settings.pretrained_encoders or {}

@@ -9,7 +9,7 @@ from dojo_trainers.errors import DojoError
 from dojo_trainers.networks.dense import ACTIVATIONS, Linear
 from dojo_trainers.networks.precision import MixedPrecision
 from dojo_trainers.networks.settings import NetworkSettings, VisualEncoderType
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 
 # Filters, kernel size and stride of each convolution.
 _CONVOLUTIONS = {
@@ -67,7 +67,7 @@ def _plain(channels: int, kind: VisualEncoderType, activation: Callable[[], nn.M
 
 
 class VisualEncoder(MixedPrecision):
-    def __init__(self, sensor: SensorSpec, settings: NetworkSettings) -> None:
+    def __init__(self, sensor: Sensor, settings: NetworkSettings) -> None:
         super().__init__()
         kind = settings.vis_encode_type
         channels, *sides = sensor.shape

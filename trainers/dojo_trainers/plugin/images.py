@@ -9,7 +9,7 @@ from dojo_trainers.diagnosis.cameras import BlankCameraCheck
 from dojo_trainers.errors import DojoError
 from dojo_trainers.plugin.settings import host_config
 from dojo_trainers.protocol.descriptions import looks_scrambled
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 
 _SAMPLED_REPORTS = (1, 10, 100)  # the first pictures may be black, or a stack's empty frames
 
@@ -17,7 +17,7 @@ _SAMPLED_REPORTS = (1, 10, 100)  # the first pictures may be black, or a stack's
 class ImageCheck:
     """mlagents tells a trainer neither the package's version, nor whether a sensor is compressed."""
 
-    def __init__(self, behavior: str, sensors: Sequence[SensorSpec]) -> None:
+    def __init__(self, behavior: str, sensors: Sequence[Sensor]) -> None:
         self._behavior, self._sensors, self._reports = behavior, sensors, 0
         self._cameras: dict[int, BlankCameraCheck | None] = {}  # by player
 

@@ -36,14 +36,14 @@ from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.self_play.games import Side
 from dojo_trainers.run.start import Launch
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 
 logger = logging.getLogger(__name__)
 
 
 def _our_spec(spec: base_env.BehaviorSpec) -> BehaviorSpec:
     sensors = tuple(
-        SensorSpec(
+        Sensor(
             sensor.name,
             tuple(sensor.shape),
             entities=DimensionProperty.VARIABLE_SIZE in sensor.dimension_property,

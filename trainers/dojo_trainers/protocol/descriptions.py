@@ -8,7 +8,7 @@ import numpy as np
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.png import read_picture
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import GameSpec, Sensor
 from dojo_trainers.text import printable
 
 PLAIN, _SPATIAL, _VARIABLE_SIZE = 1, 2, 4  # Unity's DimensionProperty
@@ -21,8 +21,8 @@ _SMALLEST_PICTURE = 20  # pixels a side; a board's cells need not resemble their
 
 def read_behavior(
     behavior: str, parameters: protos.BrainParameters, observations: Sequence[protos.Observation]
-) -> BehaviorSpec:
-    behavior = printable(behavior)
+) -> GameSpec:
+    name = printable(behavior)
     continuous_size = parameters.action_spec.num_continuous_actions
     branches = tuple(parameters.action_spec.discrete_branch_sizes)
     if not continuous_size and not branches:  # before hybrid actions, there was one list for either kind
@@ -30,9 +30,9 @@ def read_behavior(
         continuous = parameters.vector_action_space_type_deprecated == _CONTINUOUS_SPACE
         continuous_size, branches = (sum(sizes), ()) if continuous else (0, sizes)
     if continuous_size < 0 or min(branches, default=1) < 1 or continuous_size + sum(branches) > 2**20:
-        raise DojoError(f"{behavior} declares {continuous_size} continuous actions and branches {branches}")
-    sensors = tuple(_read_sensor(behavior, index, each) for index, each in enumerate(observations))
-    return BehaviorSpec(sensors, continuous_size, branches)
+        raise DojoError(f"{name} declares {continuous_size} continuous actions and branches {branches}")
+    sensors = tuple(_read_sensor(name, index, each) for index, each in enumerate(observations))
+    return GameSpec(behavior, sensors, continuous_size, branches)
 
 
 def is_picture(observation: protos.Observation) -> bool:
@@ -79,7 +79,7 @@ def read_observation(observation: protos.Observation, values: np.ndarray, name: 
         raise DojoError(f"it holds {len(floats)} values, but its shape is {values.shape}")
 
 
-def _read_sensor(behavior: str, index: int, observation: protos.Observation) -> SensorSpec:
+def _read_sensor(behavior: str, index: int, observation: protos.Observation) -> Sensor:
     name, shape = printable(observation.name) or f"obs_{index}", tuple(observation.shape)
     properties = list(observation.dimension_properties)
     picture = is_picture(observation)
@@ -91,4 +91,4 @@ def _read_sensor(behavior: str, index: int, observation: protos.Observation) -> 
             "packages before 3.0. Upgrade com.unity.ml-agents to 3.0.0 or later"
         )
     goal = observation.observation_type == protos.GOAL_SIGNAL
-    return SensorSpec(name, shape, entities=properties == ENTITIES, goal=goal)
+    return Sensor(name, shape, picture, entities=properties == ENTITIES, goal=goal)

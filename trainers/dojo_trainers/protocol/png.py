@@ -9,7 +9,7 @@ import numpy as np
 from PIL.PngImagePlugin import PngImageFile
 
 from dojo_trainers.errors import DojoError
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _HEADER = struct.Struct(">II5s")  # width, height and encoding
@@ -18,7 +18,7 @@ _DROPPED = -1
 _CORRUPT = "its PNG is corrupt"
 
 
-def channel_mapping(sensor: SensorSpec) -> list[int]:
+def channel_mapping(sensor: Sensor) -> list[int]:
     """For each channel of the images in turn, the sensor's channel that it holds."""
     channels = sensor.shape[0]
     depth = channels // sensor.stack_depth
@@ -60,7 +60,7 @@ def read_picture(data: bytes, mapping: Sequence[int], picture: np.ndarray, name:
         mapping = [0, 0, 0] if channels == 1 else range(channels)
         planes = planes[: len(mapping)]
     elif len(planes) < len(mapping):
-        planes = _with_whole_empty_frames(planes, len(mapping), SensorSpec(name, picture.shape).stack_depth)
+        planes = _with_whole_empty_frames(planes, len(mapping), Sensor(name, picture.shape).stack_depth)
     if len(mapping) != len(planes) or {target for target in mapping if target >= 0} != set(range(channels)):
         raise DojoError(f"its {len(planes)} PNG channels do not map to the sensor's {channels}")
     for channel in range(channels):

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 
 
-def shift_reach(sensor: SensorSpec, share: float) -> int:
+def shift_reach(sensor: Sensor, share: float) -> int:
     """In pixels. It rounds down, which spares small grids, where every cell has its own meaning."""
     return int(share * (min(sensor.shape[1:]) - 1)) if sensor.visual else 0
 

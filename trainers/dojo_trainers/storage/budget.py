@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import psutil
 
 from dojo_trainers.errors import DojoError
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _reserved: WeakKeyDictionary[object, int] = WeakKeyDictionary()
 
 
-def observation_bytes(sensors: Sequence[SensorSpec]) -> int:
+def observation_bytes(sensors: Sequence[Sensor]) -> int:
     """For one decision, taking every rank-3 sensor to be a picture."""
     return sum(math.prod(sensor.shape) * (1 if sensor.visual else 4) for sensor in sensors)
 

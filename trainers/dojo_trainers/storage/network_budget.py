@@ -11,7 +11,7 @@ from torch.overrides import TorchFunctionMode
 
 from dojo_trainers.errors import DojoError
 from dojo_trainers.networks.settings import NetworkSettings
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 from dojo_trainers.storage.budget import available_bytes, observation_bytes
 
 # The bytes that one float32 weight takes in all.
@@ -45,7 +45,7 @@ class WeightBudget(TorchFunctionMode):
             raise _refusal(self._owner, size, self._available, _SIZES)
 
 
-def require_batch_memory(networks: nn.Module, sensors: Sequence[SensorSpec], keys: Any) -> None:
+def require_batch_memory(networks: nn.Module, sensors: Sequence[Sensor], keys: Any) -> None:
     """A lower bound for one update, by the hyperparameters `keys`. A layer has a unit for each bias."""
     trained = {name: each for name, each in networks.named_parameters() if each.requires_grad}
     units = sum(each.numel() for name, each in trained.items() if "bias" in name)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 from dojo_trainers.storage.budget import require_memory
 from dojo_trainers.storage.compressed import CompressedImages
 from dojo_trainers.storage.pictures import expand
@@ -18,16 +18,16 @@ COMPRESSED_FROM_IMAGE_BYTES = 2048
 COMPRESSED_FROM_TOTAL_BYTES = 500_000_000
 
 
-def _frame_capacity(sensor: SensorSpec, capacity: int) -> int:
+def _frame_capacity(sensor: Sensor, capacity: int) -> int:
     """With room to spare for the stacks that share no frame with an earlier one."""
     return capacity + capacity // 20 + 2 * sensor.stack_depth
 
 
-def _shares_frames(sensor: SensorSpec) -> bool:
+def _shares_frames(sensor: Sensor) -> bool:
     return sensor.visual and sensor.stack_depth > 1
 
 
-def _array_shape(sensor: SensorSpec, capacity: int) -> tuple[int, ...]:
+def _array_shape(sensor: Sensor, capacity: int) -> tuple[int, ...]:
     if not _shares_frames(sensor):
         return (capacity, *sensor.shape)
     channels, height, width = sensor.shape
@@ -35,27 +35,27 @@ def _array_shape(sensor: SensorSpec, capacity: int) -> tuple[int, ...]:
     return _frame_capacity(sensor, capacity) + 1, channels // sensor.stack_depth, height, width
 
 
-def _is_compressed(sensor: SensorSpec, capacity: int) -> bool:
+def _is_compressed(sensor: Sensor, capacity: int) -> bool:
     shape = _array_shape(sensor, capacity)
     large = math.prod(shape[1:]) >= COMPRESSED_FROM_IMAGE_BYTES
     return sensor.visual and large and math.prod(shape) >= COMPRESSED_FROM_TOTAL_BYTES
 
 
-def stored_bytes(sensor: SensorSpec, capacity: int) -> int:
+def stored_bytes(sensor: Sensor, capacity: int) -> int:
     """Without compressed images, which reserve their memory themselves."""
     count, *shape = _array_shape(sensor, capacity)
     each = 0 if _is_compressed(sensor, capacity) else math.prod(shape) * (1 if sensor.visual else 4)
     return count * (each + 2 * 8 * sensor.stack_depth * _shares_frames(sensor))
 
 
-def observation_store(sensor: SensorSpec, capacity: int) -> "ObservationStore":
+def observation_store(sensor: Sensor, capacity: int) -> "ObservationStore":
     return (FrameStore if _shares_frames(sensor) else ObservationStore)(sensor, capacity)
 
 
 class ObservationStore:
     """One whole observation to a slot. A rank-3 sensor is bytes until it shows it is not an image."""
 
-    def __init__(self, sensor: SensorSpec, capacity: int) -> None:
+    def __init__(self, sensor: Sensor, capacity: int) -> None:
         self.sensor = sensor
         self.written = 0
         shape = _array_shape(sensor, capacity)
@@ -127,7 +127,7 @@ class FrameStore(ObservationStore):
     stacks, pads or resets can change what is read back.
     """
 
-    def __init__(self, sensor: SensorSpec, capacity: int) -> None:
+    def __init__(self, sensor: Sensor, capacity: int) -> None:
         self.depth = sensor.stack_depth
         self.frame_capacity = _frame_capacity(sensor, capacity)
         super().__init__(sensor, capacity)

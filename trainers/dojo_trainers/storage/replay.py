@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dojo_trainers.experience import Ending, Experience
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage.budget import require_memory
 from dojo_trainers.storage.last_masks import most_alike
 from dojo_trainers.storage.observations import observation_store, stored_bytes
@@ -23,7 +23,7 @@ class Replay:
     def __init__(
         self,
         spec: BehaviorSpec,
-        sensors: Sequence[SensorSpec],
+        sensors: Sequence[Sensor],
         capacity: int,
         memory_size: int = 0,
         sequence_length: int = 1,

@@ -6,7 +6,7 @@ import numpy as np
 
 from dojo_trainers.errors import DojoError
 from dojo_trainers.networks.actor import Actor
-from dojo_trainers.spec import SensorSpec, match_sensors
+from dojo_trainers.spec import Sensor, match_sensors
 from dojo_trainers.transfer.rays import AFTER_TAGS, kept_rays, may_be_rays
 
 NEW = -1  # in a list of old places, what had none
@@ -125,12 +125,12 @@ def _by_ray(rays: int, old_width: int, width: int) -> np.ndarray:
     return np.concatenate([moved(ray, at * old_width) for at in range(rays)])
 
 
-def same_layout(old: SensorSpec, new: SensorSpec) -> bool:
+def same_layout(old: Sensor, new: Sensor) -> bool:
     """Four frames of 21 values have the shape of three frames of 28."""
     return old.shape == new.shape and (len(new.shape) > 1 or old.stack_depth == new.stack_depth)
 
 
-def _shown(actor: Actor) -> list[SensorSpec]:
+def _shown(actor: Actor) -> list[Sensor]:
     return [actor.spec.sensors[place] for place in actor.preprocessor.shown_at]
 
 

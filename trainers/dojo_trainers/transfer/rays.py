@@ -5,7 +5,7 @@ A frame holds an odd number of rays. Each has one value for each tag, then "miss
 
 import re
 
-from dojo_trainers.spec import SensorSpec
+from dojo_trainers.spec import Sensor
 
 AFTER_TAGS = 2
 _WIDTHS = range(AFTER_TAGS, AFTER_TAGS + 11)  # of one ray; more tags are too rare to be guessed at
@@ -14,7 +14,7 @@ _RAY_NAME = re.compile(r"Ray|(?<![A-Za-z])ray")
 _VECTOR_NAME = re.compile(r"[Vv]ector|_size\d+$")
 
 
-def may_be_rays(old: SensorSpec, new: SensorSpec) -> bool:
+def may_be_rays(old: Sensor, new: Sensor) -> bool:
     """Whether the values of a frame may have shifted, and not only been added or dropped at its end."""
     sizes = _frame_sizes(old, new)
     if len(new.shape) != 1 or new.goal or sizes[0] == sizes[1]:
@@ -25,7 +25,7 @@ def may_be_rays(old: SensorSpec, new: SensorSpec) -> bool:
     return fits and not _VECTOR_NAME.search(new.name)
 
 
-def kept_rays(old: SensorSpec, new: SensorSpec) -> int | None:
+def kept_rays(old: Sensor, new: Sensor) -> int | None:
     """How many rays there are, if only the tags have changed. Other rays point in other directions."""
     sizes = _frame_sizes(old, new)
     counts, one_tag = _ray_counts(sizes), abs(sizes[1] - sizes[0])
@@ -38,7 +38,7 @@ def kept_rays(old: SensorSpec, new: SensorSpec) -> int | None:
     return rays if rays >= _FEWEST_UNNAMED or _RAY_NAME.search(new.name) else None
 
 
-def _frame_sizes(*sensors: SensorSpec) -> list[int]:
+def _frame_sizes(*sensors: Sensor) -> list[int]:
     return [sensor.size // sensor.stack_depth for sensor in sensors]
 
 

@@ -12,7 +12,7 @@ from dojo_trainers.errors import DojoError
 from dojo_trainers.networks.actor import ActorConfig
 from dojo_trainers.networks.attention import STOCK_SIZE, EntityAttention
 from dojo_trainers.networks.settings import MemorySettings, NetworkSettings
-from dojo_trainers.spec import BehaviorSpec, SensorSpec
+from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.transfer.weights import rewire, take
 
 _ENCODER, _LAYERS = "network_body.observation_encoder.", "network_body._body_endoder."
@@ -31,7 +31,7 @@ def needs_stock_layers(content: Mapping[str, Any]) -> bool:
     return any(re.search(r"\.(sequential|rsa|hypernet)\.", name) for name in content["Policy"])
 
 
-def convert(content: Mapping[str, Any], sensors: Sequence[SensorSpec], wanted: NetworkSettings) -> Converted:
+def convert(content: Mapping[str, Any], sensors: Sequence[Sensor], wanted: NetworkSettings) -> Converted:
     """The file names no sensors, so they must be these. `wanted` settles what it does not show."""
     policy = content["Policy"]
     if not any(name.startswith(_LAYERS) for name in policy):
@@ -58,7 +58,7 @@ def convert(content: Mapping[str, Any], sensors: Sequence[SensorSpec], wanted: N
 
 
 def _settings(
-    content: Mapping[str, Any], sensors: Sequence[SensorSpec], wanted: NetworkSettings
+    content: Mapping[str, Any], sensors: Sequence[Sensor], wanted: NetworkSettings
 ) -> NetworkSettings:
     policy = content["Policy"]
     biases = [bias for name, bias in _under(policy, _LAYERS).items() if re.fullmatch(r"\w+\.\d+\.bias", name)]
@@ -83,7 +83,7 @@ def _settings(
     )
 
 
-def _require_same_sensors(policy: _Tensors, sensors: Sequence[SensorSpec], settings: NetworkSettings) -> None:
+def _require_same_sensors(policy: _Tensors, sensors: Sequence[Sensor], settings: NetworkSettings) -> None:
     """As far as the tensors tell: the kinds in order, normalised vectors' sizes, and the sum of all sizes."""
     found = {}
     for name, tensor in _under(policy, _ENCODER + "processors.").items():
@@ -110,7 +110,7 @@ def _require_same_sensors(policy: _Tensors, sensors: Sequence[SensorSpec], setti
         )
 
 
-def _stock_places(sensors: Sequence[SensorSpec], settings: NetworkSettings) -> np.ndarray:
+def _stock_places(sensors: Sequence[Sensor], settings: NetworkSettings) -> np.ndarray:
     """For each of our features, its place among stock's, which do not begin with the goals."""
     encoded = [sensor for sensor in sensors if not sensor.entities]
     goals = np.repeat(
@@ -122,7 +122,7 @@ def _stock_places(sensors: Sequence[SensorSpec], settings: NetworkSettings) -> n
 
 
 def _body(
-    network: _Tensors, sensors: Sequence[SensorSpec], settings: NetworkSettings, actions: int = 0
+    network: _Tensors, sensors: Sequence[Sensor], settings: NetworkSettings, actions: int = 0
 ) -> dict[str, Tensor]:
     """The encoders, hidden layers and memory of an actor or a critic. `actions` follow the features."""
     places = _stock_places(sensors, settings)
@@ -145,7 +145,7 @@ def _body(
     return tensors
 
 
-def _visual(encoder: _Tensors, sensor: SensorSpec) -> dict[str, Tensor]:
+def _visual(encoder: _Tensors, sensor: Sensor) -> dict[str, Tensor]:
     tensors, channels = {}, sensor.shape[0]
     for name, tensor in encoder.items():
         if tensor.ndim == 4 or not name.startswith("dense."):
@@ -161,7 +161,7 @@ def _visual(encoder: _Tensors, sensor: SensorSpec) -> dict[str, Tensor]:
     }
 
 
-def _attention(encoder: _Tensors, sensors: Sequence[SensorSpec], own_places: np.ndarray) -> dict[str, Tensor]:
+def _attention(encoder: _Tensors, sensors: Sequence[Sensor], own_places: np.ndarray) -> dict[str, Tensor]:
     tensors = _prefixed("output.", _under(encoder, "rsa.fc_out."))
     for part in ("weight", "bias"):
         queries, keys, values = (encoder[f"rsa.fc_{letter}.{part}"] for letter in "qkv")
@@ -222,9 +222,7 @@ def _value_heads(network: _Tensors) -> dict[str, Tensor]:
     }
 
 
-def _twin_q(
-    networks: _Tensors, sensors: Sequence[SensorSpec], settings: NetworkSettings
-) -> dict[str, Tensor]:
+def _twin_q(networks: _Tensors, sensors: Sequence[Sensor], settings: NetworkSettings) -> dict[str, Tensor]:
     if settings.goal_conditioning_type == "hyper":
         return {}
     first, second = (_under(networks, f"q{number}_network.") for number in (1, 2))

@@ -20,7 +20,6 @@ from dojo_bridge.training.workers.logs import LogBuffer, PlayerLogReader, withou
 from dojo_bridge.training.workers.messages import Assignment, Delivery, Orders, decode, encode
 from dojo_bridge.wire.messages import FIRST_PLAYER_PORT
 from dojo_bridge.wire.side_channels import as_int32
-from dojo_sims.game import GameError
 from dojo_trainers.config.sections import EnvironmentSettings
 from dojo_trainers.errors import DojoError
 
@@ -61,7 +60,7 @@ class RolloutWorker:
             delivery = self._collector.deliver()
             if self._collector.finished:
                 self._playing.result()
-        except (DojoError, GameError) as error:
+        except DojoError as error:
             return self._encode(Delivery(error=without_paths(str(error))), last=True)
         self._has_played |= bool(delivery.batches)
         return self._encode(delivery, last=False)
