@@ -21,7 +21,7 @@ class Labelled(NamedTuple):
     sensor: str
 
 
-class Entry(NamedTuple):
+class BuiltIn(NamedTuple):
     location: str  # module:Class, imported only when asked for
     agents: int
     behavior: str = ""
@@ -29,16 +29,16 @@ class Entry(NamedTuple):
 
 
 GAMES = {
-    "maze": Entry("dojo_sims.maze:Maze", 8, "Maze"),
-    "ball": Entry("dojo_sims.ball:Ball", 12, "3DBall"),
-    "arcade": Entry("dojo_sims.arcade:Arcade", 8, "Arcade"),
-    "race": Entry("dojo_sims.race:Race", 16, "Race"),
-    "race-vision": Entry(
+    "maze": BuiltIn("dojo_sims.maze:Maze", 8, "Maze"),
+    "ball": BuiltIn("dojo_sims.ball:Ball", 12, "3DBall"),
+    "arcade": BuiltIn("dojo_sims.arcade:Arcade", 8, "Arcade"),
+    "race": BuiltIn("dojo_sims.race:Race", 16, "Race"),
+    "race-vision": BuiltIn(
         "dojo_sims.race:RaceVision", 16, "RaceVision", Labelled("dojo_sims.race:RaceLabelled", "Track")
     ),
-    "keydoor": Entry("dojo_sims.keydoor:KeyDoor", 32, "KeyDoor"),
-    "escape": Entry("dojo_sims.escape:Escape", 24, "Escape"),
-    "soccer": Entry("dojo_sims.soccer:Soccer", 32, "Soccer"),
+    "keydoor": BuiltIn("dojo_sims.keydoor:KeyDoor", 32, "KeyDoor"),
+    "escape": BuiltIn("dojo_sims.escape:Escape", 24, "Escape"),
+    "soccer": BuiltIn("dojo_sims.soccer:Soccer", 32, "Soccer"),
 }
 GAME_OF_BEHAVIOR = {entry.behavior: name for name, entry in GAMES.items()}
 GYM_PREFIX = "gym:"

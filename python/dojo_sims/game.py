@@ -42,6 +42,11 @@ class Endings(NamedTuple):
     groups: np.ndarray | None = None
 
 
+def total_rewards(part: Decisions | Endings) -> np.ndarray:
+    """Each agent's own reward plus its group's: what training maximises, and what every score counts."""
+    return part.rewards if part.group_rewards is None else part.rewards + part.group_rewards
+
+
 class Tick(NamedTuple):
     """One report to the trainer. An agent in both parts ended first, then began anew.
 

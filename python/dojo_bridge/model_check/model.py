@@ -34,7 +34,7 @@ RUNTIME_ERRORS = (
 )
 
 
-class Choice(NamedTuple):
+class ModelOutput(NamedTuple):
     continuous: np.ndarray  # float32 [batch, continuous_size]
     discrete: np.ndarray  # integers [batch, branches]
     memory: np.ndarray  # float32 [batch, memory_size], for the same agents' next decision
@@ -116,7 +116,7 @@ class Model:
         *,
         deterministic: bool = False,
         branches: Sequence[int] | None = None,
-    ) -> Choice:
+    ) -> ModelOutput:
         """One decision for each row. `masks` is true where allowed, and no `memory` starts an episode.
 
         Only a legacy model with several branches needs to be told their sizes.
@@ -140,7 +140,7 @@ class Model:
             discrete = np.stack([part.argmax(axis=1) for part in parts], axis=1)
         if memory_name:
             memory = outputs[memory_name].reshape(batch, self.memory_size)
-        return Choice(continuous, discrete, memory)
+        return ModelOutput(continuous, discrete, memory)
 
     def read(self, output: str, observations: Sequence[np.ndarray], masks: np.ndarray | None) -> np.ndarray:
         """Any one output, with an empty memory."""
