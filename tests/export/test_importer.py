@@ -45,7 +45,8 @@ def with_encoder(name):
 @pytest.mark.parametrize(("branches", "last_operator"), [((4,), "ArgMax"), ((2, 3), "Concat")])
 def test_a_greedy_model_chooses_once_and_copies_the_choice(branches, last_operator):
     nodes = exported("dqn", BehaviorSpec((VECTOR,), 0, branches)).graph.node
-    assert sum(node.op_type == "ArgMax" for node in nodes) == len(branches)
+    # Each branch but the last also tells the next one its action.
+    assert sum(node.op_type == "ArgMax" for node in nodes) == 2 * len(branches) - 1
     producers = [node.op_type for node in nodes if node.output[0].endswith("discrete_actions")]
     assert producers == [last_operator, "Identity"]
 

@@ -57,7 +57,7 @@ class InfoWriter:
 
 def _rows(array: np.ndarray, dtype: type | str) -> list[bytes]:
     flat = np.ascontiguousarray(array, dtype).reshape(-1)
-    return flat.view(f"V{flat.nbytes // len(array)}").tolist()
+    return flat.view(f"V{flat.nbytes // len(array)}").tolist() if flat.size else [b""] * len(array)
 
 
 def _reward_column(tag: bytes, rewards: np.ndarray) -> Column:
