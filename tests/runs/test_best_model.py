@@ -10,7 +10,7 @@ from dojo_trainers.run.best_model import BestModelTracker
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.curriculum import Curricula
 from dojo_trainers.run.rounds import TrainingRounds
-from dojo_trainers.run.scores import Episodes, Score, censored_score
+from dojo_trainers.run.scores import Episodes, Estimate, censored_score
 from dojo_trainers.run.slots import AgentSlots
 from tests.runs.games import Side, Tightrope
 from tests.runs.setups import curricula_in, side_config
@@ -145,7 +145,7 @@ def test_a_best_model_without_a_score_gives_way_to_any_later_one():
 
 def test_an_untrained_model_is_never_the_best():
     play, untrained = Play(4), model(1, progress={"updates": 0})
-    play.tracker.add_result(untrained, Score(100, 0), np.array([100]), 1)
+    play.tracker.add_result(untrained, Estimate(100, 0), np.array([100]), 1)
     assert play.rounds.best(untrained) is None
     assert Play(4, best=replace(untrained, score=100)).earn([1] * 4).best.score == 1
 
@@ -157,7 +157,7 @@ def test_an_untrained_model_is_never_the_best():
 def test_only_a_later_lesson_overrides_a_score(stored, now, reward, replaced):
     best = model(0, {"pay": stored}, score=1)
     tracker = BestModelTracker(Hyperparameters(), curricula_in(now), 0, best)
-    tracker.add_result(model(1, {"pay": now}), Score(reward, 0), np.array([reward]), 1)
+    tracker.add_result(model(1, {"pay": now}), Estimate(reward, 0), np.array([reward]), 1)
     assert (tracker.best is not best) == replaced
 
 

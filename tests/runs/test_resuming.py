@@ -337,8 +337,8 @@ def test_ctrl_c_saves_the_model_and_exits_0(project, driver, wire):
 
 
 def press_ctrl_c_during_the_save():
-    save = Saver.save_newest
-    Saver.save_newest = lambda *given: signal.raise_signal(signal.SIGINT) or save(*given)
+    save = Saver.save
+    Saver.save = lambda *given: signal.raise_signal(signal.SIGINT) or save(*given)
 
 
 @pytest.mark.parametrize("first", [signal.SIGINT, signal.SIGHUP])

@@ -4,10 +4,13 @@ import errno
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
+from dojo_sims.escape import Escape
+from tests.tasks import Churn
 
 from dojo_trainers.errors import WriteError
-from dojo_trainers.run import run as run_module
+from dojo_trainers.run import saving
 from dojo_trainers.run.checkpoint import Checkpoint
 from tests.runs.commands import DIRECT
 from tests.runs.games import DUELS, SIDES, STOCK_SIDES, Side
@@ -19,7 +22,7 @@ EVERY_SIDE = SIDES | {"fast_poca": STOCK_SIDES["poca"]}
 
 
 def shorten_the_clock():
-    run_module.SECONDS_BETWEEN_SAVES /= 100
+    saving.SECONDS_BETWEEN_SAVES /= 100
 
 
 def test_a_killed_run_with_default_settings_resumes(project, driver):
@@ -131,3 +134,31 @@ def test_self_play_with_no_room_for_its_replay_saves_all_else(project):
         results.best_model,
         results.model,
     } <= results.saved_files().keys()
+
+
+@pytest.mark.parametrize(
+    ("trainer", "game"), [("fast_ppo", Churn), ("reinforce", Churn), ("fast_poca", Escape)]
+)
+def test_steps_that_wait_long_for_an_update_are_learned_after_a_kill(tmp_path, monkeypatch, trainer, game):
+    """The default buffer of 10,240 steps takes a slow game many minutes."""
+    entry = {"trainer_type": trainer, "hyperparameters": {"buffer_size": 2400}, "max_steps": FOREVER}
+    play(first := start(played := game(12, seed=0), entry, tmp_path), played, until=1500)
+    monkeypatch.setattr(saving, "SECONDS_BETWEEN_SAVES", 0)
+    first.save_progress()
+    monkeypatch.undo()
+    waiting = first.recorder.step_count
+    assert (first.learner.updates, waiting > 1300) == (0, True)
+
+    run = start(played := game(12, seed=1), entry, tmp_path, resume=True)
+    assert run.recorder.step_count == waiting
+    learned, learn = [], run.learner.learn
+    run.learner.learn = lambda experience, step: learned.append(experience) or learn(experience, step)
+    play(run, played, until=2800)
+    [experience] = learned
+    assert 2400 <= len(experience.step_rows) < 2450
+    expected = first.recorder.take()
+    assert np.array_equal(experience.step_rewards[:waiting], expected.step_rewards)
+    assert np.array_equal(experience.step_endings[:waiting], expected.step_endings)
+
+    run.close()
+    assert start(played, entry, tmp_path, resume=True).recorder.step_count == 0  # they are used only once

@@ -236,7 +236,7 @@ def test_a_narrow_loss_shows_nothing_but_the_next_match_is_against_the_same_mode
         training.tick()
         if matches_in(caplog):
             lost += matches_in(caplog)
-            assert training.run.best.step == training.run.step
+            assert training.run.saver.best.step == training.run.step
         caplog.clear()
     rivals = [(one[3], other[3]) for one, other in pairwise(lost) if one[2] < 50]
     assert rivals
@@ -253,7 +253,7 @@ def test_after_a_resume_the_game_as_it_is_then_decides(tmp_path, game, newest_wi
     first = Training(tmp_path, {Duel: entry(team_change=600)})
     first.play(lambda: first.run.step >= 1100 - AGENTS)
     spoil(first.run)
-    good = first.play().run.best.step
+    good = first.play().run.saver.best.step
     assert good < first.run.step
 
     second = Training(tmp_path, {game: entry(max_steps=NEVER)}, resume=True)
@@ -276,7 +276,7 @@ def test_a_model_that_loses_its_match_does_not_become_the_best(tmp_path, games, 
     training = Training(tmp_path, {game: entry(team_change=600) for game in games})
     run = training.run
     training.play(lambda: run.step >= 1100 - AGENTS)
-    good = run.best
+    good = run.saver.best
     spoil(run)
     training.play()
 
@@ -300,7 +300,7 @@ def test_eval_interval_sets_the_time_between_matches_and_they_make_no_steps(tmp_
 def test_a_match_whose_games_never_end_is_given_up(tmp_path, monkeypatch):
     monkeypatch.setattr("dojo_trainers.run.self_play.challenge.PATIENCE", 5)
     training = Training(tmp_path, {Stalemate: entry(team_change=600)}).play()
-    assert training.run.best.step == training.run.step
+    assert training.run.saver.best.step == training.run.step
 
 
 def test_both_behaviors_of_an_asymmetric_game_learn_to_their_own_max_steps(tmp_path):
@@ -323,4 +323,4 @@ def test_a_behavior_without_self_play_learns_on_whichever_team_it_is(tmp_path):
 def test_a_scene_with_one_team_is_named_and_still_trains(tmp_path, caplog):
     training = Training(tmp_path, {Side: entry(team_change=400)}).play()
     assert caplog.text.count("Give the other side another Team Id") == 1
-    assert (training.resets, training.run.best.step) == (0, training.run.step)
+    assert (training.resets, training.run.saver.best.step) == (0, training.run.step)

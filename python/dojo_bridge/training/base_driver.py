@@ -22,7 +22,7 @@ from dojo_trainers.run.run import Run
 from dojo_trainers.run.start import Launch
 
 
-class Scene(Protocol):
+class Parameterised(Protocol):
     def set_parameters(self, samplers: Mapping[str, SamplerSettings], reset: bool = False) -> None: ...
 
 
@@ -32,7 +32,7 @@ class BaseDriver:
     TIME_SHARES = ("game", "acting")  # what it waits for, and what it does beside learning
 
     def __init__(
-        self, scene: Scene, config: RunConfig, launch: Launch, folder: RunFolder, outputs: Sequence[LogOutput]
+        self, scene: Parameterised, config: RunConfig, launch: Launch, folder: RunFolder, outputs: Sequence[LogOutput]
     ) -> None:
         self.runs: list[Run] = []
         self.answering_seconds = 0.0

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from dojo_bridge.training.base_driver import BaseDriver
-from dojo_trainers.run.run import Run
+from dojo_trainers.run.run import Phase, Run
 
 _REDRAW_SECONDS = 0.25
 
@@ -70,7 +70,7 @@ def _steps(run: Run) -> int:
 
 
 def _state(run: Run) -> str:
-    if run.recorder.enabled and (left := run.learner.warm_up_left):
+    if run.phase is Phase.TRAINING and (left := run.learner.warm_up_left):
         return f"filling the replay: {left:,} to go"
     reward = run.logger.recent_reward
     return "reward -" if reward is None else f"reward {reward:.3f}"

@@ -9,7 +9,7 @@ import numpy as np
 from dojo_trainers.algorithms.settings import Hyperparameters
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.curriculum import Lessons
-from dojo_trainers.run.scores import Score
+from dojo_trainers.run.scores import Estimate
 
 
 class BestModelTracker:
@@ -23,7 +23,7 @@ class BestModelTracker:
         self.trusts_training = True  # until evaluations take over from the rounds
         self._top_score, self._improved_at = -math.inf, step
 
-    def add_result(self, model: Checkpoint, score: Score, rewards: np.ndarray, step: int) -> None:
+    def add_result(self, model: Checkpoint, score: Estimate, rewards: np.ndarray, step: int) -> None:
         """`model` has played a full round or evaluation, with these `rewards`."""
         if not self._competes(model):
             return
@@ -40,7 +40,7 @@ class BestModelTracker:
         elif settings.stop_patience is not None and step - self._improved_at >= settings.stop_patience:
             self.reason_to_stop = f"no better model came in {step - self._improved_at:,} steps"
 
-    def add_short_evaluation(self, model: Checkpoint, score: Score) -> None:
+    def add_short_evaluation(self, model: Checkpoint, score: Estimate) -> None:
         """In a few episodes luck is large, so a later model loses only if it is clearly worse."""
         if not self._competes(model):
             return

@@ -42,7 +42,7 @@ class BottleneckWatch:
                 self._judged = True
                 for finding in self._findings():
                     self.runs[0].monitor.say(finding)
-        elif any(run.has_learned for run in self.runs):
+        elif any(run.saver.has_learned for run in self.runs):
             self._idle_since, self._learning_seconds_before = now, self._learning_seconds()
         self._updates = updates
 

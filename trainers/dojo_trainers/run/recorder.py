@@ -1,6 +1,9 @@
 """From decisions as they come, in any order of agents, to experience."""
 
+import math
+import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,11 +25,19 @@ def join_rows(pieces: Sequence[Rows]) -> Rows:
     )
 
 
+class Record(NamedTuple):
+    """Rows in the order of play."""
+
+    episodes: np.ndarray  # for each row
+    rows: Rows
+    endings: dict[int, Ending]  # of the episodes that are over
+
+
 class Recorder:
     """Appending is all that happens per decision. Sorting into episodes waits until a learner asks."""
 
     def __init__(self, slots: AgentSlots, whole_episodes: bool, buffer_size: int = 0) -> None:
-        self.enabled = True
+        self.emptied_at = time.monotonic()
         self._slots = slots
         self._whole_episodes = whole_episodes
         self._buffer_size = buffer_size
@@ -46,8 +57,6 @@ class Recorder:
         return self._row_count - (self._slots.episodes_begun - self._earlier_episodes)
 
     def add(self, slots: np.ndarray, rows: Rows) -> None:
-        if not self.enabled:
-            return
         self._episodes.append(self._slots.episodes[slots])
         self._rows.append(rows)
         self._row_count += len(slots)
@@ -56,16 +65,30 @@ class Recorder:
 
     def add_last(self, slots: np.ndarray, rows: Rows, interrupted: np.ndarray) -> None:
         """The rows with which episodes end."""
-        if self.enabled:
-            self.add(slots, rows)
-            endings = np.where(interrupted, Ending.TIME_LIMIT, Ending.TERMINAL)
-            self._endings.update(zip(self._slots.episodes[slots].tolist(), endings.tolist(), strict=True))
-            self._ended_steps += int(self._slots.decisions[slots].sum())
+        self.add(slots, rows)
+        endings = np.where(interrupted, Ending.TIME_LIMIT, Ending.TERMINAL)
+        self._endings.update(zip(self._slots.episodes[slots].tolist(), endings.tolist(), strict=True))
+        self._ended_steps += int(self._slots.decisions[slots].sum())
+
+    def record(self) -> Record:
+        """All that waits to be taken."""
+        return Record(np.concatenate(self._episodes), join_rows(self._rows), self._endings)
+
+    def restore(self, record: Record) -> None:
+        """Puts an earlier command's record first, as if a reset had broken off its open episodes."""
+        episodes, rows, endings = record
+        shift = int(episodes.max()) + 2  # to numbers that no slot has
+        if rows.membership is not None:
+            rows.membership["tick"] -= rows.membership["tick"].max() + 1
+        self._episodes, self._rows, self._row_count = [episodes - shift], [rows], len(episodes)
+        self._endings = {episode - shift: ending for episode, ending in endings.items()}
+        self._ended_steps = int(np.isin(episodes, list(endings)).sum()) - len(endings)
+        self._earlier_episodes, self.emptied_at = -len(np.unique(episodes)), -math.inf
 
     def take(self) -> Experience:
         """Empties the record, but for what the episodes that go on will need."""
-        episodes = np.concatenate(self._episodes)
-        rows = join_rows(self._rows)
+        episodes, rows, _ = self.record()
+        self.emptied_at = time.monotonic()
         self._rows = []  # frees the pieces before the sorted copy is made
 
         order = np.argsort(episodes, kind="stable")

@@ -8,7 +8,7 @@ import numpy as np
 from dojo_trainers.run.best_model import BestModelTracker
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.curriculum import Lessons
-from dojo_trainers.run.scores import FEWEST_EPISODES, Episodes, Score, censored_score
+from dojo_trainers.run.scores import FEWEST_EPISODES, Episodes, Estimate, censored_score
 from dojo_trainers.run.slots import AgentSlots
 
 _SNAPSHOT_SPACING = 1.5  # each one is taken this many times further into the round than the last
@@ -90,7 +90,7 @@ class TrainingRounds:
     def _begin(self, step: int, counts: bool) -> _Round:
         return _Round(step, self._slots.under_way().lengths, counts)
 
-    def _score(self, *rounds: _Round) -> Score:
+    def _score(self, *rounds: _Round) -> Estimate:
         rewards = np.array([reward for each in rounds for reward in each.rewards])
         lengths = np.array([length for each in rounds for length in each.lengths], dtype=np.int64)
         return censored_score(Episodes(rewards, lengths), self._slots.under_way(), rounds[0].lengths_at_start)

@@ -12,7 +12,7 @@ class Episodes(NamedTuple):
     lengths: np.ndarray  # in steps whose outcome is known
 
 
-class Score(NamedTuple):
+class Estimate(NamedTuple):
     mean: float
     standard_error: float
     unfinished_share: float = 0.0  # of the weight, on episodes that have outlasted all that ended
@@ -23,11 +23,11 @@ class Score(NamedTuple):
         return self.mean - self.standard_error
 
 
-def plain_score(rewards: np.ndarray) -> Score:
-    return Score(float(rewards.mean()), float(rewards.std() / len(rewards) ** 0.5))
+def plain_score(rewards: np.ndarray) -> Estimate:
+    return Estimate(float(rewards.mean()), float(rewards.std() / len(rewards) ** 0.5))
 
 
-def censored_score(ended: Episodes, under_way: Episodes, lengths_at_start: np.ndarray) -> Score:
+def censored_score(ended: Episodes, under_way: Episodes, lengths_at_start: np.ndarray) -> Estimate:
     """Weighs each ended episode by the chance of ending at its length (Kaplan and Meier, 1958).
 
     Short episodes end first, so their plain mean misleads while play changes. The chance of outlasting
@@ -48,7 +48,7 @@ def censored_score(ended: Episodes, under_way: Episodes, lengths_at_start: np.nd
     )
     mean = np.average(rewards, weights=weights)
     variance = np.average((rewards - mean) ** 2, weights=weights)
-    return Score(float(mean), float(variance / len(rewards)) ** 0.5, unfinished_share)
+    return Estimate(float(mean), float(variance / len(rewards)) ** 0.5, unfinished_share)
 
 
 def _at_least(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:

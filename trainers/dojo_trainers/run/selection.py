@@ -31,6 +31,34 @@ CLEAR_LEAD = 0.3  # of an evaluated model's score, by which training must beat i
 
 
 class ModelSelection:
+    """What a run asks in order to save its best model. Here the newest is the best, unless a match has shown
+    `champion` to be better, as in self-play, where a reward says more of the opponent than of the model.
+    """
+
+    champion: Checkpoint | None = None
+    evaluation: Evaluation | None = None
+    reason_to_stop: str | None = None
+    longest_episode = 0
+
+    def add_episodes(self, rewards: np.ndarray, lengths: np.ndarray) -> None:
+        """Training episodes that have ended."""
+
+    def advance(self, step: int, newest: Callable[[], Checkpoint], played: Callable[[], Checkpoint]) -> None:
+        """`played` gives the model that played the latest steps, which on workers may be an earlier one."""
+
+    def advance_last(self, newest: Checkpoint) -> bool:
+        """After the last step. Returns whether the newest model has its score, or will never get one."""
+        return True
+
+    def best(self, newest: Checkpoint | None) -> Checkpoint | None:
+        """The model to save as the best. That may be `newest`, which is None if training has diverged."""
+        return self.champion or (newest if newest is not None and newest.trained else None)
+
+    def has_evaluated(self, model: Checkpoint) -> bool:
+        return False
+
+
+class RewardSelection(ModelSelection):
     """Rounds of training episodes score models for nothing. An evaluation takes play of its own, and is held
 
     - every `eval_interval` steps, if that is set;
@@ -49,7 +77,6 @@ class ModelSelection:
         best: Checkpoint | None,
     ) -> None:
         settings = learner.settings
-        self.evaluation: Evaluation | None = None
         self.tracker = BestModelTracker(settings, curricula, step, best)
         self._learner, self._slots, self._curricula, self._statistics = learner, slots, curricula, statistics
         self._interval = settings.eval_interval
@@ -65,21 +92,21 @@ class ModelSelection:
         self._rejudge_best(RESUME_DECISIONS)
 
     def add_episodes(self, rewards: np.ndarray, lengths: np.ndarray) -> None:
-        """Training episodes that have ended."""
         self.longest_episode = max(self.longest_episode, int(lengths.max(initial=0)))
         if self._rounds is not None:
             self._rounds.add_episodes(rewards, lengths)
 
     def advance(self, step: int, newest: Callable[[], Checkpoint], played: Callable[[], Checkpoint]) -> None:
-        """`played` gives the model that played the latest steps, which on workers may be an earlier one."""
         self._collect(step)
         if self._rounds is not None and not self._rejudging:
             self._rounds.advance(step, played)
         if self.evaluation is None and self._is_due(step):
             self._evaluate(newest())
+        self.reason_to_stop = self.tracker.reason_to_stop
 
     def advance_last(self, newest: Checkpoint) -> bool:
-        """After the last step. Returns whether the newest model has its score, or will never get one."""
+        if self._interval and self.reason_to_stop:  # an evaluation has just decided
+            return True
         self._collect(newest.step)
         contested = self._must_freeze and self.tracker.best is not None and newest.trained
         if (self._interval or contested) and self.evaluation is None and not self.has_evaluated(newest):
@@ -90,9 +117,10 @@ class ModelSelection:
             )  # none comes free
         return self.evaluation is None
 
-    def best(self, newest: Checkpoint) -> Checkpoint | None:
-        """The model to save as the best, which may be the newest one though it has not played."""
+    def best(self, newest: Checkpoint | None) -> Checkpoint | None:
         tracker = self.tracker
+        if newest is None:
+            return tracker.best
         if self._rounds is None or self._rejudging or self.has_evaluated(newest):
             return newest if newest.trained and tracker.is_beaten_by(None) else tracker.best
         chosen, judged = self._rounds.best(newest), tracker.best

@@ -22,7 +22,7 @@ _EVIDENCE = math.log(10_000)  # the odds against luck
 _LEAST_RISE = 0.3  # in the share of steps that are paid differently
 
 
-class _Comparison(NamedTuple):
+class _Neighbours(NamedTuple):
     distances: np.ndarray  # to each step's neighbours
     expected: np.ndarray  # their median reward
     surprising: np.ndarray  # its own reward lies outside of theirs
@@ -75,7 +75,7 @@ def _evenly_by_level(slots: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return np.concatenate([group[:: len(group) * len(groups) // _KNOWN_STEPS + 1] for group in groups])
 
 
-def _compare(replay: Replay, slots: np.ndarray, known: np.ndarray) -> _Comparison:
+def _compare(replay: Replay, slots: np.ndarray, known: np.ndarray) -> _Neighbours:
     others = _features(replay, known)
     mean, scale = others.mean(0), others.std(0)
     scale = np.where(scale > 1e-6, scale, 1)
@@ -88,7 +88,7 @@ def _compare(replay: Replay, slots: np.ndarray, known: np.ndarray) -> _Compariso
         paid, reward = replay.rewards[known[nearest]], replay.rewards[part]
         outside = ~np.isclose(reward, reward.clip(paid.min(1), paid.max(1)), rtol=0.01, atol=0)
         parts.append((np.take_along_axis(distances, nearest, 1).min(1), np.median(paid, 1), outside))
-    return _Comparison(*map(np.concatenate, zip(*parts, strict=True)))
+    return _Neighbours(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _features(replay: Replay, slots: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ from dojo_trainers.config.samplers import SamplerSettings
 from dojo_trainers.run.evaluation import Evaluation
 from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.logger import LogOutput
-from dojo_trainers.run.run import Run
+from dojo_trainers.run.run import Phase, Run
 from dojo_trainers.run.start import Launch
 
 # A burst of 32 steps would spend more time in Ray than in the game.
@@ -149,7 +149,7 @@ class WorkerDriver(BaseDriver):
     def _may_advance(self, run: Run) -> bool:
         """Once for each decision of all agents at most, as without workers. That bounds the policy's lag."""
         steps = run.step - self._advanced_at.get(run.name, run.first_step)
-        if run.recorder.enabled and steps < len(run.slots.by_agent) and run.step < run.settings.max_steps:
+        if run.phase is Phase.TRAINING and steps < len(run.slots.by_agent) and run.step < run.settings.max_steps:
             return False
         self._advanced_at[run.name] = run.step
         return True

@@ -59,12 +59,12 @@ class Schedule:
         pool.save_if_due()
         self._folder.status.set_elo(run.name, pool.latest.elo)
         self._next_match[run.name] = run.step + (run.settings.hyperparameters.eval_interval or 0)
-        run.after_save = lambda _: pool.write(self.learning_team)
-        if not run.finished and run.best is not None:
-            self._champions[run.name] = run.best
-            if run.best.progress["updates"] != run.learner.updates:
+        run.saver.after_save = lambda _: pool.write(self.learning_team)
+        if not run.finished and (best := run.saver.best) is not None:
+            self._champions[run.name] = best
+            if best.progress["updates"] != run.learner.updates:
                 self._disputed.add(run.name)
-                run.best_is_proven = True  # until the match, which comes as soon as its team learns
+                run.selection.champion = best  # until the match, which comes as soon as its team learns
 
     def meet(self, sides: set[Side]) -> None:
         """Gives those that are new their place in the lineup."""
@@ -181,8 +181,8 @@ class Schedule:
             self._next_match[run.name] = run.step + (run.settings.hyperparameters.eval_interval or 0)
             self._disputed.discard(run.name)
             if (champion := self._champions.get(run.name)) is None or not self._opponents:  # nobody to play
-                self._champions[run.name], run.best_is_proven = model, False
-                run.keep_as_best(model)
+                self._champions[run.name], run.selection.champion = model, None
+                run.saver.save_best(model)
             else:
                 challengers[run.name], best[run.name] = _as_exported(run, model), _as_exported(run, champion)
         if not challengers:
@@ -197,7 +197,7 @@ class Schedule:
 
     def _new_model(self, run: Run) -> Checkpoint | None:
         """The run's model, if it has learned since its last match."""
-        if not (run.has_learned or run.name in self._disputed):
+        if not (run.saver.has_learned or run.name in self._disputed):
             return None
         last = self._challengers.get(run.name, self._champions.get(run.name))
         return run.checkpoint() if last is None or last.progress["updates"] != run.learner.updates else None
@@ -215,8 +215,8 @@ class Schedule:
                 *(name, sum(map(len, challenge.legs)), model.step, 100 * tally.score, champion.step),
             )
             run.logger.add(MATCH_SCORE, tally.score, Aggregation.MOST_RECENT)
-            run.best_is_proven = tally.interval[1] < 0.5  # a narrow loss may be luck
-            run.keep_as_best(champion if run.best_is_proven else model)
+            run.selection.champion = champion if tally.interval[1] < 0.5 else None  # a narrow loss may be luck
+            run.saver.save_best(run.selection.best(model))
             if tally.score >= 0.5:  # else a slow decline would pass match after match
                 self._champions[name] = model
             interval = run.settings.hyperparameters.eval_interval
