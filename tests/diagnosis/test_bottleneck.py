@@ -20,7 +20,7 @@ def watch(monkeypatch, game, learning, *, threaded=False, pause=0, engine=None, 
         learning=SimpleNamespace(seconds=0.0),
         settings=SimpleNamespace(threaded=threaded, self_play=None),
         monitor=SimpleNamespace(say=found.append),
-        has_learned=True,
+        saver=SimpleNamespace(has_learned=True),
     )
     watcher = bottleneck.BottleneckWatch(
         EnvironmentSettings(**environment), engine or EngineSettings(), [run]

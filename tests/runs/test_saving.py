@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from dojo_sims.escape import Escape
-from tests.tasks import Churn
 
+from dojo_sims.escape import Escape
 from dojo_trainers.errors import WriteError
 from dojo_trainers.run import saving
 from dojo_trainers.run.checkpoint import Checkpoint
 from tests.runs.commands import DIRECT
 from tests.runs.games import DUELS, SIDES, STOCK_SIDES, Side
 from tests.runs.setups import config_of, side_config
+from tests.tasks import Churn
 from tests.training import play, quick_entry, score, start
 
 FOREVER = 10**9

@@ -32,7 +32,12 @@ class BaseDriver:
     TIME_SHARES = ("game", "acting")  # what it waits for, and what it does beside learning
 
     def __init__(
-        self, scene: Parameterised, config: RunConfig, launch: Launch, folder: RunFolder, outputs: Sequence[LogOutput]
+        self,
+        scene: Parameterised,
+        config: RunConfig,
+        launch: Launch,
+        folder: RunFolder,
+        outputs: Sequence[LogOutput],
     ) -> None:
         self.runs: list[Run] = []
         self.answering_seconds = 0.0

@@ -21,6 +21,7 @@ class BehaviorFolder:
         self.path = path
         self.checkpoint = path / "checkpoint.pt"
         self.replay = path / "replay.bin"
+        self.rollout = path / "rollout.npz"
         self.statistics = path / "statistics.csv"
         self.snapshots = path / "snapshots.pt"
         self.model = path.with_name(f"{path.name}.onnx")
@@ -68,6 +69,7 @@ class BehaviorFolder:
             self.checkpoint,
             self.model,
             self.replay,
+            self.rollout,
             self.snapshots,
             self.statistics,
             self.best_checkpoint,
@@ -86,6 +88,7 @@ class BehaviorFolder:
             self.checkpoint,
             self.model,
             self.replay,
+            self.rollout,
             self.snapshots,
             self.statistics,
             *numbered,

@@ -72,7 +72,9 @@ class Run(ActingRun):
         self.actor, self.device, self.uses_groups = self.learning.actor, learner.device, learner.uses_groups
         self.lag = PolicyLag(learner, self.learning, statistics)
         trained = learner.updates > 0 or settings.init_path is not None
-        self.monitor = Monitor(name, settings, self.learning, self.slots, curricula, statistics, step, trained)
+        self.monitor = Monitor(
+            name, settings, self.learning, self.slots, curricula, statistics, step, trained
+        )
         self.saver = Saver(name, learner, self.recorder, settings, run_folder, statistics, step)
         self.selection = ModelSelection()
         self.next_summary = next_multiple(step, settings.summary_freq)
@@ -189,7 +191,9 @@ class Run(ActingRun):
             if self.saver.may_write:
                 self._save(final=True)
             else:
-                logger.warning("%s made no update, so %s is left as it was.", self.name, self.folder.path.parent)
+                logger.warning(
+                    "%s made no update, so %s is left as it was.", self.name, self.folder.path.parent
+                )
         self.monitor.close()
 
     def _train(self, experience_due: bool) -> None:

@@ -217,7 +217,7 @@ class Multiply:
 
 
 @dataclass(frozen=True)
-class Rows:
+class MoveRows:
     """Gathers the rows that an index names, or adds to them. An index is kept within the rows there are."""
 
     adds: bool

@@ -16,10 +16,10 @@ from dojo_trainers.tape.kernels import (
     ByCode,
     Kernel,
     Map,
+    MoveRows,
     Multiply,
     Operand,
     Reduce,
-    Rows,
     Transpose,
 )
 from dojo_trainers.tape.llvm import vector_lanes
@@ -153,7 +153,7 @@ class Loops:
             listed, table = (self.contiguous(listed), table) if adds else (listed, self.contiguous(table))
         require(listed.is_contiguous() and table.is_contiguous())
         arguments: list[int | Tensor] = [index.numel(), index, table, len(table), listed, table[0].nbytes]
-        self.calls.append(KernelCall(Rows(adds), arguments))
+        self.calls.append(KernelCall(MoveRows(adds), arguments))
 
     def multiply(self, out: Tensor, left: Tensor, right: Tensor, bias: Tensor | None) -> None:
         """The product or its transpose, whichever needs less padding and copying."""

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dojo_trainers.tape.kernels import Rows, RunAll, addresses_of, runner
+from dojo_trainers.tape.kernels import MoveRows, RunAll, addresses_of, runner
 from dojo_trainers.tape.loops import KernelCall, Loops, NoKernelError
 from dojo_trainers.tape.lowering import lower
 from dojo_trainers.tape.picks import Picks
@@ -61,7 +61,7 @@ class MachineCode(Program):
         ):
             return super().repeat(arguments, calls)
         results = [own.new_empty(len(calls), *own.shape) for own in self._outputs]
-        # The arguments of the kernel `Rows` in the first call, and what each further call adds to them.
+        # The arguments of the kernel `MoveRows` in the first call, and what each further call adds to them.
         firsts, strides, sources = [], [], []
         for own, given in zip(self._inputs, arguments, strict=True):
             if isinstance(given, Picks) and own.numel():
@@ -83,8 +83,8 @@ class MachineCode(Program):
         places = (
             tables.ctypes.data + tables.strides[1] * np.arange(tables[..., 0].size, dtype=np.int64)
         ).reshape(len(calls), -1)
-        addresses = addresses_of([Rows(adds=False), RunAll()])
-        moves = np.stack([np.full_like(places, addresses[Rows(adds=False)]), places], axis=-1)
+        addresses = addresses_of([MoveRows(adds=False), RunAll()])
+        moves = np.stack([np.full_like(places, addresses[MoveRows(adds=False)]), places], axis=-1)
         steps = np.insert(moves, gathers, [addresses[RunAll()], self._kept[-1].ctypes.data], axis=1)
         listing = np.append(steps.size // 2, steps)
         with self._running:

@@ -215,7 +215,7 @@ class Schedule:
                 *(name, sum(map(len, challenge.legs)), model.step, 100 * tally.score, champion.step),
             )
             run.logger.add(MATCH_SCORE, tally.score, Aggregation.MOST_RECENT)
-            run.selection.champion = champion if tally.interval[1] < 0.5 else None  # a narrow loss may be luck
+            run.selection.champion = champion if tally.interval[1] < 0.5 else None  # else it may be luck
             run.saver.save_best(run.selection.best(model))
             if tally.score >= 0.5:  # else a slow decline would pass match after match
                 self._champions[name] = model
