@@ -1,14 +1,44 @@
 """A tiny process that kills the players if the trainer dies without a chance to do so itself.
 
-It runs as a script. Each line of its input lists the players that live, and the input ends with the trainer.
-Its arguments name temporary folders, which it then removes.
+It runs this file as a script. Each line of its input lists the players that live, and the input ends with
+the trainer. Its arguments name temporary folders, which it then removes.
 """
 
 import os
 import shutil
 import signal
+import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+TEMPORARY_PREFIX = "mlagents-dojo-"
+
+
+class Watchdog:
+    def __init__(self, *temporary_folders: Path) -> None:
+        command = [sys.executable, "-I", "-S", __file__, *map(str, temporary_folders)]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
+
+    def watch(self, pids: Iterable[int]) -> None:
+        """Names all the players that live."""
+        assert self._process.stdin is not None
+        with suppress(OSError):  # a watchdog that someone has killed is no reason to stop training
+            self._process.stdin.write(f"{' '.join(map(str, pids))}\n".encode())
+
+    def close(self) -> None:
+        self._process.kill()  # a forked child of ours may hold its input open
+        self._process.communicate()
+
+
+@contextmanager
+def guarded_folder() -> Iterator[Path]:
+    """A temporary folder that goes even if this process is killed."""
+    temporary = TemporaryDirectory(prefix=TEMPORARY_PREFIX, ignore_cleanup_errors=True)
+    with closing(Watchdog(folder := Path(temporary.name))), temporary:
+        yield folder
 
 
 def kill_player(pid: int) -> None:
