@@ -13,10 +13,15 @@ EVENT_FILES = "events.out.tfevents.*"
 SEED_FOLDER = "seed"  # and a number: each run of `--seeds`, within the folder of its run id
 
 
+def partial_of(path: Path) -> Path:
+    """Where the file is while it is being written."""
+    return path.with_name(path.name + ".partial")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is whole and on disk."""
-    partial = path.with_name(path.name + ".partial")
+    partial = partial_of(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:

@@ -1,0 +1,1 @@
+"""The results folder: its names, and how a run takes it over."""
