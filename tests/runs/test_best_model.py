@@ -14,7 +14,7 @@ from dojo_trainers.run.scores import Episodes, Estimate, censored_score
 from dojo_trainers.run.slots import AgentSlots
 from tests.runs.games import Side, Tightrope
 from tests.runs.setups import curricula_in, side_config
-from tests.training import TRAINERS, quick_entry, score, train
+from tests.training import TRAINERS, quick_entry, score, start, train
 
 NONE = np.array([], dtype=np.int64)
 
@@ -167,6 +167,61 @@ def test_a_stop_just_after_a_change_of_lesson_does_not_carry_the_old_score_into_
     play = Play(4, curricula=curricula).earn([100] * 4)
     curricula.lessons["pay"] = 1
     assert play.rounds.best(model(5, {"pay": 1})).score is None
+
+
+class Frozen:
+    """An off-policy run of one agent. Each episode has ten steps, and what it earns is given."""
+
+    def __init__(self, tmp_path):
+        self.run = start(Side(1, seed=0), quick_entry("dqn", max_steps=10**9, judge_episodes=10), tmp_path)
+        self.selection, self.step = self.run.selection, 0
+        self.played = {}  # by step, what the model of that step earns when it is frozen
+
+    def model(self):
+        self.run.learner.updates += 1
+        return replace(self.run.checkpoint(), step=self.step)
+
+    def train(self, steps, reward, frozen_reward=None):
+        for _ in range(steps // 100):
+            self.step += 100
+            self.played[self.step] = reward if frozen_reward is None else frozen_reward
+            self.selection.add_episodes(np.full(10, float(reward)), np.full(10, 10))
+            self.selection.advance(self.step, self.model, self.model)
+            self._evaluate()
+        return self
+
+    def _evaluate(self):
+        if evaluation := self.selection.evaluation:
+            evaluation.rewards += [self.played[evaluation.plan.model.step]] * evaluation.missing
+
+    def at_a_stop(self):
+        return self.played[self.selection.best(self.model()).step]
+
+    def at_the_end(self):
+        newest = self.model()
+        while not self.selection.advance_last(newest):
+            self._evaluate()
+        return self.played[self.selection.best(newest).step]
+
+
+@pytest.mark.parametrize("ending", [Frozen.at_a_stop, Frozen.at_the_end])
+def test_a_peak_between_two_evaluations_is_not_lost(tmp_path, ending):
+    assert ending(Frozen(tmp_path).train(10_500, 42).train(2000, 100).train(2000, 20)) == 100
+
+
+def test_at_a_stop_training_counts_where_evaluations_have_borne_it_out(tmp_path):
+    assert Frozen(tmp_path).train(10_500, 81).train(2000, 90).at_a_stop() == 90
+
+
+@pytest.mark.parametrize("ending", [Frozen.at_a_stop, Frozen.at_the_end])
+def test_training_that_has_misled_does_not_replace_an_evaluated_model(tmp_path, ending):
+    run = (
+        Frozen(tmp_path)
+        .train(9000, 2.6, frozen_reward=1)
+        .train(1500, 2.5)
+        .train(2000, 2.9, frozen_reward=0.1)
+    )
+    assert ending(run) == 2.5
 
 
 @pytest.mark.parametrize("trainer", TRAINERS)

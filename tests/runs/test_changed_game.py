@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from dojo_sims.ball import Ball
+from dojo_sims.game import Tick
 from dojo_sims.maze import Maze
 from dojo_trainers.algorithms.learner import Learner
 from tests.runs.commands import DIRECT
@@ -43,6 +44,48 @@ def test_stop_patience_counts_from_todays_scores(tmp_path):
     run = start(game := Swapped(32, seed=0), entry | {"max_steps": 10**4}, tmp_path, resume=True)
     play(run, game)
     assert score(run.folder.best_model, Swapped) == 0.5
+
+
+def test_a_new_play_is_judged_like_a_resume(tmp_path):
+    entry = quick_entry("dqn", max_steps=4800, learning_rate_schedule="constant")
+    play(run := start(game := Side(32, seed=0), entry, tmp_path), game, until=640)
+    run.meet_new_play()
+    assert score(run.folder.best_model, Side) == 1
+    play(run, Swapped(32, seed=0))
+    assert run.learner.replay.start_count < 4800 - 600
+    assert score(run.folder.best_model, Swapped) == 0.5
+
+
+class Dozer(Side):
+    """Agent 0 asks for one decision, and neither asks again nor ends."""
+
+    def step(self, actions):
+        if len(actions.discrete) < len(self.agents):
+            actions = type(actions)(*(np.concatenate([each[:1], each]) for each in actions))
+        deciding, ended = (
+            each._replace(**{name: _without_first(value) for name, value in each._asdict().items()})
+            for each in super().step(actions)
+        )
+        return Tick(deciding, ended)
+
+
+def _without_first(column):
+    return (
+        [each[1:] for each in column]
+        if isinstance(column, list)
+        else column
+        if column is None
+        else column[1:]
+    )
+
+
+def test_an_agent_that_stops_asking_does_not_hold_up_an_evaluation(tmp_path, monkeypatch):
+    monkeypatch.setattr("dojo_trainers.run.evaluation.LONGEST_SILENCE", 20)
+    play(start(game := Side(8, seed=0), quick_entry("fast_ppo", max_steps=640), tmp_path), game)
+    run = start(game := Dozer(8, seed=0), quick_entry("fast_ppo", max_steps=10**4), tmp_path, resume=True)
+    play(run, game, until=640 + 7 * 50)
+    assert game.ticks > 40
+    assert run.evaluation is None
 
 
 def unlearn_from_step_960():

@@ -26,9 +26,14 @@ class Driver(BaseDriver):
         super().__init__(environment, config, launch, folder, outputs)
         self._responder = Responder()
         self.behaviors = self._responder.behaviors
+        self._was_silent = False
         environment.on_silence = self._save_progress
 
     def answer(self, messages: Sequence[Message]) -> list[list[Actions]]:
+        if self._was_silent and any(message.fresh for message in messages):
+            for run in self.runs:
+                run.meet_new_play()
+        self._was_silent = False
         for message in messages:  # first, so that starting a run is not timed as acting
             for spec, _, _ in message.ticks:
                 if (known := self.behaviors.get(spec.behavior)) is None:
@@ -49,6 +54,7 @@ class Driver(BaseDriver):
 
     def _save_progress(self) -> None:
         """While the Editor is paused or gone, no answer comes to write the checkpoint that is due."""
+        self._was_silent = True
         with between_turns():
             for run in self.runs:
                 run.save_progress()

@@ -20,14 +20,13 @@ class BestModelTracker:
         self.reason_to_stop: str | None = None
         self._settings = settings
         self._curricula = curricula
-        self.trusts_training = True  # until evaluations take over from the rounds
         self._top_score, self._improved_at = -math.inf, step
 
     def add_result(self, model: Checkpoint, score: Estimate, rewards: np.ndarray, step: int) -> None:
         """`model` has played a full round or evaluation, with these `rewards`."""
         if not self._competes(model):
             return
-        if self.trusts_training and self.is_beaten_by(score.cautious):
+        if self.is_beaten_by(score.cautious):
             self.best = replace(model, score=score.cautious)
 
         settings = self._settings

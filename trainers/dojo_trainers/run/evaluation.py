@@ -14,6 +14,7 @@ from dojo_trainers.run.scores import FEWEST_EPISODES
 from dojo_trainers.run.slots import AgentSlots
 
 LONGEST_EPISODE = 10_000  # decisions; a policy without exploration can get stuck for ever
+LONGEST_SILENCE = 2000  # messages; an agent can stop asking for decisions without ending its episode
 
 
 class EvaluationPlan(NamedTuple):
@@ -33,7 +34,8 @@ class Evaluation:
         self.plan, self.episodes = plan, plan.episodes
         self.rewards: list[float] = []
         self.cut_rewards: list[float] = []  # of the episodes that passed the longest
-        self.decisions = 0
+        self.decisions = self._messages = 0
+        self._decided: set[Hashable] = set()  # since the last look for silent agents
         self.actor = plan.model.actor().to(device) if actor is None else actor
         self.actor.load_state_dict(plan.model.actor_tensors)
         self.slots = AgentSlots(self.actor.memory_size)
@@ -57,6 +59,12 @@ class Evaluation:
                 slots.leave([agent])
                 (slot,) = training.enter([agent])  # in mid-episode, so no evaluation may take it again
                 training.rewards[slot] = self.cut_rewards[-1]
+        self._messages += 1
+        if self._messages % LONGEST_SILENCE == 0:
+            silent = slots.by_agent.keys() - self._decided
+            self.cut_rewards += [slots.rewards[slots.by_agent[agent]] for agent in silent]
+            slots.leave(silent)
+            self._decided.clear()
         room = self.missing - len(slots.by_agent)
         if self.decisions >= plan.budget and self.episodes - room >= min(FEWEST_EPISODES, plan.episodes):
             self.episodes -= room
@@ -80,6 +88,7 @@ class Evaluation:
         slots.rewards[rows] += rewards * (slots.decisions[rows] > 0)
         slots.decisions[rows] += 1
         self.decisions += len(rows)
+        self._decided.update(agents)
         return acted
 
     def end(self, agents: Sequence[Hashable], last_rewards: np.ndarray) -> None:

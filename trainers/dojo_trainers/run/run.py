@@ -7,6 +7,7 @@ from enum import Enum, auto
 import numpy as np
 
 from dojo_trainers.aggregation import Aggregation
+from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.errors import DivergedError
 from dojo_trainers.experience import Rows
@@ -84,9 +85,7 @@ class Run(ActingRun):
             export_model(learner.actor)  # a network that cannot be exported is refused now
             if launch.resume:
                 load_rollout(self.recorder, learner.updates, self.folder.rollout)
-            if settings.self_play is None:
-                best = self.saver.best
-                self.selection = RewardSelection(learner, self.slots, curricula, statistics, step, best)
+            self._begin_selection()
             run_folder.add_behavior(name, settings)
 
     @property
@@ -119,6 +118,14 @@ class Run(ActingRun):
             self._settle()
             if self.saver.may_write:
                 self._save()
+
+    def meet_new_play(self) -> None:
+        """The Editor plays anew, perhaps with other code. So as at a resume, no earlier reward is trusted."""
+        self.save_progress()
+        if self.phase is Phase.TRAINING:
+            self._begin_selection()
+            if isinstance(self.learner, OffPolicyLearner):
+                self.learner.resume(self.step)
 
     def checkpoint(self) -> Checkpoint:
         """The model as it is now, after any update that is under way."""
@@ -195,6 +202,12 @@ class Run(ActingRun):
                     "%s made no update, so %s is left as it was.", self.name, self.folder.path.parent
                 )
         self.monitor.close()
+
+    def _begin_selection(self) -> None:
+        if self.settings.self_play is None:
+            self.selection = RewardSelection(
+                self.learner, self.slots, self._curricula, self.logger, self.step, self.saver.best
+            )
 
     def _train(self, experience_due: bool) -> None:
         """The learner is idle from `settle` to `start`, which is when its state may be read."""

@@ -27,7 +27,9 @@ FEWEST_STEPS_BETWEEN = 10_000
 STEPS_FOR_EACH_DECISION = 19  # of training, so that they take a twentieth of the play
 RESUME_DECISIONS = 5000
 CUT_OFF_FACTOR = 3  # times the longest training episode
-CLEAR_LEAD = 0.3  # of an evaluated model's score, by which training must beat it
+MISLEADING_SHARE = 0.2  # of a model's score in training, by which its evaluation falls short of that
+CLEAR_LEAD = 0.3  # of an evaluated model's score, by which training that has misled must beat it
+MOST_IDLE_MESSAGES = 20_000  # for which the last evaluation waits for an agent
 
 
 class ModelSelection:
@@ -63,7 +65,7 @@ class RewardSelection(ModelSelection):
 
     - every `eval_interval` steps, if that is set;
     - otherwise now and then, for a learner that updates every few steps, as its training episodes
-      show what no single model would do;
+      show what no single model would do. Then a round only nominates a model for the next evaluation;
     - for the best model of a resumed run, since the game may have changed.
     """
 
@@ -88,8 +90,14 @@ class RewardSelection(ModelSelection):
         self.longest_episode = 0 if best is None else best.progress.get("longest_episode", 0)
         self._last_step, self._last_decisions = step, 0  # of the latest evaluation
         self._evaluated_updates: int | None = None
-        self._rejudging = False
-        self._rejudge_best(RESUME_DECISIONS)
+        self._judged: Checkpoint | None = None  # the best of the models that were evaluated
+        self._queue: list[Checkpoint] = []
+        self._budget = float(RESUME_DECISIONS)
+        self._idle_messages = self._seen_decisions = 0
+        self._training_misleads = False
+        self._rejudging = best is not None and best.score is not None and best.lessons == curricula.lessons
+        if best is not None and self._rejudging:
+            self._evaluate(best)
 
     def add_episodes(self, rewards: np.ndarray, lengths: np.ndarray) -> None:
         self.longest_episode = max(self.longest_episode, int(lengths.max(initial=0)))
@@ -101,7 +109,7 @@ class RewardSelection(ModelSelection):
         if self._rounds is not None and not self._rejudging:
             self._rounds.advance(step, played)
         if self.evaluation is None and self._is_due(step):
-            self._evaluate(newest())
+            self._evaluate_candidates(newest())
         self.reason_to_stop = self.tracker.reason_to_stop
 
     def advance_last(self, newest: Checkpoint) -> bool:
@@ -110,23 +118,23 @@ class RewardSelection(ModelSelection):
         self._collect(newest.step)
         contested = self._must_freeze and self.tracker.best is not None and newest.trained
         if (self._interval or contested) and self.evaluation is None and not self.has_evaluated(newest):
-            self._evaluate(newest)
-        if self.evaluation is not None and not self.evaluation.slots.by_agent:
-            return bool(
-                self._slots.decisions.max(initial=0) > self.evaluation.plan.longest
-            )  # none comes free
-        return self.evaluation is None
+            self._evaluate_candidates(newest)
+        if (evaluation := self.evaluation) is None:
+            return True
+        self._idle_messages = self._idle_messages + 1 if evaluation.decisions == self._seen_decisions else 0
+        self._seen_decisions = evaluation.decisions
+        all_stuck = self._slots.decisions.max(initial=0) > evaluation.plan.longest
+        return self._idle_messages > MOST_IDLE_MESSAGES or (all_stuck and not evaluation.slots.by_agent)
 
     def best(self, newest: Checkpoint | None) -> Checkpoint | None:
-        tracker = self.tracker
+        tracker, judged = self.tracker, self._judged
         if newest is None:
             return tracker.best
         if self._rounds is None or self._rejudging or self.has_evaluated(newest):
             return newest if newest.trained and tracker.is_beaten_by(None) else tracker.best
-        chosen, judged = self._rounds.best(newest), tracker.best
-        if tracker.trusts_training or chosen is None or judged is None or tracker.is_beaten_by(None):
+        chosen = self._rounds.best(newest)
+        if not (self._training_misleads and chosen and judged and chosen.lessons == judged.lessons):
             return chosen
-        # Updates shake loose a policy that would be stuck if frozen, so training can read somewhat too high.
         bar = judged.score or 0.0
         return chosen if (chosen.score or 0.0) > bar + CLEAR_LEAD * abs(bar) else judged
 
@@ -142,52 +150,54 @@ class RewardSelection(ModelSelection):
         cost = self._last_decisions or max(len(self._slots.by_agent), FEWEST_EPISODES) * self.longest_episode
         return steps >= max(FEWEST_STEPS_BETWEEN, STEPS_FOR_EACH_DECISION * cost)
 
-    def _evaluate(self, newest: Checkpoint) -> None:
-        budget = max(newest.step - self._last_step, FEWEST_STEPS_BETWEEN) / STEPS_FOR_EACH_DECISION
-        if self._must_freeze and self.tracker.trusts_training:
-            self.tracker.trusts_training = False
-            self._rejudge_best(budget)
-        if self.evaluation is None:
-            self._start(newest, budget)
-            self._evaluated_updates = newest.progress["updates"]
+    def _evaluate_candidates(self, newest: Checkpoint) -> None:
+        """The model that the rounds have nominated since the last evaluation, and then the newest."""
+        nominee = self.tracker.best if self._must_freeze and self.tracker.best is not self._judged else None
+        self._budget = max(newest.step - self._last_step, FEWEST_STEPS_BETWEEN) / STEPS_FOR_EACH_DECISION
+        self._last_decisions, self._evaluated_updates = 0, newest.progress["updates"]
+        if nominee is not None and nominee.lessons == newest.lessons:
+            self._queue, self._budget = [newest], self._budget / 2
+            self._evaluate(nominee)
+        else:
+            self._evaluate(newest)
 
-    def _rejudge_best(self, budget: float) -> None:
-        """Its score came from training episodes, or from the game as it was before a resume."""
-        best = self.tracker.best
-        if best is not None and best.score is not None and best.lessons == self._curricula.lessons:
-            self._start(best, budget)
-            self._rejudging = True
-
-    def _start(self, model: Checkpoint, budget: float) -> None:
+    def _evaluate(self, model: Checkpoint) -> None:
         learner, episodes = self._learner, self._learner.settings.judge_episodes
         if self._interval is not None:
             plan = EvaluationPlan(model, episodes, None, LONGEST_EPISODE, together=learner.uses_groups)
         else:
             longest = min(CUT_OFF_FACTOR * self.longest_episode or math.inf, LONGEST_EPISODE)
             epsilon = None if learner.task.network.deterministic else learner.actor.config.export_epsilon
-            plan = EvaluationPlan(model, episodes, epsilon, int(longest), budget, together=True)
+            plan = EvaluationPlan(model, episodes, epsilon, int(longest), self._budget, together=True)
         self.evaluation = Evaluation(plan, learner.device, self._actor)
         self._actor = self.evaluation.actor
 
     def _collect(self, step: int) -> None:
         if (evaluation := self.evaluation) is None or evaluation.missing > 0:
             return
-        model, rejudged = evaluation.plan.model, self._rejudging
-        self.evaluation, self._rejudging = None, False
-        asked_for = self._interval is not None or (rejudged and self.tracker.trusts_training)
+        model, tracker = evaluation.plan.model, self.tracker
+        asked_for = self._interval is not None or self._rejudging
         logger.log(logging.INFO if asked_for else logging.DEBUG, "%s: %s", model.behavior, evaluation)
         # Leaving out the long episodes would hide both a model that gets stuck and one that never fails.
         rewards = np.array(evaluation.rewards + evaluation.cut_rewards)
         score = plain_score(rewards)
-        if rejudged:
-            self.tracker.best = replace(model, score=score.cautious)
-            self.tracker.trusts_training &= not self._must_freeze
-            return
-        if evaluation.rewards:
-            mean = float(np.mean(evaluation.rewards))
-            self._statistics.add("Evaluation/Cumulative Reward", mean, Aggregation.MOST_RECENT)
-        if self._interval is None:
-            self.tracker.add_short_evaluation(model, score)
+        if self._rejudging:
+            # Episodes may be longer in today's game, and one that was cut off would have cost more.
+            unknown = min(evaluation.cut_rewards, default=0) < 0
+            tracker.best = replace(model, score=None if unknown else score.cautious)
+        elif self._interval is not None:
+            tracker.add_result(model, score, rewards, step)
         else:
-            self.tracker.add_result(model, score, rewards, step)
-        self._last_step, self._last_decisions = step, evaluation.decisions
+            if model.score is not None:
+                shortfall = model.score - (score.mean + score.standard_error)
+                self._training_misleads |= shortfall > MISLEADING_SHARE * abs(model.score)
+            tracker.best = self._judged
+            tracker.add_short_evaluation(model, score)
+        if not self._rejudging:
+            self._last_step, self._last_decisions = step, self._last_decisions + evaluation.decisions
+            if evaluation.rewards:
+                mean = float(np.mean(evaluation.rewards))
+                self._statistics.add("Evaluation/Cumulative Reward", mean, Aggregation.MOST_RECENT)
+        self.evaluation, self._judged, self._rejudging = None, tracker.best, False
+        if self._queue:
+            self._evaluate(self._queue.pop())
