@@ -1,12 +1,12 @@
 """A behavior's entry as the YAML has it, which may be meant for a trainer that is not ours."""
 
 import logging
-from collections.abc import Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
 from dojo_trainers.algorithms.lookup import is_learner, learner_names
 from dojo_trainers.config.behavior import BehaviorSettings
+from dojo_trainers.config.keys import merged as merged
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.validation import unknown_key
 
@@ -23,15 +23,6 @@ def checked_entry(where: str, entry: Entry) -> Entry:
         entry = {key: value for key, value in entry.items() if key != "framework"}
     if fault := unknown_key(entry, BehaviorSettings.model_fields):
         raise DojoError(f"{where}: {fault}")
-    return entry
-
-
-def merged(below: Mapping[str, Any], above: Mapping[str, Any]) -> Entry:
-    """A section that both have is merged key by key."""
-    entry = dict(below)
-    for key, value in above.items():
-        both_sections = isinstance(value, Mapping) and isinstance(entry.get(key), Mapping)
-        entry[key] = merged(entry[key], value) if both_sections else value
     return entry
 
 

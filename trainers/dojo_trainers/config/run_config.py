@@ -27,9 +27,9 @@ from dojo_trainers.config.entries import (
     checked_entry,
     has_unknown_trainer,
     is_ours,
-    merged,
     require_our_trainer,
 )
+from dojo_trainers.config.keys import merged, overridden
 from dojo_trainers.config.lessons import ParameterSettings, awaited_behaviors, parse_parameter
 from dojo_trainers.config.names import check_behavior_name
 from dojo_trainers.config.sections import (
@@ -91,6 +91,12 @@ class RunConfig:
         log_idle_keys(name, settings, entry if meant else self.behaviors[name])
         log_preset_overrides(name, settings)
         return settings.model_copy(update={"init_path": self._init_path(name, settings.init_path, beside)})
+
+    def settings_with(self, name: str, values: Mapping[str, Any]) -> BehaviorSettings:
+        """A behavior's settings if these dotted keys were set. It logs nothing, and looks for no file."""
+        changed = replace(self, behaviors=overridden(vars(self), name, values)["behaviors"])
+        require_our_trainer(name, changed.entry(name))
+        return changed._parse(name)
 
     def refuse_unsupported(self) -> None:
         """Refuses what the direct bridge cannot run, before it starts."""
