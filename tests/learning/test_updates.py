@@ -1,5 +1,6 @@
 """Single updates, against what the formulas give."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from tests.networks.actors import (
     decide,
     new_learner,
     random_experience,
+    random_masks,
     random_observations,
 )
 from tests.training import play, start
@@ -39,6 +41,7 @@ def table_experience(*episodes, ending=Ending.TERMINAL):
     rows = Rows.without_actions(TWO_STATES, observations, memories, np.float32(rewards))
     rows.discrete[:, 0] = [action for steps in episodes for action in (*(step[1] for step in steps), 0)]
     rows.log_probs[:] = -np.log(3)  # played by a table that has learned nothing yet
+    rows.exploratory[:] = True
     count = len(episodes)
     return Experience(rows, np.array(list(map(len, episodes))), np.full(count, ending), np.arange(count))
 
@@ -190,13 +193,13 @@ def test_updates_keep_pace_with_the_steps_past_the_warm_up(trainer_type, steps_p
 
 @pytest.mark.parametrize("trainer_type", ["dqn", "fast_sac"])
 @pytest.mark.parametrize(
-    ("chances", "reward", "discount"),
-    [([1, 1, 1], 3, 0), ([1e-9, 1, 0.95], 3, 0), ([1, 1e-9, 1], 1, 0.5), ([1, 1, 0.5], 2, 0.25)],
+    ("exploratory", "reward", "discount"),
+    [([0, 0, 0], 3, 0), ([1, 0, 0], 3, 0), ([0, 1, 0], 1, 0.5), ([0, 0, 1], 2, 0.25)],
 )
-def test_an_n_step_return_stops_before_an_exploratory_action(trainer_type, chances, reward, discount):
+def test_an_n_step_return_stops_before_an_exploratory_action(trainer_type, exploratory, reward, discount):
     learner = new_learner(trainer_type, TWO_STATES, gamma=0.5, n_step=3)
     experience = table_experience([(0, 0, 1), (1, 0, 2), (1, 0, 4)])
-    experience.rows.log_probs[:3, 0] = np.log(chances)
+    experience.rows.exploratory[:3] = exploratory
     learner.learn(experience, 3)
     [batch] = learner.sampler.batches(1, 64)
     first = batch.slots == 0
@@ -211,9 +214,32 @@ def test_random_actions_are_marked_as_exploratory(epsilon):
     actor, masks = new_learner("dqn", spec).actor, np.ones((2000, 5), bool)
     seen = random_observations(spec, 2000, np.random.default_rng(0))
     acted = decide(actor, seen, masks, epsilon=epsilon)
-    marked = Rows(seen, masks, None, acted.sampled, acted.discrete, acted.log_probs, None).exploratory
+    marked = acted.exploratory
     assert marked.mean() == pytest.approx(epsilon, abs=0.04)
     assert (acted.discrete == decide(actor, seen, masks).discrete)[~marked].all()
+    assert not acted.log_probs.any()
+
+
+@pytest.mark.parametrize("spec", [HYBRID, BehaviorSpec((VECTOR,), 2)], ids=["hybrid", "continuous"])
+def test_a_discrete_action_that_the_policy_is_unsure_of_is_exploratory(spec):
+    actor, random = new_learner("fast_sac", spec).actor, np.random.default_rng(0)
+    masks = random_masks(spec, 200, random)
+    acted = decide(actor, random_observations(spec, 200, random), masks, epsilon=0)
+    assert acted.exploratory.tolist() == (masks.sum(1) > len(spec.branches)).tolist()
+
+
+@pytest.mark.parametrize("trainer_type", ["fast_ppo", "reinforce"])
+@pytest.mark.parametrize("stale", [False, True])
+def test_stale_steps_move_no_policy_in_the_first_update_either(trainer_type, stale):
+    learner = new_learner(
+        trainer_type, HYBRID, beta=0, learning_rate_schedule="constant", network={"normalize": True}
+    )
+    learner.task = replace(learner.task, policy_lags=True)
+    experience = random_experience(learner.actor, [9, 7])
+    experience.rows.stale[:] = stale
+    before = [each.clone() for each in learner.actor.parameters()]
+    learner.learn(experience, 16)
+    assert all(map(torch.equal, before, learner.actor.parameters())) == stale
 
 
 def test_rewards_are_scaled_by_their_strength_and_then_clipped():

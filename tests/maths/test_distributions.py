@@ -52,7 +52,7 @@ def test_samples_follow_the_probabilities():
 def test_exploration_is_per_agent_and_uniform_over_allowed_actions(epsilon):
     torch.manual_seed(0)
     masks = tensor([True, True, True, False, True]).expand(DRAWS, -1)
-    actions = discrete.epsilon_greedy(torch.zeros(DRAWS, 2, dtype=torch.long), masks, BRANCHES, epsilon)
+    actions, _ = discrete.epsilon_greedy(torch.zeros(DRAWS, 2, dtype=torch.long), masks, BRANCHES, epsilon)
     other = epsilon / 4
     expected = [1 - 3 * other, 0, other, other, 0, other]
     assert shares(3 * actions[:, 0] + actions[:, 1], 6) == pytest.approx(expected, abs=0.015)

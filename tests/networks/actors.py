@@ -4,8 +4,9 @@ import numpy as np
 import torch
 
 from dojo_trainers.config.behavior import parse_behavior
-from dojo_trainers.experience import Ending, Experience, Rows
+from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.run.acting import act, preprocess
+from dojo_trainers.run.recorder import join_rows
 from dojo_trainers.run.start import Launch, build_learner
 from dojo_trainers.spec import Sensor
 from tests.training import quick_entry
@@ -72,12 +73,7 @@ def random_experience(actor, lengths, endings=Ending.TERMINAL):
             acted = decide(actor, seen, masks, memories, epsilon=0)
             reward = random.standard_normal(1, np.float32)
             preprocessed = preprocess(actor, seen, CPU)
-            decisions.append(
-                Rows(preprocessed, masks, memories, acted.sampled, acted.discrete, acted.log_probs, reward)
-            )
+            decisions.append(acted.rows(preprocessed, masks, memories, reward))
             memories = acted.memories
-    observations, *columns = zip(*decisions, strict=True)
-    rows = Rows(
-        list(map(np.concatenate, zip(*observations, strict=True))), *map(np.concatenate, columns[:-1])
-    )
+    rows = join_rows(decisions)
     return Experience(rows, np.array(lengths), np.full(len(lengths), endings), np.arange(len(lengths)))

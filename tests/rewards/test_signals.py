@@ -63,7 +63,7 @@ def test_a_replayed_step_is_rewarded_afresh_over_its_n_steps(monkeypatch, endles
     monkeypatch.setattr(Known, "endless", endless)
     learner = with_known("dqn", n_step=2, network=network)
     experience = table_experience([(1, 0, 1), (1, 1, 10), (1, 2, 100)])
-    experience.rows.log_probs[:] = 0
+    experience.rows.exploratory[:] = False
     memories = np.zeros((4, learner.actor.memory_size), np.float32)
     object.__setattr__(experience, "rows", experience.rows._replace(memories=memories))
     learner.learn(experience, 3)

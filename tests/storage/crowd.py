@@ -111,4 +111,5 @@ class Crowd:
         if last:
             return Rows.without_actions(SPEC, observations, memories, rewards)
         actions = -column, (numbers[:, None] + 1) % 3
-        return Rows(observations, self.masks_of(numbers), memories, *actions, column.repeat(2, 1), rewards)
+        played, flags = (*actions, column.repeat(2, 1)), np.zeros((2, len(numbers)), bool)
+        return Rows(observations, self.masks_of(numbers), memories, *played, rewards, *flags)

@@ -18,7 +18,7 @@ def fill(replay, seed, scale=1, first_episode=0):
     camera = Camera(seed, "uncleared")
     for experience in Crowd(seed, masked=True, camera=lambda *at: scale * camera(*at)).experiences(12):
         experience.episodes[:] += first_episode
-        experience.rows.log_probs[experience.rows.continuous[:, 0] % 4 == 0] = -1  # exploratory
+        experience.rows.exploratory[:] = experience.rows.continuous[:, 0] % 4 == 0
         add(replay, experience)
     return replay
 

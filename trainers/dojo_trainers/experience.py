@@ -1,6 +1,5 @@
 """What a learner is given, whichever driver gathered it."""
 
-import math
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -9,8 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dojo_trainers.spec import BehaviorSpec
-
-_SURE_LOG_PROB = math.log(0.9)
 
 NO_GROUP = 0
 # Who plays together, and when. Agents are mates if both their group and their team are the same.
@@ -50,8 +47,10 @@ class Rows(NamedTuple):
     memories: np.ndarray  # [rows, memory size], from before the observation
     continuous: np.ndarray  # [rows, continuous size], as the policy sampled them
     discrete: np.ndarray  # int64 [rows, branches]
-    log_probs: np.ndarray  # [rows, continuous size + branches]; hugely negative for epsilon's random actions
+    log_probs: np.ndarray  # [rows, continuous size + branches]
     rewards: np.ndarray  # [rows], earned on the way to the observation
+    exploratory: np.ndarray  # bool [rows]: a discrete action was random, or the policy was unsure of it
+    stale: np.ndarray  # bool [rows]: played by a policy too old for an on-policy learner to follow
     membership: np.ndarray | None = None  # MEMBERSHIP [rows], only for a learner that `uses_groups`
 
     @classmethod
@@ -60,23 +59,17 @@ class Rows(NamedTuple):
     ) -> "Rows":
         """The rows with which episodes end."""
         count, branches = len(rewards), len(spec.branches)
-        masks = np.ones((count, sum(spec.branches)), dtype=bool)
-        continuous = np.zeros((count, spec.continuous_size), dtype=np.float32)
-        log_probs = np.zeros((count, spec.continuous_size + branches), dtype=np.float32)
         return cls(
             observations,
-            masks,
-            memories,
-            continuous,
-            np.zeros((count, branches), np.int64),
-            log_probs,
-            rewards,
+            masks=np.ones((count, sum(spec.branches)), bool),
+            memories=memories,
+            continuous=np.zeros((count, spec.continuous_size), np.float32),
+            discrete=np.zeros((count, branches), np.int64),
+            log_probs=np.zeros((count, spec.continuous_size + branches), np.float32),
+            rewards=rewards,
+            exploratory=np.zeros(count, bool),
+            stale=np.zeros(count, bool),
         )
-
-    @property
-    def exploratory(self) -> np.ndarray:
-        """[rows]: whether a discrete action was drawn at random, or by a policy that was unsure of it."""
-        return (self.log_probs[:, self.continuous.shape[1] :] < _SURE_LOG_PROB).any(axis=1)
 
     def take(self, index: np.ndarray | slice) -> "Rows":
         _, *columns = self

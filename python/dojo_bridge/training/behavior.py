@@ -1,14 +1,14 @@
 """One behavior's agents, of all players and teams, as its run sees them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dojo_sims.game import Actions, Decisions, Endings, GameSpec
-from dojo_trainers.experience import NO_GROUP, Rows, membership
-from dojo_trainers.run.acting import Acted, act, preprocess
+from dojo_sims.game import Actions, Decisions, Endings, GameSpec, total_rewards
+from dojo_trainers.experience import NO_GROUP, membership
+from dojo_trainers.run.acting import Acted, act_and_remember, preprocess
 from dojo_trainers.run.acting_run import ActingRun
 from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.pictures import concatenate
@@ -22,9 +22,37 @@ class Request(NamedTuple):
     deciding: Decisions
 
 
-def _keys(player: int, agents: np.ndarray) -> list[int]:
+def agent_keys(player: int, agents: np.ndarray) -> list[int]:
     """Ids repeat from player to player."""
     return [agent * PLAYER_NUMBERS + player for agent in agents.tolist()]
+
+
+def of_player(keys: Iterable[Any], player: int) -> list[int]:
+    return [key for key in keys if key % PLAYER_NUMBERS == player]
+
+
+def join_requests(
+    requests: Sequence[Request], spec: BehaviorSpec
+) -> tuple[list[int], list[np.ndarray], np.ndarray]:
+    """The keys, observations and masks of all their agents, so that one forward pass answers them."""
+    keys, observations, masks = [], [], []
+    for player, _, deciding in requests:
+        keys += agent_keys(player, deciding.agents)
+        observations.append(deciding.observations)
+        shape = len(deciding.agents), sum(spec.branches)
+        masks.append(np.ones(shape, bool) if deciding.masks is None else deciding.masks)
+    if len(requests) == 1:
+        return keys, observations[0], masks[0]
+    return keys, [concatenate(sensor) for sensor in zip(*observations, strict=True)], np.concatenate(masks)
+
+
+def split_actions(actions: Actions | Acted, requests: Sequence[Request]) -> list[Actions]:
+    """Each request's part."""
+    parts, end = [], 0
+    for _, _, deciding in requests:
+        start, end = end, end + len(deciding.agents)
+        parts.append(Actions(actions.continuous[start:end], actions.discrete[start:end]))
+    return parts
 
 
 class Behavior:
@@ -34,50 +62,23 @@ class Behavior:
         self._tick = 0
 
     def forget(self, player: int) -> None:
-        self.run.abandon(key for key in self.run.agents if key % PLAYER_NUMBERS == player)
+        self.run.abandon(of_player(self.run.agents, player))
 
     def end(self, player: int, team: int, ended: Endings) -> None:
         rewards, members = self._checked_rewards(ended), self._membership([(player, team, ended)])
-        self.run.end(_keys(player, ended.agents), ended.observations, rewards, ended.interrupted, members)
+        self.run.end(
+            agent_keys(player, ended.agents), ended.observations, rewards, ended.interrupted, members
+        )
 
     def decide(self, requests: Sequence[Request]) -> list[Actions]:
         """Answers the agents of several players in one forward pass."""
-        if len(requests) == 1:
-            ((player, _, deciding),) = requests
-            return [
-                self._decide(
-                    _keys(player, deciding.agents),
-                    deciding.observations,
-                    masks_of(deciding, self.spec.branches),
-                    self._checked_rewards(deciding),
-                    self._membership(requests),
-                )
-            ]
-
-        batches = [request.deciding for request in requests]
-        actions = self._decide(
-            [key for player, _, deciding in requests for key in _keys(player, deciding.agents)],
-            [concatenate(sensor) for sensor in zip(*(batch.observations for batch in batches), strict=True)],
-            np.concatenate([masks_of(batch, self.spec.branches) for batch in batches]),
-            np.concatenate([self._checked_rewards(batch) for batch in batches]),
-            self._membership(requests),
-        )
-        bounds = np.cumsum([len(batch.agents) for batch in batches])[:-1]
-        return list(map(Actions, np.split(actions.continuous, bounds), np.split(actions.discrete, bounds)))
-
-    def _decide(
-        self,
-        agents: list[int],
-        observations: list[np.ndarray],
-        masks: np.ndarray,
-        rewards: np.ndarray,
-        members: np.ndarray | None,
-    ) -> Actions:
         run, evaluation = self.run, self.run.evaluation
+        each = [self._checked_rewards(deciding) for _, _, deciding in requests]
+        rewards, members = each[0] if len(each) == 1 else np.concatenate(each), self._membership(requests)
+        agents, observations, masks = join_requests(requests, self.spec)
         preprocessed = preprocess(run.actor, observations, run.device)
         if evaluation is None:
-            acted = self._explore(agents, preprocessed, masks, rewards, members)
-            return Actions(acted.continuous, acted.discrete)
+            return split_actions(self._explore(agents, preprocessed, masks, rewards, members), requests)
 
         actions = no_actions(self.spec, len(agents))
         claimed = evaluation.claim(agents, run.slots)
@@ -91,7 +92,7 @@ class Behavior:
                     rewards[rows],
                 )
                 actions.continuous[rows], actions.discrete[rows] = acted.continuous, acted.discrete
-        return actions
+        return split_actions(actions, requests)
 
     def _explore(
         self,
@@ -103,16 +104,16 @@ class Behavior:
     ) -> Acted:
         run = self.run
         begun, slots = run.slots.episodes_begun, run.slots.enter(agents)
-        memories = run.slots.memories[slots]
-        acted = act(run.actor, preprocessed, masks, memories, run.device, run.epsilon)
-        if memories.shape[1]:
-            run.slots.memories[slots] = acted.memories
+        acted, memories = act_and_remember(
+            run.actor, preprocessed, masks, run.slots, slots, run.device, run.epsilon
+        )
         # A reward before the first decision is no action's.
         has_acted = run.slots.episodes[slots] < begun
+        rows = acted.rows(preprocessed, masks, memories, rewards * has_acted)
         if members is not None:
             members["group_reward"] *= has_acted
-        chosen = acted.sampled, acted.discrete, acted.log_probs
-        run.record(slots, Rows(preprocessed, masks, memories, *chosen, rewards * has_acted, members))
+            rows = rows._replace(membership=members)
+        run.record(slots, rows)
         return acted
 
     def _membership(self, reports: Sequence[tuple[int, int, Decisions | Endings]]) -> np.ndarray | None:
@@ -130,22 +131,15 @@ class Behavior:
 
     def _checked_rewards(self, report: Decisions | Endings) -> np.ndarray:
         """Checks the observations too, before the actor sees them."""
-        rewards = report.rewards
+        rewards = total_rewards(report)
         if report.group_rewards is not None and report.group_rewards.any():
             self.run.warn_of_group_rewards()
-            rewards = rewards + report.group_rewards
         self.run.inputs.observations(report.agents, report.observations)
         self.run.inputs.rewards(report.agents, rewards)
         return rewards
 
 
-def masks_of(deciding: Decisions, branches: Sequence[int]) -> np.ndarray:
-    if deciding.masks is None:
-        return np.ones((len(deciding.agents), sum(branches)), dtype=bool)
-    return deciding.masks
-
-
-def no_actions(spec: GameSpec | BehaviorSpec, count: int) -> Actions:
+def no_actions(spec: BehaviorSpec, count: int) -> Actions:
     return Actions(
         np.zeros((count, spec.continuous_size), np.float32), np.zeros((count, len(spec.branches)), np.int64)
     )

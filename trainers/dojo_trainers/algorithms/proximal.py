@@ -95,7 +95,7 @@ class ProximalLearner(OnPolicyLearner):
         }
 
     def _correct_lag(self, experience: Experience) -> Tensor | float:
-        """Weights for the advantages of steps that an earlier policy may have played.
+        """Weights for the advantages of steps that an earlier policy may have played, and 0 for stale ones.
 
         Their log-probabilities become today's, so that the clipping holds the update near today's policy.
         This is the decoupled objective of Hilton et al. 2021, arXiv:2110.00641.
@@ -105,7 +105,8 @@ class ProximalLearner(OnPolicyLearner):
         log_probs, steps = experience.rows.log_probs, experience.step_rows
         played = to_device(log_probs[steps], self.device)
         self._recompute_log_probs(experience)
-        return importance_weights(to_device(log_probs[steps], self.device), played, LARGEST_LAG_WEIGHT)
+        weights = importance_weights(to_device(log_probs[steps], self.device), played, LARGEST_LAG_WEIGHT)
+        return weights * ~to_device(experience.rows.stale[steps, None], self.device)
 
     def _at_horizon(self, rollout: Rollout) -> Tensor:
         """The steps after which a return takes the critic's word for all that follows."""

@@ -79,7 +79,7 @@ class Reinforce(OnPolicyLearner):
         # Centred on its own mean, a lone episode would blame half of its steps however well it went.
         if self.settings.normalize_advantages and episodes.episode_count > 1:
             advantages = standardised(advantages)
-        return returns, advantages
+        return returns, advantages * ~episodes.stale
 
     def _climb(self, episodes: Rollout, returns: Tensor, advantages: Tensor, step: int) -> Statistics:
         """One pass over the episodes, along the gradient of the sum of advantage x log-probability."""

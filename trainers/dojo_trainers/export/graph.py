@@ -91,9 +91,9 @@ class UnityGraph(ModelGraph):
             outputs[contract.DETERMINISTIC_CONTINUOUS_ACTIONS] = actor.network.head.to_game(best.continuous)
         if spec.branches:
             epsilon, actions = actor.config.export_epsilon, sampled.discrete
-            outputs[contract.DISCRETE_ACTIONS] = (
-                epsilon_greedy(actions, masks, spec.branches, epsilon) if epsilon else actions
-            )
+            if epsilon:
+                actions, _ = epsilon_greedy(actions, masks, spec.branches, epsilon)
+            outputs[contract.DISCRETE_ACTIONS] = actions
             outputs[contract.DETERMINISTIC_DISCRETE_ACTIONS] = best.discrete
         if actor.memory_size:
             outputs[contract.RECURRENT_OUT] = memories.unsqueeze(1)

@@ -64,21 +64,12 @@ def sample(log_probs: Tensor, branches: Sequence[int]) -> Tensor:
 
 def epsilon_greedy(
     actions: Tensor, masks: Tensor, branches: Sequence[int], epsilon: Tensor | float
-) -> Tensor:
-    """With probability `epsilon`, each agent swaps its actions for random allowed ones."""
-    random_actions, explores = _random_actions(masks, branches, epsilon)
-    return torch.where(explores, random_actions, actions)
-
-
-def explore(
-    actions: Tensor, log_probs: Tensor, masks: Tensor, branches: Sequence[int], epsilon: Tensor | float
 ) -> tuple[Tensor, Tensor]:
-    """`epsilon_greedy` for training. Random actions are not the policy's, so their log-probs are BLOCKED."""
-    random_actions, explores = _random_actions(masks, branches, epsilon)
-    return torch.where(explores, random_actions, actions), log_probs.masked_fill(explores, BLOCKED)
+    """With probability `epsilon`, each agent swaps its actions for random allowed ones.
 
-
-def _random_actions(masks: Tensor, branches: Sequence[int], epsilon: Tensor | float) -> tuple[Tensor, Tensor]:
-    """Allowed actions for every agent, and which agents take them [batch, 1]."""
+    Gives the actions, and which agents swapped theirs [batch, 1].
+    """
     allowed = masks.float()
-    return best(torch.rand_like(allowed) + 2 * allowed, branches), torch.rand_like(allowed[:, :1]) < epsilon
+    random_actions = best(torch.rand_like(allowed) + 2 * allowed, branches)
+    swapped = torch.rand_like(allowed[:, :1]) < epsilon
+    return torch.where(swapped, random_actions, actions), swapped

@@ -1,7 +1,6 @@
 """Evaluations under `mlagents-learn`, which tells a policy of decisions and a trainer of endings."""
 
 import numpy as np
-from mlagents.trainers.behavior_id_utils import get_global_agent_id
 from mlagents.trainers.trajectory import Trajectory
 from mlagents_envs.base_env import DecisionSteps
 
@@ -21,12 +20,11 @@ class HostedEvaluation:
         self,
         acted: Acted,
         requests: DecisionSteps,
-        worker: int,
+        agents: list[str],
         preprocessed: list[np.ndarray],
         masks: np.ndarray,
     ) -> None:
         """Changes the rows of `acted` whose agents play for the evaluation."""
-        agents = [get_global_agent_id(worker, agent) for agent in requests.agent_id.tolist()]
         if (evaluation := self._run.evaluation) is not None:
             rows = np.flatnonzero(evaluation.claim(agents, self._run.slots, self._busy))
             if len(rows):

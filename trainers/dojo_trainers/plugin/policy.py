@@ -15,29 +15,31 @@ from mlagents_envs.base_env import ActionTuple, BehaviorSpec, DecisionSteps
 from dojo_trainers.plugin.evaluation import HostedEvaluation
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.images import ImageCheck
-from dojo_trainers.run.acting import act, preprocess
+from dojo_trainers.run.acting import act_and_remember, preprocess
 from dojo_trainers.run.bottleneck import BottleneckWatch
 from dojo_trainers.run.run import Run
+from dojo_trainers.run.slots import AgentSlots
 
 
 class ActionExtras(NamedTuple):
     """What must get from a decision to the trainer. Only log-probabilities travel, so it goes as those."""
 
     log_probs: np.ndarray
+    exploratory: np.ndarray
     memories: np.ndarray  # for the next decision
     embeddings: list[np.ndarray]  # so that a picture is encoded once
 
     def pack(self) -> LogProbsTuple:
-        return LogProbsTuple(continuous=np.hstack([self.log_probs, self.memories, *self.embeddings]))
+        columns = self.log_probs, self.exploratory[:, None], self.memories, *self.embeddings
+        return LogProbsTuple(continuous=np.hstack(columns))
 
     @classmethod
     def unpack(cls, packed: np.ndarray, run: Run) -> "ActionExtras":
         actor = run.learning.actor
-        log_probs, memories, embeddings = np.hsplit(
-            packed, np.cumsum([actor.spec.continuous_size + len(actor.spec.branches), actor.memory_size])
-        )
+        widths = actor.spec.continuous_size + len(actor.spec.branches), 1, actor.memory_size
+        log_probs, exploratory, memories, embeddings = np.hsplit(packed, np.cumsum(widths))
         count = len(actor.preprocessor.embedded_at)
-        return cls(log_probs, memories, np.hsplit(embeddings, count) if count else [])
+        return cls(log_probs, exploratory[:, 0] > 0, memories, np.hsplit(embeddings, count) if count else [])
 
 
 class DojoPolicy(Policy):
@@ -50,7 +52,7 @@ class DojoPolicy(Policy):
         self.evaluation: HostedEvaluation | None = None
         self._bottleneck = bottleneck
         self.actor = deepcopy(run.learning.actor)
-        self.m_size = self.actor.memory_size
+        self._slots = AgentSlots(self.actor.memory_size)  # the run's own lag behind, by a trajectory
         self._images = ImageCheck(run.name, self.actor.spec.sensors)
 
     @property
@@ -67,28 +69,27 @@ class DojoPolicy(Policy):
             self._images.check(decision_requests.obs, worker_id)
         blocked = decision_requests.action_mask
         masks = np.empty((len(ids), 0), dtype=bool) if blocked is None else ~np.hstack(blocked)
-        agents = [get_global_agent_id(worker_id, agent) for agent in ids] if self.m_size else []
-        memories = self.retrieve_memories(agents) if agents else self.make_empty_memory(len(ids))
+        agents = [get_global_agent_id(worker_id, agent) for agent in ids]
+        at = self._slots.enter(agents)
 
         preprocessed = preprocess(actor, decision_requests.obs, device)
-        acted = act(actor, preprocessed, masks, memories, device, self.epsilon)
+        acted, _ = act_and_remember(actor, preprocessed, masks, self._slots, at, device, self.epsilon)
         if self.evaluation is not None:
-            self.evaluation.overrule(acted, decision_requests, worker_id, preprocessed, masks)
-        self.memory_dict.update(zip(agents, acted.memories, strict=False))
+            self.evaluation.overrule(acted, decision_requests, agents, preprocessed, masks)
 
         preprocessor = actor.preprocessor
         embeddings = [preprocessed[preprocessor.shown_at.index(index)] for index in preprocessor.embedded_at]
         sampled = ActionTuple(acted.sampled, acted.discrete)
         outputs = {
             "action": sampled,
-            "log_probs": ActionExtras(acted.log_probs, acted.memories, embeddings).pack(),
+            "log_probs": ActionExtras(acted.log_probs, acted.exploratory, acted.memories, embeddings).pack(),
         }
         self._bottleneck.add_work(started)
         return ActionInfo(sampled, ActionTuple(acted.continuous, acted.discrete), outputs, ids)
 
     def remove_memories(self, agent_ids: list[str]) -> None:
         """mlagents calls this whenever an episode ends or is broken off."""
-        super().remove_memories(agent_ids)
+        self._slots.leave(agent_ids)
         if self.evaluation is not None:
             self.evaluation.note_endings(agent_ids)
 

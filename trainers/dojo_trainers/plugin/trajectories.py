@@ -75,6 +75,8 @@ class TrajectoryReader:
             discrete=np.array([step.action.discrete for step in steps], dtype=np.int64),
             log_probs=extras.log_probs,
             rewards=rewards[:-1],
+            exploratory=extras.exploratory,
+            stale=np.zeros(len(steps), bool),
         )
 
         last_observations = None

@@ -1,5 +1,6 @@
 """An actor behind NumPy arrays, as drivers need it."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -8,11 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dojo_trainers.maths.discrete import explore
+from dojo_trainers.experience import Rows
+from dojo_trainers.maths.discrete import epsilon_greedy
 from dojo_trainers.networks.actor import Actor
+from dojo_trainers.run.slots import AgentSlots
 from dojo_trainers.storage.pictures import compact
 from dojo_trainers.storage.transfer import to_device
 from dojo_trainers.tape import taped_by_rows
+
+_SURE_LOG_PROB = math.log(0.9)
 
 
 class Acted(NamedTuple):
@@ -20,7 +25,15 @@ class Acted(NamedTuple):
     discrete: np.ndarray
     sampled: np.ndarray  # the continuous actions before clipping or squashing
     log_probs: np.ndarray
+    exploratory: np.ndarray
     memories: np.ndarray  # for the next decision
+
+    def rows(
+        self, preprocessed: list[np.ndarray], masks: np.ndarray, memories: np.ndarray, rewards: np.ndarray
+    ) -> Rows:
+        """These decisions as a run records them. `memories` are those from before."""
+        chosen, stale = (self.sampled, self.discrete, self.log_probs), np.zeros(len(rewards), bool)
+        return Rows(preprocessed, masks, memories, *chosen, rewards, self.exploratory, stale)
 
 
 def preprocess(actor: Actor, observations: Sequence[np.ndarray], device: torch.device) -> list[np.ndarray]:
@@ -47,6 +60,23 @@ def act(
     return Acted(*_decide(actor, to_tensor, preprocessed, masks, memories, epsilon is None, share))
 
 
+def act_and_remember(
+    actor: Actor,
+    preprocessed: Sequence[np.ndarray],
+    masks: np.ndarray,
+    slots: AgentSlots,
+    at: np.ndarray,
+    device: torch.device,
+    epsilon: float | None,
+) -> tuple[Acted, np.ndarray]:
+    """Acts for the agents in the slots `at`, and moves their memories on. Also gives those from before."""
+    memories = slots.memories[at]
+    acted = act(actor, preprocessed, masks, memories, device, epsilon)
+    if actor.memory_size:
+        slots.memories[at] = acted.memories
+    return acted, memories
+
+
 @taped_by_rows
 def _decide(
     actor: Actor,
@@ -58,6 +88,11 @@ def _decide(
 ) -> Sequence[Tensor]:
     choices, remembered = actor.forward(observations, masks, memories)
     sampled, discrete, log_probs = choices.best() if greedy else choices.sample()
+    if choices.branches:
+        exploratory = log_probs[:, sampled.shape[1] :].amin(-1) < _SURE_LOG_PROB
+    else:
+        exploratory = sampled.new_zeros(len(sampled), dtype=torch.bool)
     if epsilon is not None:
-        discrete, log_probs = explore(discrete, log_probs, masks, choices.branches, epsilon)
-    return actor.network.head.to_game(sampled), discrete, sampled, log_probs, remembered
+        discrete, swapped = epsilon_greedy(discrete, masks, choices.branches, epsilon)
+        exploratory = exploratory.masked_fill(swapped[:, 0], True)
+    return actor.network.head.to_game(sampled), discrete, sampled, log_probs, exploratory, remembered

@@ -46,6 +46,7 @@ class Rollout:
         self.continuous = to_device(rows.continuous[steps], device)
         self.discrete = to_device(rows.discrete[steps], device)
         self.log_probs = to_device(rows.log_probs[steps], device)
+        self.stale = to_device(rows.stale[steps], device)
         self.rewards = to_device(experience.step_rewards, device)
         self.positions = to_device(experience.positions[steps], device)  # within each stretch
         self.terminal = to_device(experience.step_endings == Ending.TERMINAL, device)
