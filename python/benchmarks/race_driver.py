@@ -7,11 +7,11 @@ import numpy as np
 
 from dojo_sims.race import Race, timed_laps
 from dojo_sims.race.cars import Pose
-from dojo_sims.race.driver import Driver
+from dojo_sims.race.driver import ScriptedDriver
 
 ROUNDS, CANDIDATES, ELITE = 20, 96, 12
 STARTS, FINAL_STARTS = 4, 64
-FIRST_GUESS = Driver(aim_metres=5, aim_seconds=0.5, cornering=1, braking=0.8, pedal_gain=1)
+FIRST_GUESS = ScriptedDriver(aim_metres=5, aim_seconds=0.5, cornering=1, braking=0.8, pedal_gain=1)
 
 
 class BlindRace(Race):
@@ -24,7 +24,7 @@ class BlindRace(Race):
 def worst_clean_laps(candidates: np.ndarray, starts: int, seed: int) -> np.ndarray:
     """Each row of constants drives from several starts. Touching a wall makes its time infinite."""
     game = BlindRace(len(candidates) * starts, seed)
-    game.driver = Driver(*candidates.repeat(starts, axis=0).T)
+    game.driver = ScriptedDriver(*candidates.repeat(starts, axis=0).T)
     seconds = [lap.seconds if lap and not lap.wall_contacts else np.inf for lap in timed_laps(game)]
     return np.reshape(seconds, (-1, starts)).max(axis=1)
 
@@ -43,7 +43,7 @@ def main() -> None:
     # The best of a round may have missed the walls by luck, so the last round's leaders drive again.
     finalists = candidates[seconds.argsort()[: 3 * ELITE]]
     seconds = worst_clean_laps(finalists, FINAL_STARTS, ROUNDS)
-    print(f"{seconds.min():.3f} s  {Driver(*finalists[seconds.argmin()])}")
+    print(f"{seconds.min():.3f} s  {ScriptedDriver(*finalists[seconds.argmin()])}")
 
 
 if __name__ == "__main__":

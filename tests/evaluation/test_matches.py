@@ -206,7 +206,7 @@ def test_other_behaviors_get_the_opponent_or_a_model_of_their_own():
     assert (
         EpisodeScorer(policy("wrong"), 20, others={"Defence": policy("right")}).play(environment).mean == -1
     )
-    assert rights == [True] * 40
+    assert rights == [True] * (20 * 4 + 20)  # four that always end together and alike may be one team
     with pytest.raises(dojo.DojoError, match="Did you mean 'Defence'"):
         EpisodeScorer(policy("wrong"), 4, behavior="Attack", others={"Defense": policy("right")}).play(
             environment

@@ -37,8 +37,18 @@ class HomeWins(Duel):
 
 
 class TimeUp(HomeWins):
+    """Every game ends by its time limit."""
+
     def play(self, actions):
         return self.earn(None), False, True
+
+
+class HalfTimeUp(HomeWins):
+    """In every other area the time limit comes first, with the opposite rewards."""
+
+    def play(self, actions):
+        late = self.agents // 2 % 2 == 1
+        return np.where(late, -1, 1) * self.earn(None), ~late, late
 
 
 class Stalemate(Duel):

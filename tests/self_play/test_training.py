@@ -17,12 +17,12 @@ from dojo_trainers.run.self_play.snapshots import SNAPSHOTS_FORMAT, elo_change
 from dojo_trainers.run.start import Launch
 from tests.runs.games import Duel, Side
 from tests.runs.setups import config_of, curriculum
-from tests.self_play.games import PAYING, Attack, Defence, HomeWins, Stalemate, TimeUp
+from tests.self_play.games import PAYING, Attack, Defence, HalfTimeUp, HomeWins, Stalemate, TimeUp
 from tests.training import TRAINERS, quick_entry, score
 
 AGENTS = 64
 NEVER = 10**9
-STORED = Path(__file__).with_name("stored") / "snapshots_version_1.pt"
+STORED = Path(__file__).with_name("stored")
 
 
 def entry(trainer="fast_ppo", *, max_steps=1100, learning_rate=0.06, more=None, **self_play):
@@ -105,11 +105,21 @@ def test_ratings_are_those_of_the_ghost_trainer(tmp_path):
     )
 
 
-@pytest.mark.parametrize(("game", "ratio"), [(HomeWins, 1), (TimeUp, 0)])
-def test_games_against_the_latest_model_or_ended_by_the_clock_move_no_rating(tmp_path, game, ratio):
-    training = Training(tmp_path, {game: entry(play_against_latest_model_ratio=ratio)})
+def test_games_against_the_latest_model_move_no_rating(tmp_path):
+    training = Training(tmp_path, {HomeWins: entry(play_against_latest_model_ratio=1)})
     training.play(lambda: training.run.step > 200)
     assert training.pool.latest.elo == pytest.approx(1200)
+
+
+@pytest.mark.parametrize(("game", "rated"), [(HalfTimeUp, AGENTS // 4), (TimeUp, AGENTS // 2)])
+def test_a_time_limit_moves_no_rating_unless_it_ends_nearly_all_games(tmp_path, game, rated):
+    training = Training(tmp_path, {game: entry()})
+    for _ in range(3):
+        training.tick()
+    lead = 0
+    for _ in range(3 * rated):
+        lead += elo_change(1200 + lead, 1200 - lead, 1)
+    assert training.pool.latest.elo == pytest.approx(1200 + lead)
 
 
 def test_teams_take_turns_and_only_the_learning_one_makes_steps(tmp_path):
@@ -164,7 +174,7 @@ def stopped(tmp_path):
 
 
 def test_stored_snapshots_of_version_1_open(tmp_path, stopped):
-    shutil.copy(STORED, stopped.snapshots)
+    shutil.copy(STORED / "snapshots_version_1.pt", stopped.snapshots)
     training = Training(tmp_path, {Duel: entry()}, resume=True)
     assert [(snapshot.step, round(snapshot.elo)) for snapshot in training.pool.snapshots] == [
         (0, 1165),
@@ -172,6 +182,12 @@ def test_stored_snapshots_of_version_1_open(tmp_path, stopped):
     ]
     assert training.self_play.learning_team == 1
     assert score(training.play().run.folder.model, Side) == 1
+
+
+def test_stored_snapshots_of_version_2_open(tmp_path, stopped):
+    shutil.copy(STORED / "snapshots_version_2.pt", stopped.snapshots)
+    pool = Training(tmp_path, {Duel: entry()}, resume=True).pool
+    assert ([snapshot.step for snapshot in pool.snapshots], pool.champion.step) == ([0, 416], 512)
 
 
 def test_a_run_resumes_without_snapshots_that_cannot_be_used(tmp_path, stopped, caplog):
@@ -260,6 +276,20 @@ def test_after_a_resume_the_game_as_it_is_then_decides(tmp_path, game, newest_wi
     second.play(lambda: second.run.step > 1300).driver.close()
     best = Checkpoint.read(second.run.folder.best_checkpoint)
     assert best.step == (second.run.step if newest_wins else good)
+
+
+def test_the_champion_outlasts_a_collapse_a_stop_and_a_resume(tmp_path):
+    first = Training(tmp_path, {Duel: entry(team_change=600)})
+    first.play(lambda: first.run.step >= 1100 - AGENTS)
+    champion = first.pool.champion.step
+    spoil(first.run)
+    first.driver.close()
+    files = first.run.folder
+    assert score(files.best_model, Side) < 0.5
+
+    Training(tmp_path, {Duel: entry(max_steps=1300, learning_rate=1e-12)}, resume=True).play()
+    assert Checkpoint.read(files.best_checkpoint).step == champion
+    assert score(files.best_model, Side) > 0.9
 
 
 def test_a_lesson_ends_by_the_rating(tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 
 from dojo_bridge.envs.interface import Message
 from dojo_sims.game import Decisions, Endings
-from dojo_trainers.run.self_play.games import Exchange, Report, Side
+from dojo_trainers.run.self_play.games import Exchange, Side, SideReport
 
 
 def exchange_of(message: Message) -> Exchange:
@@ -14,7 +14,7 @@ def exchange_of(message: Message) -> Exchange:
     for spec, team, (deciding, ended) in message.ticks:
         groups = np.zeros_like(deciding.agents) if deciding.groups is None else deciding.groups
         endings = [] if ended is None else _rows(ended, ended.interrupted)
-        reports.append(Report(Side(spec.behavior, team), endings, _rows(deciding, groups)))
+        reports.append(SideReport(Side(spec.behavior, team), endings, _rows(deciding, groups)))
     return Exchange(message.player, message.fresh, reports)
 
 

@@ -12,7 +12,7 @@ from dojo_bridge.evaluation.scorer import MESSAGES_TO_WAIT_FOR_BEHAVIOR, Moment,
 from dojo_sims.game import Decisions, Endings, GameSpec
 from dojo_trainers.errors import DojoError
 from dojo_trainers.run.self_play.games import GameTracker
-from dojo_trainers.run.self_play.outcomes import Outcome, results_of
+from dojo_trainers.run.self_play.outcomes import Outcome
 from dojo_trainers.run.self_play.tally import Tally
 
 _SURVEY_MESSAGES = 50  # enough for every agent of a usual decision period to ask
@@ -90,8 +90,8 @@ def play_leg(
             for outcome in tracker.observe(exchange_of(message)):
                 outcomes.append(outcome)
                 on_game()
-            if len(outcomes) == games:
-                return Tally.of(results_of(outcomes), tracker.cut_off)
+            if tracker.finished:
+                return tracker.tally(outcomes, games)
             if message.fresh:
                 router.forget_episodes()
             actions = list(map(router.act, message.ticks))

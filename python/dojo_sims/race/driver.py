@@ -10,7 +10,7 @@ from dojo_sims.race.circuits import CURVATURES, centre_at, sample_at
 _BRAKING_POINTS = np.arange(0.0, 100.0, 2.0)  # metres ahead
 
 
-class Driver(NamedTuple):
+class ScriptedDriver(NamedTuple):
     """The defaults are the best that benchmarks/race_driver.py found. An array gives each car its own."""
 
     aim_metres: float | np.ndarray = 7.869

@@ -6,7 +6,7 @@ from dojo_sims.game import Actions, Decisions, Endings, Game, GameError, GameSpe
 from dojo_sims.race.camera import FRONT_CAMERA, chase_view
 from dojo_sims.race.cars import TICK, Cars, Pose
 from dojo_sims.race.circuits import ALL_CIRCUITS, LENGTHS, TRAINING_CIRCUITS
-from dojo_sims.race.driver import Driver
+from dojo_sims.race.driver import ScriptedDriver
 from dojo_sims.race.features import CAR_FEATURES, FEATURE_NAMES, car_features, track_features
 
 DECISION_TICKS = 5
@@ -32,7 +32,7 @@ class Race(Game):
     def __init__(self, agents: int, seed: int) -> None:
         super().__init__(agents, seed)
         self.cars = Cars(agents)
-        self.driver = Driver()
+        self.driver = ScriptedDriver()
         self.lap_times = np.full(agents, np.nan)  # of the laps that the last step completed
         self._wall_penalty = np.zeros(agents)
         self._decisions = 0  # only time ends an episode, so all end together

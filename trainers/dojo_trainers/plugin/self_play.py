@@ -17,7 +17,7 @@ from dojo_trainers.plugin.settings import host_config
 from dojo_trainers.plugin.trajectories import TrajectoryReader
 from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.run import Run
-from dojo_trainers.run.self_play.games import Exchange, Report, Side
+from dojo_trainers.run.self_play.games import Exchange, Side, SideReport
 from dojo_trainers.run.self_play.lineup import FrozenPolicy, Weights
 from dojo_trainers.run.self_play.schedule import Schedule
 
@@ -40,8 +40,8 @@ class HostedSelfPlay:
         self.schedule = Schedule(folder, seed, self._change_lineup)
         self.sides: set[Side] = set()
         self._readers: dict[str, TrajectoryReader] = {}  # in the order in which mlagents advances trainers
-        self._messages: dict[int, list[Report]] = defaultdict(list)  # by worker
-        self._next_messages: dict[int, list[Report]] = defaultdict(list)
+        self._messages: dict[int, list[SideReport]] = defaultdict(list)  # by worker
+        self._next_messages: dict[int, list[SideReport]] = defaultdict(list)
         self._followed: set[int] = set()  # the workers that have reported since the last reset
         self._playing: set[str] = set()
         self._mixed: set[str] = set()  # agents whose next trajectory began under another lineup
@@ -55,7 +55,7 @@ class HostedSelfPlay:
         agents, rewards = steps.agent_id.tolist(), (steps.reward + steps.group_reward).tolist()
         self._playing.update(get_global_agent_id(worker, agent) for agent in agents)
         rows = list(zip(agents, rewards, map(int, steps.group_id), strict=True))
-        self._messages[worker].append(Report(side, deciding=rows))
+        self._messages[worker].append(SideReport(side, deciding=rows))
         self.schedule.meet(self.sides)
         return self.schedule.lineup.get(side)
 
@@ -66,7 +66,7 @@ class HostedSelfPlay:
         if trajectory.done_reached:
             worker, _, number = agent.removeprefix("agent_").partition("-")
             ending = int(number), float(last.reward + last.group_reward), bool(last.interrupted)
-            self._next_messages[int(worker)].append(Report(side, ended=[ending]))
+            self._next_messages[int(worker)].append(SideReport(side, ended=[ending]))
             self._playing.discard(agent)
         mixed = agent in self._mixed
         self._mixed.discard(agent)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from dojo_trainers.run.self_play.games import Exchange, GameTracker, Side
 from dojo_trainers.run.self_play.lineup import FrozenPolicy
-from dojo_trainers.run.self_play.outcomes import Outcome, results_of
+from dojo_trainers.run.self_play.outcomes import Outcome
 from dojo_trainers.run.self_play.tally import Tally
 
 PATIENCE = 20_000  # messages of each player in which no game ends; two frozen policies can stall for ever
@@ -39,14 +39,13 @@ class Challenge:
 
     @property
     def leg_is_over(self) -> bool:
-        return len(self.legs[-1]) >= self._games or self._waited > PATIENCE * max(len(self._players), 1)
+        return self._tracker.finished
 
-    def tally(self, ends_decide: bool) -> Tally:
-        """For the challengers. Games that never ended are draws."""
-        results = results_of([*self.legs[0], *self.legs[1]], ends_decide)
-        first, second = results[: len(self.legs[0])], results[len(self.legs[0]) :]
-        unfinished = Tally(draws=2 * self._games - len(results))
-        return Tally.total([Tally.of(first), Tally.of(second).swapped, unfinished])
+    @property
+    def tally(self) -> Tally:
+        """For the challengers."""
+        first, second = (self._tracker.tally(leg, self._games) for leg in self.legs)
+        return Tally.total([first, second.swapped])
 
     def begin_leg(self) -> None:
         self.legs.append([])
@@ -65,3 +64,5 @@ class Challenge:
         outcomes = self._tracker.observe(exchange)
         self.legs[-1] += outcomes
         self._waited = 0 if outcomes else self._waited + 1
+        if self._waited > PATIENCE * len(self._players):
+            self.legs[-1] += self._tracker.give_up()

@@ -8,13 +8,13 @@ import numpy as np
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.logger import ELO
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.self_play.challenge import Challenge
 from dojo_trainers.run.self_play.games import Exchange, GameTracker, Side
 from dojo_trainers.run.self_play.lineup import FrozenPolicy, Lineup
-from dojo_trainers.run.self_play.outcomes import DRAW, Outcome, results_of
+from dojo_trainers.run.self_play.outcomes import DRAW, Outcome
 from dojo_trainers.run.self_play.snapshots import Snapshot, SnapshotPool, elo_change
+from dojo_trainers.statistics import ELO
 
 logger = logging.getLogger(__name__)
 
@@ -37,11 +37,6 @@ class Schedule:
         self._opponents: dict[Side, Snapshot] = {}
         self._games = GameTracker(self.learning_team, self.pools, self.pools)
         self._warned = False
-        self._challengers: dict[str, Checkpoint] = {}  # of the last match, by behavior
-        self._champions: dict[str, Checkpoint] = {}  # whom the next challengers play
-        self._disputed: set[str] = set()  # resumed with an earlier best model, perhaps in a changed game
-        self._ends_decide = False  # last rewards have told a winner
-        self._next_match: dict[str, int] = {}
 
     @property
     def lineup(self) -> Lineup:
@@ -58,13 +53,14 @@ class Schedule:
             self._saved_team = team
         pool.save_if_due()
         self._folder.status.set_elo(run.name, pool.latest.elo)
-        self._next_match[run.name] = run.step + (run.settings.hyperparameters.eval_interval or 0)
         run.saver.after_save = lambda _: pool.write(self.learning_team)
-        if not run.finished and (best := run.saver.best) is not None:
-            self._champions[run.name] = best
-            if best.progress["updates"] != run.learner.updates:
-                self._disputed.add(run.name)
-                run.selection.champion = best  # until the match, which comes as soon as its team learns
+        if run.finished or (best := run.saver.best) is None:
+            return
+        if best.progress["updates"] != run.learner.updates:
+            # It stays the best until the match, which comes as soon as its team learns.
+            pool.disputed, pool.champion, run.selection.champion = True, best, best
+        elif pool.champion is None:
+            pool.champion = best
 
     def meet(self, sides: set[Side]) -> None:
         """Gives those that are new their place in the lineup."""
@@ -134,7 +130,7 @@ class Schedule:
                 )
 
     def _rate(self, outcome: Outcome) -> None:
-        """As in ML-Agents, each agent that saw the game out counts once, unless a time limit ended it."""
+        """As in ML-Agents, each agent that saw the game out counts once, unless a time limit drew it."""
         if not (self._opponents or self._warned):
             self._warned = True
             logger.warning(
@@ -142,10 +138,9 @@ class Schedule:
                 "Team Id in Behavior Parameters.",
                 self.learning_team,
             )
-        if outcome.interrupted or not self._opponents:
+        result = self._games.referee.result(outcome)
+        if (outcome.interrupted and result == DRAW) or not self._opponents:
             return
-        self._ends_decide |= outcome.by_last != DRAW
-        (result,) = results_of([outcome], self._ends_decide)
         for name in outcome.behaviors:
             pool, opponents = self.pools[name], self._opponents.values()
             rating = sum(opponent.elo for opponent in opponents) / len(opponents)
@@ -171,60 +166,60 @@ class Schedule:
 
     def _begin_match_if_due(self, learners: list[SnapshotPool]) -> bool:
         turn_is_over, challengers, best = _turn_is_over(learners), {}, {}
-        for run in (pool.run for pool in learners):
-            scheduled = turn_is_over or run.settings.hyperparameters.eval_interval is not None
-            due = run.finished or (scheduled and run.step >= self._next_match[run.name])
-            due |= run.name in self._disputed and bool(self._opponents)
-            if not due or (model := self._new_model(run)) is None:
+        for pool in learners:
+            run, interval = pool.run, pool.run.settings.hyperparameters.eval_interval
+            due = run.finished or ((turn_is_over or interval is not None) and run.step >= pool.next_match)
+            if not (due or (pool.disputed and self._opponents)) or not _has_new_model(pool):
                 continue
-            self._challengers[run.name] = model
-            self._next_match[run.name] = run.step + (run.settings.hyperparameters.eval_interval or 0)
-            self._disputed.discard(run.name)
-            if (champion := self._champions.get(run.name)) is None or not self._opponents:  # nobody to play
-                self._champions[run.name], run.selection.champion = model, None
+            pool.challenger = model = run.checkpoint()
+            pool.next_match, pool.disputed = run.step + (interval or 0), False
+            if pool.champion is None or not self._opponents:  # nobody to play
+                pool.champion, run.selection.champion = model, None
                 run.saver.save_best(model)
             else:
-                challengers[run.name], best[run.name] = _as_exported(run, model), _as_exported(run, champion)
+                challengers[run.name] = _as_exported(run, model)
+                best[run.name] = _as_exported(run, pool.champion)
         if not challengers:
             return False
         others = {name: _as_exported(pool.run, pool.refresh()) for name, pool in self.pools.items()}
         episodes = max(self.pools[name].run.settings.hyperparameters.judge_episodes for name in challengers)
-        games = max((episodes + 1) // 2, len(self._games.under_way))  # one in each arena takes no longer
+        games = max((episodes + 1) // 2, self._games.areas)  # one in each takes no longer
         logger.info("Playing a match to choose the best model of %s.", ", ".join(challengers))
         self.challenge = Challenge(self._games, self.learning_team, challengers, best, others, games)
         self._reset_scene()
         return True
-
-    def _new_model(self, run: Run) -> Checkpoint | None:
-        """The run's model, if it has learned since its last match."""
-        if not (run.saver.has_learned or run.name in self._disputed):
-            return None
-        last = self._challengers.get(run.name, self._champions.get(run.name))
-        return run.checkpoint() if last is None or last.progress["updates"] != run.learner.updates else None
 
     def _end_leg(self, challenge: Challenge) -> None:
         self._reset_scene()
         if len(challenge.legs) == 1:
             challenge.begin_leg()
             return
-        tally = challenge.tally(self._ends_decide)
-        for name in challenge.behaviors:
-            run, model, champion = self.pools[name].run, self._challengers[name], self._champions[name]
+        tally = challenge.tally
+        for pool in (self.pools[name] for name in challenge.behaviors):
+            run, model, champion = pool.run, pool.challenger, pool.champion
+            assert model is not None
+            assert champion is not None
             logger.info(
                 "%s: in %d games, the model of step %d scored %.0f%% against the best, of step %d.",
-                *(name, sum(map(len, challenge.legs)), model.step, 100 * tally.score, champion.step),
+                *(run.name, tally.games, model.step, 100 * tally.score, champion.step),
             )
             run.logger.add(MATCH_SCORE, tally.score, Aggregation.MOST_RECENT)
             run.selection.champion = champion if tally.interval[1] < 0.5 else None  # else it may be luck
             run.saver.save_best(run.selection.best(model))
             if tally.score >= 0.5:  # else a slow decline would pass match after match
-                self._champions[name] = model
+                pool.champion = model
             interval = run.settings.hyperparameters.eval_interval
-            self._next_match[name] = run.step + (
-                interval or _STEPS_FOR_EACH_MATCH_DECISION * challenge.decisions
-            )
+            pool.next_match = run.step + (interval or _STEPS_FOR_EACH_MATCH_DECISION * challenge.decisions)
         self.challenge = None
         self._line_up()
+
+
+def _has_new_model(pool: SnapshotPool) -> bool:
+    """Whether the run has learned since its last match."""
+    run, last = pool.run, pool.challenger or pool.champion
+    return pool.disputed or (
+        run.saver.has_learned and (last is None or last.progress["updates"] != run.learner.updates)
+    )
 
 
 def _turn_is_over(learners: list[SnapshotPool]) -> bool:

@@ -1,4 +1,4 @@
-"""One behavior's earlier policies, with their ratings and the counters of its self-play."""
+"""One behavior's earlier policies, with their ratings, its champion and the counters of its self-play."""
 
 import logging
 from collections import deque
@@ -8,12 +8,13 @@ import numpy as np
 
 from dojo_trainers.errors import DamagedError
 from dojo_trainers.formats import TorchFormat
+from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.self_play.lineup import Weights
 
 logger = logging.getLogger(__name__)
 
-SNAPSHOTS_FORMAT = TorchFormat("file of snapshots", version=1)
+SNAPSHOTS_FORMAT = TorchFormat("file of snapshots", version=2)  # 2 added the champion
 
 
 def elo_change(rating: float, opponent: float, result: float) -> float:
@@ -37,6 +38,10 @@ class SnapshotPool:
         self.snapshots: deque[Snapshot] = deque(maxlen=self.settings.window)
         self.turn_began = run.step  # when its team last began to learn
         self.opponent_steps = 0  # since its opponents were last drawn
+        self.champion: Checkpoint | None = None  # whom the next challenger plays
+        self.challenger: Checkpoint | None = None  # of the last match
+        self.disputed = False  # resumed with an earlier best model, perhaps in a changed game
+        self.next_match = run.step + (run.settings.hyperparameters.eval_interval or 0)
 
     def refresh(self) -> Snapshot:
         """The latest policy, with its weights as they are now."""
@@ -59,8 +64,12 @@ class SnapshotPool:
         return self.snapshots[random.integers(len(self.snapshots))]
 
     def write(self, learning_team: int) -> None:
-        snapshots = list(map(vars, self.snapshots))
-        content = {"snapshots": snapshots, "learning_team": learning_team, "turn_began": self.turn_began}
+        content = {
+            "snapshots": list(map(vars, self.snapshots)),
+            "champion": self.champion and vars(self.champion),
+            "learning_team": learning_team,
+            "turn_began": self.turn_began,
+        }
         SNAPSHOTS_FORMAT.write(self.run.folder.snapshots, content)
 
     def read(self) -> int | None:
@@ -80,6 +89,8 @@ class SnapshotPool:
             return None
         # The run may have fallen back to an earlier checkpoint.
         self.snapshots.extend(snapshot for snapshot in saved if snapshot.step <= step)
+        if (champion := content.get("champion")) and champion["step"] <= step:
+            self.champion = Checkpoint(**champion)
         self.turn_began = min(content["turn_began"], step)
         return content["learning_team"]
 
