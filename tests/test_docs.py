@@ -8,6 +8,7 @@ import yaml
 
 from dojo_bridge.cli import main
 from dojo_trainers.algorithms import LEARNERS
+from dojo_trainers.config.behavior import section_model
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted((ROOT / "docs").rglob("*.md"))
@@ -28,9 +29,7 @@ def table_cells(page, trainer):
 def test_the_settings_reference_has_every_key_with_its_default(trainer):
     cells = table_cells("settings.md", trainer)
     documented = {key: yaml.safe_load(cell.strip("`")) for key, cell in cells.items() if cell}
-    assert documented == {
-        key: field.default for key, field in LEARNERS[trainer].Settings.model_fields.items()
-    }
+    assert documented == {key: field.default for key, field in section_model(trainer).model_fields.items()}
 
 
 @pytest.mark.plugin

@@ -5,7 +5,6 @@ import logging
 import pytest
 import yaml
 
-from dojo_bridge.sweep.space import settings_with
 from dojo_trainers.algorithms.sac import SacSettings
 from dojo_trainers.config.run_config import read_config
 from dojo_trainers.errors import DojoError
@@ -27,12 +26,12 @@ def test_it_fills_in_both_sections_and_the_users_keys_win_even_at_their_defaults
     caplog.set_level(logging.INFO)
     whole = config(preset="wide").behavior("Side")
     assert (whole.hyperparameters.batch_size, whole.hyperparameters.n_step) == (512, 5)
-    assert whole.network.hidden_units == 300
+    assert whole.network_settings.hidden_units == 300
     assert not caplog.text
 
     own = config(preset="wide", n_step=1, network={"hidden_units": 128}).behavior("Side")
     assert (own.hyperparameters.batch_size, own.hyperparameters.n_step) == (512, 1)
-    assert own.network.hidden_units == 128
+    assert own.network_settings.hidden_units == 128
     assert "preset wide in n_step (1 in place of 5), hidden_units (128 in place of 300)." in caplog.text
 
 
@@ -46,7 +45,7 @@ def test_configuration_yaml_spells_it_out_and_so_outlasts_a_change_of_the_preset
 
 def test_a_sweep_can_search_over_it():
     for name, batch_size in [("wide", 512), (None, 128)]:
-        settings = settings_with(config(), "Side", {"hyperparameters.preset": name})
+        settings = config().settings_with("Side", {"hyperparameters.preset": name})
         assert settings.hyperparameters.batch_size == batch_size
 
 

@@ -10,7 +10,7 @@ from torch.nn.functional import layer_norm, silu
 from dojo_bridge.judging import play_sim
 from dojo_sims.escape import Escape
 from dojo_trainers.config.yaml_file import read_yaml
-from dojo_trainers.networks.group_critic import Moments
+from dojo_trainers.networks.group_critic import GroupMoments
 from tests import tasks
 from tests.groups.scripts import Says, Scene
 from tests.training import play, quick_entry, score, start, train
@@ -64,7 +64,7 @@ def test_each_estimate_is_plain_attention_over_only_what_it_may_see(tmp_path):
         weights.normal_(0, 0.5)
     present = torch.tensor([[True, True, True], [True, True, False], [True, False, False]])
     sees, actions = torch.randn(9, 1), torch.randn(9, 2)
-    values, baselines = critic.forward(Moments(present, [sees], torch.zeros(9, 0), actions))
+    values, baselines = critic.forward(GroupMoments(present, [sees], torch.zeros(9, 0), actions))
 
     def estimate(rows, hidden_actions):
         known = torch.tensor([[row not in hidden_actions] for row in rows])

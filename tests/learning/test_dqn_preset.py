@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 
-from dojo_trainers.algorithms.dqn import DqnSettings
 from dojo_trainers.errors import DojoError
 from dojo_trainers.maths import categorical
 from dojo_trainers.spec import BehaviorSpec
@@ -123,4 +122,4 @@ def test_a_further_reward_signal_learns_its_share():
 
 def test_categorical_values_need_scaled_rewards():
     with pytest.raises(DojoError, match="categorical needs scale_rewards: true"):
-        DqnSettings(preset="sample_efficient", scale_rewards=False).check()
+        new_learner("dqn", BehaviorSpec((VECTOR,), 0, (2,)), preset="sample_efficient", scale_rewards=False)

@@ -28,7 +28,9 @@ def best_values(run):
     if run.settings.trainer_type == "fast_sac":
         return learner.critics(states, torch.empty(2, 0))[:, 0].amin(0).amax(1).tolist()
     critic = learner.critic if run.settings.trainer_type == "fast_ppo" else learner.baseline
-    return critic.alone(Inputs([states], torch.ones(2, 2, dtype=bool)), learner.actor.network)[:, 0].tolist()
+    return critic.values_from_inputs(Inputs([states], torch.ones(2, 2, dtype=bool)), learner.actor.network)[
+        :, 0
+    ].tolist()
 
 
 @pytest.mark.parametrize(

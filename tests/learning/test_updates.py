@@ -374,7 +374,7 @@ def test_the_critic_trains_the_actors_convolutions_only_with_share_encoders(shar
     learner = new_learner("fast_ppo", BehaviorSpec((CAMERA,), 2), network=network, share_encoders=shared)
     rollout = Rollout(random_experience(learner.actor, [5]), learner.actor, learner.device)
     [(inputs, _)] = rollout.minibatches([], 5, learner.random)
-    learner.critic.alone(inputs, learner.actor.network).sum().backward()
+    learner.critic.values_from_inputs(inputs, learner.actor.network).sum().backward()
     moved = {name for name, weight in learner.actor.network.named_parameters() if weight.grad is not None}
     assert {name.split(".")[0] for name in moved} == ({"senses"} if shared else set())
     assert any(isinstance(module, torch.nn.Conv2d) for module in learner.critic.modules()) != shared

@@ -76,7 +76,7 @@ def test_a_behavior_takes_only_what_default_settings_say(tmp_path, default_type)
     with host(tmp_path, config) as options:
         assert behavior_settings("Side", options.behaviors["Side"]) == alone
         recorded = pickle.loads(pickle.dumps(options)).as_dict()
-    assert recorded["behaviors"]["Side"]["hyperparameters"] == alone.hyperparameters.model_dump()
+    assert recorded["behaviors"]["Side"]["hyperparameters"] == alone.model_dump()["hyperparameters"]
     assert read_config(yaml.safe_load(yaml.dump(recorded))).behavior("Side") == alone
 
 

@@ -20,7 +20,9 @@ def test_each_step_comes_once_with_its_memory_and_a_gradient_to_the_start_of_its
         columns, size, np.random.default_rng(0)
     ):
         features = actor.network.encoder(inputs.observations).detach().requires_grad_()
-        policy = actor.network.head(actor.network.think(features, inputs.sequences), inputs.masks)
+        policy = actor.network.head(
+            actor.network.hidden_from_features(features, inputs.sequences), inputs.masks
+        )
         torch.testing.assert_close(policy.log_probs(actions, None), played, atol=1e-4, rtol=1e-4)
         for mean, position in zip(policy.mean, positions, strict=True):
             [gradient] = torch.autograd.grad(mean.sum(), features, retain_graph=True)

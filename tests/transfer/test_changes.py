@@ -54,7 +54,7 @@ def values(learner, seen):
         features = learner.actor.network.encoder(inputs.observations)
         return learner.target.network.critics(features, torch.full((len(features), 1), 0.3))
     critic = getattr(learner, "baseline", None) or learner.critic
-    return critic.alone(inputs, learner.actor.network)
+    return critic.values_from_inputs(inputs, learner.actor.network)
 
 
 def rays(size, frames=1, name="RayPerceptionSensor"):
@@ -291,7 +291,7 @@ def test_what_cannot_keep_the_skill_is_refused(tmp_path, trainer_type, spec, key
 def test_stock_layers_stay_on_without_being_written(tmp_path):
     spec = replace(OLD, sensors=(RAYS, GOAL))
     _, path = trained(tmp_path, "fast_ppo", spec, stock_layers=True)
-    assert started(path, "fast_ppo", spec).settings.stock_layers
+    assert started(path, "fast_ppo", spec).task.network.stock_layers
     folder = RunFolder(tmp_path / "run", True).behavior("Agent")
     write_whole(folder.checkpoint, path.read_bytes())
     settings = parse_behavior("Agent", quick_entry("fast_ppo"))

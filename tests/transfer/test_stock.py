@@ -72,10 +72,12 @@ def test_every_kind_of_network_gives_the_stock_actions_and_values(name, tmp_path
         ours = learner.critic.values(actor.remember(raw, torch.zeros(8, 8))[0])[:, 0]
     else:
         theirs = stock.critic.critic_pass(raw)[0]["extrinsic"]
-        ours = learner.critic.alone(Inputs(normalised(actor, seen), torch.empty(0)), actor.network)[:, 0]
+        ours = learner.critic.values_from_inputs(
+            Inputs(normalised(actor, seen), torch.empty(0)), actor.network
+        )[:, 0]
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=0)
 
-    if learner.settings.stock_layers:  # which no other test trains
+    if learner.task.network.stock_layers:  # which no other test trains
         before = learner.optimiser.weights.clone()
         learner.learn(random_experience(actor, [8]), 8)
         assert (learner.optimiser.weights != before).float().mean() > 0.3

@@ -65,6 +65,15 @@ class Settings(BaseModel):
         with explained(where):
             return cls.model_validate(values)
 
+    @classmethod
+    def picked(cls: type[Self], values: Mapping[str, Any]) -> Self:
+        """From its own keys among values that are checked already."""
+        return cls.model_construct(**{key: values[key] for key in cls.model_fields})
+
+    def replace(self: Self, **values: Any) -> Self:
+        """A copy with these values, which are not checked."""
+        return self.model_copy(update=values)
+
 
 def unknown_key(keys: Collection[Any], known: Collection[str]) -> str | None:
     """A sentence on the first of `keys` that is not known."""

@@ -18,20 +18,6 @@ from dojo_trainers.tape import taped
 
 DEFAULT_EPOCHS = 3
 MARGIN = 0.1  # by which a demonstrated action leads in value (Hester et al. 2018)
-OFF_POLICY_SHARE = 0.5  # of max_steps
-
-
-def off_policy_defaults(settings: CloningSettings, max_steps: int, rewarded: bool) -> CloningSettings:
-    """For a learner that clones after every update, and not once for a whole buffer.
-
-    It clones one batch each time. If any reward pays, cloning fades, so that the reward has the last word.
-    """
-    keys: dict[str, int] = {}
-    if not (settings.num_epoch or settings.samples_per_update):
-        keys |= {"num_epoch": 1, "samples_per_update": 1}  # which rounds up to a batch
-    if rewarded and not settings.steps:
-        keys["steps"] = max(round(OFF_POLICY_SHARE * max_steps), 1)
-    return settings.model_copy(update=keys)
 
 
 class Cloning(nn.Module):

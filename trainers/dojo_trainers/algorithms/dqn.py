@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
-from pydantic import model_validator
 from torch import Tensor
 
 from dojo_trainers.algorithms.cloning import MARGIN
@@ -23,6 +22,7 @@ from dojo_trainers.maths.schedules import Schedule, scheduled
 from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
 from dojo_trainers.networks.critics import SignalQ
 from dojo_trainers.networks.heads import CategoricalQHead, QValues, ValueHead
+from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.storage.transfer import to_device
 from dojo_trainers.tape import taped
@@ -79,13 +79,10 @@ class DqnSettings(OffPolicyHyperparameters):
     rmsprop_decay: Fraction = 0.95
     rmsprop_epsilon: Positive = 0.01
 
-    @model_validator(mode="before")
-    @classmethod
-    def _let_tau_replace_the_presets_interval(cls, values: Any) -> Any:
-        """A small step once in a long interval would all but freeze the target network."""
-        if isinstance(values, Mapping) and values.get("tau") is not None:
-            return {"target_update_interval": None, **values}
-        return values
+    def fitted_defaults(self, sequence_length: int) -> dict[str, Any]:
+        """A small `tau` once in the preset's long interval would all but freeze the target network."""
+        interval = {} if self.tau is None else {"target_update_interval": None}
+        return super().fitted_defaults(sequence_length) | interval
 
     @property
     def head(self) -> HeadKind:
@@ -98,8 +95,8 @@ class DqnSettings(OffPolicyHyperparameters):
         if self.categorical and not self.scale_rewards:
             raise DojoError("categorical needs scale_rewards: true, which keeps the values within its bins.")
 
-    def idle_keys(self) -> dict[str, str]:
-        idle = super().idle_keys()
+    def idle_keys(self, network: NetworkSettings) -> dict[str, str]:
+        idle = super().idle_keys(network)
         if self.categorical:
             idle["error_clip"] = "categorical is on"
         if not self.prioritized_replay:
@@ -150,8 +147,9 @@ class Dqn(OffPolicyLearner):
         prioritised = self.settings.prioritized_replay
         weights = self._importance_weights(batch, step) if prioritised else None
         rate = torch.scalar_tensor(self.learning_rate(step), device="cpu")
+        rewards, discounts = self.returns(batch)
         errors, statistics = self._update(
-            batch.now, batch.discrete, *self.returns(batch), batch.later, weights, rate
+            batch.now, batch.discrete, rewards, discounts, batch.later, weights, rate
         )
         if prioritised:
             self._prioritise(batch, errors.abs())

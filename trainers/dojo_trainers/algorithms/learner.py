@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dojo_trainers.algorithms.cloning import Cloning, off_policy_defaults
+from dojo_trainers.algorithms.cloning import Cloning
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
-from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters, OffPolicyHyperparameters
+from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters
 from dojo_trainers.algorithms.signals import Signals
 from dojo_trainers.errors import DivergedError
 from dojo_trainers.experience import Experience
@@ -23,6 +23,7 @@ from dojo_trainers.networks.precision import MixedPrecision, has_fast_bfloat16
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.rewards.settings import RewardSignals
 from dojo_trainers.spec import BehaviorSpec, Sensor
+from dojo_trainers.storage.network_budget import require_batch_memory
 from dojo_trainers.storage.transfer import to_device
 
 logger = logging.getLogger(__name__)
@@ -55,6 +56,7 @@ class Learner(nn.Module, ABC):
     """Subclasses build their networks on the CPU, so that a seed means the same on every device."""
 
     Settings: ClassVar[type[Hyperparameters]]
+    policy_head: ClassVar[HeadKind | None] = None  # None for a learner of action values
 
     settings: Hyperparameters
     actor: Actor
@@ -62,10 +64,15 @@ class Learner(nn.Module, ABC):
     steps_wanted: int  # in each experience
     whole_episodes = False  # takes no episode before it has ended
     uses_groups = False  # its rows have `membership`
+    uses_time_horizon = False
     takes_signals = False  # learns from all of `self.signals`, and not from the game's reward alone
     takes_cloning = False  # calls `_clone`
     cloning: Cloning | None = None
     converged = False
+    reward_clip: float | None = None  # the largest reward that it learns from
+    scales_rewards = False
+    usual_critic_warm_up = 0  # steps that a new critic needs before a trained policy may follow it
+    given_critic_warm_up: int | None = None  # the user's choice in the place of that
     critic_warm_up_left = 0  # steps for which the actor is still held
 
     def __init__(
@@ -109,8 +116,8 @@ class Learner(nn.Module, ABC):
 
     @property
     def critic_warm_up_steps(self) -> int:
-        """How long a new critic needs before a trained policy may follow it."""
-        return 0
+        usual = min(self.usual_critic_warm_up, self.task.max_steps // 4)
+        return usual if self.given_critic_warm_up is None else self.given_critic_warm_up
 
     def warm_up_critic(self, steps: int) -> None:
         """Holds the actor still for that many steps of learning. Call it before the first."""
@@ -124,12 +131,13 @@ class Learner(nn.Module, ABC):
 
     def add_cloning(self, settings: CloningSettings) -> None:
         """Call it once the learner is built, as the actor's weights must lie where they will stay."""
-        if isinstance(self.settings, OffPolicyHyperparameters):
-            rewarded = any(keys.strength for _, keys in self.task.signals if keys is not None)
-            settings = off_policy_defaults(settings, self.task.max_steps, rewarded)
         cloning = Cloning(settings, self.settings, self.actor)
         self.cloning_optimiser = cloning.optimiser
         vars(self)["cloning"] = cloning  # as a submodule, it would put the actor into checkpoints twice
+
+    def require_update_memory(self) -> None:
+        """Refuses a batch that cannot fit. Call it once the networks are built."""
+        require_batch_memory(self, self.actor.stored_sensors, self.settings.batch_size)
 
     def expect_floats(self, sensor: Sensor) -> None:
         """A rank-3 sensor has turned out to be no picture. A replay finds that out for itself."""

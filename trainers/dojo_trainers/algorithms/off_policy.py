@@ -3,14 +3,14 @@
 import logging
 from abc import abstractmethod
 
-import numpy as np
 from torch import Tensor
 
 from dojo_trainers.algorithms.learner import Learner, Statistics, Task, means
 from dojo_trainers.algorithms.reward_scale import RewardScale
-from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
+from dojo_trainers.algorithms.settings import CloningSettings, OffPolicyHyperparameters
 from dojo_trainers.experience import Experience
 from dojo_trainers.networks.actor import HeadKind
+from dojo_trainers.storage.network_budget import require_batch_memory, require_burst_memory
 from dojo_trainers.storage.replay import Replay
 from dojo_trainers.storage.reward_check import RewardCheck
 from dojo_trainers.storage.sampler import Batch, ReplaySampler
@@ -19,6 +19,7 @@ from dojo_trainers.tape import taped
 logger = logging.getLogger(__name__)
 
 REFILL_STEPS = 20_000  # at most, over which updates regain their pace after a resume without a replay
+CLONING_SHARE = 0.5  # of max_steps
 
 
 class OffPolicyLearner(Learner):
@@ -34,7 +35,7 @@ class OffPolicyLearner(Learner):
     ) -> None:
         super().__init__(settings, task, head, export_epsilon)
         self.steps_wanted = settings.steps_per_burst
-        network, sensors = task.network, self.actor.preprocessor.sensors
+        network, sensors = task.network, self.actor.stored_sensors
         self.replay = Replay(
             task.spec,
             sensors,
@@ -56,6 +57,7 @@ class OffPolicyLearner(Learner):
         )
         if settings.is_users_choice("image_shift") and not any(self.sampler.shift_reaches):
             logger.warning("image_shift has no effect, as it moves no image by a whole pixel.")
+        self.reward_clip, self.scales_rewards = settings.reward_clip, settings.scale_rewards
         self.reward_scale = RewardScale() if settings.scale_rewards else None
         self._warm_up = max(settings.buffer_init_steps, settings.batch_size)
         self._updates_owed = self._signal_updates_owed = 0.0
@@ -65,6 +67,19 @@ class OffPolicyLearner(Learner):
     @property
     def warm_up_left(self) -> int:
         return max(self._warm_up - self.replay.steps_added, 0)
+
+    def add_cloning(self, settings: CloningSettings) -> None:
+        """By default one batch is cloned after each update, and that fades if any reward pays."""
+        if not (settings.num_epoch or settings.samples_per_update):
+            settings = settings.replace(num_epoch=1, samples_per_update=1)  # which rounds up to a batch
+        if not settings.steps and any(keys.strength for _, keys in self.task.signals if keys is not None):
+            settings = settings.replace(steps=max(round(CLONING_SHARE * self.task.max_steps), 1))
+        super().add_cloning(settings)
+
+    def require_update_memory(self) -> None:
+        sensors, settings = self.actor.stored_sensors, self.settings
+        require_burst_memory(sensors, settings.steps_per_burst)
+        require_batch_memory(self, sensors, settings.batch_size, settings.n_step)
 
     def resume(self, step: int) -> None:
         """Call it once the checkpoint of this step is loaded, and the replay if there is one."""
@@ -95,13 +110,8 @@ class OffPolicyLearner(Learner):
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
         settings, replay = self.settings, self.replay
-        if settings.reward_clip is not None:
-            np.clip(
-                experience.rows.rewards,
-                -settings.reward_clip,
-                settings.reward_clip,
-                out=experience.rows.rewards,
-            )
+        if self.reward_clip is not None:
+            experience.rows.rewards[:] = experience.rows.rewards.clip(-self.reward_clip, self.reward_clip)
         replay.add(experience)
         if self._reward_check is not None and self._reward_check.finds_change():
             logger.info("The game pays other rewards than before the resume, so the saved replay is dropped.")

@@ -1,13 +1,14 @@
 """What REINFORCE and PPO share: a clipped policy, and room for the steps of one round of updates."""
 
 import math
+from typing import ClassVar
 
 import torch
 
 from dojo_trainers.algorithms.learner import Learner, Statistics, Task, means
 from dojo_trainers.algorithms.settings import Hyperparameters
 from dojo_trainers.experience import Experience
-from dojo_trainers.networks.actor import Actor
+from dojo_trainers.networks.actor import Actor, HeadKind
 from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.spec import Sensor
 from dojo_trainers.storage.budget import observation_bytes, require_memory
@@ -15,16 +16,17 @@ from dojo_trainers.storage.rollout import Rollout
 
 
 class OnPolicyLearner(Learner):
+    policy_head: ClassVar[HeadKind] = "clipped_policy"
     actor: Actor[ActionDistribution]
     takes_cloning = True
     epochs = 1  # passes over each experience, which the reward signals make too
 
     def __init__(self, settings: Hyperparameters, task: Task) -> None:
-        super().__init__(settings, task, "clipped_policy")
+        super().__init__(settings, task, self.policy_head)
         self.steps_wanted = settings.buffer_size
         copies = 3 if task.threaded else 2  # as it arrived, sorted by episode, and the one being learned from
         self._rows_held = copies * settings.buffer_size
-        row_bytes = observation_bytes(self.actor.preprocessor.sensors) + 4 * self.actor.memory_size + 64
+        row_bytes = observation_bytes(self.actor.stored_sensors) + 4 * self.actor.memory_size + 64
         require_memory(
             self, self._rows_held * row_bytes, f"A rollout of buffer_size {settings.buffer_size:,}"
         )

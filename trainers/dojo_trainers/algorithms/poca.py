@@ -7,11 +7,13 @@ from torch import Tensor
 
 from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
-from dojo_trainers.algorithms.proximal import ProximalLearner, ProximalSettings, clipped_policy_loss
+from dojo_trainers.algorithms.proximal import ProximalLearner, ProximalSettings
 from dojo_trainers.experience import Experience
+from dojo_trainers.maths.losses import clipped_surrogate
 from dojo_trainers.maths.returns import explained_variance, linked_lambda_returns, standardised
 from dojo_trainers.networks.actor import Inputs
-from dojo_trainers.networks.group_critic import GroupCritic, Moments
+from dojo_trainers.networks.group_critic import GroupCritic, GroupMoments
+from dojo_trainers.statistics import ENTROPY, EXPLAINED_VARIANCE, EXTRINSIC_REWARD
 from dojo_trainers.storage.group_rollout import GroupRollout
 from dojo_trainers.storage.groups import Carry, Groups
 from dojo_trainers.tape import taped
@@ -21,11 +23,11 @@ class PocaSettings(ProximalSettings):
     pass
 
 
-class Batch(NamedTuple):
+class PocaBatch(NamedTuple):
     """The actor learns from single steps. The critic learns from whole groups, which it encodes once."""
 
     inputs: Inputs
-    moments: Moments
+    moments: GroupMoments
     weights: Tensor  # [moments, places, 1]: they add up to 1 over the members that decided just then
     estimates: Sequence[Tensor]  # [moments, places, signals]: old values, old baselines, and returns
 
@@ -59,24 +61,25 @@ class Poca(ProximalLearner):
         columns = rollout.continuous, rollout.discrete, rollout.log_probs, advantages
         steps = rollout.minibatches(columns, self.settings.batch_size, self.random, self.epochs)
         moments = rollout.moment_batches((values, baselines, returns), self.settings.batch_size, self.random)
-        batches = ((Batch(inputs, *next(moments)), parts) for inputs, parts in steps)
+        batches = ((PocaBatch(inputs, *next(moments)), parts) for inputs, parts in steps)
         statistics = {
             **self._optimise(batches, step),
             **self.signals.value_statistics(values),
             **self.signals.value_statistics(baselines, "Baseline"),
-            "Policy/Explained Variance": explained_variance(values.sum(-1), returns.sum(-1)),
+            EXPLAINED_VARIANCE: explained_variance(values.sum(-1), returns.sum(-1)),
         }
         if "extrinsic" in self.signals.names and len(groups.episode_rewards):
-            statistics["Policy/Extrinsic Reward"] = groups.episode_rewards.mean()
+            statistics[EXTRINSIC_REWARD] = groups.episode_rewards.mean()
         return statistics
 
     @taped
     def _update(
-        self, batch: Batch, columns: Sequence[Tensor], epsilon: Tensor, beta: Tensor, rate: Tensor | None
+        self, batch: PocaBatch, columns: Sequence[Tensor], epsilon: Tensor, beta: Tensor, rate: Tensor | None
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        *played, advantages = columns
+        continuous, discrete, old_log_probs, advantages = columns
         policy = self.actor.network.forward(batch.inputs)
-        policy_loss, log_ratios = clipped_policy_loss(policy, played, advantages, epsilon)
+        log_ratios = policy.log_probs(continuous, discrete) - old_log_probs
+        policy_loss = -clipped_surrogate(log_ratios.exp(), advantages, epsilon).mean()
         entropy = policy.entropy()
         *old_estimates, returns = batch.estimates
         value_loss, baseline_loss = (
@@ -88,9 +91,9 @@ class Poca(ProximalLearner):
         gradient = self.optimiser.gradient(loss)
         if rate is not None:
             self.optimiser.step(gradient, rate)
-        return log_ratios, {
+        return log_ratios.detach(), {
             "Losses/Policy Loss": policy_loss.detach().abs(),
             "Losses/Value Loss": value_loss.detach(),
             "Losses/Baseline Loss": baseline_loss.detach(),
-            "Policy/Entropy": entropy.detach(),
+            ENTROPY: entropy.detach(),
         }

@@ -7,12 +7,15 @@ from torch import Tensor
 
 from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
-from dojo_trainers.algorithms.proximal import ProximalLearner, ProximalSettings, clipped_policy_loss
+from dojo_trainers.algorithms.proximal import ProximalLearner, ProximalSettings
 from dojo_trainers.experience import Experience
+from dojo_trainers.maths.losses import clipped_surrogate
 from dojo_trainers.maths.returns import explained_variance, generalised_advantages, standardised
 from dojo_trainers.networks.actor import Inputs
 from dojo_trainers.networks.critics import SeparateValue, SharedValue
+from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.networks.visual import as_floats
+from dojo_trainers.statistics import ENTROPY, EXPLAINED_VARIANCE
 from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.tape import taped
 
@@ -25,7 +28,7 @@ class PpoSettings(ProximalSettings):
     shared_critic: bool = False
     share_encoders: bool = False
 
-    def idle_keys(self) -> dict[str, str]:
+    def idle_keys(self, network: NetworkSettings) -> dict[str, str]:
         return {"share_encoders": "shared_critic shares them already"} if self.shared_critic else {}
 
 
@@ -62,24 +65,25 @@ class Ppo(ProximalLearner):
         return {
             **self._optimise(minibatches, step),
             **self.signals.value_statistics(old_values),
-            "Policy/Explained Variance": explained_variance(old_values.sum(-1), returns.sum(-1)),
+            EXPLAINED_VARIANCE: explained_variance(old_values.sum(-1), returns.sum(-1)),
         }
 
     @taped
     def _values(self, inputs: Inputs) -> Tensor:
-        return self.critic.alone(inputs, self.actor.network)
+        return self.critic.values_from_inputs(inputs, self.actor.network)
 
     @taped
     def _update(
         self, inputs: Inputs, columns: Sequence[Tensor], epsilon: Tensor, beta: Tensor, rate: Tensor | None
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        *played, advantages, old_values, returns = columns
+        continuous, discrete, old_log_probs, advantages, old_values, returns = columns
         # Once, for the actor and the critic.
         inputs = inputs._replace(observations=[as_floats(each) for each in inputs.observations])
         features = self.actor.network.encoder.forward(inputs.observations)
-        hidden = self.actor.network.think(features, inputs.sequences)
+        hidden = self.actor.network.hidden_from_features(features, inputs.sequences)
         policy = self.actor.network.head.forward(hidden, inputs.masks)
-        policy_loss, log_ratios = clipped_policy_loss(policy, played, advantages, epsilon)
+        log_ratios = policy.log_probs(continuous, discrete) - old_log_probs
+        policy_loss = -clipped_surrogate(log_ratios.exp(), advantages, epsilon).mean()
         entropy = policy.entropy()
         values = self.critic.forward(inputs, hidden, features)
         value_loss = self._value_losses(values, old_values, returns, epsilon).mean()
@@ -87,8 +91,8 @@ class Ppo(ProximalLearner):
         gradient = self.optimiser.gradient(policy_loss.add(value_loss, alpha=0.5) - beta * entropy)
         if rate is not None:
             self.optimiser.step(gradient, rate)
-        return log_ratios, {
+        return log_ratios.detach(), {
             "Losses/Policy Loss": policy_loss.detach().abs(),
             "Losses/Value Loss": value_loss.detach(),
-            "Policy/Entropy": entropy.detach(),
+            ENTROPY: entropy.detach(),
         }

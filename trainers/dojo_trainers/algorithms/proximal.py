@@ -13,14 +13,8 @@ from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.on_policy import OnPolicyLearner
 from dojo_trainers.algorithms.settings import Hyperparameters
 from dojo_trainers.experience import Experience
-from dojo_trainers.maths.losses import (
-    approximate_kl,
-    clipped_surrogate,
-    clipped_value_loss,
-    importance_weights,
-)
+from dojo_trainers.maths.losses import approximate_kl, clipped_value_loss, importance_weights
 from dojo_trainers.maths.schedules import Schedule, scheduled
-from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.storage.transfer import to_device
 from dojo_trainers.tape import repeated
@@ -48,22 +42,22 @@ class ProximalSettings(Hyperparameters):
 
 class ProximalLearner(OnPolicyLearner):
     settings: ProximalSettings
-    takes_signals = True
+    takes_signals = uses_time_horizon = True
 
     def __init__(self, settings: ProximalSettings, task: Task) -> None:
         super().__init__(settings, task)
         self.epochs = settings.num_epoch
-
-    @property
-    def critic_warm_up_steps(self) -> int:
-        given, usual = self.settings.critic_warm_up_steps, CRITIC_WARM_UP_BUFFERS * self.settings.buffer_size
-        return min(usual, self.task.max_steps // 4) if given is None else given
+        self.usual_critic_warm_up = CRITIC_WARM_UP_BUFFERS * settings.buffer_size
+        self.given_critic_warm_up = settings.critic_warm_up_steps
 
     @abstractmethod
     def _update(
         self, batch: Any, columns: Sequence[Tensor], epsilon: Tensor, beta: Tensor, rate: Tensor | None
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        """One minibatch's gradient, and with a learning `rate` its step. Gives log-ratios and statistics."""
+        """One minibatch's gradient, and with a learning `rate` its step. Gives log-ratios and statistics.
+
+        As in stock, each continuous action and each branch has its own ratio.
+        """
 
     def _optimise(self, minibatches: Iterable[tuple[Any, Sequence[Tensor]]], step: int) -> Statistics:
         """Each item is one minibatch, or the `Picks` of several."""
@@ -124,12 +118,3 @@ class ProximalLearner(OnPolicyLearner):
         epsilon = scheduled(settings.epsilon_schedule or default, settings.epsilon, FINAL_EPSILON, progress)
         beta = scheduled(settings.beta_schedule or default, settings.beta, FINAL_BETA, progress)
         return self.learning_rate(step), epsilon, beta
-
-
-def clipped_policy_loss(
-    policy: ActionDistribution, played: Sequence[Tensor], advantages: Tensor, epsilon: Tensor
-) -> tuple[Tensor, Tensor]:
-    """The loss and the log-ratios. As in stock, each continuous action and each branch has its own ratio."""
-    continuous, discrete, old_log_probs = played
-    log_ratios = policy.log_probs(continuous, discrete) - old_log_probs
-    return -clipped_surrogate(log_ratios.exp(), advantages, epsilon).mean(), log_ratios.detach()

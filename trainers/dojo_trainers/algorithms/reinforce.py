@@ -13,12 +13,15 @@ from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.returns import discounted_sums, standardised
 from dojo_trainers.networks.critics import SeparateValue
+from dojo_trainers.networks.settings import NetworkSettings
+from dojo_trainers.statistics import ENTROPY
 from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.validation import NonNegative, Positive
 
 
 class ReinforceSettings(Hyperparameters):
     STRUCTURAL = ("baseline", "optimizer")
+    STOPPING = ("stop_policy_change",)
 
     baseline: bool = True
     normalize_advantages: bool = True
@@ -27,7 +30,7 @@ class ReinforceSettings(Hyperparameters):
     update_every_episode: bool = False
     stop_policy_change: Positive | None = None
 
-    def idle_keys(self) -> dict[str, str]:
+    def idle_keys(self, network: NetworkSettings) -> dict[str, str]:
         unused = ["batch_size", "buffer_size"] if self.update_every_episode else []
         return dict.fromkeys(unused, "update_every_episode is on")
 
@@ -52,10 +55,10 @@ class Reinforce(OnPolicyLearner):
         episodes = Rollout(experience, self.actor, self.device)
         returns, advantages = self._returns_and_advantages(episodes, self.signals.rewards(experience))
         if self.settings.stop_policy_change is None:
-            return self._climb(episodes, returns, advantages, step)
+            return self._policy_gradient_epoch(episodes, returns, advantages, step)
 
         before = self._probabilities(episodes)
-        statistics = self._climb(episodes, returns, advantages, step)
+        statistics = self._policy_gradient_epoch(episodes, returns, advantages, step)
         change = (self._probabilities(episodes) - before).abs().sum()
         # Episodes that earned nothing change nothing, and say nothing about having converged.
         self.converged = bool(advantages.any() and change < self.settings.stop_policy_change)
@@ -70,7 +73,7 @@ class Reinforce(OnPolicyLearner):
         discounts, last = self.signals.discounts(episodes.terminal), episodes.last[:, None]
         if baseline is not None:
             expected, expected_next = episodes.evaluate(
-                lambda inputs: baseline.alone(inputs, self.actor.network)
+                lambda inputs: baseline.values_from_inputs(inputs, self.actor.network)
             )
             rewards = rewards + discounts * last * expected_next  # what a time limit hid
 
@@ -81,7 +84,9 @@ class Reinforce(OnPolicyLearner):
             advantages = standardised(advantages)
         return returns, advantages * ~episodes.stale
 
-    def _climb(self, episodes: Rollout, returns: Tensor, advantages: Tensor, step: int) -> Statistics:
+    def _policy_gradient_epoch(
+        self, episodes: Rollout, returns: Tensor, advantages: Tensor, step: int
+    ) -> Statistics:
         """One pass over the episodes, along the gradient of the sum of advantage x log-probability."""
         settings, network = self.settings, self.actor.network
         batch_size = episodes.step_count if settings.update_every_episode else settings.batch_size
@@ -101,9 +106,7 @@ class Reinforce(OnPolicyLearner):
             policy_loss = -(relevance * advantage * log_prob).mean()
             entropy = policy.entropy()
             loss = policy_loss - settings.beta * entropy
-            statistics.append(
-                {"Losses/Policy Loss": policy_loss.detach().abs(), "Policy/Entropy": entropy.detach()}
-            )
+            statistics.append({"Losses/Policy Loss": policy_loss.detach().abs(), ENTROPY: entropy.detach()})
 
             if self.baseline is not None:
                 value_loss = (self.baseline.forward(inputs, hidden) - target).square().mean()

@@ -15,10 +15,12 @@ from dojo_trainers.algorithms.optimiser import Optimiser, Target, trainable
 from dojo_trainers.algorithms.settings import CloningSettings, OffPolicyHyperparameters, Preset
 from dojo_trainers.maths import discrete, gaussian
 from dojo_trainers.maths.schedules import scheduled
-from dojo_trainers.networks.actor import Actor, Inputs, Network
+from dojo_trainers.networks.actor import Actor, HeadKind, Inputs, Network
 from dojo_trainers.networks.critics import TwinQ
 from dojo_trainers.networks.heads import ActionDistribution
+from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.spec import BehaviorSpec
+from dojo_trainers.statistics import ENTROPY
 from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.tape import taped
 from dojo_trainers.validation import Count, Number, Positive, PositiveCount, PositiveFraction
@@ -70,9 +72,9 @@ class SacSettings(OffPolicyHyperparameters):
     critic_layer_norm: bool = False
     critic_warm_up_steps: Count | None = None
 
-    def idle_keys(self) -> dict[str, str]:
-        idle = super().idle_keys()
-        if self.layer_norm:
+    def idle_keys(self, network: NetworkSettings) -> dict[str, str]:
+        idle = super().idle_keys(network)
+        if network.layer_norm:
             idle["critic_layer_norm"] = "layer_norm is on"
         if not self.tune_entcoef:
             idle |= dict.fromkeys(["target_entropy", "final_target_entropy"], "tune_entcoef is off")
@@ -91,12 +93,13 @@ class Sac(OffPolicyLearner):
     """The critics read the actor's observation encoder, and alone train it (Yarats et al. 2019)."""
 
     Settings = SacSettings
+    policy_head: ClassVar[HeadKind] = "squashed_policy"
     settings: SacSettings
     actor: Actor[ActionDistribution]
     takes_signals = takes_cloning = True
 
     def __init__(self, settings: SacSettings, task: Task) -> None:
-        super().__init__(settings, task, "squashed_policy")
+        super().__init__(settings, task, self.policy_head)
         self.critics = TwinQ(
             self.actor, self.signals.names, settings.critic_layer_sizes, settings.critic_layer_norm
         )
@@ -112,15 +115,9 @@ class Sac(OffPolicyLearner):
         self._followed_weights = self.optimiser.weights[: len(self.target.weights)]
         self.optimiser.decay(len(self.target.weights), settings.weight_decay)  # not the coefficients
         self._critic_weights = trainable(self.critics)
+        self.usual_critic_warm_up = round(CRITIC_WARM_UP_UPDATES * settings.steps_per_update)
+        self.given_critic_warm_up = settings.critic_warm_up_steps
         _warn_of_keys_for_other_actions(settings, task.spec)
-
-    @property
-    def critic_warm_up_steps(self) -> int:
-        given, usual = (
-            self.settings.critic_warm_up_steps,
-            CRITIC_WARM_UP_UPDATES * self.settings.steps_per_update,
-        )
-        return min(round(usual), self.task.max_steps // 4) if given is None else given
 
     def start_from(self, tensors: Mapping[str, Tensor]) -> None:
         super().start_from(tensors)
@@ -144,12 +141,12 @@ class Sac(OffPolicyLearner):
         return first if last is None else scheduled("linear", first, last, step / self.task.max_steps)
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
-        played = batch.now, batch.continuous, batch.discrete, *self.returns(batch), batch.later
-        rate, entropy = (
-            torch.scalar_tensor(each(step), device="cpu")
-            for each in (self.learning_rate, self.target_entropy)
+        rewards, discounts = self.returns(batch)
+        rate = torch.scalar_tensor(self.learning_rate(step), device="cpu")
+        entropy = torch.scalar_tensor(self.target_entropy(step), device="cpu")
+        return self._update(
+            batch.now, batch.continuous, batch.discrete, rewards, discounts, batch.later, rate, entropy
         )
-        return self._update(*played, rate, entropy)
 
     @taped
     def _update(
@@ -200,7 +197,7 @@ class Sac(OffPolicyLearner):
         first_loss, second_loss = critic_losses.detach()
         return {
             "Losses/Policy Loss": policy_loss.detach(),
-            "Policy/Entropy": entropies.sum(),
+            ENTROPY: entropies.sum(),
             "Losses/Q1 Loss": first_loss,
             "Losses/Q2 Loss": second_loss,
             **self.signals.value_statistics(targets.T),
@@ -267,12 +264,16 @@ def _states(network: Network, inputs: Inputs) -> Tensor:
     encoded = network.encoder.forward(inputs.observations)
     if inputs.sequences is None:
         return encoded
-    return torch.cat([inputs.sequences.pick_rows(encoded), network.think(encoded, inputs.sequences)], dim=-1)
+    return torch.cat(
+        [inputs.sequences.pick_rows(encoded), network.hidden_from_features(encoded, inputs.sequences)], dim=-1
+    )
 
 
 def _policy(network: Network[ActionDistribution], inputs: Inputs, states: Tensor) -> ActionDistribution:
     """The policy at `states`, without running the encoder again."""
     hidden = (
-        network.think(states.detach(), None) if network.memory is None else states[:, network.encoder.size :]
+        network.hidden_from_features(states.detach(), None)
+        if network.memory is None
+        else states[:, network.encoder.size :]
     )
     return network.head.forward(hidden, inputs.masks)

@@ -1,22 +1,34 @@
 """The keys that several algorithms share."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, model_validator
 
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.maths.schedules import Schedule
-from dojo_trainers.networks.settings import CustomNetworkSettings
+from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.validation import Count, Fraction, NonNegative, Number, Positive, PositiveCount, Settings
 
 # Ordinary keys, by their section: `hyperparameters` or `network_settings`.
 Preset = Mapping[str, Mapping[str, Any]]
 
 
-class Hyperparameters(CustomNetworkSettings):
+class SelectionSettings(Settings):
+    """How a run judges its models, and when it stops. The YAML has these under `hyperparameters`."""
+
+    judge_episodes: PositiveCount = 50
+    eval_interval: PositiveCount | None = None
+    stop_reward: Number | None = None
+    stop_patience: PositiveCount | None = None
+
+
+class Hyperparameters(SelectionSettings):
+    """A learner's own keys."""
+
     # Keys that decide what a checkpoint holds, and so cannot change at a resume.
     STRUCTURAL: ClassVar[tuple[str, ...]] = ()
+    STOPPING: ClassVar[tuple[str, ...]] = ()  # keys that end a run before max_steps
     PRESETS: ClassVar[Mapping[str, Preset]] = {}
 
     preset: str | None = None
@@ -26,11 +38,6 @@ class Hyperparameters(CustomNetworkSettings):
     learning_rate_schedule: Schedule = "linear"
     max_grad_norm: Positive | None = None
     bfloat16: bool | None = False
-
-    judge_episodes: PositiveCount = 50
-    eval_interval: PositiveCount | None = None
-    stop_reward: Number | None = None
-    stop_patience: PositiveCount | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -54,6 +61,15 @@ class Hyperparameters(CustomNetworkSettings):
         default = type(self).model_fields[key].default
         return getattr(self, key) not in (default, self.preset_keys("hyperparameters").get(key, default))
 
+    def fitted(self, written: Collection[str], sequence_length: int = 1) -> dict[str, Any]:
+        """All the values, with `fitted_defaults` for the keys that the user has not `written`."""
+        defaults = self.fitted_defaults(sequence_length)
+        return dict(self) | {key: value for key, value in defaults.items() if key not in written}
+
+    def fitted_defaults(self, sequence_length: int) -> dict[str, Any]:
+        """The defaults that follow other keys."""
+        return {"batch_size": max(self.batch_size, sequence_length)} if self.preset else {}
+
     def check(self) -> None:
         """Refuses keys that contradict each other."""
         if self.batch_size > self.buffer_size:
@@ -62,7 +78,7 @@ class Hyperparameters(CustomNetworkSettings):
                 "Lower the first or raise the second."
             )
 
-    def idle_keys(self) -> dict[str, str]:
+    def idle_keys(self, network: NetworkSettings) -> dict[str, str]:
         """The keys that other settings leave without effect, each with the reason."""
         return {}
 
@@ -87,6 +103,10 @@ class OffPolicyHyperparameters(Hyperparameters):
     scale_rewards: bool = False
     save_replay_buffer: bool = True
 
+    def fitted_defaults(self, sequence_length: int) -> dict[str, Any]:
+        warm_up = min(self.buffer_init_steps, self.buffer_size)
+        return super().fitted_defaults(sequence_length) | {"buffer_init_steps": warm_up}
+
     def check(self) -> None:
         super().check()
         if self.buffer_init_steps > self.buffer_size:
@@ -95,7 +115,7 @@ class OffPolicyHyperparameters(Hyperparameters):
                 "Lower the first or raise the second."
             )
 
-    def idle_keys(self) -> dict[str, str]:
+    def idle_keys(self, network: NetworkSettings) -> dict[str, str]:
         return {"n_step_correction": "n_step is 1"} if self.n_step == 1 else {}
 
 

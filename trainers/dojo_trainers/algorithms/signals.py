@@ -53,7 +53,7 @@ class Signals(nn.Module):
     def __init__(self, settings: RewardSignals, gamma: float, actor: Actor, device: torch.device) -> None:
         """`gamma` is that of the game's reward."""
         super().__init__()
-        spec = replace(actor.spec, sensors=actor.preprocessor.sensors)
+        spec = replace(actor.spec, sensors=actor.stored_sensors)
         self.learned: dict[str, LearnedReward] = {}
         for name, keys in settings.learned.items():
             self.learned[name] = LearnedReward(SIGNALS[name](spec, keys), keys, device)  # type: ignore[arg-type]

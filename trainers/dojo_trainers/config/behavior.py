@@ -2,13 +2,20 @@
 
 import logging
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
-from pydantic import SerializeAsAny
+from pydantic import SerializeAsAny, SerializerFunctionWrapHandler, create_model, model_serializer
 
 from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.algorithms.lookup import find_learner
-from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters, OffPolicyHyperparameters
+from dojo_trainers.algorithms.settings import (
+    CloningSettings,
+    Hyperparameters,
+    OffPolicyHyperparameters,
+    SelectionSettings,
+)
+from dojo_trainers.config.keys import merged
 from dojo_trainers.errors import DojoError
 from dojo_trainers.networks.settings import CustomNetworkSettings, NetworkSettings, StockNetworkSettings
 from dojo_trainers.rewards.settings import RewardSignals
@@ -39,9 +46,12 @@ class SelfPlaySettings(Settings):
 
 
 class BehaviorSettings(Settings):
+    """The YAML's `hyperparameters` are parted among the learner, the network and the selection of a model."""
+
     trainer_type: str
     hyperparameters: SerializeAsAny[Hyperparameters]
-    network_settings: StockNetworkSettings = StockNetworkSettings()
+    network_settings: NetworkSettings = NetworkSettings()
+    selection: SelectionSettings = SelectionSettings()
     reward_signals: RewardSignals = RewardSignals()
     max_steps: PositiveCount = 500_000
     time_horizon: PositiveCount = 64
@@ -56,16 +66,58 @@ class BehaviorSettings(Settings):
 
     @property
     def network(self) -> NetworkSettings:
-        custom = self.hyperparameters.model_dump(include=set(CustomNetworkSettings.model_fields))
-        return NetworkSettings(**self.network_settings.model_dump(), **custom)
+        return self.network_settings
+
+    @model_serializer(mode="wrap")
+    def _as_in_yaml(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        entry = dump(self)
+        custom = {key: entry["network_settings"].pop(key) for key in CustomNetworkSettings.model_fields}
+        entry["hyperparameters"] = custom | entry.pop("selection") | entry["hyperparameters"]
+        return entry
 
 
-def parse_hyperparameters(trainer_type: str, values: Any, where: str) -> Hyperparameters:
-    model = find_learner(trainer_type).Settings
+ENTRY_KEYS = [key for key in BehaviorSettings.model_fields if key != "selection"]
+
+
+def parse_behavior(name: str, entry: Mapping[str, Any]) -> BehaviorSettings:
+    """Reads one entry of `behaviors`, and refuses what our trainers would otherwise ignore."""
+    where, trainer = f"behaviors.{name}", entry["trainer_type"]
+    given = entry.get("hyperparameters", {})
+    section = parse_section(trainer, given, f"{where}.hyperparameters")
+    entry = merged({"network_settings": section.preset_keys("network_settings")}, entry)
+    stock = StockNetworkSettings.parse(entry["network_settings"], f"{where}.network_settings")
+    values = section.fitted(given, stock.sequence_length)
+    parts = {
+        "hyperparameters": find_learner(trainer).Settings.picked(values),
+        "network_settings": NetworkSettings.picked(values | dict(stock)),
+        "selection": SelectionSettings.picked(values),
+    }
+    settings = BehaviorSettings.parse({**entry, **parts}, where)
+    try:
+        settings.hyperparameters.check()
+        _check_memory(settings)
+        _check_signals(settings)
+        _check_self_play(settings)
+        return _with_even_checkpoints(settings) if settings.even_checkpoints else settings
+    except DojoError as error:
+        raise DojoError(f"{where}: {error}") from None
+
+
+def section_model(trainer_type: str) -> type[Hyperparameters]:
+    """All that a trainer takes under `hyperparameters`, the only section in which mlagents keeps our keys."""
+    return _with_shared_keys(find_learner(trainer_type).Settings)
+
+
+@cache
+def _with_shared_keys(own: type[Hyperparameters]) -> type[Any]:
+    return create_model(own.__name__, __base__=(own, SelectionSettings, CustomNetworkSettings))
+
+
+def parse_section(trainer_type: str, values: Any, where: str) -> Hyperparameters:
+    """Reads `hyperparameters` whole, without the stock keys that the trainer has no use for."""
+    model = section_model(trainer_type)
     if isinstance(values, Mapping):
-        values = {
-            key: value for key, value in values.items() if key in model.model_fields or key not in STOCK_KEYS
-        }
+        values = {key: values[key] for key in values if key in model.model_fields or key not in STOCK_KEYS}
         for key, owners in keys_of_other_trainers(trainer_type).items():
             if key in values:
                 raise DojoError(
@@ -86,45 +138,10 @@ def keys_of_other_trainers(trainer_type: str) -> dict[str, list[str]]:
     return owners
 
 
-def parse_behavior(name: str, values: Mapping[str, Any]) -> BehaviorSettings:
-    """Reads one entry of `behaviors`, and refuses what our trainers would otherwise ignore."""
-    where = f"behaviors.{name}"
-    given = values.get("hyperparameters", {})
-    hyperparameters = parse_hyperparameters(values["trainer_type"], given, f"{where}.hyperparameters")
-    if isinstance(hyperparameters, OffPolicyHyperparameters) and "buffer_init_steps" not in given:
-        warm_up = min(hyperparameters.buffer_init_steps, hyperparameters.buffer_size)
-        hyperparameters = hyperparameters.model_copy(update={"buffer_init_steps": warm_up})
-    network = values.get("network_settings", {})
-    if isinstance(network, Mapping):
-        network = {**hyperparameters.preset_keys("network_settings"), **network}
-    sections = {"hyperparameters": hyperparameters, "network_settings": network}
-    settings = BehaviorSettings.parse({**values, **sections}, where)
-    if hyperparameters.preset and "batch_size" not in given:
-        settings = _with_room_for_a_sequence(settings)
-    try:
-        settings.hyperparameters.check()
-        _check_memory(settings)
-        _check_signals(settings)
-        _check_self_play(settings)
-        return _with_even_checkpoints(settings) if settings.even_checkpoints else settings
-    except DojoError as error:
-        raise DojoError(f"{where}: {error}") from None
-
-
-def _with_room_for_a_sequence(settings: BehaviorSettings) -> BehaviorSettings:
-    memory, hyperparameters = settings.network_settings.memory, settings.hyperparameters
-    if memory is None or memory.sequence_length <= hyperparameters.batch_size:
-        return settings
-    hyperparameters = hyperparameters.model_copy(update={"batch_size": memory.sequence_length})
-    return settings.model_copy(update={"hyperparameters": hyperparameters})
-
-
 def _with_even_checkpoints(settings: BehaviorSettings) -> BehaviorSettings:
     if not 0 < settings.keep_checkpoints <= settings.max_steps:
         raise DojoError("even_checkpoints needs a keep_checkpoints from 1 to max_steps.")
-    return settings.model_copy(
-        update={"checkpoint_interval": settings.max_steps // settings.keep_checkpoints}
-    )
+    return settings.replace(checkpoint_interval=settings.max_steps // settings.keep_checkpoints)
 
 
 def _check_memory(settings: BehaviorSettings) -> None:
@@ -152,8 +169,9 @@ def _check_signals(settings: BehaviorSettings) -> None:
 def _check_self_play(settings: BehaviorSettings) -> None:
     if settings.self_play is None:
         return
-    for key in ("stop_reward", "stop_patience", "stop_policy_change"):
-        if getattr(settings.hyperparameters, key, None) is not None:
+    values = dict(settings.hyperparameters) | dict(settings.selection)
+    for key in ("stop_reward", "stop_patience", *settings.hyperparameters.STOPPING):
+        if values[key] is not None:
             raise DojoError(
                 f"self_play always trains to max_steps, and its reward ranks no model. Remove {key}."
             )
@@ -161,17 +179,21 @@ def _check_self_play(settings: BehaviorSettings) -> None:
 
 def idle_keys(settings: BehaviorSettings) -> dict[str, str]:
     """The keys that have no effect, by their own name without its section, each with the reason."""
-    hyperparameters, trainer = settings.hyperparameters, settings.trainer_type
+    hyperparameters, network, trainer = (
+        settings.hyperparameters,
+        settings.network_settings,
+        settings.trainer_type,
+    )
     fields = type(hyperparameters).model_fields
     idle = {key: f"{trainer} has no use for it" for key in STOCK_KEYS if key not in fields}
-    idle |= hyperparameters.idle_keys()
+    idle |= hyperparameters.idle_keys(network)
     if not settings.reward_signals.learned:
         idle["reward_signal_steps_per_update"] = "there is no curiosity, rnd or gail"
-    if "lambd" not in fields:
+    if not find_learner(trainer).uses_time_horizon:
         idle["time_horizon"] = f"{trainer} joins the steps of an episode whatever it is"
-    if hyperparameters.layer_sizes is not None:
+    if network.layer_sizes is not None:
         idle["num_layers"] = "layer_sizes is given"
-    if not settings.network.dense_sizes:
+    if not network.dense_sizes:
         idle["layer_norm"] = "there is no hidden layer"
     return idle
 
@@ -181,7 +203,7 @@ def log_idle_keys(name: str, settings: BehaviorSettings, given: Mapping[str, Any
 
     One at its default value is passed over, as `configuration.yaml` lists them all.
     """
-    idle, fields = idle_keys(settings), type(settings.hyperparameters).model_fields
+    idle, fields = idle_keys(settings), section_model(settings.trainer_type).model_fields
     if settings.even_checkpoints and given.get("checkpoint_interval") != settings.checkpoint_interval:
         idle["checkpoint_interval"] = "even_checkpoints is on"
 
@@ -210,11 +232,12 @@ def _scaling_undoes_strength(settings: BehaviorSettings) -> bool:
 
 def log_preset_overrides(name: str, settings: BehaviorSettings) -> None:
     """A config that already lists many keys can undo most of a preset unnoticed."""
+    entry = settings.model_dump()
     overrides = [
         f"{key} ({used} in place of {value})"
         for section in ("hyperparameters", "network_settings")
         for key, value in settings.hyperparameters.preset_keys(section).items()
-        if (used := getattr(getattr(settings, section), key)) != value
+        if (used := entry[section][key]) != value
     ]
     if overrides:
         preset = settings.hyperparameters.preset

@@ -5,7 +5,7 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from dojo_trainers.algorithms.lookup import is_learner, learner_names
-from dojo_trainers.config.behavior import BehaviorSettings
+from dojo_trainers.config.behavior import ENTRY_KEYS, BehaviorSettings
 from dojo_trainers.config.keys import merged as merged
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.validation import unknown_key
@@ -21,7 +21,7 @@ def checked_entry(where: str, entry: Entry) -> Entry:
     if "framework" in entry:
         logger.warning("%s: framework has no effect, as PyTorch is the only one.", where)
         entry = {key: value for key, value in entry.items() if key != "framework"}
-    if fault := unknown_key(entry, BehaviorSettings.model_fields):
+    if fault := unknown_key(entry, ENTRY_KEYS):
         raise DojoError(f"{where}: {fault}")
     return entry
 

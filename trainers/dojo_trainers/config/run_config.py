@@ -40,12 +40,15 @@ from dojo_trainers.config.sections import (
 )
 from dojo_trainers.config.yaml_file import read_yaml, yaml_text
 from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.results.layout import RunLayout
+from dojo_trainers.results.staging import open_run
 from dojo_trainers.rewards.settings import LearnedSettings
 from dojo_trainers.validation import Settings, unknown_key
 
 logger = logging.getLogger(__name__)
 
 NO_MODEL = "--inference needs a trained model. Add --resume or --initialize-from."
+DEFAULTS = "default_settings"
 
 _ONCE_ONLY = ("resume", "load_model", "force")
 _SECTIONS: dict[str, type[Settings]] = {
@@ -58,10 +61,11 @@ _SECTIONS: dict[str, type[Settings]] = {
 
 @dataclass(frozen=True)
 class RunConfig:
-    """Behaviors are kept as written, since only the scene tells which of them there are."""
+    """Behaviors are kept as written too, as some may be another trainer's, and the scene may show more."""
 
     default_settings: Entry
     behaviors: dict[str, Entry]
+    parsed: dict[str, BehaviorSettings]  # the listed behaviors that are ours; with none listed, the defaults
     env_settings: EnvironmentSettings
     engine_settings: EngineSettings
     environment_parameters: dict[str, ParameterSettings]
@@ -85,24 +89,24 @@ class RunConfig:
         self._check_spelling(name)
         entry = self.entry(name)
         require_our_trainer(name, entry)
-        settings = self._parse(name)
+        settings = self.parsed.get(name if self.behaviors else DEFAULTS) or self._parse(name)
         # Defaults for another trainer type, as configuration.yaml may hold, were not meant for this behavior.
         meant = self.default_settings.get("trainer_type") in (None, settings.trainer_type)
         log_idle_keys(name, settings, entry if meant else self.behaviors[name])
         log_preset_overrides(name, settings)
-        return settings.model_copy(update={"init_path": self._init_path(name, settings.init_path, beside)})
+        return settings.replace(init_path=self._init_path(name, settings.init_path, beside))
 
     def settings_with(self, name: str, values: Mapping[str, Any]) -> BehaviorSettings:
         """A behavior's settings if these dotted keys were set. It logs nothing, and looks for no file."""
         changed = replace(self, behaviors=overridden(vars(self), name, values)["behaviors"])
-        require_our_trainer(name, changed.entry(name))
+        require_our_trainer(name, checked_entry(f"behaviors.{name}", changed.entry(name)))
         return changed._parse(name)
 
     def refuse_unsupported(self) -> None:
         """Refuses what the direct bridge cannot run, before it starts."""
         entries = {name: self.entry(name) for name in self.behaviors}
         if self.default_settings and (not entries or is_ours(self.default_settings)):
-            entries["default_settings"] = self.default_settings
+            entries[DEFAULTS] = self.default_settings
         if not entries:
             raise DojoError("The config has no behaviors. `mlagents-dojo configs` gives examples.")
         any_ours = any(map(is_ours, entries.values()))
@@ -124,14 +128,15 @@ class RunConfig:
         if self.env_settings.seed != -1:
             return self
         seed = random.SystemRandom().randrange(10_000) if drawn is None else drawn
-        return replace(self, env_settings=self.env_settings.model_copy(update={"seed": seed}))
+        return replace(self, env_settings=self.env_settings.replace(seed=seed))
 
     def configuration_text(self, used: Mapping[str, BehaviorSettings], command: Sequence[str] = ()) -> str:
         """configuration.yaml. `command` holds the flags for which the YAML has no key, such as `--sim`."""
         behaviors = {
-            name: as_entry(self._parse(name)) if is_ours(entry) else {"trainer_type": "ppo", **entry}
+            name: as_entry(self.parsed[name])
+            if name in self.parsed
+            else {"trainer_type": "ppo", **self.entry(name)}
             for name in self.behaviors
-            for entry in [self.entry(name)]
         }
         parameters = {name: each.model_dump() for name, each in self.environment_parameters.items()}
         # The listed behaviors hold them by now, and mlagents cannot apply them to one of another type.
@@ -147,7 +152,14 @@ class RunConfig:
             "torch_settings": self.torch_settings.model_dump(),
             "debug": self.debug,
         }
-        words = ["mlagents-dojo", "train", "configuration.yaml", "--run-id", "NEW_ID", *command]
+        words = [
+            "mlagents-dojo",
+            "train",
+            RunLayout(Path()).configuration.name,
+            "--run-id",
+            "NEW_ID",
+            *command,
+        ]
         # Plain ASCII on one line: a line break would end the comment.
         line = re.sub(r"[^ -~]", lambda match: ascii(match[0])[1:-1], shlex.join(words))
         return f"# To repeat this run: {line}\n" + yaml_text(content)
@@ -192,11 +204,12 @@ class RunConfig:
         earlier_run = self.checkpoint_settings.initial_folder
         if earlier_run is None:
             return written
-        path = Path(written or "checkpoint.pt")
-        if written is None or path.name == written:
-            path = earlier_run / name / path
-        if written is None and not path.parent.exists():
-            trained = sorted(found.parent.name for found in earlier_run.glob("*/checkpoint.pt"))
+        run = open_run(earlier_run)
+        path = run.behavior(name).checkpoint
+        if written is not None:
+            path = path.parent / written if Path(written).name == written else Path(written)
+        elif not path.parent.exists():
+            trained = run.saved_behaviors()
             # If none of them is still there, the behavior is more likely renamed than new.
             if {*self.behaviors, *beside}.intersection(trained) or (trained and not self.behaviors):
                 logger.warning(
@@ -206,7 +219,7 @@ class RunConfig:
             if trained:
                 raise DojoError(
                     f"Could not initialize from {earlier_run}: it has {', '.join(trained)}, and no "
-                    f"{name}. If it was renamed, set init_path: {earlier_run / trained[0] / 'checkpoint.pt'}"
+                    f"{name}. If it was renamed, set init_path: {run.behavior(trained[0]).checkpoint}"
                 )
         if not (path.is_file() and path.suffix == ".pt"):
             raise DojoError(f"Could not initialize from {path}: there is no such .pt file.")
@@ -246,12 +259,12 @@ def read_config(source: Path | str | Mapping[str, Any], flags: Mapping[str, Any]
         sections[section] = kind.parse(getattr(document, section) | given, section)
     # As in mlagents, the YAML's base_port is for built players. Only the flag moves the Editor's port.
     if sections["env_settings"].env_path is None and "base_port" not in flags:
-        usual = EnvironmentSettings().base_port
-        sections["env_settings"] = sections["env_settings"].model_copy(update={"base_port": usual})
+        sections["env_settings"] = sections["env_settings"].replace(base_port=EnvironmentSettings().base_port)
     sections["checkpoint_settings"] = _choose_start(sections["checkpoint_settings"], flags)
     config = RunConfig(
-        default_settings=checked_entry("default_settings", document.default_settings),
+        default_settings=checked_entry(DEFAULTS, document.default_settings),
         behaviors={name: checked_entry(f"behaviors.{name}", e) for name, e in document.behaviors.items()},
+        parsed={},
         environment_parameters={
             name: parse_parameter(name, each) for name, each in document.environment_parameters.items()
         },
@@ -259,10 +272,10 @@ def read_config(source: Path | str | Mapping[str, Any], flags: Mapping[str, Any]
         deterministic=flags.get("deterministic", False),
         **sections,
     )
-    for name in config.behaviors or ["default_settings"]:
-        if is_ours(entry := config.entry(name)):
+    for name in config.behaviors or [DEFAULTS]:
+        if is_ours(config.entry(name)):
             check_behavior_name(name, config.behaviors)
-            parse_behavior(name, entry)
+            config.parsed[name] = config._parse(name)
     _check_awaited_behaviors(config)
     return config
 
@@ -295,16 +308,16 @@ def changed_settings(settings: Settings) -> dict[str, Any]:
 def _choose_start(settings: CheckpointSettings, flags: Mapping[str, Any]) -> CheckpointSettings:
     """Of `resume` and `initialize_from`, a flag wins over the YAML, and otherwise `resume` wins."""
     if flags.get("load_model"):
-        settings = settings.model_copy(update={"resume": True})
+        settings = settings.replace(resume=True)
     if settings.train_model:
         logger.warning("--train has no effect, as training is the default.")
     if not settings.resume or settings.initialize_from is None:
         return settings
     if "initialize_from" in flags and "resume" not in flags:
         logger.warning("resume has no effect, as --initialize-from is given.")
-        return settings.model_copy(update={"resume": False})
+        return settings.replace(resume=False)
     logger.warning("initialize_from has no effect, as the run is resumed.")
-    return settings.model_copy(update={"initialize_from": None})
+    return settings.replace(initialize_from=None)
 
 
 def _check_awaited_behaviors(config: RunConfig) -> None:

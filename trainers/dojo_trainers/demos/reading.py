@@ -34,7 +34,7 @@ class Demonstration:
     damage: str  # a sentence on what is missing, or nothing if the file is whole
 
 
-class _Episode(NamedTuple):
+class _RecordedEpisode(NamedTuple):
     """Places in the file's list of steps."""
 
     rows: list[int]
@@ -96,18 +96,18 @@ def _describe_damage(contents: Contents) -> str:
     return ""
 
 
-def _find_episodes(infos: Sequence[protos.AgentInfo], ends_on_next: bool) -> list[_Episode]:
+def _find_episodes(infos: Sequence[protos.AgentInfo], ends_on_next: bool) -> list[_RecordedEpisode]:
     """Those with at least one decision. Several agents may share one writer."""
-    episodes: list[_Episode] = []
+    episodes: list[_RecordedEpisode] = []
     under_way: dict[int, list[int]] = {}
     for place, info in enumerate(infos):
         under_way.setdefault(info.id, []).append(place)
         if info.done:
             ending = Ending.TIME_LIMIT if info.max_step_reached else Ending.TERMINAL
-            episodes.append(_Episode(under_way.pop(info.id), ending))
+            episodes.append(_RecordedEpisode(under_way.pop(info.id), ending))
             if ends_on_next:
                 under_way[info.id] = [place]
-    episodes += [_Episode(rows, Ending.OPEN) for rows in under_way.values()]
+    episodes += [_RecordedEpisode(rows, Ending.OPEN) for rows in under_way.values()]
     return [episode for episode in episodes if len(episode.rows) > 1]
 
 

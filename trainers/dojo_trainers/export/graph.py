@@ -82,9 +82,9 @@ class UnityGraph(ModelGraph):
         choices, memories = actor(actor.preprocessor(observations), masks, memories)
         sampled, best = choices.sample(), choices.best()
 
-        shown = actor.preprocessor.shown_at
+        read = [actor.preprocessor.stored_at[place] for place in actor.policy_sensors]
         outputs = self.constant_outputs(
-            inputs, [each for at, each in enumerate(observations) if at not in shown]
+            inputs, [each for at, each in enumerate(observations) if at not in read]
         )
         if spec.continuous_size:
             outputs[contract.CONTINUOUS_ACTIONS] = actor.network.head.to_game(sampled.continuous)

@@ -1,6 +1,6 @@
 """The actor: all that is needed to act, and the only thing exported."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Generic, Literal, NamedTuple
 
 import numpy as np
@@ -46,7 +46,7 @@ class Inputs(NamedTuple):
 class Network(nn.Module, Generic[Options]):
     """The learned part of an actor: observation encoder, hidden layers, memory and a head."""
 
-    def __init__(self, sensors: Sequence[Sensor], config: ActorConfig) -> None:
+    def __init__(self, sensors: Mapping[int, Sensor], config: ActorConfig) -> None:
         super().__init__()
         settings, spec = config.network, config.spec
         self.senses = ObservationEncoder(sensors, settings)
@@ -65,13 +65,13 @@ class Network(nn.Module, Generic[Options]):
     def encoder(self) -> ObservationEncoder:
         return self.senses  # its name in checkpoints
 
-    def think(self, features: Tensor, sequences: Sequences | None) -> Tensor:
+    def hidden_from_features(self, features: Tensor, sequences: Sequences | None) -> Tensor:
         """The last hidden layer, from the output of the encoder."""
         hidden = self.dense.forward(features)
         return hidden if self.memory is None else self.memory(hidden, sequences)
 
     def hidden(self, inputs: Inputs) -> Tensor:
-        return self.think(self.encoder.forward(inputs.observations), inputs.sequences)
+        return self.hidden_from_features(self.encoder.forward(inputs.observations), inputs.sequences)
 
     def forward(self, inputs: Inputs) -> Options:
         return self.head.forward(self.hidden(inputs), inputs.masks)
@@ -84,8 +84,10 @@ class Actor(nn.Module, Generic[Options]):
         self.spec = config.spec
         self.memory_size = config.network.memory_size
         self.perception = Preprocessor(self.spec.sensors, config.network)
-        self.normaliser = Normaliser(self.preprocessor.sensors, config.network.normalize)
-        self.network: Network[Options] = Network(self.preprocessor.sensors, config)
+        self.stored_sensors = self.preprocessor.stored_sensors  # what rows hold, and critics and signals read
+        self.policy_sensors = dict(enumerate(self.stored_sensors))  # what it acts on, by place among those
+        self.normaliser = Normaliser(self.stored_sensors, config.network.normalize)
+        self.network: Network[Options] = Network(self.policy_sensors, config)
         self.eval()
 
     @property

@@ -43,7 +43,7 @@ class SharedValue(ValueHeads):
     def forward(self, inputs: Inputs, actor_hidden: Tensor, actor_features: Tensor | None = None) -> Tensor:
         return self.values(actor_hidden)
 
-    def alone(self, inputs: Inputs, network: Network) -> Tensor:
+    def values_from_inputs(self, inputs: Inputs, network: Network) -> Tensor:
         """For when the actor's hidden layer is not at hand."""
         return self.forward(inputs, network.hidden(inputs))
 
@@ -55,9 +55,9 @@ class SeparateValue(ValueHeads):
         self, actor: Actor, signals: Sequence[str] | None = None, share_encoder: bool = False
     ) -> None:
         super().__init__()
-        settings, encoder = actor.config.network, actor.network.encoder
-        # Its name in checkpoints.
-        self.senses = None if share_encoder else ObservationEncoder(actor.preprocessor.sensors, settings)
+        settings, sensors = actor.config.network, dict(enumerate(actor.stored_sensors))
+        self.senses = None if share_encoder else ObservationEncoder(sensors, settings)  # so in checkpoints
+        encoder = actor.network.encoder if self.senses is None else self.senses
         self.dense = Dense(encoder.size + settings.memory_size // 2, encoder.goal_size, settings)
         self.add_heads(signals, lambda: Linear(self.dense.size, 1))
 
@@ -72,12 +72,14 @@ class SeparateValue(ValueHeads):
             features = torch.cat([inputs.sequences.pick_rows(features), actor_hidden.detach()], dim=-1)
         return self.values(self.dense.forward(features))
 
-    def alone(self, inputs: Inputs, network: Network) -> Tensor:
+    def values_from_inputs(self, inputs: Inputs, network: Network) -> Tensor:
         """For when nothing of the actor's is at hand. It computes only what it reads."""
         if inputs.sequences is None and self.senses is not None:
             return self.forward(inputs, None)
         features = network.encoder.forward(inputs.observations)
-        hidden = None if inputs.sequences is None else network.think(features, inputs.sequences)
+        hidden = (
+            None if inputs.sequences is None else network.hidden_from_features(features, inputs.sequences)
+        )
         return self.forward(inputs, hidden, features)
 
 
@@ -96,14 +98,12 @@ class TwinQ(ValueHeads):
         settings, encoder = actor.config.network, actor.network.encoder
         inputs = encoder.size + settings.memory_size // 2 + actor.spec.continuous_size
         if layer_sizes is not None:
-            settings = settings.model_copy(update={"layer_sizes": layer_sizes})
+            settings = settings.replace(layer_sizes=layer_sizes)
         elif actor.spec.continuous_size and not settings.dense_sizes:
             # A Q that is linear in the action would prefer the same one in every state.
-            settings = settings.model_copy(
-                update={"layer_sizes": [settings.hidden_units], "layer_norm": False}
-            )
+            settings = settings.replace(layer_sizes=[settings.hidden_units], layer_norm=False)
         if layer_norm:
-            settings = settings.model_copy(update={"layer_norm": True})
+            settings = settings.replace(layer_norm=True)
         self.dense = Dense(inputs, encoder.goal_size, settings, copies=2)
         outputs = max(sum(actor.spec.branches), 1)
         self.add_heads(signals, lambda: Linear(self.dense.size, outputs, gain=0.1, copies=2))

@@ -13,7 +13,7 @@ from dojo_trainers.networks.dense import Dense, Linear
 from dojo_trainers.networks.observation_encoder import ObservationEncoder
 
 
-class Moments(NamedTuple):
+class GroupMoments(NamedTuple):
     """A batch of groups, each at one tick. All but `present` have a row for each of its places."""
 
     present: Tensor  # bool [moments, places]
@@ -38,7 +38,7 @@ class GroupCritic(ValueHeads):
         settings, spec = actor.config.network, actor.spec
         self.head_size = max(settings.hidden_units // self.HEADS, 1)
         self.size = size = self.HEADS * self.head_size
-        self.encoder = ObservationEncoder(actor.preprocessor.sensors, settings)
+        self.encoder = ObservationEncoder(dict(enumerate(actor.stored_sensors)), settings)
         self.state_embedding = Linear(self.encoder.size + settings.memory_size // 2, size)
         self.action_embedding = Linear(spec.continuous_size + sum(spec.branches), size, gain=0.5)
         self.query, self.key, self.value = (Linear(size, size, gain=0.5) for _ in range(3))
@@ -46,7 +46,7 @@ class GroupCritic(ValueHeads):
         self.dense = Dense(size + 1, 0, settings)
         self.add_heads(signals, lambda: Linear(self.dense.size, 1, gain=0.1))
 
-    def forward(self, moments: Moments) -> tuple[Tensor, Tensor]:
+    def forward(self, moments: GroupMoments) -> tuple[Tensor, Tensor]:
         """The values [moments, 1, signals] and the baselines [moments, places, signals]."""
         count, places = moments.present.shape
         features = torch.cat([self.encoder.forward(moments.observations), moments.memories], dim=-1)

@@ -15,7 +15,7 @@ from dojo_trainers.networks.dense import Linear
 from dojo_trainers.spec import BehaviorSpec
 
 
-class Choice(NamedTuple):
+class ChosenActions(NamedTuple):
     """A kind of action that the behavior lacks has no columns."""
 
     continuous: Tensor  # before clipping or squashing
@@ -31,20 +31,20 @@ class ActionDistribution(NamedTuple):
     scores: Tensor  # the log-probability of every discrete action
     branches: tuple[int, ...]
 
-    def best(self) -> Choice:
+    def best(self) -> ChosenActions:
         return self._choose(self.mean, greedy=True)
 
-    def sample(self) -> Choice:
+    def sample(self) -> ChosenActions:
         if not self.log_std.shape[-1]:
             return self._choose(self.mean, greedy=False)
         return self._choose(self.mean + torch.randn_like(self.mean) * self.log_std.exp(), greedy=False)
 
-    def _choose(self, continuous: Tensor, greedy: bool) -> Choice:
+    def _choose(self, continuous: Tensor, greedy: bool) -> ChosenActions:
         if self.branches:
             chosen = (discrete.best if greedy else discrete.sample)(self.scores, self.branches)
         else:
             chosen = self.scores.long()
-        return Choice(continuous, chosen, self.log_probs(continuous, chosen))
+        return ChosenActions(continuous, chosen, self.log_probs(continuous, chosen))
 
     def log_probs(self, continuous: Tensor, chosen: Tensor) -> Tensor:
         columns = []
@@ -70,11 +70,11 @@ class QValues(NamedTuple):
     scores: Tensor  # masked
     branches: tuple[int, ...]
 
-    def best(self) -> Choice:
+    def best(self) -> ChosenActions:
         chosen = discrete.best(self.scores, self.branches)
-        return Choice(self.scores[:, :0], chosen, torch.zeros_like(chosen, dtype=torch.float32))
+        return ChosenActions(self.scores[:, :0], chosen, torch.zeros_like(chosen, dtype=torch.float32))
 
-    def sample(self) -> Choice:
+    def sample(self) -> ChosenActions:
         return self.best()
 
     def of(self, chosen: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """From the observations of all sensors to one vector of features."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from torch import Tensor, nn
 
@@ -23,15 +23,15 @@ def _encoder(sensor: Sensor, settings: NetworkSettings) -> tuple[nn.Module, int]
 
 
 class ObservationEncoder(nn.Module):
-    """The features of goal signals come first, and fill `goal_size` columns."""
+    """Reads the observations at the places of `sensors`. Goal signals fill the first `goal_size` columns."""
 
-    def __init__(self, sensors: Sequence[Sensor], settings: NetworkSettings) -> None:
+    def __init__(self, sensors: Mapping[int, Sensor], settings: NetworkSettings) -> None:
         super().__init__()
         custom = settings.custom_encoders or {}
         self.buffers_at = [
-            i for i, sensor in enumerate(sensors) if sensor.entities and sensor.name not in custom
+            i for i, sensor in sensors.items() if sensor.entities and sensor.name not in custom
         ]
-        others = (index for index in range(len(sensors)) if index not in self.buffers_at)
+        others = (index for index in sensors if index not in self.buffers_at)
         self.encoded_at = sorted(others, key=lambda index: not sensors[index].goal)
         self.encoders = nn.ModuleList()
         self.sizes: list[int] = []

@@ -27,18 +27,21 @@ def _check_sensor_names(sensors: Sequence[Sensor], settings: NetworkSettings) ->
 
 
 class Preprocessor(nn.Module):
-    """Drops hidden and empty sensors, and swaps pictures for their embedding by a frozen encoder."""
+    """Drops hidden and empty sensors, and swaps pictures for their embedding by a frozen encoder.
+
+    `stored_at` and `embedded_at` count the scene's sensors. What it gives are the `stored_sensors`.
+    """
 
     def __init__(self, sensors: Sequence[Sensor], settings: NetworkSettings) -> None:
         super().__init__()
         _check_sensor_names(sensors, settings)
         hidden, self._files = settings.hidden_sensors or [], settings.pretrained_encoders or {}
         self._raw_sensors = sensors
-        self.shown_at = [
+        self.stored_at = [
             index for index, sensor in enumerate(sensors) if sensor.size and sensor.name not in hidden
         ]
         self.embedded_at = [index for index, sensor in enumerate(sensors) if sensor.name in self._files]
-        if not self.shown_at:
+        if not self.stored_at:
             raise DojoError(
                 "The policy would see nothing. Give the agent a sensor that is neither empty nor hidden."
             )
@@ -50,9 +53,11 @@ class Preprocessor(nn.Module):
                 )
         self.encoders = nn.ModuleList(EmbeddingEncoder(sensors[index].shape) for index in self.embedded_at)
         self.requires_grad_(False)
-        self.sensors = tuple(
+        self.shown_at = self.stored_at
+        self.embedding_places = [self.stored_at.index(index) for index in self.embedded_at]
+        self.stored_sensors = self.sensors = tuple(
             replace(sensors[index], shape=(EMBEDDING_SIZE,)) if index in self.embedded_at else sensors[index]
-            for index in self.shown_at
+            for index in self.stored_at
         )
 
     def load_encoders(self, only: Collection[int] | None = None) -> None:
@@ -67,4 +72,4 @@ class Preprocessor(nn.Module):
         preprocessed = list(observations)
         for index, encoder in zip(self.embedded_at, self.encoders, strict=True):
             preprocessed[index] = encoder(observations[index])
-        return [preprocessed[index] for index in self.shown_at]
+        return [preprocessed[index] for index in self.stored_at]

@@ -34,6 +34,14 @@ class StockNetworkSettings(Settings):
     goal_conditioning_type: Literal["hyper", "none"] = "hyper"
     deterministic: bool = False
 
+    @property
+    def memory_size(self) -> int:
+        return self.memory.memory_size if self.memory else 0
+
+    @property
+    def sequence_length(self) -> int:
+        return self.memory.sequence_length if self.memory else 1
+
 
 class CustomNetworkSettings(Settings):
     """Our own keys, which go under `hyperparameters` because mlagents drops them anywhere else."""
@@ -51,11 +59,3 @@ class NetworkSettings(StockNetworkSettings, CustomNetworkSettings):
     @property
     def dense_sizes(self) -> list[int]:
         return [self.hidden_units] * self.num_layers if self.layer_sizes is None else self.layer_sizes
-
-    @property
-    def memory_size(self) -> int:
-        return self.memory.memory_size if self.memory else 0
-
-    @property
-    def sequence_length(self) -> int:
-        return self.memory.sequence_length if self.memory else 1

@@ -12,7 +12,7 @@ from mlagents_envs.base_env import DecisionSteps
 
 from dojo_trainers.experience import NO_GROUP, membership
 from dojo_trainers.plugin.policy import DojoPolicy
-from dojo_trainers.plugin.trajectories import Piece, TrajectoryReader
+from dojo_trainers.plugin.trajectories import TrajectoryReader, TrajectoryRows
 from dojo_trainers.run.run import Run
 
 _MOST_WORKERS = 1 << 16
@@ -38,7 +38,7 @@ class GroupReader(TrajectoryReader):
             lambda: deque(maxlen=run.settings.time_horizon)
         )
         self._ended: dict[str, deque[_Decision]] = {}
-        self._waiting: dict[tuple[int, int], list[Piece]] = defaultdict(list)  # by group and team
+        self._waiting: dict[tuple[int, int], list[TrajectoryRows]] = defaultdict(list)  # by group and team
         self._waits_in: dict[str, tuple[int, int]] = {}
 
     def note_decisions(self, agents: list[str], groups: list[int], team: int, worker: int) -> None:
@@ -107,7 +107,7 @@ class GroupReader(TrajectoryReader):
             self._waiting[key].append(piece)
             self._waits_in[piece.agent] = key
 
-    def _record_before(self, pieces: list[Piece], tick: float) -> list[Piece]:
+    def _record_before(self, pieces: list[TrajectoryRows], tick: float) -> list[TrajectoryRows]:
         """Returns what is left."""
         left = []
         for piece in pieces:
@@ -138,6 +138,6 @@ class GroupPolicy(DojoPolicy):
         self._reader.note_endings(agent_ids)
 
 
-def _end_tick(piece: Piece) -> float:
+def _end_tick(piece: TrajectoryRows) -> float:
     assert piece.last_membership is not None
     return math.inf if piece.last_observations is None else piece.last_membership["tick"].item()

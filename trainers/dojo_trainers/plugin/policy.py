@@ -77,8 +77,7 @@ class DojoPolicy(Policy):
         if self.evaluation is not None:
             self.evaluation.overrule(acted, decision_requests, agents, preprocessed, masks)
 
-        preprocessor = actor.preprocessor
-        embeddings = [preprocessed[preprocessor.shown_at.index(index)] for index in preprocessor.embedded_at]
+        embeddings = [preprocessed[place] for place in actor.preprocessor.embedding_places]
         sampled = ActionTuple(acted.sampled, acted.discrete)
         outputs = {
             "action": sampled,

@@ -16,15 +16,14 @@ import attr
 from mlagents.trainers import cli_utils
 from mlagents.trainers.settings import RewardSignalSettings, RewardSignalType, TrainerSettings
 
-from dojo_trainers.algorithms.lookup import find_learner, learner_names
+from dojo_trainers.algorithms.lookup import learner_names
 from dojo_trainers.config.behavior import (
     STOCK_KEYS,
     BehaviorSettings,
     keys_of_other_trainers,
-    parse_behavior,
-    parse_hyperparameters,
+    parse_section,
+    section_model,
 )
-from dojo_trainers.config.entries import is_ours
 from dojo_trainers.config.lessons import require_stock_measures
 from dojo_trainers.config.run_config import RunConfig, read_config
 from dojo_trainers.config.yaml_file import read_yaml
@@ -70,20 +69,20 @@ def behavior_settings(name: str, parsed: TrainerSettings) -> BehaviorSettings:
     """Our settings for a behavior. Leaves the values that will be used in `parsed`, for the record."""
     config = host_config()
     if "trainer_type" not in config.entry(name):  # the settings were made in code
-        config = replace(config, default_settings={}, behaviors={name: parsed.as_dict()})
+        config = replace(config, default_settings={}, behaviors={name: parsed.as_dict()}, parsed={})
     settings = config.behavior(name, beside=_behaviors_seen)
     _refuse_threaded_self_play(name, settings)
     _behaviors_seen.add(name)
     checkpoints = config.checkpoint_settings
     if checkpoints.initialize_from is None:  # a program may have passed it all the same
-        settings = settings.model_copy(update={"init_path": parsed.init_path})
+        settings = settings.replace(init_path=parsed.init_path)
         flagged = "initialize_from" in cli_utils.DetectDefault.non_default_args
         if flagged and parsed.init_path is None and not checkpoints.resume:
             raise DojoError(
                 f"--initialize-from does not reach {name}. List it under behaviors, as `{name}: {{}}`."
             )
 
-    parsed.hyperparameters = _USED[parsed.trainer_type](**settings.hyperparameters.model_dump())
+    parsed.hyperparameters = _USED[parsed.trainer_type](**settings.model_dump()["hyperparameters"])
     extrinsic = settings.reward_signals.extrinsic
     parsed.reward_signals[RewardSignalType.EXTRINSIC] = RewardSignalSettings(
         extrinsic.gamma, extrinsic.strength
@@ -116,7 +115,7 @@ def _attrs_class(name: str, defaults: Mapping[str, Any], **methods: Any) -> type
 
 
 def _defaults(trainer_type: str) -> dict[str, Any]:
-    return {key: field.default for key, field in find_learner(trainer_type).Settings.model_fields.items()}
+    return {key: field.default for key, field in section_model(trainer_type).model_fields.items()}
 
 
 def _shell(trainer_type: str) -> type:
@@ -126,14 +125,13 @@ def _shell(trainer_type: str) -> type:
         with exit_on_error():  # at once: by the time Play is pressed, the file may be that of the next run
             config = host_config()
             require_stock_measures(config.environment_parameters)
-            for behavior in config.behaviors or ["default_settings"]:
-                if is_ours(entry := config.entry(behavior)):
-                    _refuse_threaded_self_play(behavior, parse_behavior(behavior, entry))
+            for behavior, settings in config.parsed.items():
+                _refuse_threaded_self_play(behavior, settings)
             given = {key: value for key, value in attr.asdict(shell).items() if value is not _NOT_GIVEN}
-            parsed = parse_hyperparameters(trainer_type, given, "hyperparameters")
+            section = parse_section(trainer_type, given, "hyperparameters")
             if started_as_command():
                 prepare_folder(config.checkpoint_settings)
-        vars(shell).update(parsed.model_dump())
+        vars(shell).update(section.fitted(given))
         shell.__class__ = checked  # mlagents records each field of the class
 
     name = re.sub(r"\W", "_", f"{trainer_type}_settings")  # two learners may share a Settings class

@@ -20,7 +20,7 @@ class _Cut(NamedTuple):
     memory: np.ndarray
 
 
-class Piece(NamedTuple):
+class TrajectoryRows(NamedTuple):
     """A trajectory in the run's terms."""
 
     agent: str
@@ -52,7 +52,7 @@ class TrajectoryReader:
         self._run.abandon(self._run.agents)
         self._cuts.clear()
 
-    def _piece(self, trajectory: Trajectory) -> Piece:
+    def _piece(self, trajectory: Trajectory) -> TrajectoryRows:
         run, agent, steps = self._run, trajectory.agent_id, trajectory.steps
         cut = self._cuts.pop(agent, None)
         if cut is not None and not all(map(np.array_equal, cut.next_observations, steps[0].obs)):
@@ -86,9 +86,9 @@ class TrajectoryReader:
         else:
             self._cuts[agent] = _Cut(trajectory.next_obs, rewards[-1], group_rewards[-1], extras.memories[-1])
         ending = rewards[-1:], extras.memories[-1], last_observations, trajectory.interrupted
-        return Piece(agent, cut is None, rows, group_rewards, *ending)
+        return TrajectoryRows(agent, cut is None, rows, group_rewards, *ending)
 
-    def _record(self, piece: Piece) -> None:
+    def _record(self, piece: TrajectoryRows) -> None:
         run = self._run
         if piece.begins and piece.agent in run.slots.by_agent:
             run.abandon([piece.agent])
@@ -96,7 +96,7 @@ class TrajectoryReader:
         run.slots.memories[slot] = piece.last_memory
         run.record(np.full(len(piece.rows.rewards), slot), piece.rows)
 
-    def _end(self, pieces: list[Piece]) -> None:
+    def _end(self, pieces: list[TrajectoryRows]) -> None:
         observations = zip(*(piece.last_observations or [] for piece in pieces), strict=True)
         members = [piece.last_membership for piece in pieces if piece.last_membership is not None]
         self._run.end(
@@ -114,7 +114,7 @@ class TrajectoryReader:
             embeddings[index]
             if index in embeddings
             else compact(np.array([step.obs[index] for step in trajectory.steps]))
-            for index in preprocessor.shown_at
+            for index in preprocessor.stored_at
         ]
 
     def _masks(self, trajectory: Trajectory) -> np.ndarray:

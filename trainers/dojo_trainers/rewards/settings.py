@@ -90,7 +90,7 @@ class RewardSignals(Settings):
             return validate(values)
         signals = validate({name: {} if keys is None else keys for name, keys in values.items()})
         if values.keys() == {"gail"} and signals.gail.strength >= 1:
-            return signals.model_copy(update={"extrinsic": ExtrinsicSettings(strength=0)})
+            return signals.replace(extrinsic=ExtrinsicSettings(strength=0))
         return signals
 
     @model_serializer(mode="wrap")

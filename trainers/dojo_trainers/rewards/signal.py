@@ -19,7 +19,7 @@ from dojo_trainers.storage.transitions import Steps, Transitions
 
 
 class RewardSignal(nn.Module, ABC):
-    """`rewards` and `loss` are taped. The sensors of `spec` are those that the policy sees."""
+    """`rewards` and `loss` are taped. The sensors of `spec` are the stored ones."""
 
     # Whether the value goes on past the end of an episode. If not, a reward that is never negative
     # makes an agent put off the end.
@@ -59,7 +59,7 @@ class StateEncoder(nn.Module):
 
     def __init__(self, spec: BehaviorSpec, settings: NetworkSettings, extra_size: int = 0) -> None:
         super().__init__()
-        self.encoder = ObservationEncoder(spec.sensors, settings)
+        self.encoder = ObservationEncoder(dict(enumerate(spec.sensors)), settings)
         self.dense = Dense(self.encoder.size + extra_size, self.encoder.goal_size, settings)
         self.size = self.dense.size
 

@@ -43,7 +43,7 @@ def preprocess(actor: Actor, observations: Sequence[np.ndarray], device: torch.d
         with torch.inference_mode():
             preprocessed = preprocessor([to_device(observation, device) for observation in observations])
         return [compact(observation.cpu().numpy()) for observation in preprocessed]
-    return [compact(observations[index]) for index in preprocessor.shown_at]
+    return [compact(observations[index]) for index in preprocessor.stored_at]
 
 
 def act(

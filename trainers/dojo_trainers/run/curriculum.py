@@ -114,7 +114,7 @@ def _with_seeds(parameters: Mapping[str, ParameterSettings], seed: int) -> dict[
     for name, parameter in parameters.items():
         for lesson in parameter.curriculum:
             if lesson.value.seed == -1:
-                lesson = lesson.model_copy(update={"value": lesson.value.model_copy(update={"seed": seed})})
+                lesson = lesson.replace(value=lesson.value.replace(seed=seed))
                 seed = seed + 1 if seed < 2**31 - 1 else 0  # Unity takes 32 bits
             curricula[name].append(lesson)
     return curricula

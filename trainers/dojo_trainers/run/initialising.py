@@ -35,8 +35,7 @@ def with_inherited_layers(
             needed = stock.needs_stock_layers(found.content)
     if not needed:
         return settings
-    hyperparameters = settings.hyperparameters.model_copy(update={"stock_layers": True})
-    return settings.model_copy(update={"hyperparameters": hyperparameters})
+    return settings.replace(network_settings=settings.network_settings.replace(stock_layers=True))
 
 
 def initialise(learner: Learner, trainer_type: str, path: Path, folder: BehaviorFolder) -> None:
@@ -84,9 +83,9 @@ def _transfer(checkpoint: Checkpoint, learner: Learner, path: Path) -> None:
     if _critic_kind(checkpoint.tensors, checkpoint.structure) == _critic_kind(own, dict(learner.settings)):
         critic = carry_critic(changes, checkpoint.tensors, own)
     learner.start_from(carry_actor(changes, checkpoint.tensors, own) | critic)
-    shown = actor.preprocessor.shown_at
+    stored = actor.preprocessor.stored_at
     actor.preprocessor.load_encoders(
-        [place for place, source in zip(shown, changes.sources, strict=True) if source is None]
+        [place for place, source in zip(stored, changes.sources, strict=True) if source is None]
     )
 
     kept, new, lost = changes.describe()

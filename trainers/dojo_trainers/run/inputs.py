@@ -18,15 +18,14 @@ class InputCheck:
         actor = learner.actor
         limits = {
             index: LARGEST_SCALED if place in actor.normaliser.by_sensor else LARGEST_RAW
-            for place, index in enumerate(actor.preprocessor.shown_at)
+            for place, index in enumerate(actor.preprocessor.stored_at)
         }
         self._behavior = behavior
         self._sensors = [
             (f"sensor {sensor}", limits.get(index, math.inf))
             for index, sensor in enumerate(actor.spec.sensors)
         ]
-        clipped = getattr(learner.settings, "reward_clip", None) is not None
-        self._reward_limit = LARGEST_SCALED if clipped else LARGEST_RAW
+        self._reward_limit = LARGEST_RAW if learner.reward_clip is None else LARGEST_SCALED
 
     def observations(self, agents: Agents, observations: Sequence[np.ndarray]) -> None:
         for (source, limit), values in zip(self._sensors, observations, strict=True):
@@ -41,7 +40,7 @@ class StorageCheck:
 
     def __init__(self, learner: Learner) -> None:
         self._learner = learner
-        sensors = learner.actor.preprocessor.sensors
+        sensors = learner.actor.stored_sensors
         self._presumed_images = {place: sensor for place, sensor in enumerate(sensors) if sensor.visual}
 
     def check(self, preprocessed: Sequence[np.ndarray]) -> None:

@@ -18,7 +18,7 @@ from dojo_trainers.run.folder import BehaviorFolder
 from dojo_trainers.run.imitation import show_demonstrations
 from dojo_trainers.run.initialising import initialise
 from dojo_trainers.spec import BehaviorSpec
-from dojo_trainers.storage.network_budget import TO_EXPORT, TO_TRAIN, WeightBudget, require_batch_memory
+from dojo_trainers.storage.network_budget import TO_EXPORT, TO_TRAIN, WeightBudget
 from dojo_trainers.storage.replay_file import UnusableReplayError, load_replay
 from dojo_trainers.validation import Settings
 
@@ -73,7 +73,7 @@ def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch
     extrinsic = settings.reward_signals.extrinsic
     task = Task(
         spec=spec,
-        network=settings.network,
+        network=settings.network_settings,
         gamma=extrinsic.gamma,
         reward_strength=extrinsic.strength,
         max_steps=settings.max_steps,
@@ -86,22 +86,20 @@ def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch
     )
     hyperparameters = settings.hyperparameters
     if not launch.training:  # nothing is stored, so a machine too small for the buffer can still play
-        hyperparameters = hyperparameters.model_copy(
-            update={"batch_size": 1, "buffer_size": 1, "buffer_init_steps": 0}
-        )
+        hyperparameters = hyperparameters.replace(batch_size=1, buffer_size=1, buffer_init_steps=0)
     # Seeded apart, so that a behavior's first weights do not depend on which other one came first.
-    budget = WeightBudget(settings.network, TO_TRAIN if launch.training else TO_EXPORT)
+    budget = WeightBudget(settings.network_settings, TO_TRAIN if launch.training else TO_EXPORT)
     with torch.random.fork_rng(devices=[]), torch.device("cpu"), budget:
         torch.default_generator.manual_seed(task.seed)
         learner = find_learner(settings.trainer_type)(hyperparameters, task)  # type: ignore[call-arg]
-    require_batch_memory(learner, learner.actor.preprocessor.sensors, hyperparameters)
+    learner.require_update_memory()
     if settings.behavioral_cloning is not None:
         learner.add_cloning(settings.behavioral_cloning)
     return learner
 
 
 def _warn_of_unused_width(spec: BehaviorSpec, settings: BehaviorSettings) -> None:
-    network, usual = settings.network, StockNetworkSettings()
+    network, usual = settings.network_settings, StockNetworkSettings()
     sizes_encoders = any(sensor.visual or sensor.entities for sensor in spec.sensors)
     if network.layer_sizes and network.hidden_units != usual.hidden_units and not sizes_encoders:
         logger.warning("hidden_units has no effect, as layer_sizes is given and all sensors are vectors.")
@@ -114,7 +112,7 @@ def restore(learner: Learner, settings: BehaviorSettings, launch: Launch, folder
         raise DojoError(f"--inference needs a trained model, and that of {folder.path.name} made no update.")
     if launch.training and learner.critic_warm_up_left:
         logger.info("For %d steps only the critic learns.", learner.critic_warm_up_left)
-    elif launch.training and not launch.resume and getattr(learner.settings, "critic_warm_up_steps", None):
+    elif launch.training and not launch.resume and learner.given_critic_warm_up:
         logger.warning("critic_warm_up_steps has no effect, as no new critic meets a trained policy.")
     if launch.training:
         show_demonstrations(learner)

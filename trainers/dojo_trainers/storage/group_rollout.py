@@ -9,7 +9,7 @@ from torch import Tensor
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.discrete import one_hot
 from dojo_trainers.networks.actor import Actor
-from dojo_trainers.networks.group_critic import Moments
+from dojo_trainers.networks.group_critic import GroupMoments
 from dojo_trainers.storage.groups import NOBODY, Groups
 from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.storage.transfer import to_device
@@ -32,7 +32,7 @@ class GroupRollout(Rollout):
         self.successors = to_device(groups.successors, device)
 
     @torch.no_grad()
-    def evaluate_groups(self, critic: Callable[[Moments], tuple[Tensor, Tensor]]) -> tuple[Tensor, ...]:
+    def evaluate_groups(self, critic: Callable[[GroupMoments], tuple[Tensor, Tensor]]) -> tuple[Tensor, ...]:
         """For each step its group's value, its own baseline, and its group's value after it."""
         groups, steps = self._groups, self._experience.step_rows
         parts = self._members.split(max(4 * self._rows_at_once // self._members.shape[1], 1))
@@ -45,7 +45,7 @@ class GroupRollout(Rollout):
 
     def moment_batches(
         self, columns: Sequence[Tensor], size: int, random: np.random.Generator
-    ) -> Iterator[tuple[Moments, Tensor, list[Tensor]]]:
+    ) -> Iterator[tuple[GroupMoments, Tensor, list[Tensor]]]:
         """Shuffled moments without end, in batches of about `size` steps.
 
         With each come weights and its part of `columns`, both [moments, places, ...]. A place at which no
@@ -70,10 +70,10 @@ class GroupRollout(Rollout):
         batches = super()._shuffled(size, random)
         return batches if self._has_images else [steps[:size] for steps in batches]
 
-    def _moments(self, members: Tensor) -> Moments:
+    def _moments(self, members: Tensor) -> GroupMoments:
         rows = members.flatten().clamp(min=0)
         observations = [sensor.index_select(0, rows) for sensor in self._observations]
-        return Moments(members != NOBODY, observations, self._hidden[rows], self._actions[rows])
+        return GroupMoments(members != NOBODY, observations, self._hidden[rows], self._actions[rows])
 
 
 def _rounded_up(count: int) -> int:

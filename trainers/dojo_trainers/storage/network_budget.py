@@ -45,20 +45,25 @@ class WeightBudget(TorchFunctionMode):
             raise _refusal(self._owner, size, self._available, _SIZES)
 
 
-def require_batch_memory(networks: nn.Module, sensors: Sequence[Sensor], keys: Any) -> None:
-    """A lower bound for one update, by the hyperparameters `keys`. A layer has a unit for each bias."""
+def require_burst_memory(sensors: Sequence[Sensor], steps: int) -> None:
+    if (size := steps * observation_bytes(sensors)) > available_bytes():
+        raise _refusal("The steps of one burst", size, available_bytes(), "steps_per_burst")
+
+
+def require_batch_memory(
+    networks: nn.Module, sensors: Sequence[Sensor], batch_size: int, n_step: int = 1
+) -> None:
+    """Goes by a lower bound for one update. A layer has a unit for each bias."""
     trained = {name: each for name, each in networks.named_parameters() if each.requires_grad}
     units = sum(each.numel() for name, each in trained.items() if "bias" in name)
-    steps, row = getattr(keys, "n_step", 1), 4 * sum(sensor.size for sensor in sensors)
-    if (burst := getattr(keys, "steps_per_burst", 0) * observation_bytes(sensors)) > available_bytes():
-        raise _refusal("The steps of one burst", burst, available_bytes(), "steps_per_burst")
+    row = 4 * sum(sensor.size for sensor in sensors)
     # A unit keeps its value from before and after the activation, and each of n steps has its indices.
-    size = keys.batch_size * (row + 8 * units + 32 * steps)
+    size = batch_size * (row + 8 * units + 32 * n_step)
     on_gpu = [each.device for each in trained.values() if each.is_cuda]
     available = torch.cuda.mem_get_info(on_gpu[0])[0] if on_gpu else available_bytes()
     if size > available:
-        advice = f"batch_size, {'n_step, ' if steps > 1 else ''}{_SIZES}"
-        raise _refusal(f"An update of batch_size {keys.batch_size:,}", size, available, advice)
+        advice = f"batch_size, {'n_step, ' if n_step > 1 else ''}{_SIZES}"
+        raise _refusal(f"An update of batch_size {batch_size:,}", size, available, advice)
 
 
 def _refusal(owner: str, size: int, available: int, keys: str) -> DojoError:

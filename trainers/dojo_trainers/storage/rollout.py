@@ -31,10 +31,8 @@ class Rollout:
         self._experience = experience
         self._device = device
         self._sequence_length = actor.config.network.sequence_length
-        self._rows_at_once = min(
-            _BYTES_AT_ONCE // observation_bytes(actor.preprocessor.sensors) + 1, _ROWS_AT_ONCE
-        )
-        self._has_images = any(sensor.visual for sensor in actor.preprocessor.sensors)
+        self._rows_at_once = min(_BYTES_AT_ONCE // observation_bytes(actor.stored_sensors) + 1, _ROWS_AT_ONCE)
+        self._has_images = any(sensor.visual for sensor in actor.stored_sensors)
         observations = [to_device(sensor, device) for sensor in rows.observations]
         self._observations = actor.normaliser(observations) if normalise else observations
         self._masks = to_device(rows.masks, device)

@@ -13,13 +13,13 @@ NEW = -1  # in a list of old places, what had none
 
 
 class Changes:
-    """Sensors are counted as the network sees them, without the hidden ones."""
+    """Sensors are counted as they are stored, without the hidden ones."""
 
     def __init__(self, old: Actor, new: Actor) -> None:
         self.old, self.new = old, new
         self.sources = self._find_sources()  # for each sensor its old place, or None
         if all(source is None for source in self.sources):
-            raise DojoError(f"it knows none of the sensors. It read {', '.join(map(str, _shown(old)))}.")
+            raise DojoError(f"it knows none of the sensors. It read {', '.join(map(str, _stored(old)))}.")
         _require_same_network(old, new)
         before, now = old.network.encoder, new.network.encoder
         self.keeps_attention = any(self.sources[place] is not None for place in now.buffers_at)
@@ -47,7 +47,7 @@ class Changes:
         """For the `size` numbers that a kept sensor gives, or each of its entities, their old places."""
         source = self.sources[place]
         assert source is not None
-        before, now = self.old.preprocessor.sensors[source], self.new.preprocessor.sensors[place]
+        before, now = self.old.stored_sensors[source], self.new.stored_sensors[place]
         if now.entities:
             return _first(before.shape[1], size) if size == now.shape[1] else np.arange(size)
         if same_layout(before, now):
@@ -65,8 +65,8 @@ class Changes:
     def describe(self) -> tuple[list[str], list[str], list[str]]:
         """What is kept, what is new, and what is lost."""
         kept, new, lost = [], [], []
-        before = _shown(self.old)
-        for place, (sensor, source) in enumerate(zip(_shown(self.new), self.sources, strict=True)):
+        before = _stored(self.old)
+        for place, (sensor, source) in enumerate(zip(_stored(self.new), self.sources, strict=True)):
             if source is None:
                 shifts = sensor.entities and self.keeps_attention
                 new.append(f"sensor {sensor}" + ", whose entities change the old skill at once" * shifts)
@@ -96,15 +96,15 @@ class Changes:
     def _find_sources(self) -> list[int | None]:
         """Hidden sensors take part in the matching, so that none is mistaken for a renamed one."""
         old, new = self.old, self.new
-        matches, shown = match_sensors(old.spec.sensors, new.spec.sensors), old.preprocessor.shown_at
+        matches, stored = match_sensors(old.spec.sensors, new.spec.sensors), old.preprocessor.stored_at
         sources: list[int | None] = []
-        for place in new.preprocessor.shown_at:
+        for place in new.preprocessor.stored_at:
             match = matches[place]
-            fits = match is not None and match in shown and _reading(old, match) == _reading(new, place)
+            fits = match is not None and match in stored and _reading(old, match) == _reading(new, place)
             if fits and match is not None:
                 pair = old.spec.sensors[match], new.spec.sensors[place]
                 fits = not may_be_rays(*pair) or kept_rays(*pair) is not None
-            sources.append(shown.index(match) if fits and match is not None else None)
+            sources.append(stored.index(match) if fits and match is not None else None)
         return sources
 
 
@@ -130,8 +130,8 @@ def same_layout(old: Sensor, new: Sensor) -> bool:
     return old.shape == new.shape and (len(new.shape) > 1 or old.stack_depth == new.stack_depth)
 
 
-def _shown(actor: Actor) -> list[Sensor]:
-    return [actor.spec.sensors[place] for place in actor.preprocessor.shown_at]
+def _stored(actor: Actor) -> list[Sensor]:
+    return [actor.spec.sensors[place] for place in actor.preprocessor.stored_at]
 
 
 def _reading(actor: Actor, place: int) -> tuple:
@@ -145,7 +145,7 @@ def _reading(actor: Actor, place: int) -> tuple:
 def _require_same_network(old: Actor, new: Actor) -> None:
     heads = old.config.head, new.config.head
     if heads[0] != heads[1]:
-        if not all(head.endswith("policy") for head in heads):
+        if old.config.gives_values or new.config.gives_values:
             both_q = old.config.gives_values and new.config.gives_values
             key = "dueling" if ("dueling" in heads[0]) != ("dueling" in heads[1]) else "categorical"
             raise DojoError(
@@ -168,7 +168,7 @@ def _require_same_network(old: Actor, new: Actor) -> None:
         "activation",
         "layer_norm",
     ]
-    if all(any(sensor.visual for sensor in actor.preprocessor.sensors) for actor in (old, new)):
+    if all(any(sensor.visual for sensor in actor.stored_sensors) for actor in (old, new)):
         keys.append("vis_encode_type")
     values = {
         key: [getattr(each.config.network, key) for each in (old, new)] for key in (*keys, "stock_layers")

@@ -156,9 +156,7 @@ def _carry_sensor(
     prefix, kind, entry, rest = match.groups()
     lists = [
         {
-            "perception.encoders": [
-                actor.preprocessor.shown_at.index(at) for at in actor.preprocessor.embedded_at
-            ],
+            "perception.encoders": actor.preprocessor.embedding_places,
             "encoders": actor.network.encoder.encoded_at,
             "moments": list(actor.normaliser.by_sensor),
         }.get(kind, actor.network.encoder.buffers_at)
@@ -168,7 +166,7 @@ def _carry_sensor(
     if (source := changes.sources[place]) is None:
         return own[name]
     tensor = saved.get(f"{prefix}{lists[0].index(source)}{rest}")
-    sensor, before = changes.new.preprocessor.sensors[place], changes.old.preprocessor.sensors[source]
+    sensor, before = changes.new.stored_sensors[place], changes.old.stored_sensors[source]
     if tensor is None or same_layout(before, sensor):
         return tensor
     places = changes.values(place, sensor.shape[-1])
