@@ -87,7 +87,7 @@ def _checksum_holds(file: BinaryIO) -> bool:
     """Read before the replay is filled, which a damaged file would spoil."""
     checksum, left = 0, file.seek(-4, os.SEEK_END)
     file.seek(0)
-    while part := file.read(min(left, 1 << 20)):
+    while part := file.read(min(left, 1 << 16)):
         checksum, left = zlib.crc32(part, checksum), left - len(part)
     return file.read() == checksum.to_bytes(4, "little")
 
