@@ -11,6 +11,7 @@ import pytest
 from dojo_bridge.cli import main
 from dojo_bridge.judging import Model, play_sim
 from dojo_trainers.networks.embedding import EMBEDDING_SIZE, ENCODER_FORMAT, EmbeddingEncoder
+from dojo_trainers.run.selection import FEWEST_STEPS_BETWEEN, STEPS_FOR_EACH_DECISION
 from tests.pretrain.games import EPISODE_DECISIONS, SPOT, Spot
 from tests.runs.commands import DIRECT, LEARN, Project
 from tests.training import quick_entry
@@ -66,7 +67,10 @@ def test_sac_learns_from_the_embedding_alone_and_resumes_without_the_file(projec
     # Once for each decision and each ending, though learning reads every step many times.
     encoded = (project.folder / "encoded").stat().st_size
     unfinished = 2 * AGENTS * EPISODE_DECISIONS
-    assert steps <= encoded <= steps * (1 + 1 / EPISODE_DECISIONS) + unfinished + EXPORT_ALLOWANCE
+    evaluated = FEWEST_STEPS_BETWEEN / STEPS_FOR_EACH_DECISION + unfinished  # at the end, by two models
+    assert (
+        steps <= encoded <= (steps + evaluated) * (1 + 1 / EPISODE_DECISIONS) + unfinished + EXPORT_ALLOWANCE
+    )
     with (results.folder / "replay.bin").open("rb") as replay:
         (store,) = json.loads(replay.readline())["stores"]
         assert store["dtype"] == "float32"

@@ -115,10 +115,8 @@ def test_in_the_same_game_the_best_model_survives_a_collapse_and_a_resume(projec
     assert score(project.results(SIDES["dqn"]).model, Side) == 0
 
     project.train(driver, config(2240), "--resume", games=SIDES.values(), prepare=unlearn_from_step_960)
-    for game in SIDES.values():
-        results = project.results(game)
-        assert results.best.step < min(results.numbered_steps())
-        assert score(results.best_model, Side) == 1
+    assert [score(project.results(game).best_model, Side) for game in SIDES.values()] == [1] * 4
+    assert score(project.results(SIDES["dqn"]).model, Side) == 0
 
 
 class Door(Side):

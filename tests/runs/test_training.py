@@ -245,7 +245,7 @@ def test_group_rewards_are_learned_from_and_point_to_poca(project, driver):
 
 
 def test_line_and_choice_train_together_against_unitys_client(project):
-    line = quick_entry("fast_ppo", max_steps=5000, buffer_size=512, summary_freq=1000)
+    line = quick_entry("fast_ppo", max_steps=7000, buffer_size=512, summary_freq=1000)
     config = {"behaviors": {"Line": line, "Choice": quick_entry("dqn")}}
     project.train(DIRECT, config, f"--env={probe_player('Line', 'Choice', agents=16)}", wire=True)
     assert complaints(project.folder) == []

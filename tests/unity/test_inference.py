@@ -89,6 +89,7 @@ def sampling(trial):
 def with_graph(trial, change):
     model = onnx.load_from_string(trial.content)
     change(model.graph)
+    del model.metadata_props[:]  # with the checksum
     return replace(trial, content=model.SerializeToString())
 
 

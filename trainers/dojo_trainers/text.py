@@ -20,5 +20,6 @@ def printable_lines(text: object) -> str:
 def escape_record(record: logging.LogRecord) -> bool:
     """A filter for log handlers that makes each message one line, unless it quotes a log in indented ones."""
     message = record.getMessage()
-    record.msg, record.args = printable_lines(message) if "\n    " in message else printable(message), ()
+    if (escaped := printable_lines(message) if "\n    " in message else printable(message)) != message:
+        record.msg, record.args = escaped, ()
     return True

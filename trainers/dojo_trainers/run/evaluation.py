@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from dojo_trainers.networks.actor import Actor
-from dojo_trainers.run.acting import Acted, act
+from dojo_trainers.run.acting import Acted, act_and_remember
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.scores import FEWEST_EPISODES
 from dojo_trainers.run.slots import AgentSlots
@@ -83,8 +83,9 @@ class Evaluation:
         rewards: np.ndarray,
     ) -> Acted:
         slots, rows = self.slots, self.slots.enter(agents)
-        acted = act(self.actor, preprocessed, masks, slots.memories[rows], self._device, self.plan.epsilon)
-        slots.memories[rows] = acted.memories
+        acted, _ = act_and_remember(
+            self.actor, preprocessed, masks, slots, rows, self._device, self.plan.epsilon
+        )
         slots.rewards[rows] += rewards * (slots.decisions[rows] > 0)
         slots.decisions[rows] += 1
         self.decisions += len(rows)

@@ -244,7 +244,7 @@ class Run(ActingRun):
     def _finish(self) -> None:
         selection, newest = self.selection, self._take_snapshot()
         self.phase, self.selection = Phase.FINISHED, ModelSelection()
-        if selection.has_evaluated(newest):
+        if self.settings.hyperparameters.eval_interval and self.settings.self_play is None:
             self._summarise(self.step, False)  # for the last evaluation's result
         self.saver.save_best(selection.best(newest), final=True)
 

@@ -51,7 +51,7 @@ class Saver:
         self._due, self._buffers_due = time.monotonic() + SECONDS_BETWEEN_SAVES, -math.inf
         self._exported: tuple[object, bytes] | None = None
         self._failures: list[WriteError] = []
-        self._warned = False
+        self._warned = self._warned_of_buffers = False
 
     @property
     def has_learned(self) -> bool:
@@ -162,7 +162,9 @@ class Saver:
             elif self._buffer_is_slow:
                 save_rollout(self._recorder, learner.updates, self._folder.rollout)
         except WriteError as error:
-            logger.warning("%s A resume will have to play some of its steps again.", error)
+            if not (self._failures or self._warned_of_buffers):
+                logger.warning("%s A resume will have to play some of its steps again.", error)
+                self._warned_of_buffers = True
         self._buffers_due = started + (time.monotonic() - started) / BUFFER_TIME_SHARE
 
     @contextmanager

@@ -19,6 +19,7 @@ from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.rounds import TrainingRounds
 from dojo_trainers.run.scores import FEWEST_EPISODES, plain_score
 from dojo_trainers.run.slots import AgentSlots
+from dojo_trainers.statistics import EVALUATION_REWARD
 
 logger = logging.getLogger(__name__)
 
@@ -55,9 +56,6 @@ class ModelSelection:
     def best(self, newest: Checkpoint | None) -> Checkpoint | None:
         """The model to save as the best. That may be `newest`, which is None if training has diverged."""
         return self.champion or (newest if newest is not None and newest.trained else None)
-
-    def has_evaluated(self, model: Checkpoint) -> bool:
-        return False
 
 
 class RewardSelection(ModelSelection):
@@ -117,7 +115,7 @@ class RewardSelection(ModelSelection):
             return True
         self._collect(newest.step)
         contested = self._must_freeze and self.tracker.best is not None and newest.trained
-        if (self._interval or contested) and self.evaluation is None and not self.has_evaluated(newest):
+        if (self._interval or contested) and self.evaluation is None and not self._has_evaluated(newest):
             self._evaluate_candidates(newest)
         if (evaluation := self.evaluation) is None:
             return True
@@ -130,7 +128,7 @@ class RewardSelection(ModelSelection):
         tracker, judged = self.tracker, self._judged
         if newest is None:
             return tracker.best
-        if self._rounds is None or self._rejudging or self.has_evaluated(newest):
+        if self._rounds is None or self._rejudging or self._has_evaluated(newest):
             return newest if newest.trained and tracker.is_beaten_by(None) else tracker.best
         chosen = self._rounds.best(newest)
         if not (self._training_misleads and chosen and judged and chosen.lessons == judged.lessons):
@@ -138,7 +136,7 @@ class RewardSelection(ModelSelection):
         bar = judged.score or 0.0
         return chosen if (chosen.score or 0.0) > bar + CLEAR_LEAD * abs(bar) else judged
 
-    def has_evaluated(self, model: Checkpoint) -> bool:
+    def _has_evaluated(self, model: Checkpoint) -> bool:
         return self.evaluation is None and self._evaluated_updates == model.progress["updates"]
 
     def _is_due(self, step: int) -> bool:
@@ -197,7 +195,7 @@ class RewardSelection(ModelSelection):
             self._last_step, self._last_decisions = step, self._last_decisions + evaluation.decisions
             if evaluation.rewards:
                 mean = float(np.mean(evaluation.rewards))
-                self._statistics.add("Evaluation/Cumulative Reward", mean, Aggregation.MOST_RECENT)
+                self._statistics.add(EVALUATION_REWARD, mean, Aggregation.MOST_RECENT)
         self.evaluation, self._judged, self._rejudging = None, tracker.best, False
         if self._queue:
             self._evaluate(self._queue.pop())
