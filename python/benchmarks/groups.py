@@ -29,7 +29,7 @@ def wins_and_steps(trainer: str, driver: Driver, seed: int) -> tuple[float, floa
     """The last model's share of wins, and the steps to the mark."""
     config = example("escape", "Escape", trainer_type=trainer)
     result = train(f"escape-{trainer}-{driver}-{seed}", config, "escape", driver=driver, seed=seed)
-    steps, _, shares = result.curve(WON)
+    steps, shares = result.curve(WON)
     reached = next((step for step, share in zip(steps, shares, strict=True) if share > MARK), math.inf)
     wins = play_sim(result.model, "escape", episodes=3000, agents=300, seed=1000).stats[WON]
     return float(np.mean(wins)), reached
@@ -50,9 +50,7 @@ def decisions_a_second(
     entry = config["behaviors"]["Escape"]
     half = entry["hyperparameters"]["buffer_size"] // 2
     entry |= {"summary_freq": half, "max_steps": (2 * buffers + 1) * half + 1}
-    steps, seconds, _ = train(f"escape-speed-{trainer}", config, "escape", driver=driver, seed=seed).curve(
-        WON
-    )
+    steps, seconds = train(f"escape-speed-{trainer}", config, "escape", driver=driver, seed=seed).timing(WON)
     return (steps[-1] - steps[0]) / (seconds[-1] - seconds[0])
 
 

@@ -16,11 +16,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import yaml
 
-from dojo_bridge.report.runs import Curve, read_curves
+from dojo_bridge.report.runs import read_curves
 from dojo_trainers.config.entries import merged
 from dojo_trainers.config.yaml_file import read_yaml
+from dojo_trainers.statistics import REWARD, Curve
 
 ROOT = Path(__file__).parents[2]
 RESULTS = Path(os.environ.get("BENCHMARK_RESULTS", ROOT / "results" / "benchmarks"))
@@ -44,8 +46,13 @@ class Result:
     def model(self) -> Path:
         return self.folder / f"{self.behavior}.onnx"
 
-    def curve(self, tag: str = "Environment/Cumulative Reward") -> Curve:
-        return read_curves(self.folder / self.behavior)[tag]
+    def curve(self, tag: str = REWARD) -> Curve:
+        return read_curves(self.folder / self.behavior)[0][tag]
+
+    def timing(self, tag: str = REWARD) -> Curve:
+        """The seconds of training at each summary that has this statistic."""
+        curves, clock = read_curves(self.folder / self.behavior)
+        return Curve(curves[tag].steps, np.interp(curves[tag].steps, *clock))
 
     def trainer_seconds(self) -> float:
         """All the time that `mlagents-learn` spent in the trainer, by its own timers."""

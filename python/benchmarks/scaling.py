@@ -23,7 +23,7 @@ def _watch(agents: int, players: int, steps: int) -> tuple[float, list[float]]:
             time.sleep(0.2)
     if process.returncode:
         raise SystemExit(f"Failed: {' '.join(arguments)}")
-    made, seconds, _ = Result(RESULTS / "scaling", "3DBall", 0, 0).curve("Policy/Entropy")
+    made, seconds = Result(RESULTS / "scaling", "3DBall", 0, 0).timing("Policy/Entropy")
     return (made[-1] - made[0]) / (seconds[-1] - seconds[0]), megabytes
 
 

@@ -57,7 +57,7 @@ def keydoor(name: str, side: str, seed: int) -> tuple[float, float]:
     """Steps to the first summary above the mark, and the share that the last model wins."""
     limit = {"max_steps": STOCK_MOST_STEPS} if side == "stock" and name != "imitation" else {}
     result = _train(name, "keydoor", side, seed, SOLVED, **limit)
-    steps, _, rewards = result.curve()
+    steps, rewards = result.curve()
     return min(steps[(steps > FIRST_SUMMARY) & (rewards > MARK)], default=math.inf), _score(result, "keydoor")
 
 
@@ -69,9 +69,7 @@ def ball(name: str, side: str, seed: int) -> tuple[float, float]:
 
 def speed(name: str, side: str, seed: int) -> tuple[float]:
     """Decisions a second on keydoor, from the first summary to the last."""
-    steps, seconds, _ = _train(name, "keydoor", side, seed, max_steps=TIMED_STEPS[side]).curve(
-        "Policy/Entropy"
-    )
+    steps, seconds = _train(name, "keydoor", side, seed, max_steps=TIMED_STEPS[side]).timing("Policy/Entropy")
     return ((steps[-1] - steps[0]) / (seconds[-1] - seconds[0]),)
 
 

@@ -31,7 +31,7 @@ def measure(entry: dict[str, Any], sim: str, driver: Driver, agents: int, seed: 
     result = train(
         f"throughput-{driver}", {"behaviors": config}, sim, driver=driver, agents=agents, seed=seed
     )
-    steps, seconds, _ = result.curve("Policy/Entropy")
+    steps, seconds = result.timing("Policy/Entropy")
     return (steps[last] - steps[first]) / (seconds[last] - seconds[first])
 
 

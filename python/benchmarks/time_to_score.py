@@ -39,7 +39,7 @@ def unity_settings(trainer: str, driver: Driver, seed: int) -> tuple[float, floa
         seed=seed,
         until=f"Step: {STOP}.",
     )
-    steps, _, rewards = result.curve()
+    steps, rewards = result.curve()
     solved = next((step for step, reward in zip(steps, rewards, strict=True) if reward > 99.999), math.inf)
     return _first_good_model(result, started), solved, _score(result.model)
 

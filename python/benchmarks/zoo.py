@@ -123,7 +123,7 @@ def ours(algorithm: str, seed: int) -> tuple[float, float]:
     entry = {**OURS[algorithm], "max_steps": STEPS[algorithm], "summary_freq": STEPS[algorithm] // 10}
     options: dict[str, Any] = {"agents": AGENTS[algorithm], "seed": seed, "flags": ["--threads", "1"]}
     result = train(f"zoo-{algorithm}", {"behaviors": {task: entry}}, f"gym:{task}", **options)
-    steps, seconds, _ = result.curve()
+    steps, seconds = result.timing()
     score = play_sim(
         result.model, f"gym:{task}", episodes=EPISODES, agents=EPISODES, deterministic=True, seed=1000
     )

@@ -9,7 +9,8 @@ from tests.report.results import REWARD, Page, write_events, write_run
 def test_a_resume_hides_its_pause_and_the_steps_that_it_repeats(tmp_path):
     write_events(tmp_path, 900, [(100, 10, 1), (200, 20, 2), (300, 30, 3)])
     write_events(tmp_path, 50_000, [(300, 5, 4), (400, 15, 5)])
-    steps, seconds, values = read_curves(tmp_path)[REWARD]
+    curves, (_, seconds) = read_curves(tmp_path)
+    steps, values = curves[REWARD]
     assert (list(steps), list(seconds), list(values)) == (
         [100, 200, 300, 400],
         [10, 20, 35, 45],
@@ -20,7 +21,7 @@ def test_a_resume_hides_its_pause_and_the_steps_that_it_repeats(tmp_path):
 def test_a_file_that_is_still_being_written_gives_its_whole_points(tmp_path):
     path = write_events(tmp_path, 900, [(100, 10, 1), (200, 20, 2)])
     path.write_bytes(path.read_bytes()[:-9])
-    assert list(read_curves(tmp_path)[REWARD].values) == [1]
+    assert list(read_curves(tmp_path)[0][REWARD].values) == [1]
 
 
 def test_only_real_differences_are_shown_open(tmp_path):

@@ -15,14 +15,14 @@ from dojo_bridge.report.seeds import group_seeds, mean_line
 from dojo_bridge.report.training import curves_section
 from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.log_outputs import TensorBoardOutput
+from dojo_trainers.run.log_outputs import FileOutput
 from tests.report.results import REWARD, Page, write_events
 from tests.runs.commands import sim
 from tests.runs.games import Shared
 from tests.runs.setups import side_config
 
 
-def write_seed(folder, seed, last=1.0, rate=0.1, game="--sim=walk"):
+def write_seed(folder, seed, last=1.0, rate=0.1, game="--sim=maze"):
     write_events(folder / "Walker", 1000, [(100, 2, 0.0), (200, 4, last)])
     entry = {"trainer_type": "ppo", "hyperparameters": {"learning_rate": rate}}
     settings = yaml.dump({"behaviors": {"Walker": entry}, "env_settings": {"seed": seed}})
@@ -45,7 +45,7 @@ def test_the_band_is_students_interval_over_the_steps_that_all_seeds_made():
         ({"seed": -1}, "run (2 seeds)"),
         ({"seed": 1}, None),
         ({"seed": 2, "rate": 0.2}, None),
-        ({"seed": 2, "game": "--sim=walk --agents=64"}, None),
+        ({"seed": 2, "game": "--sim=maze --agents=64"}, None),
     ],
     ids=str,
 )
@@ -55,6 +55,35 @@ def test_only_runs_that_differ_in_their_seed_alone_are_grouped(tmp_path, second,
     )
     assert [run.group for run in runs] == [group, group]
     assert (runs[0].colour == runs[1].colour) == bool(group)
+
+
+@pytest.mark.parametrize("seeds", [(-1, -1), (1, 2)])
+@pytest.mark.parametrize("game", ["", "--sim=my.module:Game"], ids=["unity", "own game"])
+@pytest.mark.parametrize(
+    ("names", "grouped"),
+    [
+        (("before", "after"), False),
+        (("run_1", "run_2"), False),
+        (("x/seed1", "y/seed2"), False),
+        (("x/candidate1-seed1", "x/candidate2-seed2"), False),
+        (("x/seed1", "x/seed2"), True),
+        (("x/candidate1-seed1", "x/candidate1-seed2"), True),
+    ],
+    ids=str,
+)
+def test_equal_settings_do_not_show_that_the_game_stayed_the_same(tmp_path, names, grouped, game, seeds):
+    folders = [write_seed(tmp_path / name, seed, game=game) for name, seed in zip(names, seeds, strict=True)]
+    assert [run.group is not None for run in group_seeds(read_runs(folders))] == [grouped] * 2
+
+
+def test_two_stock_runs_with_one_config_each_keep_their_own_figures(tmp_path):
+    runs = (
+        write_seed(tmp_path / "a", -1, last=-17, game=""),
+        write_seed(tmp_path / "b", -1, last=365, game=""),
+    )
+    page = Page(tmp_path / "page.html", *runs)
+    assert [row[:2] for row in page.rows[1:3]] == [["a", "-17.000"], ["b", "365.000"]]
+    assert "±" not in str(page.rows)
 
 
 def test_the_page_gives_each_experiment_its_mean_and_one_column(tmp_path):
@@ -136,7 +165,7 @@ def test_a_model_is_scored_in_its_game_with_the_groups_reward(tmp_path, monkeypa
 
 def output_into(path):
     folder = RunFolder(path, resume=True)
-    folder.claimed, output = True, TensorBoardOutput(folder)
+    folder.claimed, output = True, FileOutput(folder)
     output.start("Walker", parse_behavior("Walker", {"trainer_type": "dqn"}))
     return output
 

@@ -101,7 +101,10 @@ def test_a_run_that_could_never_save_is_refused_at_the_start(tmp_path, monkeypat
     else:
         (tmp_path / "run").mkdir()
         monkeypatch.setattr("os.access", lambda *_: False)  # root may write anywhere
-    with pytest.raises(DojoError, match="written into"), RunFolder(tmp_path / "run", resume=False).locked():
+    with (
+        pytest.raises(DojoError, match="written into"),
+        RunFolder(tmp_path / "run", resume=False).takeover.held(),
+    ):
         pass
 
 

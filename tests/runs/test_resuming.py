@@ -118,7 +118,7 @@ def test_a_forced_run_that_is_killed_does_not_resume_the_earlier_one(project, tr
     command = project.start(DIRECT, config, "--force", games=[Side])
     command.wait_for("Step: 320")
     command.kill()
-    assert trained.numbered_steps() == [640]
+    assert trained.numbered_steps() == []
     trained.checkpoint_file.unlink()
     for path in trained.run_folder.rglob("*"):
         if path.stem in ("Side", "Side-best") and path.is_file():

@@ -17,7 +17,7 @@ from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.config.run_config import read_config
 from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.log_outputs import TensorBoardOutput
+from dojo_trainers.run.log_outputs import FileOutput
 from dojo_trainers.run.logger import Logger
 from tests.runs.commands import DIRECT, Results, same_tensors, sim
 from tests.runs.games import Side
@@ -29,12 +29,12 @@ from tests.training import quick_entry, score
 def logger(tmp_path):
     folder = RunFolder(tmp_path, resume=False)
     folder.claim()
-    return Logger("Side", parse_behavior("Side", quick_entry("dqn")), [TensorBoardOutput(folder)])
+    return Logger("Side", parse_behavior("Side", quick_entry("dqn")), [FileOutput(folder)])
 
 
 def curves(folder):
     return {
-        name: dict(zip(each.steps, each.values, strict=True)) for name, each in read_curves(folder).items()
+        name: dict(zip(each.steps, each.values, strict=True)) for name, each in read_curves(folder)[0].items()
     }
 
 
@@ -91,7 +91,8 @@ def test_a_disk_that_is_full_for_a_moment_costs_a_warning(tmp_path, monkeypatch,
     monkeypatch.setattr(Path, "open", open_on_a_full_disk)
     monkeypatch.setattr(Logger, "summarise", lambda *given: steps.append(given[1]) or summarise(*given))
     results = train_here(tmp_path, side_config(max_steps=640, summary_freq=64, checkpoint_interval=256))
-    statistics, checkpoint = [record.message for record in caplog.records if record.levelname == "WARNING"]
+    warnings = [record.message for record in caplog.records if record.levelname == "WARNING"]
+    statistics, checkpoint = (each for each in warnings if "replay.bin" not in each)  # it goes by the clock
     assert "Cannot write the statistics" in statistics
     assert "No space left on device" in checkpoint
     assert list(results.statistics()["Environment/Cumulative Reward"]) == list(range(64, 641, 64))

@@ -21,8 +21,9 @@ from dojo_trainers.experience import Ending
 from dojo_trainers.maths.losses import importance_weights
 from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.lag import MOST_LAG, POLICY_LAG, STALE_SHARE
-from dojo_trainers.run.logger import GROUP_REWARD, REWARD, LogOutput
+from dojo_trainers.run.logger import LogOutput
 from dojo_trainers.run.start import Launch
+from dojo_trainers.statistics import GROUP_REWARD, REWARD
 from dojo_trainers.tape import SWITCH
 from tests.runs.games import Busy, Side
 from tests.runs.setups import config_of, curriculum, side_config

@@ -48,6 +48,8 @@ class TorchFormat:
         refuse_lfs_pointer(path)
         try:
             content = read_torch_file(path)
+        except (PermissionError, MemoryError) as error:  # it may be sound, so no older one takes its place
+            raise DojoError(f"Cannot read {path}: {getattr(error, 'strerror', 'out of memory')}.") from error
         except Exception as error:  # a damaged file can fail in many ways
             raise DamagedError(f"{path} is cut off, damaged or no {self.name} of ours.") from error
         keys = content if isinstance(content, dict) else {}

@@ -1,5 +1,6 @@
 """The statistics that are written in one place and read in another, by their names in TensorBoard."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,3 +24,7 @@ class Curve(NamedTuple):
 
     steps: np.ndarray
     values: np.ndarray
+
+    @classmethod
+    def of(cls, points: Sequence[tuple[int, float]]) -> "Curve":
+        return cls(np.array([step for step, _ in points]), np.array([value for _, value in points]))

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterable
 
 # What moves the cursor, starts an escape sequence, breaks a line or reverses the direction of writing.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -23,3 +24,11 @@ def escape_record(record: logging.LogRecord) -> bool:
     if (escaped := printable_lines(message) if "\n    " in message else printable(message)) != message:
         record.msg, record.args = escaped, ()
     return True
+
+
+def table(rows: Iterable[Iterable[str]]) -> str:
+    """Rows in columns: labels to the left, and then figures to the right."""
+    cells = [list(map(printable, row)) for row in rows]
+    label_width, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    lines = ([label.ljust(label_width), *map(str.rjust, rest, widths)] for label, *rest in cells)
+    return "\n".join(map("   ".join, lines))

@@ -3,28 +3,22 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.compat.proto.event_pb2 import Event
 
 from dojo_bridge.report.charts import colours
 from dojo_trainers.config.yaml_file import read_yaml
-from dojo_trainers.diagnosis.finding import TAG_PREFIX
 from dojo_trainers.diagnosis.scene import ENOUGH_STEPS
 from dojo_trainers.errors import DojoError
-from dojo_trainers.files import EVENT_FILES, SEED_FOLDER
+from dojo_trainers.results.layout import EVENT_FILES, BehaviorLayout, RunLayout
+from dojo_trainers.results.staging import open_run
+from dojo_trainers.statistics import FINDING, Curve
 
 GAME = "game"  # among the settings
-
-
-class Curve(NamedTuple):
-    steps: np.ndarray
-    seconds: np.ndarray  # of training, without the pauses before a resume
-    values: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -33,34 +27,40 @@ class StoredRun:
 
     name: str
     colour: str
-    folder: Path  # results/<run id>/<behavior>
+    files: BehaviorLayout
     curves: dict[str, Curve]
+    clock: Curve  # the seconds of training at each summary, without the pauses before a resume
     settings: dict[str, str]  # by dotted key
-    findings: dict[str, tuple[int, str]] = field(default_factory=dict)  # step and text, by key
+    findings: dict[str, tuple[int, str]]  # step and text, by key
     group: str | None = None  # names the runs that differ from it only by their seed
 
     @property
+    def folder(self) -> Path:
+        return self.files.path
+
+    @property
     def behavior(self) -> str:
-        return self.folder.name
+        return self.files.name
 
     def model(self, best: bool) -> Path:
-        return self.folder.with_name(f"{self.behavior}{'-best' * best}.onnx")
+        return self.files.best_model if best else self.files.model
 
     def checkpoint(self, best: bool) -> Path:
-        return self.folder / (f"{self.behavior}-best.pt" if best else "checkpoint.pt")
+        return self.files.best_checkpoint if best else self.files.checkpoint
 
 
 def read_runs(paths: Sequence[Path]) -> list[StoredRun]:
     """The folder of `train --seeds` stands for all its runs."""
-    folders = {run.resolve(): run for path in paths for run in _seed_folders(path) or [path]}
-    names = [f"{each.parent.name}/{each.name}" if _is_seed(each) else each.name for each in folders]
+    given = (run for path in paths for run in RunLayout(path).seeds() or [RunLayout(path)])
+    folders = {run.path.resolve(): open_run(run.path) for run in given}
+    names = [f"{each.parent.name}/{each.name}" if RunLayout(each).is_seed else each.name for each in folders]
     runs = []
-    for path, name, colour in zip(folders.values(), _told_apart(names), colours(len(folders)), strict=True):
-        behaviors = _behavior_folders(path)
-        configuration = _read_configuration(path / "configuration.yaml")
+    for run, name, colour in zip(folders.values(), _told_apart(names), colours(len(folders)), strict=True):
+        behaviors = _behaviors_with_curves(run)
+        configuration = _read_configuration(run.configuration)
         for behavior in behaviors:
             starts, settings = _read_events(behavior), _settings(configuration, behavior.name)
-            runs.append(StoredRun(name, colour, behavior, _curves(starts), settings, _findings(starts)))
+            runs.append(StoredRun(name, colour, behavior, *_curves(starts), settings, _findings(starts)))
     return runs
 
 
@@ -72,20 +72,10 @@ def _told_apart(names: list[str]) -> list[str]:
     ]
 
 
-def _is_seed(folder: Path) -> bool:
-    return re.fullmatch(rf"{SEED_FOLDER}\d+", folder.name) is not None
-
-
-def _seed_folders(path: Path) -> list[Path]:
-    """Those that have statistics, so a seed that is only starting is left out."""
-    found = {file.parents[1] for file in path.glob(f"{SEED_FOLDER}*/*/{EVENT_FILES}")}
-    return sorted(filter(_is_seed, found), key=lambda folder: int(folder.name.removeprefix(SEED_FOLDER)))
-
-
-def _behavior_folders(path: Path) -> list[Path]:
-    if not path.is_dir():
+def _behaviors_with_curves(run: RunLayout) -> list[BehaviorLayout]:
+    if not (path := run.path).is_dir():
         raise DojoError(f"There is no folder {path}. A run is results/<run id>.")
-    if found := sorted({file.parent for file in path.glob(f"*/{EVENT_FILES}")}):
+    if found := [behavior for behavior in run.subfolders() if behavior.event_files()]:
         return found
     near = sorted(
         {str(file.parents[1]) for place in ("", "*/*/") for file in path.absolute().glob(place + EVENT_FILES)}
@@ -94,17 +84,18 @@ def _behavior_folders(path: Path) -> list[Path]:
     raise DojoError(f"{path} is no run: it has no <Behavior>/{EVENT_FILES} file. {advice}")
 
 
-def read_curves(folder: Path) -> dict[str, Curve]:
-    return _curves(_read_events(folder))
+def read_curves(folder: Path) -> tuple[dict[str, Curve], Curve]:
+    """The `curves` and the `clock` of a behavior's folder."""
+    return _curves(_read_events(BehaviorLayout(folder)))
 
 
-def _read_events(folder: Path) -> list[list[Event]]:
+def _read_events(behavior: BehaviorLayout) -> list[list[Event]]:
     """Each start of a run writes a file. The earliest comes first."""
-    files = [list(LegacyEventFileLoader(str(path)).Load()) for path in folder.glob(EVENT_FILES)]
+    files = [list(LegacyEventFileLoader(str(path)).Load()) for path in behavior.event_files()]
     return sorted(filter(None, files), key=lambda events: events[0].wall_time)
 
 
-def _curves(starts: list[list[Event]]) -> dict[str, Curve]:
+def _curves(starts: list[list[Event]]) -> tuple[dict[str, Curve], Curve]:
     """Where a resume went back to a checkpoint, the later start wins."""
     points: list[tuple[str, int, float, float]] = []
     seconds_before = 0.0
@@ -121,10 +112,11 @@ def _curves(starts: list[list[Event]]) -> dict[str, Curve]:
             points = [point for point in points if point[1] < first_step] + new
         seconds_before = events[-1].wall_time + offset
 
-    by_tag: dict[str, list] = {}
-    for tag, *point in points:
-        by_tag.setdefault(tag, []).append(point)
-    return {tag: Curve(*np.array(rows).T) for tag, rows in by_tag.items()}
+    by_tag: dict[str, list[tuple[int, float]]] = {}
+    for tag, step, _, value in points:
+        by_tag.setdefault(tag, []).append((step, value))
+    clock = {step: seconds for _, step, seconds, _ in points}
+    return {tag: Curve.of(rows) for tag, rows in by_tag.items()}, Curve.of(sorted(clock.items()))
 
 
 def _findings(starts: list[list[Event]]) -> dict[str, tuple[int, str]]:
@@ -137,8 +129,8 @@ def _findings(starts: list[list[Event]]) -> dict[str, tuple[int, str]]:
             latest.clear()
         for event in events:
             for value in event.summary.value:
-                if value.tag.startswith(TAG_PREFIX):
-                    key = value.tag.removeprefix(TAG_PREFIX).removesuffix("/text_summary")
+                if value.tag.startswith(FINDING):
+                    key = value.tag.removeprefix(FINDING).removesuffix("/text_summary")
                     latest[key] = event.step, b"".join(value.tensor.string_val).decode(errors="replace")
     return {key: (step, text) for key, (step, text) in latest.items() if text}
 

@@ -1,4 +1,4 @@
-"""Runs that differ only by their seed, and the mean of their curves."""
+"""Runs that are known to differ only by their seed, and the mean of their curves."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,8 @@ import numpy as np
 
 from dojo_bridge.evaluation.score import student_quantile
 from dojo_bridge.report.charts import Line, colours
-from dojo_bridge.report.runs import StoredRun
+from dojo_bridge.report.runs import GAME, StoredRun
+from dojo_sims.catalog import GAMES
 
 SEED = "env_settings.seed"
 _DRAWN = "-1"  # as a stock trainer records a seed that it drew itself
@@ -62,10 +63,14 @@ def mean_line(lines: Sequence[Line]) -> Line | None:
 
 
 def _experiment(run: StoredRun) -> object:
-    if SEED not in run.settings:
+    """Equal settings are not enough, as no file shows whether the game's code changed between two runs."""
+    sims = re.findall(r"--sim=(\S+)", run.settings.get(GAME, ""))
+    same_game = "built in" if sims and set(sims) <= GAMES.keys() else run.files.run.experiment
+    if same_game is None or SEED not in run.settings:
         return run.folder
     # A stock trainer also records the seeds of the samplers, which it counts up from the run's.
-    return run.behavior, frozenset(item for item in run.settings.items() if not item[0].endswith(".seed"))
+    settings = frozenset(item for item in run.settings.items() if not item[0].endswith(".seed"))
+    return same_game, run.behavior, settings
 
 
 def _stem(members: Sequence[StoredRun]) -> str:

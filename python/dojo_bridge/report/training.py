@@ -5,23 +5,21 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 
 from dojo_bridge.evaluation.score import Score
-from dojo_bridge.evaluation.scorer import GROUP_REWARD
 from dojo_bridge.report.charts import Line, line_chart
 from dojo_bridge.report.page import Gallery, Part, Picture, Row, Section, Table
 from dojo_bridge.report.privacy import shown_values
-from dojo_bridge.report.runs import Curve, StoredRun
+from dojo_bridge.report.runs import StoredRun
 from dojo_bridge.report.scores import RunScore
 from dojo_bridge.report.seeds import by_experiment, mean_line
+from dojo_trainers import statistics
+from dojo_trainers.statistics import EPISODE_LENGTH, GROUP_REWARD, REWARD, Curve
 
-REWARD = "Environment/Cumulative Reward"
-EPISODE_LENGTH = "Environment/Episode Length"
-UNFINISHED = "Environment/Unfinished Episode"
 TRAINERS_OWN = ("Environment/", "Evaluation/", "Losses/", "Policy/", "Self-play/", "Is Training", "Step")
 SCENES_OWN = ""
 # The charts that are shown open, in this order, by how their names start.
 LEADING = (
-    *("Evaluation/", "Self-play/", GROUP_REWARD, REWARD, SCENES_OWN, "Policy/Entropy", EPISODE_LENGTH),
-    *("Environment/Lesson", "Policy/Explained Variance", "Losses/"),
+    *("Evaluation/", "Self-play/", GROUP_REWARD, REWARD, SCENES_OWN, statistics.ENTROPY, EPISODE_LENGTH),
+    *(statistics.LESSON, statistics.EXPLAINED_VARIANCE, "Losses/"),
 )
 ABSENT = "-"
 BANDS = (
@@ -76,7 +74,9 @@ def settings_section(runs: Sequence[StoredRun]) -> Section:
         absent = any(run.settings and key not in run.settings for run in runs)
         (differing if len(values) > 1 or (absent and not trainers_own) else others).append(Row([key, *cells]))
 
-    parts: list[Part] = [f"{run.name} has no configuration.yaml." for run in runs if not run.settings]
+    parts: list[Part] = [
+        f"{run.name} has no {run.files.run.configuration.name}." for run in runs if not run.settings
+    ]
     if differing:
         parts.append(Table(["Settings that differ", *experiments], differing))
     if others:
@@ -130,8 +130,7 @@ def _highest(reward: Curve | None) -> str:
 def _pace(run: StoredRun) -> list[str]:
     if not run.curves:
         return [ABSENT] * 3
-    steps = max(curve.steps[-1] for curve in run.curves.values())
-    seconds = max(curve.seconds[-1] for curve in run.curves.values())
+    steps, seconds = run.clock.steps[-1], run.clock.values[-1]
     unit, length = _time_unit(seconds)
     return [
         f"{steps:,.0f}",
@@ -149,7 +148,7 @@ def _sources(runs: Sequence[StoredRun], scores: Mapping[str, RunScore]) -> Itera
 
 def _episodes_under_way(run: StoredRun) -> str | None:
     """Where good play lasts longer, the episodes that have ended are the worse ones."""
-    length, reward = (run.curves.get(f"{UNFINISHED} {name}") for name in ("Length", "Reward"))
+    length, reward = map(run.curves.get, (statistics.UNFINISHED_LENGTH, statistics.UNFINISHED_REWARD))
     ended = run.curves.get(EPISODE_LENGTH)
     if not (length and reward) or (ended and ended.values[-1] >= length.values[-1]):
         return None
@@ -187,19 +186,25 @@ def _joined(values: Iterator[str | None]) -> str:
 
 
 def _by_steps(runs: Sequence[StoredRun], tag: str, caption: str, large: bool = False) -> Picture:
-    return line_chart(caption, _lines(runs, tag, lambda curve: curve.steps), "steps", large)
+    return line_chart(caption, _lines(runs, tag, lambda _, steps: steps), "steps", large)
 
 
 def _by_time(runs: Sequence[StoredRun], tag: str, noun: str) -> Picture:
-    unit, length = _time_unit(max(run.curves[tag].seconds[-1] for run in runs if tag in run.curves))
-    lines = _lines(runs, tag, lambda curve: curve.seconds / length)
+    unit, length = _time_unit(max(run.clock.values[-1] for run in runs if tag in run.curves))
+    lines = _lines(runs, tag, lambda run, steps: np.interp(steps, *run.clock) / length)
     return line_chart(f"{noun} against wall time", lines, unit, large=True)
 
 
-def _lines(runs: Sequence[StoredRun], tag: str, x_of: Callable[[Curve], np.ndarray]) -> list[Line]:
+def _lines(
+    runs: Sequence[StoredRun], tag: str, x_of: Callable[[StoredRun, np.ndarray], np.ndarray]
+) -> list[Line]:
     lines = []
     for seeds in by_experiment(runs).values():
-        own = [Line(x_of(curve), curve.values, run.colour) for run in seeds if (curve := run.curves.get(tag))]
+        own = [
+            Line(x_of(run, curve.steps), curve.values, run.colour)
+            for run in seeds
+            if (curve := run.curves.get(tag))
+        ]
         mean = mean_line(own) if len(own) > 1 else None
         lines += own if mean is None else [*(line._replace(faint=True) for line in own), mean]
     return lines

@@ -4,19 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
 
 from dojo_trainers.run.logger import LogOutput, Summary
 from dojo_trainers.run.run import Run
-
-
-class Curve(NamedTuple):
-    """One statistic, with a point for each summary that had it."""
-
-    steps: np.ndarray
-    values: np.ndarray
+from dojo_trainers.statistics import Curve
 
 
 @dataclass(frozen=True)
@@ -42,10 +33,7 @@ class Curves(LogOutput):
             self._points[summary.behavior][name].append((summary.step, statistic.value))
 
     def of(self, behavior: str) -> dict[str, Curve]:
-        return {
-            name: Curve(*map(np.array, zip(*points, strict=True)))
-            for name, points in self._points[behavior].items()
-        }
+        return {name: Curve.of(points) for name, points in self._points[behavior].items()}
 
 
 def files_of(runs: Sequence[Run], kind: str) -> dict[str, Path]:

@@ -6,7 +6,8 @@ from typing import Any
 
 from dojo_trainers.config.run_config import RunConfig, read_config
 from dojo_trainers.errors import DojoError
-from dojo_trainers.files import SEED_FOLDER
+from dojo_trainers.results.layout import SweepLayout
+from dojo_trainers.results.staging import open_run
 from dojo_trainers.run.folder import RunFolder
 
 MOST_SEEDS = 1000
@@ -20,18 +21,19 @@ def seed_configs(
     whole = read_config(source, flags).checkpoint_settings
     if whole.inference:
         raise DojoError("--inference plays one run until it is stopped. Leave out --seeds.")
-    if RunFolder(whole.run_folder, resume=False).configuration.exists():
-        raise DojoError(f"{whole.run_folder} holds a run without --seeds. Choose another --run-id.")
+    folder = open_run(whole.run_folder)
+    if folder.configuration.exists() or folder.saved_behaviors() or SweepLayout(folder.path).record.exists():
+        raise DojoError(f"{folder.path} holds a run without --seeds, or a sweep. Choose another --run-id.")
 
-    names = [f"{SEED_FOLDER}{seed}" for seed in seeds]
-    begun = [whole.resume and any((whole.run_folder / name).glob("*/checkpoint.pt")) for name in names]
+    runs = [open_run(folder.seed(seed).path) for seed in seeds]
+    begun = [whole.resume and bool(run.saved_behaviors()) for run in runs]
     if whole.resume and not any(begun):
         raise DojoError(
             f"None of these seeds has a checkpoint in {whole.run_folder}. Leave out --resume to start them."
         )
     configs = []
-    for seed, name, resume in zip(seeds, names, begun, strict=True):
-        own: dict[str, Any] = {"seed": seed, "run_id": f"{whole.run_id}/{name}"}
+    for seed, run, resume in zip(seeds, runs, begun, strict=True):
+        own: dict[str, Any] = {"seed": seed, "run_id": f"{whole.run_id}/{run.path.name}"}
         if whole.resume and not resume:  # it was not reached, or was killed before its first checkpoint
             own |= {"resume": False, "load_model": False, "force": True}
         configs.append(config := read_config(source, {**flags, **own}))

@@ -26,7 +26,7 @@ from dojo_trainers.errors import DojoError
 from dojo_trainers.run.bottleneck import BottleneckWatch
 from dojo_trainers.run.extra_outputs import extra_outputs
 from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.log_outputs import ConsoleOutput, file_outputs
+from dojo_trainers.run.log_outputs import ConsoleOutput, FileOutput
 from dojo_trainers.run.logger import LogOutput
 from dojo_trainers.run.start import Launch, check_device, log_settings
 
@@ -60,13 +60,11 @@ def train(
     folder = RunFolder(checkpoints.run_folder, checkpoints.resume)
     game_flags = [*(f"--sim={sim}" for sim in sims), *([f"--agents={agents}"] if agents else [])]
     folder.describe = partial(config.configuration_text, command=game_flags)
-    with folder.locked() if launch.training else nullcontext(), ExitStack() as ending:
+    with folder.takeover.held() if launch.training else nullcontext(), ExitStack() as ending:
         folder.check_start(checkpoints.force)
         if launch.resume:
             folder.read_status()
-        elif launch.training:
-            folder.remove_untrained()
-        log_folder = folder.path / "run_logs" if launch.training else None
+        log_folder = folder.logs if launch.training else None
         environment: Any
         if workers is None:
             scene = config.env_settings, config.engine_settings
@@ -80,7 +78,7 @@ def train(
         log_settings(f"Run {checkpoints.run_id}", config.env_settings, config.engine_settings)
         timers, curves = Timers(), Curves()
         outputs = [ConsoleOutput(), timers, curves, asked, *extra_outputs(config, loggers)]
-        outputs += file_outputs(folder) if launch.training else []
+        outputs += [FileOutput(folder)] if launch.training else []
         for output in outputs:
             ending.callback(output.close)
         driver: Any
@@ -98,7 +96,7 @@ def train(
         if pace.steps:
             logger.info("Made %s steps at %s.", f"{pace.steps:,}", pace)
         if folder.claimed:
-            timers.save(folder.path / "run_logs" / "timers.json")
+            timers.save(folder.timers)
     saved = driver.runs if folder.claimed or launch.resume else []  # else the files are an earlier run's
     return TrainingResult(
         folder=folder.path,

@@ -2,9 +2,6 @@
 
 from typing import NamedTuple
 
-# In TensorBoard's files a finding is a text under this and its key. An empty text withdraws it.
-TAG_PREFIX = "Findings/"
-
 
 class Finding(NamedTuple):
     kind: str  # as docs/diagnosis.md lists them

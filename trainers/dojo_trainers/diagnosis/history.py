@@ -15,7 +15,6 @@ class Mark(NamedTuple):
     step: int
     of_steps: Moments = Moments()
     of_episodes: Moments = Moments()
-    for_lessons: Moments = Moments()
 
 
 class RewardHistory:
@@ -39,10 +38,10 @@ class RewardHistory:
         return any(_clearly_above(now.of_steps - before.of_steps, mark.of_steps) for mark in early)
 
     def trend(self, since: int) -> tuple[float, float] | None:
-        """The reward for lessons in the last third of the time `since` a step, and its gain for a step."""
+        """The episodes' reward in the last third of the time `since` a step, and its gain for a step."""
         now = self._marks[-1]
         first, second = (self._at(since + (now.step - since) * third // 3) for third in (1, 2))
-        earlier, later = second.for_lessons - first.for_lessons, now.for_lessons - second.for_lessons
+        earlier, later = second.of_episodes - first.of_episodes, now.of_episodes - second.of_episodes
         if first.step < since or min(earlier.count, later.count) < _FEWEST:
             return None
         return later.mean, (later.mean - earlier.mean) / ((now.step - first.step) / 2)

@@ -1,16 +1,16 @@
-"""The results folder under `mlagents-learn`, which writes into it however a run ends."""
+"""The results folder under `mlagents-learn`, which writes its records into it however a run ends."""
 
 import atexit
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from copy import deepcopy
 from functools import cache
 from pathlib import Path
 
 from dojo_trainers.config.sections import CheckpointSettings
-from dojo_trainers.files import EVENT_FILES, write_whole
+from dojo_trainers.files import write_whole
+from dojo_trainers.results.contents import run_files
+from dojo_trainers.results.staging import remove_empty
 from dojo_trainers.run.folder import RunFolder
-
-_WRITTEN_AT_EXIT = ("configuration.yaml", "run_logs/timers.json", "run_logs/training_status.json")
 
 _at_exit = ExitStack()
 atexit.register(_at_exit.close)
@@ -21,7 +21,8 @@ def own_folder(path: Path, resume: bool, training: bool) -> RunFolder:
     """One for all the trainers of the process, and locked until it ends."""
     folder = RunFolder(path, resume)
     if training:
-        _at_exit.enter_context(folder.locked())
+        _at_exit.enter_context(folder.takeover.held())
+        _at_exit.callback(_record_seed, folder)
     return folder
 
 
@@ -30,12 +31,13 @@ def prepare_folder(settings: CheckpointSettings) -> None:
     """Runs while mlagents reads the config, which is the only chance to act before it does."""
     folder = own_folder(settings.run_folder, settings.resume, not settings.inference)
     folder.check_start(settings.force)
-    if not (settings.resume or settings.force or settings.inference):
-        _remove_unused(folder)
-
-    files = [folder.path / name for name in _WRITTEN_AT_EXIT]
-    contents = {path: path.read_bytes() for path in files if path.is_file()}
-    _at_exit.callback(_leave, folder, contents, _work_saved(folder.path), settings.inference)
+    if settings.inference:  # it holds no lock, so it can stash nothing
+        for path in filter(Path.is_file, folder.records):
+            _at_exit.callback(write_whole, path, path.read_bytes())
+    elif settings.resume or settings.force:
+        folder.takeover.protect_records()
+    else:
+        _remove_untrained(folder)
     if settings.resume:
         folder.status.read()
         listed = deepcopy(folder.status.entries)
@@ -44,30 +46,19 @@ def prepare_folder(settings: CheckpointSettings) -> None:
             folder.status.write()  # mlagents takes the lessons and ratings from this file
 
 
-def _remove_unused(folder: RunFolder) -> None:
-    """mlagents refuses any folder that exists, also one whose run never trained."""
-    leftovers = {
-        *(folder.path / name for name in _WRITTEN_AT_EXIT),
-        *folder.path.glob("run_logs/Player-*.log"),
-    }
-    folder.remove_untrained()
-    for path in leftovers:
-        path.unlink(missing_ok=True)
-    for path in (*folder.path.glob("*"), folder.path):
-        with suppress(OSError):  # the user's own files stay, and mlagents then asks for --force
-            path.rmdir()
+def clear_for_stock_trainers(path: Path) -> None:
+    """They write from their first moment, so the earlier run cannot stay until ours have learned."""
+    own_folder(path, False, True).takeover.set_aside()
 
 
-def _leave(
-    folder: RunFolder, contents: dict[Path, bytes], work_before: dict[Path, int], inference: bool
-) -> None:
+def _record_seed(folder: RunFolder) -> None:
+    """The configuration that mlagents has just written lacks the seed that it drew."""
     if folder.claimed:
-        folder.write_configuration()  # that of mlagents lacks the seed that it drew
-    elif inference or _work_saved(folder.path) == work_before:  # by stock trainers too
-        for path, content in contents.items():
-            write_whole(path, content)
+        folder.write_configuration()
 
 
-def _work_saved(run_folder: Path) -> dict[Path, int]:
-    paths = (path for name in ("checkpoint.pt", EVENT_FILES) for path in run_folder.glob(f"*/{name}"))
-    return {path: path.stat().st_mtime_ns for path in paths}
+def _remove_untrained(folder: RunFolder) -> None:
+    """mlagents refuses any folder that exists. The user's own files stay, and it then asks for --force."""
+    for path in (*run_files(folder), *folder.player_logs.existing()):
+        path.unlink()
+    remove_empty([*folder.path.glob("*"), folder.path])

@@ -10,6 +10,7 @@ from pathlib import Path
 from mlagents.trainers.cli_utils import DetectDefault
 from mlagents.trainers.settings import EnvironmentSettings, RunOptions
 
+from dojo_trainers.plugin.folder import clear_for_stock_trainers
 from dojo_trainers.plugin.settings import SHELLS
 from dojo_trainers.protocol.proxy import editor_advice, proxy_bypass
 from dojo_trainers.run.crash_logs import crash_log
@@ -28,6 +29,9 @@ def prepare(options: RunOptions) -> list:
     behaviors = [options.default_settings, *options.behaviors.values()]
     if not any(each is not None and each.trainer_type in SHELLS for each in behaviors):
         return []
+    start, stock = options.checkpoint_settings, {each.trainer_type for each in behaviors[1:]} - SHELLS.keys()
+    if stock and not (start.resume or start.inference):
+        clear_for_stock_trainers(Path(start.write_path))
     settings = options.env_settings
     if settings.env_path is not None:
         os.environ.update(proxy_bypass())  # which the players inherit

@@ -22,8 +22,9 @@ from dojo_trainers.config.run_config import RunConfig
 from dojo_trainers.errors import DojoError
 from dojo_trainers.plugin.settings import host_config
 from dojo_trainers.run.extra_outputs import extra_outputs
-from dojo_trainers.run.logger import ELO, EPISODE_LENGTH, Logger, LogOutput, Summary
+from dojo_trainers.run.logger import Logger, LogOutput, Summary
 from dojo_trainers.run.status import TrainingStatus
+from dojo_trainers.statistics import ELO, EPISODE_LENGTH
 
 logger = logging.getLogger(__name__)
 

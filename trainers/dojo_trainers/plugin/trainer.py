@@ -31,7 +31,7 @@ from dojo_trainers.plugin.settings import behavior_settings, host_config, starte
 from dojo_trainers.plugin.statistics import Gauges, Reporter, StatsWriters, registered_outputs
 from dojo_trainers.plugin.trajectories import TrajectoryReader
 from dojo_trainers.run.bottleneck import BottleneckWatch
-from dojo_trainers.run.log_outputs import ConsoleOutput, file_outputs
+from dojo_trainers.run.log_outputs import ConsoleOutput, FileOutput
 from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.self_play.games import Side
@@ -100,7 +100,7 @@ class DojoTrainer(Trainer):
             folder.describe = config.with_seed(seed).configuration_text
         self._curricula = HostCurricula(config.environment_parameters, folder.status, self.reward_buffer)
         outputs = [ConsoleOutput(), Gauges(), StatsWriters(StatsReporter.writers)]
-        outputs += file_outputs(folder) if training else []
+        outputs += [FileOutput(folder)] if training else []
         with exit_on_error():
             outputs += registered_outputs()
         self._logger = Logger(behavior_name, settings, outputs)

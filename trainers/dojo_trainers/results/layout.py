@@ -108,6 +108,11 @@ class RunLayout:
         """The names of those that have a checkpoint."""
         return [each.name for each in self.subfolders() if each.checkpoint.is_file()]
 
+    def weights_and_curves(self) -> set[Path]:
+        """Whoever wrote them."""
+        patterns = ("*.onnx", "*.nn", "*/*.onnx", "*/*.pt", f"*/{EVENT_FILES}")
+        return {path for pattern in patterns for path in self.path.glob(pattern) if path.parent != self.stash}
+
     def seed(self, seed: int) -> "RunLayout":
         return RunLayout(self.path / f"seed{seed}")
 

@@ -39,7 +39,7 @@ def locked(folder: Path) -> Iterator[None]:
 def open_run(path: Path) -> RunLayout:
     """A run for reading. It is made whole first, if a command was killed while it replaced the run."""
     run = RunLayout(path)
-    if run.journal.is_file():
+    if run.journal.exists() or run.stash.exists():
         with suppress(DojoError), locked(path):  # a command that holds the lock is seeing to it
             Takeover(run).settle()
     return run
@@ -63,8 +63,7 @@ class Stash:
             file.replace(self._place(file))
 
     def copy_in(self, file: Path) -> None:
-        if file.exists():
-            write_whole(self._place(file), file.read_bytes())
+        write_whole(self._place(file), file.read_bytes())
 
     def put_back(self) -> None:
         for kept in filter(Path.is_file, sorted(self._path.rglob("*"))):
@@ -91,26 +90,42 @@ class Takeover:
     """An earlier run's files are stashed, and come back unless the new run saves a checkpoint.
 
     The stash counts only while there is a journal, which is written first and removed first. So `settle`
-    can finish or undo a takeover from wherever a kill left it. The caller holds the lock.
+    can finish or undo a takeover from wherever a kill left it.
     """
 
     def __init__(self, run: RunLayout) -> None:
         self._run, self._stash = run, Stash(run.stash)
+        self._earlier = self._times_of_files()
         self._to_move: list[Path] | None = None
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Locks the folder, and settles what a killed command left and what this one leaves."""
+        with locked(self._run.path):
+            self.settle()
+            self._earlier = self._times_of_files()
+            try:
+                yield
+            finally:
+                self.settle()
 
     def protect_records(self) -> None:
         """Keeps copies of the files that `mlagents-learn` overwrites however it ends."""
-        self._write_journal(None)
-        for file in self._run.records:
-            self._stash.copy_in(file)
+        if records := list(filter(Path.is_file, self._run.records)):
+            self._write_journal(None)
+            for file in records:
+                self._stash.copy_in(file)
 
-    def set_aside(self, behaviors: Collection[str] = (), logs: Iterable[Path] = ()) -> None:
-        """Clears the folder of the earlier run and these logs. After a failure it can be called again."""
+    def set_aside(self, behaviors: Collection[str] = ()) -> None:
+        """Clears the folder of the earlier run. After a failure it can be called again."""
         if self._to_move is None:
-            files = [*run_files(self._run, behaviors), *logs]
+            logs = [path for path, (_, failure) in self._run.player_logs.existing().items() if not failure]
+            now, found = self._times_of_files(), [*run_files(self._run, behaviors), *logs]
+            # This run's players and stock trainers do not wait for the takeover.
+            files = [file for file in found if self._earlier.get(file) == now.get(file)]
             require_movable(files)
             if files:
-                self._write_journal(set(map(self._name, self._run.path.glob("**/*"))))
+                self._write_journal(set(map(self._name, now)))
             self._to_move = files
         with _naming_the_file():
             while self._to_move:
@@ -134,7 +149,7 @@ class Takeover:
                 raise DojoError(
                     f"{self._run.journal} is damaged. See to {self._run.stash} by hand."
                 ) from None
-            if self._checkpoints() <= before.checkpoints:
+            if self._checkpoints(filter(self._has_played, self._run.saved_behaviors())) <= before.checkpoints:
                 self._undo(before)
         self.commit()
 
@@ -146,12 +161,23 @@ class Takeover:
             self._stash.put_back()
 
     def _write_journal(self, files: set[str] | None) -> None:
-        journal = _Journal(checkpoints=self._checkpoints(), files=files)
+        journal = _Journal(checkpoints=self._checkpoints(self._run.saved_behaviors()), files=files)
         write_whole(self._run.journal, journal.model_dump_json().encode())
 
-    def _checkpoints(self) -> set[int]:
-        run = self._run
-        return {crc32(run.behavior(name).checkpoint.read_bytes()) for name in run.saved_behaviors()}
+    def _checkpoints(self, behaviors: Iterable[str]) -> set[int]:
+        with _naming_the_file():
+            return {crc32(self._run.behavior(name).checkpoint.read_bytes()) for name in behaviors}
+
+    def _has_played(self, behavior: str) -> bool:
+        """A stock trainer saves even when the start fails."""
+        return self._run.behavior(behavior).numbered_steps(".pt") != [0]
+
+    def _times_of_files(self) -> dict[Path, int]:
+        times = {}
+        for path in (*self._run.path.glob("*"), *self._run.path.glob("*/*")):
+            with suppress(OSError):  # a run that is training renames files
+                times[path] = path.stat().st_mtime_ns
+        return times
 
     def _name(self, file: Path) -> str:
         return ascii(file.relative_to(self._run.path).as_posix())

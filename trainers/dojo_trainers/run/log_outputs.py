@@ -18,19 +18,10 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import summary as protos
 
+from dojo_trainers import statistics as names
 from dojo_trainers.config.behavior import BehaviorSettings
-from dojo_trainers.diagnosis.finding import TAG_PREFIX
 from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.logger import (
-    ELO,
-    EPISODE_LENGTH,
-    GROUP_REWARD,
-    REWARD,
-    UNFINISHED_LENGTH,
-    UNFINISHED_REWARD,
-    LogOutput,
-    Summary,
-)
+from dojo_trainers.run.logger import LogOutput, Summary
 from dojo_trainers.text import printable
 
 logger = logging.getLogger(__name__)
@@ -43,9 +34,9 @@ class ConsoleOutput(LogOutput):
     def write(self, summary: Summary) -> None:
         statistics, seconds = summary.statistics, time.monotonic() - self._started
         parts = [summary.behavior, f"Step: {summary.step}", f"Time Elapsed: {seconds:.3f} s"]
-        if reward := statistics.get(REWARD):
+        if reward := statistics.get(names.REWARD):
             parts.append(f"Mean Reward: {reward.mean:.3f}")
-            group = statistics.get(GROUP_REWARD)
+            group = statistics.get(names.GROUP_REWARD)
             parts.append(
                 f"Mean Group Reward: {group.mean:.3f}" if group else f"Std of Reward: {reward.std:.3f}"
             )
@@ -54,104 +45,73 @@ class ConsoleOutput(LogOutput):
         parts.append("Training" if summary.training else "Not Training")
         if summary.warm_up_left:
             parts.append(f"Only filling the replay for {summary.warm_up_left:,} more steps")
-        if elo := statistics.get(ELO):
+        if elo := statistics.get(names.ELO):
             parts.append(f"ELO: {elo.mean:.3f}")
         # Where good play lasts longer, the episodes that have ended are the worse ones.
-        unfinished, ended = statistics.get(UNFINISHED_LENGTH), statistics.get(EPISODE_LENGTH)
+        unfinished, ended = statistics.get(names.UNFINISHED_LENGTH), statistics.get(names.EPISODE_LENGTH)
         if unfinished and (ended is None or unfinished.mean > ended.mean):
-            earned = statistics[UNFINISHED_REWARD].mean
+            earned = statistics[names.UNFINISHED_REWARD].mean
             parts.append(f"Episodes under way have earned {earned:.3f} in {unfinished.mean:.0f} decisions")
         logger.info("%s.", ". ".join(parts))
 
 
-def file_outputs(folder: RunFolder) -> list[LogOutput]:
-    files = GrowingFiles(folder)
-    return [TensorBoardOutput(folder, files), CsvOutput(folder, files)]
+class FileOutput(LogOutput):
+    """TensorBoard's events, and a CSV with a row for each statistic, as new ones turn up all through a run.
 
-
-class GrowingFiles:
-    """What is added waits in memory until the run has claimed its folder, and while the disk is full."""
+    What is added waits in memory until the run has claimed its folder, and while the disk is full.
+    """
 
     def __init__(self, folder: RunFolder) -> None:
-        self.waiting: dict[Path, io.BytesIO] = defaultdict(io.BytesIO)
         self._folder = folder
+        self._event_files: dict[str, Path] = {}
+        self._waiting: dict[Path, io.BytesIO] = defaultdict(io.BytesIO)
+        self._first_steps: dict[Path, int] = {}  # by CSV file
+        self._begun: set[Path] = set()
         self._failing = False
+
+    def start(self, behavior: str, settings: BehaviorSettings) -> None:
+        self._event_files[behavior] = self._folder.behavior(behavior).new_event_file()
+        text = yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False)
+        self._add_event(behavior, file_version="brain.Event:2")
+        self._add_event(behavior, summary=protos.text("Hyperparameters", textwrap.indent(text, "    ")))
+
+    def write(self, summary: Summary) -> None:
+        behavior, step, now = summary.behavior, summary.step, f"{time.time():.3f}"
+        rows = csv.writer(text := io.StringIO(), lineterminator="\n")
+        for name, statistic in summary.statistics.items():
+            rows.writerow((step, now, _as_text(name), float(statistic.value)))
+            self._add_event(behavior, step=step, summary=protos.scalar(name, statistic.value))
+            if values := statistic.newest:
+                histogram = protos.histogram(f"{name}_hist", np.array(values), _bins(values))
+                self._add_event(behavior, step=step, summary=histogram)
+        table = self._folder.behavior(behavior).statistics
+        self._first_steps.setdefault(table, step)
+        self._waiting[table].write(text.getvalue().encode(errors="replace"))
+        self.flush()
+
+    def note(self, behavior: str, key: str, text: str, step: int) -> None:
+        self._add_event(behavior, step=step, summary=protos.text(names.FINDING + key, text))
 
     def flush(self) -> None:
         if not self._folder.claimed:
             return
-        try:
-            for path in list(self.waiting):
-                _append(path, self.waiting[path].getvalue())
-                del self.waiting[path]
-            self._failing = False
-        except OSError as error:
-            if not self._failing:
-                logger.warning(
-                    "Cannot write the statistics into %s: %s. They are kept for the next try.",
-                    self._folder.path,
-                    error.strerror,
-                )
-            self._failing = True
+        failure = None
+        for path in list(self._waiting):
+            try:
+                if path in self._first_steps and path not in self._begun:
+                    _begin_table(path, self._first_steps[path])
+                    self._begun.add(path)
+                _append(path, self._waiting[path].getvalue())
+                del self._waiting[path]
+            except OSError as error:
+                failure = f"{path}: {error.strerror}"
+        if failure and not self._failing:
+            logger.warning("Cannot write the statistics into %s. They are kept for the next try.", failure)
+        self._failing = bool(failure)
 
-
-class TensorBoardOutput(LogOutput):
-    def __init__(self, folder: RunFolder, files: GrowingFiles | None = None) -> None:
-        self._folder = folder
-        self._files = files or GrowingFiles(folder)
-        self._file_name = f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
-
-    def start(self, behavior: str, settings: BehaviorSettings) -> None:
-        text = yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False)
-        self._add(behavior, file_version="brain.Event:2")
-        self._add(behavior, summary=protos.text("Hyperparameters", textwrap.indent(text, "    ")))
-
-    def write(self, summary: Summary) -> None:
-        for name, statistic in summary.statistics.items():
-            self._add(summary.behavior, step=summary.step, summary=protos.scalar(name, statistic.value))
-            if statistic.newest:
-                histogram = protos.histogram(
-                    f"{name}_hist", np.array(statistic.newest), _bins(statistic.newest)
-                )
-                self._add(summary.behavior, step=summary.step, summary=histogram)
-        self.flush()
-
-    def note(self, behavior: str, key: str, text: str, step: int) -> None:
-        self._add(behavior, step=step, summary=protos.text(TAG_PREFIX + key, text))
-
-    def flush(self) -> None:
-        self._files.flush()
-
-    def _add(self, behavior: str, **fields: Any) -> None:
+    def _add_event(self, behavior: str, **fields: Any) -> None:
         event = Event(wall_time=time.time(), **fields).SerializeToString()
-        RecordWriter(self._files.waiting[self._folder.path / behavior / self._file_name]).write(event)
-
-
-class CsvOutput(LogOutput):
-    """A row for each statistic of each summary, as new statistics turn up all through a run."""
-
-    def __init__(self, folder: RunFolder, files: GrowingFiles) -> None:
-        self._folder, self._files = folder, files
-        self._rows: dict[Path, list[tuple[Any, ...]]] = defaultdict(list)
-        self._begun: set[Path] = set()
-
-    def write(self, summary: Summary) -> None:
-        path, now = self._folder.behavior(summary.behavior).statistics, f"{time.time():.3f}"
-        for name, statistic in summary.statistics.items():
-            self._rows[path].append((summary.step, now, _as_text(name), float(statistic.value)))
-        self.flush()
-
-    def flush(self) -> None:
-        if not self._folder.claimed:  # until then the file is an earlier run's
-            return
-        for path, rows in self._rows.items():
-            if path not in self._begun and not _keep_rows_before(rows[0][0], path):
-                rows.insert(0, ("step", "wall_time", "statistic", "value"))
-            self._begun.add(path)
-            csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
-            self._files.waiting[path].write(text.getvalue().encode(errors="replace"))
-        self._rows.clear()
-        self._files.flush()
+        RecordWriter(self._waiting[self._event_files[behavior]]).write(event)
 
 
 def _as_text(name: str) -> str:
@@ -159,17 +119,18 @@ def _as_text(name: str) -> str:
     return re.sub(r'(^|;)(?=[\s"]*[=+@-])', r"\1'", printable(" ".join(name.splitlines())))
 
 
-def _keep_rows_before(step: int, path: Path) -> bool:
-    """A run that was killed wrote rows past the checkpoint that it resumes from. Says if any line is left."""
+def _begin_table(path: Path, step: int) -> None:
+    """Leaves the header and the rows before `step`. A run that was killed wrote rows past its checkpoint."""
     size = 0
-    with suppress(OSError), path.open("r+b") as file:
+    with suppress(FileNotFoundError), path.open("r+b") as file:
         for line in file:
             first = line.partition(b",")[0]
             if not line.endswith(b"\n") or (first.isdigit() and int(first) >= step):
                 break
             size += len(line)
         file.truncate(size)
-    return size > 0
+    if not size:
+        _append(path, b"step,wall_time,statistic,value\n")
 
 
 def _bins(values: Any) -> np.ndarray:

@@ -11,15 +11,9 @@ import numpy as np
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.algorithms.lookup import find_learner
 from dojo_trainers.config.behavior import BehaviorSettings
+from dojo_trainers.statistics import EPISODE_LENGTH, EXTRINSIC_REWARD, GROUP_REWARD, REWARD
 
 logger = logging.getLogger(__name__)
-
-REWARD = "Environment/Cumulative Reward"
-GROUP_REWARD = "Environment/Group Cumulative Reward"
-EPISODE_LENGTH = "Environment/Episode Length"
-UNFINISHED_REWARD = "Environment/Unfinished Episode Reward"
-UNFINISHED_LENGTH = "Environment/Unfinished Episode Length"
-ELO = "Self-play/ELO"
 
 _HISTOGRAM_VALUES = 4096
 
@@ -134,7 +128,7 @@ class Logger:
         for reward, length in zip(rewards.tolist(), lengths.tolist(), strict=True):
             self.add(REWARD, reward, Aggregation.HISTOGRAM)
             if self._extrinsic is not None:
-                self.add("Policy/Extrinsic Reward", reward * self._extrinsic.strength)
+                self.add(EXTRINSIC_REWARD, reward * self._extrinsic.strength)
             self.add(EPISODE_LENGTH, length - 1)  # as mlagents counts
             self._recent_rewards.append(reward)
 

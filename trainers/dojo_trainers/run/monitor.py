@@ -13,12 +13,13 @@ from dojo_trainers.diagnosis import training
 from dojo_trainers.diagnosis.finding import Finding
 from dojo_trainers.diagnosis.history import Mark, RewardHistory
 from dojo_trainers.diagnosis.scene import ENOUGH_STEPS, FEWEST_STEPS, Circumstances, scene_findings
-from dojo_trainers.diagnosis.survey import Moments, Survey
+from dojo_trainers.diagnosis.survey import Survey
 from dojo_trainers.experience import Rows
 from dojo_trainers.run.curriculum import Lessons
 from dojo_trainers.run.learning import Learning
 from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.slots import AgentSlots
+from dojo_trainers.statistics import EXPLAINED_VARIANCE
 
 logger = logging.getLogger(__name__)
 
@@ -67,8 +68,6 @@ class Monitor:
         self._recent: list[tuple[np.ndarray, ...]] = []
         self._signs: list[Finding] = []
         self._lessons, self._lessons_since = dict(curricula.lessons), 0
-        self._for_lessons = Moments()
-        self._new_for_lessons: list[np.ndarray] = []
         self._streaks: Counter[str] = Counter()
         self._said: set[str] = set()
 
@@ -79,13 +78,8 @@ class Monitor:
             if self._survey.steps >= self._next_check:
                 self._check()
 
-    def add_episodes(
-        self, totals: np.ndarray, lengths: np.ndarray, last_rewards: np.ndarray, for_lessons: np.ndarray
-    ) -> None:
-        """`for_lessons` are the totals as a curriculum counts them, which may leave out group rewards."""
+    def add_episodes(self, totals: np.ndarray, lengths: np.ndarray, last_rewards: np.ndarray) -> None:
         self._survey.add_episodes(totals, lengths, last_rewards)
-        if self._lessons != self._curricula.last_lessons:
-            self._new_for_lessons.append(for_lessons)
 
     def close(self) -> None:
         """The steps since the last check may hold what ended the run."""
@@ -106,10 +100,7 @@ class Monitor:
     def _check(self) -> None:
         survey, steps = self._survey, self._survey.steps
         survey.update()
-        if self._new_for_lessons:
-            self._for_lessons += Moments.of(np.concatenate(self._new_for_lessons))
-            self._new_for_lessons.clear()
-        self._history.add(Mark(steps, survey.rewards.moments, survey.totals.moments, self._for_lessons))
+        self._history.add(Mark(steps, survey.rewards.moments, survey.totals.moments))
         if self._lessons != self._curricula.lessons:
             self._lessons, self._lessons_since = dict(self._curricula.lessons), steps
 
@@ -163,7 +154,7 @@ class Monitor:
             yield from training.collapsed_entropy(log_probs[had_choice], actor.spec.continuous_size, bonus)
 
     def _signs_in_critic(self, case: Circumstances) -> Iterator[Finding]:
-        explained = self._learning.statistics.get("Policy/Explained Variance")
+        explained = self._learning.statistics.get(EXPLAINED_VARIANCE)
         if explained is not None and case.stalled and not case.other_signals:
             yield from training.useless_critic(explained)
 

@@ -21,7 +21,7 @@ from dojo_trainers.run.initialising import with_inherited_layers
 from dojo_trainers.run.inputs import InputCheck, StorageCheck
 from dojo_trainers.run.lag import PolicyLag
 from dojo_trainers.run.learning import Learning
-from dojo_trainers.run.logger import UNFINISHED_LENGTH, UNFINISHED_REWARD, Logger
+from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.monitor import Monitor
 from dojo_trainers.run.recorder import Recorder
 from dojo_trainers.run.rollout_file import load_rollout
@@ -30,6 +30,7 @@ from dojo_trainers.run.selection import ModelSelection, RewardSelection
 from dojo_trainers.run.slots import AgentSlots
 from dojo_trainers.run.start import Launch, announce, build_learner, restore
 from dojo_trainers.spec import BehaviorSpec
+from dojo_trainers.statistics import LESSON, UNFINISHED_LENGTH, UNFINISHED_REWARD
 
 logger = logging.getLogger(__name__)
 
@@ -154,7 +155,7 @@ class Run(ActingRun):
         self.logger.add_episodes(reported, lengths)
         if self.phase is Phase.TRAINING:
             self.recorder.add_last(slots, rows, interrupted)
-            self.monitor.add_episodes(totals, lengths, rows.rewards, totals)
+            self.monitor.add_episodes(totals, lengths, rows.rewards)
         if not self.lag.earlier_lessons:
             self._curricula.add_rewards(self.name, totals.tolist(), of_groups.tolist())
             self.selection.add_episodes(totals, lengths)
@@ -274,7 +275,7 @@ class Run(ActingRun):
 
     def _summarise(self, step: int, learning: bool) -> None:
         for name, lesson in self._curricula.lessons.items():
-            self.logger.add(f"Environment/Lesson Number/{name}", lesson, Aggregation.MOST_RECENT)
+            self.logger.add(LESSON + name, lesson, Aggregation.MOST_RECENT)
         if (under_way := self.slots.under_way()).lengths.any():
             self.logger.add(UNFINISHED_REWARD, float(under_way.rewards.mean()))
             self.logger.add(UNFINISHED_LENGTH, float(under_way.lengths.mean()))

@@ -88,7 +88,7 @@ class Saver:
                 self._write_numbered(newest, final)
             self._run_folder.status.set_lessons(newest.lessons or {})
             with self._attempt():
-                self._run_folder.status.write()
+                self._run_folder.finish_save()
             self._statistics.flush()
             if (numbered or final) and not self._failures:
                 exported = self._folder.model if final else self._folder.numbered(newest.step, ".onnx")
@@ -112,7 +112,9 @@ class Saver:
         try:
             self._export(checkpoint)
         except DojoError:
-            write_whole(self._folder.numbered(checkpoint.step, ".pt"), self._encode(checkpoint))
+            folder = self._run_folder
+            if folder.claimed or folder.resume or not folder.holds_training:  # never among another run's
+                write_whole(self._folder.numbered(checkpoint.step, ".pt"), self._encode(checkpoint))
             raise
 
     def _claim(self) -> bool:

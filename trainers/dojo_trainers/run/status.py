@@ -22,7 +22,7 @@ class _ListedCheckpoint(BaseModel):
     auxillary_file_paths: list[str]  # sic
 
 
-class _Entry(BaseModel):
+class _StatusEntry(BaseModel):
     """Under the name of a behavior or of an environment parameter."""
 
     lesson_num: NonNegativeInt = 0
@@ -31,8 +31,8 @@ class _Entry(BaseModel):
 
 
 class TrainingStatus:
-    def __init__(self, run_folder: Path) -> None:
-        self.path = run_folder / "run_logs" / "training_status.json"
+    def __init__(self, path: Path) -> None:
+        self.path = path
         self.entries: dict[str, dict[str, Any]] = {}
 
     def read(self) -> None:
@@ -40,7 +40,7 @@ class TrainingStatus:
             return
         content = self.path.read_bytes()
         try:
-            TypeAdapter(dict[str, _Entry]).validate_json(content, strict=True)
+            TypeAdapter(dict[str, _StatusEntry]).validate_json(content, strict=True)
         except ValidationError:
             raise DojoError(f"{self.path} is damaged. Remove it, and resume again.") from None
         self.entries = json.loads(content)
@@ -61,9 +61,6 @@ class TrainingStatus:
 
     def set_elo(self, behavior: str, elo: float) -> None:
         self.entries.setdefault(behavior, {})["elo"] = elo
-
-    def checkpoint_steps(self, behavior: str) -> list[int]:
-        return [listed["steps"] for listed in self.entries.get(behavior, {}).get("checkpoints", ())]
 
     def add_checkpoint(self, step: int, model: Path, weights: Path, reward: float | None, keep: int) -> None:
         """Lists a checkpoint, and removes the files of all but the newest `keep`, unless that is 0."""
