@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.errors import DojoError
 from dojo_trainers.text import printable
 
 if TYPE_CHECKING:
-    from dojo_bridge.evaluation.options import SceneOptions
+    from dojo_bridge.envs.options import SingleSceneOptions
     from dojo_bridge.model_check.unity_agents import AgentSetup
     from dojo_trainers.export.importer import Finding
 
@@ -52,23 +52,24 @@ def check(
         model: An .onnx file, or a .demo file or a folder of them to describe and to compare with the agents.
         asset: A .prefab or .unity file with the agents that are to use it.
         editor: Compare it with the agents in the Editor, after waiting for Play.
-        **scene: Or with those of `sim` or `env`. The keywords are those of `evaluate`.
+        **scene: Or with those of `sim` or `env`. Each flag of the command is a keyword.
 
     Returns:
         The `faults` and the `notes`. A model that does not fit raises nothing.
     """
-    from dojo_bridge.evaluation.options import SceneOptions
+    from dojo_bridge.envs.options import SingleSceneOptions
     from dojo_bridge.model_check.description import describe, describe_setup
     from dojo_bridge.model_check.inspector import inspect_model
     from dojo_bridge.model_check.setups import compare
 
-    options = SceneOptions.of(scene)
-    places = [place for place in (asset, options.sim, options.env, editor) if place]
+    options = SingleSceneOptions.of(scene)
+    places = [place for place in (asset, not options.in_editor, editor) if place]
     if len(places) > 1:
         raise DojoError("Give a prefab or scene file, --sim, --env or --editor, but only one of them.")
     if options.behavior and not places:
         raise DojoError("--behavior needs a prefab or scene file, --sim, --env or --editor.")
-    options.refuse_idle(in_unity=editor)
+    if asset or not places:
+        options.refuse_unplayed("without --sim, --env or --editor", "behavior")
 
     if Path(model).suffix.lower() == ".demo" or any(Path(model).glob("*.demo")):
         return _check_demos(Path(model), partial(_setups, asset, options) if places else list)
@@ -109,23 +110,13 @@ def _check_demos(path: Path, find_setups: Callable[[], list[AgentSetup]]) -> Che
     return CheckResult(lines, list(dict.fromkeys(findings)), complete)
 
 
-def _setups(asset: str | Path | None, options: SceneOptions) -> list[AgentSetup]:
-    from dojo_bridge.evaluation.sim import open_game
+def _setups(asset: str | Path | None, options: SingleSceneOptions) -> list[AgentSetup]:
+    from dojo_bridge.envs.probing import find_spec, only_behavior
     from dojo_bridge.model_check.unity_agents import AgentSetup, read_agents
 
-    behavior = options.behavior
-    if options.sim:
-        return [AgentSetup(open_game(options.sim, None, options.seed, behavior).spec)]
     if not asset:
-        from dojo_bridge.evaluation.live import find_spec, open_unity
-
-        with open_unity(options) as environment:
-            return [AgentSetup(find_spec(environment, behavior))]
-
+        with options.open() as environment:
+            return [AgentSetup(find_spec(environment, options.behavior))]
     setups = read_agents(Path(asset))
-    names = sorted({setup.spec.behavior for setup in setups})
-    if behavior is None and len(names) > 1:
-        raise DojoError(f"{asset} has the behaviors {names}. Choose one with --behavior.")
-    if behavior is not None and behavior not in names:
-        raise DojoError(f"{asset} has only the behaviors {names}.{did_you_mean(behavior, names)}")
-    return [setup for setup in setups if behavior in (None, setup.spec.behavior)]
+    behavior = only_behavior(options.behavior, {setup.spec.behavior for setup in setups}, str(asset))
+    return [setup for setup in setups if setup.spec.behavior == behavior]

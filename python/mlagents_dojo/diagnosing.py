@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,24 +9,15 @@ if TYPE_CHECKING:
     from dojo_bridge.doctor.examine import Diagnosis
 
 
-def doctor(
-    *,
-    seconds: float = 30.0,
-    agents: int | None = None,
-    parameters: Mapping[str, float] | None = None,
-    write: str | Path | None = None,
-    **scene: Any,
-) -> Diagnosis:
+def doctor(*, seconds: float = 30.0, write: str | Path | None = None, **scene: Any) -> Diagnosis:
     """Plays a scene at random and says what may keep it from being learned, as `mlagents-dojo doctor` does.
 
     With neither `sim` nor `env`, it waits for Play in the Editor.
 
     Args:
         seconds: The longest that it plays. It stops sooner once it has seen enough.
-        agents: How many play at once in `sim`.
-        parameters: Environment parameters, which the command takes as `--set`.
         write: A new .yaml file for a starting config.
-        **scene: Where the agents are. The keywords are those of `evaluate`.
+        **scene: Any other flag of the command, such as `sim`, `env` or `behavior`. `--set` is `parameters`.
 
     Returns:
         The `findings` by behavior, each with its `kind`, `problem` and `cure`, the scene's `steps_a_second`,
@@ -35,5 +25,4 @@ def doctor(
     """
     from dojo_bridge.doctor.examine import DoctorOptions, examine
 
-    own = {"seconds": seconds, "agents": agents, "parameters": parameters, "write": write}
-    return examine(DoctorOptions.of(own | scene))
+    return examine(DoctorOptions.of({"seconds": seconds, "write": write, **scene}))

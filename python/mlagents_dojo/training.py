@@ -34,13 +34,10 @@ def train(config: Config, *, seeds: Sequence[int], **keywords: Any) -> list[Trai
 def train(
     config: Config,
     *,
-    sim: str | Sequence[str] = (),
-    agents: int | None = None,
     seeds: Sequence[int] | None = None,
     callbacks: Sequence[Callable[[Summary], bool | None]] = (),
     loggers: Sequence[LogOutput | str] = (),
     verbose: bool = True,
-    listen: str = "localhost",
     threads: int | None = None,
     workers: int | None = None,
     address: str | None = None,
@@ -52,19 +49,16 @@ def train(
 
     Args:
         config: A YAML file, or a dict with the same keys.
-        sim: The game or games to play in this process: a built-in one, "gym:ID" or "package.module:Class".
-        agents: How many agents play `sim`.
         seeds: Train once with each, one after another, into the folders `<run_id>/seed<N>`.
         callbacks: Each gets a `Summary` every `summary_freq` steps. One that returns True ends the run,
             which is saved.
         loggers: Further places for the statistics: each a `LogOutput`, or "package.module:Class" for one.
         verbose: Print the log and the progress. Otherwise the log goes to `logging` alone.
-        listen: The address at which to wait for Unity.
         threads: PyTorch's threads during the run. The default is half the cores, at most 4.
         workers: Play in this many processes on Ray, each with `num_envs` players or a `sim` of its own.
         address: "HOST:PORT" of a Ray cluster for the workers, or "auto". The default is this machine alone.
-        **flags: Any other flag of the command, such as `run_id`, `seed`, `env`, `num_envs`, `resume`,
-            `force` or `results_dir`. They win over the config. None leaves a setting to the config.
+        **flags: Any other flag of the command, such as `sim`, `env`, `num_envs`, `run_id`, `seed` or
+            `resume`. They win over the config. None leaves a setting to the config.
 
     Returns:
         The run's `folder`, and by behavior its `models`, `best_models`, `checkpoints`, `steps` and `curves`.
@@ -76,13 +70,14 @@ def train(
     """
     if threads is not None and threads < 1:
         raise DojoError(f"--threads must be at least 1, not {threads}.")
+    from dojo_bridge.envs.options import STOCK_SETTINGS, SceneOptions
     from dojo_bridge.training import train as direct
     from dojo_bridge.training.seeds import seed_configs
     from dojo_bridge.training.threads import torch_threads
     from dojo_trainers.config.run_config import read_config
 
     given = {_SETTING_OF.get(name, name): value for name, value in flags.items() if value is not None}
-    sims = [sim] if isinstance(sim, str) else sim or ()
+    scene = {name: given.pop(name, None) for name in SceneOptions.model_fields.keys() - STOCK_SETTINGS}
     with printing_logs("stdout") if verbose else nullcontext(), torch_threads(threads):
         results = []
         for settings in [read_config(config, given)] if seeds is None else seed_configs(config, given, seeds):
@@ -90,9 +85,7 @@ def train(
                 show_debug_logs()
             result = direct.train(
                 settings,
-                sims,
-                agents,
-                listen,
+                scene,
                 callbacks=callbacks,
                 loggers=loggers,
                 progress=verbose,

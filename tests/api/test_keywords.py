@@ -7,8 +7,8 @@ from importlib import import_module
 import pytest
 
 import mlagents_dojo as dojo
-from dojo_bridge.commands.train_flags import given_flags
-from dojo_bridge.evaluation.options import SceneOptions
+from dojo_bridge.envs.options import SceneOptions, SingleSceneOptions
+from dojo_trainers.config.sections import CheckpointSettings, TorchSettings
 
 FUNCTIONS = {
     "train": "train",
@@ -19,7 +19,7 @@ FUNCTIONS = {
     "export": "export",
     "report": "report",
 }
-ONLY_FOR_A_TERMINAL = {"help", "json", "trainer_config_path", "torch", "tensorflow"}
+ONLY_FOR_A_TERMINAL = {"help", "json", "torch", "tensorflow"}
 
 
 @pytest.mark.parametrize("command", FUNCTIONS)
@@ -31,7 +31,8 @@ def test_each_flag_is_a_keyword_that_the_docstring_explains(command):
     keywords = set(inspect.signature(function).parameters)
     assert [name for name in keywords if f"{name}:" not in function.__doc__] == []
     if "scene" in keywords:
-        keywords |= set(SceneOptions.model_fields)
-    if "flags" in keywords:  # which go to the reader of configs
-        keywords |= set(given_flags(argparse.Namespace(**dict.fromkeys(flags, 1), torch=0, tensorflow=0)))
+        keywords |= {"env", *SingleSceneOptions.model_fields}
+    if "flags" in keywords:  # which go to the reader of configs, or to the scene
+        keywords |= {"debug", "deterministic", *SceneOptions.model_fields}
+        keywords |= {*CheckpointSettings.model_fields, *TorchSettings.model_fields}
     assert flags - keywords == set()

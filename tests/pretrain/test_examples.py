@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dojo_bridge.pretraining.demos import read_demos
+from dojo_bridge.pretraining.collecting import read_demos
 from dojo_bridge.pretraining.disturbance import Disturbed
 from dojo_bridge.pretraining.examples import Examples
 from dojo_sims.game import Actions, Decisions, GameSpec, Sensor

@@ -6,8 +6,7 @@ import shutil
 from itertools import chain
 from pathlib import Path
 
-from dojo_bridge.envs import open_environment
-from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
+from dojo_bridge.envs.options import SceneOptions
 from tests.ports import free_port
 from tests.unity import dotnet, engine_model
 
@@ -63,8 +62,8 @@ def team_player(rooms=4):
 
 def open_player(player, logs, *arguments):
     """The bridge's environment for a player."""
-    settings = EnvironmentSettings(env_path=str(player), env_args=list(arguments), base_port=free_port())
-    return open_environment(settings, EngineSettings(), seed=0, log_folder=logs)
+    options = SceneOptions(seed=0, env_path=str(player), env_args=list(arguments), base_port=free_port())
+    return options.open(logs)
 
 
 def complaints(folder):

@@ -11,11 +11,10 @@ import numpy as np
 import psutil
 import pytest
 
-from dojo_bridge.envs import open_environment
 from dojo_bridge.envs.interface import EditorStoppedError
+from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.wire import messages
 from dojo_sims.game import Actions
-from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
 from tests.ports import free_port
 
 ROOT = Path(__file__).parents[2]
@@ -55,10 +54,7 @@ def state(message):
 
 def in_process(folder, *games, agents=4, seed=0, **settings):
     sims = [sim(game) for game in games]
-    environment = EnvironmentSettings.model_construct(**settings)
-    return open_environment(
-        environment, EngineSettings(), seed=seed, log_folder=folder, sims=sims, agents=agents
-    )
+    return SceneOptions.model_construct(sim=sims, agents=agents, seed=seed, **settings).open(folder)
 
 
 def launched(folder, *games, agents=4, seed=0, **settings):
@@ -66,15 +62,13 @@ def launched(folder, *games, agents=4, seed=0, **settings):
     return built(folder, PLAYER, env_args=arguments, seed=seed, **settings)
 
 
-def built(folder, executable, seed=0, engine=None, **settings):
-    port = free_port(settings.get("num_envs", 1))
-    environment = EnvironmentSettings.model_construct(env_path=str(executable), base_port=port, **settings)
-    return open_environment(environment, engine or EngineSettings(), seed=seed, log_folder=folder)
+def built(folder, executable, seed=0, **settings):
+    settings |= {"env_path": str(executable), "base_port": free_port(settings.get("num_envs", 1))}
+    return SceneOptions.model_construct(seed=seed, **settings).open(folder)
 
 
-def editor(port, listen="localhost", engine=None, **settings):
-    environment = EnvironmentSettings.model_construct(base_port=port, **settings)
-    return open_environment(environment, engine or EngineSettings(), seed=7, listen=listen)
+def editor(port, **settings):
+    return SceneOptions.model_construct(base_port=port, seed=7, **settings).open()
 
 
 class Client:

@@ -17,7 +17,6 @@ from dojo_bridge.envs.dispatch import RequestBatcher
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.envs.launcher import find_player
 from dojo_trainers.config.samplers import ConstantSampler
-from dojo_trainers.config.sections import EngineSettings
 from dojo_trainers.errors import DojoError
 from tests.ports import free_port
 from tests.wire.games import Cameras
@@ -150,10 +149,9 @@ def test_ctrl_c_interrupts_a_step_and_ends_the_player(tmp_path):
 
 def test_a_program_that_forgets_to_close_exits_and_leaves_no_player():
     code = f"""
-from dojo_bridge.envs import *
+from dojo_bridge.envs.options import SceneOptions
 arguments = ["--sim", {sim("Probe")!r}]
-settings = EnvironmentSettings(env_path={PLAYER!r}, env_args=arguments, base_port={free_port()})
-[message] = open_environment(settings, EngineSettings(), seed=0).reset()
+[message] = SceneOptions(env_path={PLAYER!r}, env_args=arguments, base_port={free_port()}).open().reset()
 print(int(message.ticks[0].tick.deciding.observations[0][0, 2]))
 """
     program = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
@@ -290,9 +288,7 @@ def test_a_file_that_is_no_program_is_refused(tmp_path):
 def test_players_get_the_arguments_of_mlagents_learn(tmp_path):
     both_started = f'[ "$(cat {tmp_path}/arguments | wc -l)" = 2 ]'
     game = script(tmp_path, f'echo "$@" >> {tmp_path}/arguments; until {both_started}; do sleep 0.05; done')
-    scene = built(
-        tmp_path, game, engine=EngineSettings(no_graphics_monitor=True), num_envs=2, env_args=["-level", "2"]
-    )
+    scene = built(tmp_path, game, no_graphics_monitor=True, num_envs=2, env_args=["-level", "2"])
     with pytest.raises(DojoError, match="exited with code 0"):
         scene.play(Recorder(1))
     first, second = sorted((tmp_path / "arguments").read_text().splitlines())
@@ -315,10 +311,8 @@ def test_no_player_outlives_a_killed_trainer(tmp_path):
     game = script(tmp_path, f"sleep 600 & sleep 0.5; echo $! > {pid_file}; wait")
     code = f"""
 from pathlib import Path
-from types import SimpleNamespace as Settings
-from dojo_bridge.envs.launcher import Launcher
-engine = Settings(flag_without_graphics=bool)
-launcher = Launcher(Path({str(game)!r}), Settings(env_args=None), engine, Path({str(tmp_path)!r}))
+from dojo_bridge.envs.launcher import Launcher, SceneOptions
+launcher = Launcher(Path({str(game)!r}), SceneOptions(), Path({str(tmp_path)!r}))
 launcher.start(0, {free_port()})
 print(flush=True)
 input()

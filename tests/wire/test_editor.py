@@ -16,7 +16,6 @@ from dojo_bridge.wire.side_channels import write_frame, write_stats
 from dojo_bridge.wire.specs import describe_behavior, describe_sensor
 from dojo_sims.game import GameSpec, Sensor
 from dojo_trainers.aggregation import Aggregation
-from dojo_trainers.config.sections import EngineSettings
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol import protos
 from tests.ports import free_port
@@ -46,7 +45,7 @@ def play(*reports, package_version="4.0.3"):
 @both_ways
 def test_a_whole_visit_from_play_to_stop(drive):
     controller = Recorder(10**9)
-    with connected(controller, drive, engine=EngineSettings(time_scale=3.5), num_areas=2) as client:
+    with connected(controller, drive, time_scale=3.5, num_areas=2) as client:
         welcome, reset = client.shake_hands()
         reply = client.send(report({"id": 5, "done": True, "reward": 1}, {"id": 7}, {"id": 5}))
         only_endings = client.send(report({"id": 7, "done": True, "max_step_reached": True}))

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from dojo_sims.catalog import make_game
-from dojo_trainers.config.sections import EngineSettings
 from dojo_trainers.diagnosis.cameras import BlankCameraCheck
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol.descriptions import looks_scrambled
@@ -30,14 +29,13 @@ def test_a_camera_with_no_graphics_is_refused(tmp_path, driver):
 
 
 def test_the_players_that_no_graphics_monitor_hides_are_blank(tmp_path):
-    engine = EngineSettings(no_graphics_monitor=True)
-    launched(tmp_path, "Unlit", engine=engine).play(Recorder(2))
+    launched(tmp_path, "Unlit", no_graphics_monitor=True).play(Recorder(2))
     with pytest.raises(DojoError, match="under --no-graphics-monitor"):
-        launched(tmp_path, "Unlit", engine=engine, num_envs=2).play(Recorder(10**9))
+        launched(tmp_path, "Unlit", no_graphics_monitor=True, num_envs=2).play(Recorder(10**9))
 
 
 def test_games_that_draw_for_themselves_need_no_graphics(tmp_path):
-    scene = launched(tmp_path, "arcade", "race-vision", agents=1, engine=EngineSettings(no_graphics=True))
+    scene = launched(tmp_path, "arcade", "race-vision", agents=1, no_graphics=True)
     scene.play(controller := Recorder(3))
     assert len(controller.messages) == 3
 

@@ -38,8 +38,8 @@ def test_by_hand_it_waits_for_the_trainer_and_ctrl_c_is_stop():
 def test_it_exits_when_the_trainer_dies():
     port = free_port()
     trainer = (
-        "import os; from dojo_bridge.envs import *;"
-        f"open_environment(EnvironmentSettings(base_port={port}), EngineSettings(), seed=0).reset();"
+        "import os; from dojo_bridge.envs.options import SceneOptions;"
+        f"SceneOptions(base_port={port}).open().reset();"
         "os._exit(1)"
     )
     with started_by_hand(port, "Probe") as player:

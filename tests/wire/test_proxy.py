@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from dojo_bridge.envs import open_environment
+from dojo_bridge.envs.options import SceneOptions
 from dojo_trainers.config.run_config import read_config
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol.proxy import proxy_bypass
@@ -60,4 +60,4 @@ def test_the_editors_user_is_told_at_once_and_again_when_it_has_not_connected(ca
 @pytest.mark.parametrize(("flags", "port"), [({}, 5004), ({"base_port": 7000}, 7000)])
 def test_only_the_flag_moves_the_editors_port(flags, port):
     config = read_config({"env_settings": {"base_port": 6000}}, flags)
-    assert open_environment(config.env_settings, config.engine_settings, seed=0)._first_port == port
+    assert SceneOptions.of({}, config).open()._first_port == port

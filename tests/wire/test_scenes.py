@@ -2,16 +2,14 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from dojo_bridge.envs import open_environment
+from dojo_bridge.envs.options import SceneOptions
 from dojo_sims.game import Actions, GameError
 from dojo_trainers.config.samplers import ConstantSampler, GaussianSampler, MultiRangeSampler, UniformSampler
-from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
 from dojo_trainers.errors import DojoError
 from tests.wire.harness import (
     PLAYER,
@@ -189,19 +187,17 @@ def test_a_parameter_name_that_unity_cannot_read_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "options", "words"),
     [
-        ({"env_path": PLAYER}, {"sims": ["maze"]}, "Choose one"),
+        ({"env_path": PLAYER}, {"sim": ["maze"]}, "Choose one"),
         ({}, {"agents": 3}, "--agents needs --sim"),
-        ({"env_args": ["--fast"]}, {"sims": ["maze"]}, "--env-args needs --env"),
+        ({"env_args": ["--fast"]}, {"sim": ["maze"]}, "--env-args needs --env"),
         ({"env_args": ["--fast"]}, {}, "--env-args needs --env"),
-        ({}, {"sims": ["maze"], "listen": "127.0.0.1"}, "--listen has no use"),
+        ({}, {"sim": ["maze"], "listen": "127.0.0.1"}, "--listen has no use"),
         ({"env_path": "Builds/Missing"}, {}, "Builds/Missing is not a player"),
     ],
 )
 def test_contradictory_options_are_refused(settings, options, words):
     with pytest.raises(DojoError, match=words):
-        open_environment(
-            EnvironmentSettings(**settings), EngineSettings(), seed=0, log_folder=Path(), **options
-        )
+        SceneOptions(**settings, **options).open()
 
 
 @pytest.mark.parametrize(
@@ -213,14 +209,11 @@ def test_more_agents_than_the_memory_holds_are_refused(tmp_path, monkeypatch, ga
     with pytest.raises(
         GameError, match=rf"{agents * areas:,} agents of {game} need at least .* Lower --agents"
     ):
-        open_environment(
-            EnvironmentSettings(num_areas=areas), EngineSettings(), seed=0, sims=[game], agents=agents
-        )
+        SceneOptions(num_areas=areas, sim=game, agents=agents).open()
     assert len(in_process(tmp_path, "maze", agents=100_000).games[0].agents) == 100_000
 
 
 def test_settings_without_effect_are_logged(caplog):
-    engine = EngineSettings(time_scale=5, no_graphics=True)
-    scene = open_environment(EnvironmentSettings(seed=1), engine, seed=1, log_folder=Path(), sims=["ball"])
+    scene = SceneOptions(sim="ball", seed=1, time_scale=5, no_graphics=True).open()
     assert "no effect on a --sim game: no_graphics, time_scale." in caplog.text
     np.testing.assert_array_equal(scene.games[0].agents, np.arange(12))

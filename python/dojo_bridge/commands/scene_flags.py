@@ -54,9 +54,3 @@ def add_scene_arguments(parser: argparse.ArgumentParser) -> argparse._MutuallyEx
     add("--no-graphics", action="store_true", default=None, help="start the player without a window")
     add("--env-args", nargs=argparse.REMAINDER, help="all that follows goes to the player")
     return place
-
-
-def refuse_idle_flags(arguments: argparse.Namespace, in_unity: bool) -> None:
-    from dojo_bridge.evaluation.options import SceneOptions
-
-    SceneOptions.among(arguments).refuse_idle(in_unity)

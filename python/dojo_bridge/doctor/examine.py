@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import Field
-
 from dojo_bridge.doctor.description import (
     describe_behavior,
     describe_findings,
@@ -13,28 +11,21 @@ from dojo_bridge.doctor.description import (
 )
 from dojo_bridge.doctor.random_play import PlayedBehavior, RandomPlay
 from dojo_bridge.doctor.starting_config import starting_config
-from dojo_bridge.envs.interface import Environment
-from dojo_bridge.envs.local import LocalEnvironment
-from dojo_bridge.evaluation.live import open_unity
-from dojo_bridge.evaluation.options import SceneOptions
-from dojo_bridge.evaluation.sim import open_game, require_parameters
-from dojo_trainers.config.samplers import read_sampler
-from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
+from dojo_bridge.envs.options import SingleSceneOptions
+from dojo_bridge.envs.probing import require_behavior
 from dojo_trainers.diagnosis.finding import Finding
 from dojo_trainers.diagnosis.scene import Circumstances, scene_findings
 from dojo_trainers.diagnosis.speed import slow_game
-from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.errors import DojoError
 from dojo_trainers.files import write_whole
-from dojo_trainers.validation import Number, Positive
+from dojo_trainers.validation import Positive
 
 SLOW_SCENE = 500  # steps a second, at which the default max_steps take over a quarter of an hour
 PRESET_PAYS = 1000  # steps a second: from the break-even points in docs/sample-efficiency.md
 
 
-class DoctorOptions(SceneOptions):
+class DoctorOptions(SingleSceneOptions):
     seconds: Positive
-    agents: int | None = Field(default=None, ge=1, le=10**4)
-    parameters: dict[str, Number] = Field(default={})
     write: Path | None = None
 
 
@@ -52,7 +43,7 @@ class Diagnosis:
 
 
 def examine(options: DoctorOptions) -> Diagnosis:
-    _refuse_conflicts(options)
+    _check_output(options)
     play = _play(options)
     steps = sum(behavior.survey.steps for behavior in play.behaviors.values())
     speed = steps / play.scene_seconds if play.scene_seconds else None
@@ -75,10 +66,7 @@ def examine(options: DoctorOptions) -> Diagnosis:
     return Diagnosis(findings, speed, config, "\n\n".join(filter(None, parts)))
 
 
-def _refuse_conflicts(options: DoctorOptions) -> None:
-    options.refuse_idle(in_unity=not options.sim)
-    if options.agents and not options.sim:
-        raise DojoError("--agents needs --sim.")
+def _check_output(options: DoctorOptions) -> None:
     if options.write and options.write.suffix.lower() not in (".yaml", ".yml"):
         raise DojoError(f"--write must name a .yaml file, not {options.write}.")
     if options.write and options.write.exists():
@@ -86,18 +74,10 @@ def _refuse_conflicts(options: DoctorOptions) -> None:
 
 
 def _play(options: DoctorOptions) -> RandomPlay:
-    game = open_game(options.sim, options.agents, options.seed, options.behavior) if options.sim else None
-    environment: Environment = open_unity(options) if game is None else LocalEnvironment([game])
-    environment.set_parameters({name: read_sampler(value) for name, value in options.parameters.items()})
     play = RandomPlay(options.seconds, options.seed, options.behavior)
-    environment.play(play)
-    if game is not None and play.behaviors:
-        require_parameters(game, options.parameters)
-    if options.behavior and play.behaviors and not play.wanted:
-        raise DojoError(
-            f"The scene has only the behaviors {sorted(play.behaviors)}."
-            f"{did_you_mean(options.behavior, play.behaviors)}"
-        )
+    options.open().play(play)
+    if play.behaviors:
+        require_behavior(options.behavior, play.behaviors)
     if not (play.wanted and all(behavior.survey.steps for behavior in play.wanted.values())):
         raise DojoError(
             "No agent asked for a decision. Give it a Decision Requester, and the Behavior Type Default."
@@ -121,6 +101,5 @@ def _trainer_with_preset(behavior: PlayedBehavior) -> str | None:
 def _slow_scene(options: DoctorOptions, speed: float, behaviors: list[PlayedBehavior]) -> Finding:
     steps = 500_000
     problem = f"At the scene's speed, {steps:,} steps take at least {steps / speed / 60:,.0f} minutes."
-    engine = EngineSettings(**options.model_dump(include={"no_graphics", "time_scale"}, exclude_none=True))
     cameras = any(sensor.picture for behavior in behaviors for sensor in behavior.spec.sensors)
-    return slow_game(problem, EnvironmentSettings(env_path=options.env), engine, cameras)
+    return slow_game(problem, options, options, cameras)

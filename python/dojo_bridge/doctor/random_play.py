@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from dojo_bridge.envs.interface import Message
-from dojo_bridge.evaluation.policies import RandomPolicy
-from dojo_sims.game import Actions, Decisions, Endings, GameSpec, Tick
+from dojo_bridge.envs.probing import random_actions
+from dojo_sims.game import Actions, Decisions, Endings, GameSpec, Tick, total_rewards
 from dojo_trainers.diagnosis.scene import ENDLESS_EPISODE, ENOUGH_STEPS, FEWEST_EPISODES
 from dojo_trainers.diagnosis.survey import Spread, Survey
 from dojo_trainers.run.slots import AgentSlots
@@ -72,7 +72,7 @@ class PlayedBehavior:
         self.in_groups |= any(
             part is not None and part.any() for part in (report.groups, report.group_rewards)
         )
-        return report.rewards if report.group_rewards is None else report.rewards + report.group_rewards
+        return total_rewards(report)
 
 
 class RandomPlay:
@@ -83,7 +83,7 @@ class RandomPlay:
         self.behaviors: dict[str, PlayedBehavior] = {}
         self.scene_seconds = 0.0  # without our own work, and without the wait for the first message
         self._seconds, self._only = seconds, only
-        self._policy = RandomPolicy(seed)
+        self._random = np.random.default_rng([seed, 1])  # apart from the game's stream of the same seed
         self._played_seconds = self._last_wait = 0.0
         self._answered: float | None = None
 
@@ -118,4 +118,4 @@ class RandomPlay:
             if spec is not behavior.spec:
                 behavior.survey.spec.require_same(spec, spec.behavior)
             behavior.add(team, tick)
-        return [self._policy.act(spec, tick.deciding, np.empty(0, bool)) for spec, _, tick in message.ticks]
+        return [random_actions(spec, tick.deciding, self._random) for spec, _, tick in message.ticks]

@@ -15,12 +15,14 @@ from google.protobuf.message import DecodeError
 from dojo_bridge.envs.decoder import Decoder
 from dojo_bridge.envs.dispatch import Dispatcher
 from dojo_bridge.envs.interface import Message
+from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.pending import PendingCommands
 from dojo_bridge.envs.server import Server, is_connected
 from dojo_bridge.wire import messages
-from dojo_bridge.wire.side_channels import ChannelReader, as_int32
+from dojo_bridge.wire.side_channels import ChannelReader, as_int32, write_engine
 from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.game import Decisions, GameSpec
+from dojo_trainers.config.sections import graphics_off_by
 from dojo_trainers.diagnosis.cameras import BlankCameraCheck
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol import protos
@@ -42,11 +44,9 @@ class Session:
 
     dispatcher: Dispatcher
     commands: Callable[[], PendingCommands]
-    engine_frames: bytes
-    seed: int
-    areas: int
+    options: SceneOptions
+    channels: ChannelReader
     known_specs: dict[str, GameSpec] = field(default_factory=dict)
-    channels: ChannelReader = field(default_factory=ChannelReader)
     _news: SimpleQueue[None] = field(default_factory=SimpleQueue)  # unlike an Event, safe in a signal handler
 
     def wake(self) -> None:
@@ -64,17 +64,9 @@ class Session:
 class PlayerConnection:
     """Listens for one player, whose calls are decoded and answered in the handler's thread."""
 
-    def __init__(
-        self,
-        session: Session,
-        player: int,
-        hosts: list[str],
-        port: int,
-        editor: bool,
-        graphics_off_by: str | None,
-    ) -> None:
+    def __init__(self, session: Session, player: int, hosts: list[str], port: int) -> None:
         self.player, self.port = player, port
-        self.name = "The Editor" if editor else f"Player {player}"
+        self.name = "The Editor" if session.options.in_editor else f"Player {player}"
         self.progress = Progress.AWAITED
         self.farewell: str | None = None  # set when the player leaves; empty unless it names a fault
         self.dismissed = threading.Event()
@@ -82,7 +74,8 @@ class PlayerConnection:
         self._awaited_since: float | None = time.monotonic()  # None while the player waits for us
         self._earlier_silence = 0.0
         self._peer: str | None = None  # the address and port from which the player dialled
-        self._editor, self._graphics_off_by = editor, graphics_off_by
+        self._editor = session.options.in_editor
+        self._graphics_off_by = graphics_off_by(session.options, session.options, player)
         self._warnings: set[str] = set()
         self._cameras: dict[str, BlankCameraCheck] = {}  # by behavior
         self._decoder: Decoder | None = None
@@ -148,7 +141,8 @@ class PlayerConnection:
             if report.is_greeting:
                 return self._turn_away()
             if self._sent is None:
-                return messages.write_reply({}, session.engine_frames + self._take_commands(), reset=True)
+                frames = write_engine(session.options) + self._take_commands()
+                return messages.write_reply({}, frames, reset=True)
             ticks, stats = decoder.read_ticks(report), session.channels.read_stats(report.side_channel)
         for spec, _, tick in ticks:
             check_finite(spec, tick)
@@ -169,7 +163,7 @@ class PlayerConnection:
         self.progress, self._sent, self._earlier_silence = Progress.CONNECTED, None, 0.0
         self._warnings.clear()
         log.info(f"{self.name} connected, with package version {greeting.package_version}.")
-        return messages.write_welcome(as_int32(session.seed + self.player), session.areas)
+        return messages.write_welcome(as_int32(session.options.seed + self.player), session.options.num_areas)
 
     def _check_cameras(self, spec: GameSpec, deciding: Decisions, flag: str) -> None:
         if spec.behavior not in self._cameras:

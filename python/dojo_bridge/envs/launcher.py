@@ -10,9 +10,9 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from dojo_bridge.envs import watchdog
+from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.player_logs import PlayerLogs
-from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
+from dojo_bridge.envs.watchdog import Watchdog, kill_player
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol.proxy import proxy_bypass
 
@@ -42,23 +42,14 @@ def find_player(path: str, platform: str = sys.platform) -> Path | None:
 class Launcher:
     """Serves one run."""
 
-    def __init__(
-        self, program: Path, settings: EnvironmentSettings, engine: EngineSettings, log_folder: Path | None
-    ) -> None:
+    def __init__(self, program: Path, options: SceneOptions, log_folder: Path | None) -> None:
         self.logs = PlayerLogs(log_folder)
-        self._program, self._settings, self._engine = program, settings, engine
+        self._program, self._options = program, options
         self._processes: dict[int, subprocess.Popen] = {}
         self._restart_times: dict[int, list[float]] = defaultdict(list)
-        self._extra_arguments = settings.env_args or []
+        self._extra_arguments = options.env_args or []
         self._names_own_log = "-logfile" in map(str.lower, self._extra_arguments)
-        command = [
-            sys.executable,
-            "-I",
-            "-S",
-            watchdog.__file__,
-            *[str(self.logs.folder)] * self.logs.temporary,
-        ]
-        self._watchdog = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
+        self._watchdog = Watchdog(*[self.logs.folder] if self.logs.temporary else [])
 
     def start(self, player: int, port: int) -> None:
         output = _STANDARD_ERROR if log.isEnabledFor(logging.DEBUG) else subprocess.DEVNULL
@@ -96,7 +87,7 @@ class Launcher:
             return
         with suppress(subprocess.TimeoutExpired):
             process.wait(grace_seconds)
-        watchdog.kill_player(process.pid)
+        kill_player(process.pid)
         process.wait()
         del self._processes[player]
         self._tell_watchdog()
@@ -104,18 +95,18 @@ class Launcher:
     def close(self) -> None:
         for player in list(self._processes):
             self.end(player)
-        self._watchdog.kill()  # a forked child of ours may hold its input open
-        self._watchdog.communicate()
+        self._watchdog.close()
         self.logs.close()
 
     def claim_restart(self, player: int) -> str | None:
         """Counts a restart, or names the limit that forbids it."""
-        settings, times, now = self._settings, self._restart_times[player], time.monotonic()
-        if _NO_LIMIT != settings.max_lifetime_restarts <= len(times):
-            return f"--max-lifetime-restarts is {settings.max_lifetime_restarts}"
-        period = settings.restarts_rate_limit_period_s
-        if _NO_LIMIT != settings.restarts_rate_limit_n <= sum(now - then < period for then in times):
-            return f"--restarts-rate-limit-n allows {settings.restarts_rate_limit_n} in {period} seconds"
+        options, times, now = self._options, self._restart_times[player], time.monotonic()
+        limit = options.max_lifetime_restarts
+        if limit != _NO_LIMIT and len(times) >= limit:
+            return f"--max-lifetime-restarts is {limit}"
+        limit, period = options.restarts_rate_limit_n, options.restarts_rate_limit_period_s
+        if limit != _NO_LIMIT and sum(now - then < period for then in times) >= limit:
+            return f"--restarts-rate-limit-n allows {limit} in {period} seconds"
         times.append(now)
         return None
 
@@ -124,7 +115,7 @@ class Launcher:
         return "" if self._names_own_log else self.logs.keep_failure(player)
 
     def _arguments(self, player: int, port: int) -> list[str]:
-        hidden = self._engine.flag_without_graphics(player)
+        hidden = self._options.flag_without_graphics(player)
         return [
             *(["-nographics", "-batchmode"] if hidden else []),
             *["--mlagents-port", str(port)],
@@ -133,7 +124,4 @@ class Launcher:
         ]
 
     def _tell_watchdog(self) -> None:
-        if self._watchdog.stdin is not None:
-            living = " ".join(str(process.pid) for process in self._processes.values())
-            with suppress(OSError):  # a watchdog that someone has killed is no reason to stop training
-                self._watchdog.stdin.write(f"{living}\n".encode())
+        self._watchdog.watch(process.pid for process in self._processes.values())

@@ -11,11 +11,11 @@ from dojo_bridge.envs.connection import PlayerConnection, Progress, Session
 from dojo_bridge.envs.dispatch import Dispatcher, Lockstep, RequestBatcher
 from dojo_bridge.envs.interface import Answers, Controller, EditorStoppedError, Environment, Message
 from dojo_bridge.envs.launcher import Launcher, find_player
+from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.wire.messages import EDITOR_PORT, FIRST_PLAYER_PORT
-from dojo_bridge.wire.side_channels import ChannelReader, write_engine
+from dojo_bridge.wire.side_channels import ChannelReader
 from dojo_sims.catalog import GAMES
-from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings, graphics_off_by
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol.proxy import editor_advice
 
@@ -40,23 +40,16 @@ _GONE = "The Editor has gone without stopping. Press Play to go on, or Ctrl+C to
 
 
 class UnityEnvironment(Environment):
-    def __init__(
-        self,
-        settings: EnvironmentSettings,
-        engine: EngineSettings,
-        seed: int,
-        log_folder: Path | None,
-        listen: str,
-    ) -> None:
+    def __init__(self, options: SceneOptions, log_folder: Path | None) -> None:
         super().__init__()
-        self._settings, self._engine, self._seed, self._log_folder = settings, engine, seed, log_folder
-        self._hosts = addresses.resolve(listen)
-        self._program = None if settings.env_path is None else find_player(settings.env_path)
-        if settings.env_path is not None and self._program is None:
-            advice = " For the built-in game, use --sim." * (settings.env_path in GAMES)
-            raise DojoError(f"--env {settings.env_path} is not a player that this system can start.{advice}")
-        self._first_port = settings.base_port
-        if self._program is None and settings.base_port == FIRST_PLAYER_PORT:
+        self._options, self._log_folder = options, log_folder
+        self._hosts = addresses.resolve(options.listen)
+        self._program = None if options.env_path is None else find_player(options.env_path)
+        if options.env_path is not None and self._program is None:
+            advice = " For the built-in game, use --sim." * (options.env_path in GAMES)
+            raise DojoError(f"--env {options.env_path} is not a player that this system can start.{advice}")
+        self._first_port = options.base_port
+        if self._program is None and options.base_port == FIRST_PLAYER_PORT:
             self._first_port = EDITOR_PORT
         self._session: Session | None = None
         self._launcher: Launcher | None = None
@@ -65,7 +58,7 @@ class UnityEnvironment(Environment):
 
     def _exchange(self, actions: Answers) -> list[Message]:
         if (session := self._session) is None:
-            self._lockstep = Lockstep(self._settings.num_envs)
+            self._lockstep = Lockstep(self._options.num_envs)
             session = self._new_session(self._lockstep)
             self._open(session)
         else:
@@ -99,20 +92,13 @@ class UnityEnvironment(Environment):
             raise batcher.error
 
     def _new_session(self, dispatcher: Dispatcher) -> Session:
-        engine_frames = write_engine(self._engine)
-        return Session(
-            dispatcher,
-            lambda: self._commands,
-            engine_frames,
-            self._seed,
-            self._settings.num_areas,
-            channels=ChannelReader(self._custom_channels),
-        )
+        channels = ChannelReader(self._custom_channels)
+        return Session(dispatcher, lambda: self._commands, self._options, channels)
 
     def _open(self, session: Session) -> None:
         self._session, self._have_played = session, set()
         atexit.register(self.close)
-        for player in range(self._settings.num_envs):
+        for player in range(self._options.num_envs):
             self._listen(player, session)
         if not addresses.is_local(self._hosts):
             log.warning(f"Whoever can reach port {self._first_port} can feed this run: there is no password.")
@@ -122,15 +108,12 @@ class UnityEnvironment(Environment):
             if advice := editor_advice():
                 log.warning(advice)
             return
-        self._launcher = Launcher(self._program, self._settings, self._engine, self._log_folder)
+        self._launcher = Launcher(self._program, self._options, self._log_folder)
         for connection in self._connections.values():
             self._launcher.start(connection.player, connection.port)
 
     def _listen(self, player: int, session: Session) -> None:
-        port, flag = self._first_port + player, graphics_off_by(self._settings, self._engine, player)
-        self._connections[player] = PlayerConnection(
-            session, player, self._hosts, port, self._program is None, flag
-        )
+        self._connections[player] = PlayerConnection(session, player, self._hosts, self._first_port + player)
 
     def _watch_all(self, session: Session) -> None:
         for connection in list(self._connections.values()):
@@ -180,7 +163,7 @@ class UnityEnvironment(Environment):
 
     def _silence(self, connection: PlayerConnection) -> str:
         """What to tell the user if the player has been silent for too long."""
-        seconds = self._settings.timeout_wait
+        seconds = self._options.timeout_wait
         if connection.silent_seconds() <= seconds:
             return ""
         if connection.progress is Progress.DECIDING:

@@ -1,25 +1,57 @@
-"""Filling `Examples` by playing a game in this process, a built player or the Editor."""
+"""Filling `Examples` from demonstrations, or by playing a scene."""
 
 import sys
-from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress
+
+from dojo_bridge.envs.interface import Environment
 from dojo_bridge.envs.local import LocalEnvironment
-from dojo_bridge.evaluation.live import open_unity
-from dojo_bridge.evaluation.options import SceneOptions
 from dojo_bridge.evaluation.policies import ModelPolicy, Policy, RandomPolicy, ScriptedPolicy
 from dojo_bridge.evaluation.scorer import EpisodeScorer, Moment
-from dojo_bridge.evaluation.sim import open_game, played_once, require_parameters
 from dojo_bridge.model_check.model import Model
 from dojo_bridge.pretraining.disturbance import Disturbed
 from dojo_bridge.pretraining.examples import Examples
+from dojo_bridge.pretraining.options import FEWEST_PICTURES, PretrainingOptions
 from dojo_sims.game import Game
-from dojo_trainers.config.samplers import ConstantSampler
+from dojo_trainers.demos.loading import find_demos, warn_of_damage
+from dojo_trainers.demos.reading import read_demo
+from dojo_trainers.errors import DojoError
 
-DEFAULT_DISTURBANCE = 1.0
+
+def gather(options: PretrainingOptions) -> Examples:
+    examples = Examples(options.picture, options.labels, options.pictures)
+    if options.demos:
+        read_demos(options.demos, examples)
+        if examples.full:
+            print(f"Read no further than {examples.count:,} pictures. Raise --pictures for more.")
+    else:
+        collect(options, examples)
+    if examples.count < FEWEST_PICTURES:
+        raise DojoError(f"There are only {examples.count} pictures, and it takes {FEWEST_PICTURES} or more.")
+    return examples
 
 
-class Collector(EpisodeScorer):
+def read_demos(paths: Sequence[Path], examples: Examples) -> None:
+    """Each path is a .demo file, or a folder of them."""
+    for file in find_demos(*paths):
+        demo = read_demo(file)
+        warn_of_damage(file, demo)
+        experience, batches = demo.experience, demo.experience.rows.observations
+        try:
+            for row, episode in enumerate(np.repeat(experience.episodes, experience.lengths + 1).tolist()):
+                examples.add(demo.spec, (file, episode), [batch[row] for batch in batches])
+                if examples.full:
+                    return
+        except DojoError as error:
+            raise DojoError(f"{file}: {error}") from error
+
+
+class PictureTaker(EpisodeScorer):
     """A scorer for whom every episode counts, and who stops when there are pictures enough."""
 
     def __init__(
@@ -38,33 +70,22 @@ class Collector(EpisodeScorer):
         self._on_picture()
 
 
-def collect(arguments: Namespace, examples: Examples, on_picture: Callable[[], None]) -> None:
-    """Stop in the Editor and Ctrl+C end it early, and what was gathered stays."""
-    game, parameters = None, dict(arguments.parameters)
-    if arguments.sim:
-        game = open_game(arguments.sim, arguments.agents, arguments.seed, arguments.behavior)
-        if parameters:
-            require_parameters(played_once(arguments.sim, arguments.agents), parameters)
-    policy, name = _choose_policy(arguments, game)
-    strength = DEFAULT_DISTURBANCE if arguments.disturbance is None else arguments.disturbance
-    print(
-        f"Collecting {examples.capacity:,} pictures from {name}, with disturbance {strength:g}.", flush=True
-    )
-    collector = Collector(
-        Disturbed(policy, strength, arguments.seed), examples, arguments.behavior, on_picture
-    )
-    environment = (
-        open_unity(SceneOptions.among(arguments))
-        if game is None
-        else LocalEnvironment([game], split_teams=False)
-    )
-    environment.set_parameters({name: ConstantSampler(value=value) for name, value in parameters.items()})
-    environment.play(collector)
+def collect(options: PretrainingOptions, examples: Examples) -> None:
+    """Plays the scene. Stop in the Editor and Ctrl+C end it early, and what was gathered stays."""
+    environment = options.open()
+    policy, name = _choose_policy(options, environment)
+    strength, console = options.disturbance, Console(stderr=True)
+    print(f"Collecting {options.pictures:,} pictures from {name}, with disturbance {strength:g}.", flush=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        advance = partial(progress.advance, progress.add_task("Pictures", total=options.pictures))
+        disturbed = Disturbed(policy, strength, options.seed)
+        environment.play(PictureTaker(disturbed, examples, options.behavior, advance))
 
 
-def _choose_policy(arguments: Namespace, game: Game | None) -> tuple[Policy, str]:
-    if arguments.model:
-        return ModelPolicy(Model(arguments.model, arguments.seed), seed=arguments.seed), str(arguments.model)
-    if game is not None and type(game).scripted_actions is not Game.scripted_actions:
-        return ScriptedPolicy(game), "the built-in player"
-    return RandomPolicy(arguments.seed), "random play"
+def _choose_policy(options: PretrainingOptions, environment: Environment) -> tuple[Policy, str]:
+    if options.model:
+        return ModelPolicy(Model(options.model, options.seed), seed=options.seed), str(options.model)
+    games = environment.games if isinstance(environment, LocalEnvironment) else []
+    if games and type(games[0]).scripted_actions is not Game.scripted_actions:
+        return ScriptedPolicy(games[0]), "the built-in player"
+    return RandomPolicy(options.seed), "random play"

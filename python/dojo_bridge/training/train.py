@@ -1,15 +1,14 @@
 """A whole run of the direct driver, with the results folder of `mlagents-learn`."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing, nullcontext
 from functools import partial
 from typing import Any
 
 import torch
 
-from dojo_bridge.envs import open_environment
-from dojo_bridge.envs.addresses import LOOPBACK
+from dojo_bridge.envs.options import STOCK_SETTINGS, SceneOptions
 from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.training.callbacks import Callback, Callbacks
 from dojo_bridge.training.driver import Driver
@@ -35,9 +34,7 @@ logger = logging.getLogger(__name__)
 
 def train(
     config: RunConfig,
-    sims: Sequence[str] = (),
-    agents: int | None = None,
-    listen: str = LOOPBACK,
+    scene_keywords: Mapping[str, Any],
     *,
     callbacks: Sequence[Callback] = (),
     loggers: Sequence[LogOutput | str] = (),
@@ -45,20 +42,19 @@ def train(
     workers: int | None = None,
     address: str | None = None,
 ) -> TrainingResult:
+    """`scene_keywords` are those of `SceneOptions` for which a config has no key, such as `sim`."""
     asked = Callbacks(callbacks)
     if workers is None and address is not None:
         raise DojoError("--address needs --workers, which says how many the cluster is to run.")
     config.refuse_unsupported()
     config = config.with_seed()
-    checkpoints = config.checkpoint_settings
+    scene, checkpoints = SceneOptions.of(scene_keywords, config), config.checkpoint_settings
     device = config.torch_settings.device or ("cuda" if torch.cuda.is_available() else "cpu")
     check_device(device)
-    launch = Launch(
-        config.env_settings.seed, checkpoints.resume, not checkpoints.inference, device, workers is not None
-    )
+    launch = Launch(scene.seed, checkpoints.resume, not checkpoints.inference, device, workers is not None)
 
     folder = RunFolder(checkpoints.run_folder, checkpoints.resume)
-    game_flags = [*(f"--sim={sim}" for sim in sims), *([f"--agents={agents}"] if agents else [])]
+    game_flags = scene.as_flags(scene.changed.keys() - STOCK_SETTINGS)
     folder.describe = partial(config.configuration_text, command=game_flags)
     with folder.takeover.held() if launch.training else nullcontext(), ExitStack() as ending:
         folder.check_start(checkpoints.force)
@@ -67,12 +63,9 @@ def train(
         log_folder = folder.logs if launch.training else None
         environment: Any
         if workers is None:
-            scene = config.env_settings, config.engine_settings
-            environment = open_environment(
-                *scene, seed=launch.seed, log_folder=log_folder, sims=sims, agents=agents, listen=listen
-            )
+            environment = scene.open(log_folder)
         else:
-            assignment = assignment_for(workers, address, config, sims, agents, listen)
+            assignment = assignment_for(workers, address, config, scene)
             environment = WorkerPool(workers, ray_workers(workers, address), assignment, log_folder)
             ending.callback(environment.close)  # after the saving, which a lost cluster must not hold up
         log_settings(f"Run {checkpoints.run_id}", config.env_settings, config.engine_settings)
@@ -86,7 +79,7 @@ def train(
             driver = Driver(environment, config, launch, folder, outputs)
         else:
             driver = WorkerDriver(workers, config, launch, folder, outputs)
-        if not sims and workers is None:  # a game in this process has no flag that makes it faster
+        if not scene.sim and workers is None:  # a game in this process has no flag that makes it faster
             driver.bottleneck = BottleneckWatch(config.env_settings, config.engine_settings, driver.runs)
         hosted = HostedDriver(driver, asked, launch.seed)
         # The environment hears the first Ctrl+C. This keeps a hasty second one from the saving.

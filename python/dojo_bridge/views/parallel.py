@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import Space
 
 from dojo_bridge.envs.interface import Message
+from dojo_bridge.envs.probing import idle_actions
 from dojo_bridge.views import spaces
 from dojo_bridge.views.scene import Scene
 from dojo_bridge.views.spaces import Observation
@@ -78,7 +79,7 @@ class ParallelView(View, ParallelEnv):
         self._by_id: dict[tuple[str, int], _Agent] = {}
         self._finished: set[str] = set()
         with self._opening():
-            if scene.players > 1:
+            if scene.options.num_envs > 1:
                 raise DojoError("parallel_env plays one scene. Open one for each, or use vector_env.")
             self._survey()
             self._begin(scene.reset()[0])
@@ -243,7 +244,7 @@ class ParallelView(View, ParallelEnv):
         """An agent that has ended plays on in Unity, and is idle until the next episode."""
         answers = []
         for spec, _, (deciding, _) in self._message.ticks:
-            answers.append(answer := spaces.idle_actions(spec, deciding))
+            answers.append(answer := idle_actions(spec, deciding))
             for place, agent_id in enumerate(deciding.agents.tolist()):
                 if (agent := self._by_id.get((spec.behavior, agent_id))) is None:
                     continue

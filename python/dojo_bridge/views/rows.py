@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dojo_bridge.envs.interface import Message
+from dojo_bridge.envs.probing import idle_actions
 from dojo_bridge.views.scene import Scene
-from dojo_bridge.views.spaces import allowed_actions, idle_actions, total_rewards
-from dojo_sims.game import Actions, Decisions, Endings, GameSpec
+from dojo_bridge.views.spaces import allowed_actions
+from dojo_sims.game import Actions, Decisions, Endings, GameSpec, total_rewards
 from dojo_trainers.errors import DojoError
 
 log = logging.getLogger(__name__)

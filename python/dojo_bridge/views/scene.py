@@ -1,7 +1,6 @@
 """What all views share: opening and seeding a scene, and all that travels beside the agents."""
 
 import logging
-import os
 import random
 import time
 from collections.abc import Mapping, Sequence
@@ -11,22 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from dojo_bridge.envs import open_environment
-from dojo_bridge.envs.addresses import LOOPBACK
 from dojo_bridge.envs.interface import Environment, Message
 from dojo_bridge.envs.local import LocalEnvironment
+from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.ports import claimed_ports
+from dojo_bridge.envs.probing import require_behavior
 from dojo_bridge.wire.side_channels import CustomChannels
 from dojo_sims.game import Actions, GameSpec
 from dojo_sims.side_channel import SideChannel
 from dojo_trainers.config.samplers import SamplerSettings, read_sampler
-from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.validation import explained, unknown_key
 
 log = logging.getLogger(__name__)
-
-_OWN_KEYWORDS = ("sim", "agents", "env", "behavior", "parameters", "side_channels", "render_mode", "listen")
 
 
 class Scene:
@@ -35,30 +31,19 @@ class Scene:
     def __init__(
         self,
         *,
-        sim: str | Sequence[str] | None = None,
-        agents: int | None = None,
-        env: str | Path | None = None,
         behavior: str | None = None,
         seed: int | None = None,
         parameters: Mapping[str, Any] | None = None,
         side_channels: Sequence[SideChannel] = (),
         render_mode: str | None = None,
-        listen: str = LOOPBACK,
         log_folder: str | Path | None = None,
-        **settings: Any,
+        **keywords: Any,
     ) -> None:
         if render_mode not in (None, "rgb_array"):
             raise DojoError(f"render_mode is 'rgb_array' or None, not {render_mode!r}.")
         self.behavior, self.render_mode = behavior, render_mode
         self.stats: dict[str, list[float]] = {}
-        self._sims = [sim] if isinstance(sim, str) else sim or []
-        self._options: dict[str, Any] = {
-            "sims": self._sims,
-            "agents": agents,
-            "listen": listen,
-            "log_folder": log_folder,
-        }
-        self._settings, self._engine = _read_settings(env, settings)
+        self.options, self._log_folder = SceneOptions.of(keywords), log_folder
         self._seed = random.SystemRandom().randrange(2**31) if seed is None else int(seed)
         self._channels = CustomChannels(side_channels)
         self._greeting = self._channels.take_frames()
@@ -68,16 +53,13 @@ class Scene:
         self._unused, self._changed, self._closed, self._warned_of_seeds = True, False, False, False
         self._waited_seconds = 0.0  # for a decision, in this step or reset
         with ExitStack() as claims:
-            if env is not None and settings.get("base_port") is None:  # so that several can be open at once
-                port = claims.enter_context(claimed_ports(self.players))
-                self._settings = self._settings.model_copy(update={"base_port": port})
+            # A free port, so that several can be open at once.
+            if self.options.env_path is not None and keywords.get("base_port") is None:
+                port = claims.enter_context(claimed_ports(self.options.num_envs))
+                self.options = self.options.model_copy(update={"base_port": port})
             self._environment = self._new_environment()
             self.set_parameters(parameters or {})
             self._claims = claims.pop_all()
-
-    @property
-    def players(self) -> int:
-        return self._settings.num_envs
 
     def set_parameters(self, parameters: Mapping[str, Any]) -> None:
         samplers = {}
@@ -98,7 +80,7 @@ class Scene:
         unused, self._unused = self._unused and begun, False
         if seed is None or (unused and seed == self._seed and not self.has_news):
             return False
-        if not self._sims and self._settings.env_path is None:
+        if self.options.in_editor:
             if not self._warned_of_seeds:
                 log.warning("The Editor takes a seed only when Play is pressed. Give it when you open it.")
             self._warned_of_seeds = True
@@ -130,9 +112,9 @@ class Scene:
 
     def wait(self, actions: Sequence[Sequence[Actions] | None]) -> list[Message]:
         """Plays on, within a step or a reset, towards a decision. A player with None stands still."""
-        seconds = self._settings.timeout_wait
+        seconds = self.options.timeout_wait
         if self._waited_seconds > seconds:
-            self._refuse_unknown_behavior()
+            require_behavior(self.behavior, self._behaviors_seen)
             raise DojoError(f"The agents asked for no decision in {seconds} seconds. Raise timeout_wait.")
         started = time.monotonic()
         messages = self._environment.step(actions)
@@ -161,11 +143,11 @@ class Scene:
             self._environment.close()
 
     def _new_environment(self) -> Environment:
-        environment = open_environment(self._settings, self._engine, seed=self._seed, **self._options)
+        environment = self.options.model_copy(update={"seed": self._seed}).open(self._log_folder)
         environment.open_channels(self._channels.ids, self._greeting)
         if isinstance(environment, LocalEnvironment):
             self._behaviors_seen = {game.spec.behavior for game in environment.games}
-            self._refuse_unknown_behavior()
+            require_behavior(self.behavior, self._behaviors_seen)
         return environment
 
     def _send_samplers(self, samplers: Mapping[str, SamplerSettings], known: Mapping[str, Any]) -> None:
@@ -209,21 +191,3 @@ class Scene:
     def _require_open(self) -> None:
         if self._closed:
             raise DojoError("The environment is closed. Open a new one.")
-
-    def _refuse_unknown_behavior(self) -> None:
-        known = sorted(self._behaviors_seen)
-        if self.behavior is not None and self.behavior not in known:
-            raise DojoError(f"The scene has only the behaviors {known}.{did_you_mean(self.behavior, known)}")
-
-
-def _read_settings(
-    env: str | Path | None, settings: Mapping[str, Any]
-) -> tuple[EnvironmentSettings, EngineSettings]:
-    names = [*EnvironmentSettings.model_fields, *EngineSettings.model_fields]
-    names.remove("env_path")
-    if fault := unknown_key(settings, [*names, *_OWN_KEYWORDS, "log_folder"]):
-        raise DojoError(f"The keywords: {fault}")
-    given = {name: value for name, value in settings.items() if value is not None}
-    engine = {name: given.pop(name) for name in EngineSettings.model_fields if name in given}
-    given["env_path"] = None if env is None else os.fspath(env)
-    return EnvironmentSettings.parse(given, ""), EngineSettings.parse(engine, "")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from dojo_sims.game import Actions, Decisions, Endings, GameSpec, Sensor
+from dojo_sims.game import Actions, Decisions, GameSpec, Sensor
 from dojo_trainers.errors import DojoError
 
 Observation = np.ndarray | dict[str, np.ndarray]
@@ -53,20 +53,6 @@ def allowed_actions(spec: GameSpec, deciding: Decisions) -> np.ndarray:
     if deciding.masks is None:
         return np.ones((len(deciding.agents), sum(spec.branches)), bool)
     return deciding.masks
-
-
-def total_rewards(part: Decisions | Endings) -> np.ndarray:
-    return part.rewards if part.group_rewards is None else part.rewards + part.group_rewards
-
-
-def idle_actions(spec: GameSpec, deciding: Decisions) -> Actions:
-    """For agents that nobody steers: zeros, or the first choice that a mask allows."""
-    count = len(deciding.agents)
-    discrete = np.zeros((count, len(spec.branches)), np.int64)
-    if deciding.masks is not None and spec.branches:
-        for branch, allowed in enumerate(np.split(deciding.masks, np.cumsum(spec.branches)[:-1], axis=1)):
-            discrete[:, branch] = allowed.argmax(axis=1)
-    return Actions(np.zeros((count, spec.continuous_size), np.float32), discrete)
 
 
 def as_actions(spec: GameSpec, given: Any, batch: tuple[int, ...]) -> Actions:

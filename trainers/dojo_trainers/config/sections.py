@@ -1,27 +1,48 @@
-"""The sections of a config that hold for the whole run. Each key is also a flag."""
+"""The sections of a config that hold for the whole run. Each key is also a flag, as in mlagents-learn."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from dojo_trainers.config.names import check_run_id
 from dojo_trainers.validation import Int32, Number, PositiveCount, Settings
+
+PathText = Annotated[str, BeforeValidator(lambda path: str(path) if isinstance(path, Path) else path)]
+
+
+@dataclass(frozen=True)
+class Flag:
+    """Makes a setting a flag of the commands. One without `help` is not listed."""
+
+    help: str | None
+    metavar: str | None = None  # the default goes by the type
+    name: str | None = None  # as a keyword, if that is not the setting's
+    needs: Literal["unity", "build"] | None = None  # without which it has no effect
+
+    def option(self, setting: str) -> str:
+        """The flag as it is typed."""
+        return "--" + (self.name or setting).replace("_", "-")
 
 
 class EnvironmentSettings(Settings):
     """`env_settings`."""
 
-    env_path: str | None = None
-    env_args: list[str] | None = None
-    base_port: Annotated[int, Field(ge=0, le=65535)] = 5005
-    num_envs: PositiveCount = 1
-    num_areas: Annotated[Int32, Field(gt=0)] = 1
-    timeout_wait: PositiveCount = 60
-    seed: Int32 = -1
-    max_lifetime_restarts: int = 10
-    restarts_rate_limit_n: int = 1
-    restarts_rate_limit_period_s: int = 60
+    env_path: Annotated[PathText | None, Flag("a built player to start", "PATH", name="env")] = None
+    env_args: Annotated[list[str] | None, Flag("all that follows goes to the built player", "...")] = None
+    base_port: Annotated[
+        int,
+        Field(ge=0, le=65535),
+        Flag("the first player's port; the Editor's is 5004 unless this is given", "PORT", needs="unity"),
+    ] = 5005
+    num_envs: Annotated[PositiveCount, Flag("copies of the built player to run at once")] = 1
+    num_areas: Annotated[Int32, Field(gt=0), Flag("copies that a TrainingAreaReplicator makes")] = 1
+    timeout_wait: Annotated[PositiveCount, Flag("seconds to wait for Play, or for a silent player")] = 60
+    seed: Annotated[Int32, Flag("for the trainer and the game; -1 draws one")] = -1
+    max_lifetime_restarts: Annotated[int, Flag("of a player; -1 for no limit", needs="build")] = 10
+    restarts_rate_limit_n: Annotated[int, Flag("restarts in a period; -1 for no limit", needs="build")] = 1
+    restarts_rate_limit_period_s: Annotated[int, Flag("the seconds of that period", needs="build")] = 60
 
     @model_validator(mode="after")
     def _check_players(self) -> "EnvironmentSettings":
@@ -33,14 +54,14 @@ class EnvironmentSettings(Settings):
 class EngineSettings(Settings):
     """`engine_settings`."""
 
-    width: Int32 = 84
-    height: Int32 = 84
-    quality_level: Int32 = 5
-    time_scale: Number = 20.0
-    target_frame_rate: Int32 = -1
-    capture_frame_rate: Int32 = 60
-    no_graphics: bool = False
-    no_graphics_monitor: bool = False
+    width: Annotated[Int32, Flag("of a built player's window", "PIXELS", needs="unity")] = 84
+    height: Annotated[Int32, Flag("of a built player's window", "PIXELS", needs="unity")] = 84
+    quality_level: Annotated[Int32, Flag("for QualitySettings.SetQualityLevel", needs="unity")] = 5
+    time_scale: Annotated[Number, Flag("Time.timeScale; 1 is real time", needs="unity")] = 20.0
+    target_frame_rate: Annotated[Int32, Flag("frames a second; -1 for no limit", needs="unity")] = -1
+    capture_frame_rate: Annotated[Int32, Flag("Time.captureFramerate", needs="unity")] = 60
+    no_graphics: Annotated[bool, Flag("render nothing, which blinds cameras", needs="build")] = False
+    no_graphics_monitor: Annotated[bool, Flag("render only in the first player", needs="build")] = False
 
     def flag_without_graphics(self, player: int) -> str | None:
         """The flag for which that built player is started with no graphics, if it is."""
@@ -60,14 +81,14 @@ def graphics_off_by(settings: EnvironmentSettings, engine: EngineSettings, playe
 class CheckpointSettings(Settings):
     """`checkpoint_settings`. `load_model` and `train_model` are the deprecated `--load` and `--train`."""
 
-    run_id: Annotated[str, AfterValidator(check_run_id)] = "ppo"
-    initialize_from: str | None = None
-    load_model: bool = False
-    resume: bool = False
-    force: bool = False
-    train_model: bool = False
-    inference: bool = False
-    results_dir: str = "results"
+    run_id: Annotated[str, AfterValidator(check_run_id), Flag("names the run's folder", "ID")] = "ppo"
+    initialize_from: Annotated[str | None, Flag("start from the weights of an earlier run", "ID")] = None
+    load_model: Annotated[bool, Flag(None, name="load")] = False
+    resume: Annotated[bool, Flag("go on from the last checkpoint of this run id")] = False
+    force: Annotated[bool, Flag("start anew, though this run id has been used")] = False
+    train_model: Annotated[bool, Flag(None, name="train")] = False
+    inference: Annotated[bool, Flag("play a trained model without training it")] = False
+    results_dir: Annotated[str, Flag("holds the folders of all runs", "FOLDER")] = "results"
 
     @property
     def run_folder(self) -> Path:
@@ -82,4 +103,18 @@ class CheckpointSettings(Settings):
 class TorchSettings(Settings):
     """`torch_settings`."""
 
-    device: str | None = None
+    device: Annotated[
+        str | None, Flag("cpu, cuda, cuda:1 or mps (default: cuda if there is one)", name="torch_device")
+    ] = None
+
+
+def flags_of(kind: type[Settings]) -> dict[str, Flag]:
+    """By the names of their settings. A subclass that narrows a setting keeps its flag."""
+    return {
+        name: each
+        for base in reversed(kind.__mro__)
+        if issubclass(base, Settings)
+        for name, field in base.model_fields.items()
+        for each in field.metadata
+        if isinstance(each, Flag)
+    }

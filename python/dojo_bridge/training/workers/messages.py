@@ -3,7 +3,7 @@
 import copyreg
 import io
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,12 +13,12 @@ import numpy as np
 import torch
 
 from dojo_bridge.envs.interface import Message
+from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.training.opponents import Side, Weights
 from dojo_bridge.training.workers.logs import LogPiece
 from dojo_bridge.wire.side_channels import Stats
 from dojo_sims.game import GameSpec
 from dojo_trainers.config.samplers import SamplerSettings
-from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
 from dojo_trainers.experience import Rows
 from dojo_trainers.networks.actor import ActorConfig
 from dojo_trainers.run.evaluation import EvaluationPlan
@@ -29,10 +29,7 @@ from dojo_trainers.run.inputs import InputCheck
 class Assignment:
     """What a worker is to play."""
 
-    env_settings: EnvironmentSettings
-    engine_settings: EngineSettings
-    sims: Sequence[str]
-    agents: int | None
+    scene: SceneOptions
     directory: Path  # the command's working directory, where a node has it
     log_level: int
     environment: Mapping[str, str] = field(default_factory=dict)

@@ -1,13 +1,13 @@
 """From the flags of `train` to what the workers are to play."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
 from dojo_bridge.cluster.connection import check_address
-from dojo_bridge.envs import refuse_contradictions
 from dojo_bridge.envs.addresses import LOOPBACK
+from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.ports import MOST_PLAYERS
 from dojo_bridge.training.workers.messages import Assignment
 from dojo_trainers.config.run_config import RunConfig
@@ -16,21 +16,17 @@ from dojo_trainers.errors import DojoError
 MOST_WORKERS = 512
 
 
-def assignment_for(
-    workers: int, address: str | None, config: RunConfig, sims: Sequence[str], agents: int | None, listen: str
-) -> Assignment:
+def assignment_for(workers: int, address: str | None, config: RunConfig, scene: SceneOptions) -> Assignment:
     """Checks what can be checked before Ray starts."""
-    settings = config.env_settings
     if type(workers) is not int or not 1 <= workers <= MOST_WORKERS:
         raise DojoError(f"--workers takes a whole number from 1 to {MOST_WORKERS}, not {workers!r}.")
-    if not sims and settings.env_path is None:
+    if scene.in_editor:
         raise DojoError("--workers needs --env or --sim, as the Editor cannot run several times.")
-    if listen != LOOPBACK:
+    if scene.listen != LOOPBACK:
         raise DojoError("--listen has no use with --workers, whose players dial their own machine.")
-    if settings.num_envs > MOST_PLAYERS:
+    if scene.num_envs > MOST_PLAYERS:
         raise DojoError(f"--num-envs counts each worker's players, and {MOST_PLAYERS} is the most.")
-    refuse_contradictions(settings, sims, agents, listen)
-    for name in (*sims, *_custom_encoders(config)):
+    for name in (*scene.sims, *_custom_encoders(config)):
         if str(name).startswith("__main__:"):
             raise DojoError(f"Workers cannot import {name} from a script or notebook. Move it to a module.")
     if find_spec("ray") is None:
@@ -38,7 +34,7 @@ def assignment_for(
     if address is not None:
         check_address(address)
     level = logging.getLogger(__name__).getEffectiveLevel()
-    return Assignment(settings, config.engine_settings, list(sims), agents, Path.cwd(), level)
+    return Assignment(scene, Path.cwd(), level)
 
 
 def _custom_encoders(config: RunConfig) -> Iterator[str]:

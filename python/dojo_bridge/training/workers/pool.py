@@ -55,7 +55,7 @@ class WorkerPool:
     ) -> None:
         self.interrupted = False  # a signal ended `play`
         self._size, self._launching, self._assignment = size, launching, assignment
-        self._settings = assignment.env_settings
+        self._settings = assignment.scene
         self._log_folder = log_folder
         self._held = ExitStack()
         self._launches = count()
@@ -133,7 +133,7 @@ class WorkerPool:
         if delivery.batches:
             self._played_at = time.monotonic()
         # A worker restarts a silent player by itself, but cannot end a game in its own process.
-        if self._assignment.sims and delivery.silent_seconds > (seconds := self._settings.timeout_wait):
+        if self._settings.sim and delivery.silent_seconds > (seconds := self._settings.timeout_wait):
             self._replace(member, f"has waited {seconds:g} seconds for its game.")
         else:
             self._call(member, orders)

@@ -5,14 +5,15 @@ import os
 import threading
 from concurrent.futures import Future
 from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
 import torch
 
 from dojo_bridge.console import PACKAGES
-from dojo_bridge.envs import open_environment
 from dojo_bridge.envs.guarded import guarded_folder
 from dojo_bridge.envs.interface import Environment
+from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.ports import claimed_ports
 from dojo_bridge.training.behavior import PLAYER_NUMBERS
 from dojo_bridge.training.workers.collector import Collector
@@ -20,7 +21,6 @@ from dojo_bridge.training.workers.logs import LogBuffer, PlayerLogReader, withou
 from dojo_bridge.training.workers.messages import Assignment, Delivery, Orders, decode, encode
 from dojo_bridge.wire.messages import FIRST_PLAYER_PORT
 from dojo_bridge.wire.side_channels import as_int32
-from dojo_trainers.config.sections import EnvironmentSettings
 from dojo_trainers.errors import DojoError
 
 
@@ -76,10 +76,10 @@ class RolloutWorker:
     def _start(self, orders: Orders) -> Collector:
         assignment = self._assignment
         self._adopt_process()
-        players = assignment.env_settings.num_envs
+        players = assignment.scene.num_envs
         # As mlagents-learn counts up its players' seeds.
-        seed = as_int32(assignment.env_settings.seed + assignment.launch * max(players, len(assignment.sims)))
-        torch.manual_seed(_own_seed(assignment.env_settings.seed, assignment.launch))
+        seed = as_int32(assignment.scene.seed + assignment.launch * max(players, len(assignment.scene.sims)))
+        torch.manual_seed(_own_seed(assignment.scene.seed, assignment.launch))
         environment = self._open(seed)
         self._log.setLevel(logging.NOTSET if assignment.index == 0 else logging.WARNING)
         collector = Collector(environment, players_of(assignment.launch, players).start)
@@ -101,23 +101,19 @@ class RolloutWorker:
             self._held.callback(logger.removeHandler, self._log)
 
     def _open(self, seed: int) -> Environment:
-        assignment = self._assignment
-        settings, engine, folder = assignment.env_settings, assignment.engine_settings, None
-        if assignment.sims:  # the limit holds for workers too, so it is not without effect
-            usual = EnvironmentSettings().max_lifetime_restarts
-            settings = settings.model_copy(update={"max_lifetime_restarts": usual})
+        scene, index, folder = self._assignment.scene, self._assignment.index, None
+        own: dict[str, Any] = {"seed": seed}
+        if scene.sim:  # the limit holds for workers too, so it is not without effect
+            own["max_lifetime_restarts"] = SceneOptions().max_lifetime_restarts
         else:
-            port = settings.base_port + assignment.index * settings.num_envs
-            if settings.base_port == FIRST_PLAYER_PORT:
-                port = self._held.enter_context(claimed_ports(settings.num_envs))
-            settings = settings.model_copy(update={"base_port": port})
-            if engine.no_graphics_monitor and assignment.index:
-                engine = engine.model_copy(update={"no_graphics": True})
+            own["base_port"] = scene.base_port + index * scene.num_envs
+            if scene.base_port == FIRST_PLAYER_PORT:
+                own["base_port"] = self._held.enter_context(claimed_ports(scene.num_envs))
+            if scene.no_graphics_monitor and index:
+                own["no_graphics"] = True
             folder = self._held.enter_context(guarded_folder())
             self._player_logs = PlayerLogReader(folder)
-        return open_environment(
-            settings, engine, seed=seed, log_folder=folder, sims=assignment.sims, agents=assignment.agents
-        )
+        return scene.model_copy(update=own).open(folder)
 
     def _play(self, collector: Collector) -> None:
         try:

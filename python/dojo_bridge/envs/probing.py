@@ -1,0 +1,78 @@
+"""Playing a scene without a policy, to learn what it holds."""
+
+from collections.abc import Collection, Iterator
+from itertools import accumulate, islice
+
+import numpy as np
+
+from dojo_bridge.envs.interface import Environment
+from dojo_bridge.envs.local import LocalEnvironment
+from dojo_bridge.wire.ticks import TeamTick
+from dojo_sims.game import Actions, Decisions, GameSpec
+from dojo_trainers.errors import DojoError, did_you_mean
+
+MOST_MESSAGES = 2000  # to wait for a behavior to turn up, or for a game to read a parameter
+
+
+def random_actions(spec: GameSpec, deciding: Decisions, random: np.random.Generator) -> Actions:
+    """Uniform over -1 to 1, and over the allowed actions of each branch."""
+    count = len(deciding.agents)
+    continuous = random.uniform(-1, 1, (count, spec.continuous_size)).astype(np.float32)
+    return Actions(continuous, _best_allowed(random.random((count, sum(spec.branches))), spec, deciding))
+
+
+def idle_actions(spec: GameSpec, deciding: Decisions) -> Actions:
+    """For agents that nobody steers: zeros, or the first choice that a mask allows."""
+    count = len(deciding.agents)
+    discrete = _best_allowed(np.zeros((count, sum(spec.branches))), spec, deciding)
+    return Actions(np.zeros((count, spec.continuous_size), np.float32), discrete)
+
+
+def _best_allowed(preferences: np.ndarray, spec: GameSpec, deciding: Decisions) -> np.ndarray:
+    if deciding.masks is not None:
+        preferences = np.where(deciding.masks, preferences, -np.inf)
+    choices = np.zeros((len(preferences), len(spec.branches)), np.int64)
+    for branch, end in enumerate(accumulate(spec.branches)):
+        choices[:, branch] = preferences[:, end - spec.branches[branch] : end].argmax(axis=1)
+    return choices
+
+
+def require_behavior(named: str | None, known: Collection[str], owner: str = "The scene") -> None:
+    """Refuses a name that is not among those known."""
+    if named is not None and named not in known:
+        raise DojoError(f"{owner} has only the behaviors {sorted(known)}.{did_you_mean(named, known)}")
+
+
+def only_behavior(named: str | None, known: Collection[str], owner: str = "The scene") -> str:
+    """The one that is named, or else the only one."""
+    require_behavior(named, known, owner)
+    if named is None and len(known) != 1:
+        raise DojoError(f"{owner} has the behaviors {sorted(known)}. Choose one with --behavior.")
+    return named or next(iter(known))
+
+
+def find_spec(environment: Environment, behavior: str | None) -> GameSpec:
+    """Plays until the behavior turns up, to learn its sensors and actions."""
+    specs: dict[str, GameSpec] = {}
+    for ticks in islice(_random_play(environment), MOST_MESSAGES):
+        specs |= {spec.behavior: spec for spec, _, _ in ticks}
+        if specs and behavior in (None, *specs):
+            break
+    return specs[only_behavior(behavior, specs)]
+
+
+def parameters_read(environment: LocalEnvironment, wanted: Collection[str]) -> set[str]:
+    """Plays until the games have read the wanted parameters, or an episode has ended without that."""
+    for ticks in islice(_random_play(environment), MOST_MESSAGES):
+        if environment.parameters_read.issuperset(wanted) or any(tick.ended for _, _, tick in ticks):
+            break
+    return environment.parameters_read
+
+
+def _random_play(environment: Environment) -> Iterator[list[TeamTick]]:
+    """The ticks of each message of a scene with one player."""
+    random, [message] = np.random.default_rng(0), environment.reset()
+    while True:
+        yield message.ticks
+        actions = [random_actions(spec, tick.deciding, random) for spec, _, tick in message.ticks]
+        [message] = environment.step([actions])
