@@ -1,15 +1,17 @@
 """Frozen policies act for several players at once, each agent with its own memory."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import torch
 
 from dojo_bridge.envs.interface import Message
-from dojo_bridge.training import opponents
-from dojo_bridge.training.opponents import Opponents
+from dojo_bridge.training.responder import Responder
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
 from dojo_trainers.networks.actor import Actor, ActorConfig
 from dojo_trainers.networks.settings import NetworkSettings
+from dojo_trainers.run import acting
 from dojo_trainers.run.self_play.games import Side
 from dojo_trainers.run.self_play.lineup import FrozenPolicy
 
@@ -37,18 +39,17 @@ def tick(team, deciding, ended=()):
 def test_one_pass_serves_all_players_and_memories_follow_their_episodes(monkeypatch):
     frozen, memory, expected = new_actor(), np.zeros((1, 8), np.float32), []
     for _ in range(3):  # its action tells how many decisions an episode has had
-        acted = opponents.act(frozen, [np.ones((1, 1), np.float32)], np.ones((1, 0), bool), memory, CPU, None)
+        acted = acting.act(frozen, [np.ones((1, 1), np.float32)], np.ones((1, 0), bool), memory, CPU, None)
         memory = acted.memories
         expected.append(acted.continuous.item())
-    passes, act = [], opponents.act
-    monkeypatch.setattr(opponents, "act", lambda *arguments: passes.append(1) or act(*arguments))
-    acting, lineup = Opponents(), {Side("Echo", 1): FrozenPolicy(frozen.state_dict(), None)}
-    acting.add_behavior("Echo", new_actor(), CPU)
+    passes, act = [], acting.act
+    monkeypatch.setattr(acting, "act", lambda *arguments: passes.append(1) or act(*arguments))
+    responder, lineup = Responder(), {Side("Echo", 1): FrozenPolicy(frozen.state_dict(), None)}
+    learner = Mock(run=Mock(actor=new_actor(), device=CPU), decide=lambda asked: ["learner"] * len(asked))
+    responder.behaviors["Echo"] = learner
 
     def ages(*messages):
-        replies = acting.answer(
-            messages, lineup, lambda left: [["learner"] * len(each.ticks) for each in left]
-        )
+        replies = responder.answer(messages, lineup)
         return [
             reply if isinstance(reply, str) else np.abs(reply.continuous - expected).argmin(axis=1).tolist()
             for answer in replies
