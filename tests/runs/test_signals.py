@@ -34,7 +34,7 @@ def test_the_demonstrator_is_followed_against_the_game_and_all_is_logged(project
     signals = {"extrinsic": {"strength": 0}, "curiosity": small(strength=0.01), "rnd": small(strength=0.01)}
     keys = {
         "reward_signals": signals | {"gail": small(demo_path=path, use_actions=True, strength=0.1)},
-        "behavioral_cloning": {"demo_path": path, "strength": 10},
+        "behavioral_cloning": {"demo_path": path, "strength": 10, "steps": 10**9},
         "max_steps": 512,
         "summary_freq": 256,
     }

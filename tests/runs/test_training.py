@@ -91,7 +91,9 @@ def test_both_commands_write_the_same_statistics_under_the_stock_names(project):
         statistics = {trainer: project.results(game, driver).statistics() for trainer, game in SIDES.items()}
         names[driver] = {trainer: set(scalars) for trainer, scalars in statistics.items()}
         for scalars in statistics.values():
-            assert scalars["Side/Pay"] == {200: 3, 400: 3}
+            assert (
+                scalars["Side/Pay"].items() >= {200: 3, 400: 3}.items()
+            )  # it plays on while others evaluate
             assert scalars["Environment/Episode Length"] == {200: 0, 400: 0}  # as mlagents counts
             assert 1 < scalars["Environment/Cumulative Reward"][200] < 3
 

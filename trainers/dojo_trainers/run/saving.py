@@ -75,7 +75,7 @@ class Saver:
         """A file that does not fit is a warning, and at the final save an error once the rest is written."""
         self._check(newest)
         if numbered := newest.step >= self._next_numbered:
-            self._next_numbered = next_multiple(newest.step, self._settings.summary_freq)  # should it fail
+            self._next_numbered = next_multiple(newest.step - 1, self._settings.summary_freq)  # if it fails
         if self._claim():
             with self._attempt():
                 write_whole(self._folder.checkpoint, self._encode(newest))
