@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.algorithms.settings import SelectionSettings
 from dojo_trainers.run.best_model import BestModelTracker
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.curriculum import Curricula
@@ -70,7 +70,7 @@ class Play:
     def __init__(self, episodes, agents=0, best=None, curricula=None):
         curricula, self.slots, self.step = curricula or Curricula({}, 0), AgentSlots(0), 0
         self.slots.enter(range(agents))
-        self.tracker = BestModelTracker(Hyperparameters(), curricula, 0, best)
+        self.tracker = BestModelTracker(SelectionSettings(), curricula, 0, best)
         self.rounds = TrainingRounds(self.tracker, self.slots, curricula, episodes, 0)
 
     def earn(self, *rounds):
@@ -156,7 +156,7 @@ def test_an_untrained_model_is_never_the_best():
 )
 def test_only_a_later_lesson_overrides_a_score(stored, now, reward, replaced):
     best = model(0, {"pay": stored}, score=1)
-    tracker = BestModelTracker(Hyperparameters(), curricula_in(now), 0, best)
+    tracker = BestModelTracker(SelectionSettings(), curricula_in(now), 0, best)
     tracker.add_result(model(1, {"pay": now}), Estimate(reward, 0), np.array([reward]), 1)
     assert (tracker.best is not best) == replaced
 

@@ -90,10 +90,9 @@ def test_both_commands_write_the_same_statistics_under_the_stock_names(project):
         project.train(driver, config, games=SIDES.values(), run_id=driver)
         statistics = {trainer: project.results(game, driver).statistics() for trainer, game in SIDES.items()}
         names[driver] = {trainer: set(scalars) for trainer, scalars in statistics.items()}
-        for scalars in statistics.values():
-            assert (
-                scalars["Side/Pay"].items() >= {200: 3, 400: 3}.items()
-            )  # it plays on while others evaluate
+        for all_scalars in statistics.values():  # a behavior plays on while others hold their last evaluation
+            scalars = {name: {at: each[at] for at in each if at <= 400} for name, each in all_scalars.items()}
+            assert scalars["Side/Pay"] == {200: 3, 400: 3}
             assert scalars["Environment/Episode Length"] == {200: 0, 400: 0}  # as mlagents counts
             assert 1 < scalars["Environment/Cumulative Reward"][200] < 3
 

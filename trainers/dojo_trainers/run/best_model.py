@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.algorithms.settings import SelectionSettings
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.curriculum import Lessons
 from dojo_trainers.run.scores import Estimate
@@ -14,7 +14,7 @@ from dojo_trainers.run.scores import Estimate
 
 class BestModelTracker:
     def __init__(
-        self, settings: Hyperparameters, curricula: Lessons, step: int, best: Checkpoint | None
+        self, settings: SelectionSettings, curricula: Lessons, step: int, best: Checkpoint | None
     ) -> None:
         self.best = best if best is not None and best.trained else None
         self.reason_to_stop: str | None = None

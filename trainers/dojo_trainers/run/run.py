@@ -207,7 +207,13 @@ class Run(ActingRun):
     def _begin_selection(self) -> None:
         if self.settings.self_play is None:
             self.selection = RewardSelection(
-                self.learner, self.slots, self._curricula, self.logger, self.step, self.saver.best
+                self.settings.selection,
+                self.learner,
+                self.slots,
+                self._curricula,
+                self.logger,
+                self.step,
+                self.saver.best,
             )
 
     def _train(self, experience_due: bool) -> None:
@@ -245,7 +251,7 @@ class Run(ActingRun):
     def _finish(self) -> None:
         selection, newest = self.selection, self._take_snapshot()
         self.phase, self.selection = Phase.FINISHED, ModelSelection()
-        if self.settings.hyperparameters.eval_interval and self.settings.self_play is None:
+        if self.settings.selection.eval_interval and self.settings.self_play is None:
             self._summarise(self.step, False)  # for the last evaluation's result
         self.saver.save_best(selection.best(newest), final=True)
 

@@ -10,6 +10,7 @@ import numpy as np
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
+from dojo_trainers.algorithms.settings import SelectionSettings
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.run.best_model import BestModelTracker
 from dojo_trainers.run.checkpoint import Checkpoint
@@ -69,6 +70,7 @@ class RewardSelection(ModelSelection):
 
     def __init__(
         self,
+        settings: SelectionSettings,
         learner: Learner,
         slots: AgentSlots,
         curricula: Lessons,
@@ -76,10 +78,9 @@ class RewardSelection(ModelSelection):
         step: int,
         best: Checkpoint | None,
     ) -> None:
-        settings = learner.settings
         self.tracker = BestModelTracker(settings, curricula, step, best)
         self._learner, self._slots, self._curricula, self._statistics = learner, slots, curricula, statistics
-        self._interval = settings.eval_interval
+        self._interval, self._episodes = settings.eval_interval, settings.judge_episodes
         self._must_freeze = self._interval is None and isinstance(learner, OffPolicyLearner)
         self._rounds = None
         if self._interval is None:
@@ -160,7 +161,7 @@ class RewardSelection(ModelSelection):
             self._evaluate(newest)
 
     def _evaluate(self, model: Checkpoint) -> None:
-        learner, episodes = self._learner, self._learner.settings.judge_episodes
+        learner, episodes = self._learner, self._episodes
         if self._interval is not None:
             plan = EvaluationPlan(model, episodes, None, LONGEST_EPISODE, together=learner.uses_groups)
         else:
