@@ -1,14 +1,20 @@
 """What the plugin does for the connection of `mlagents-learn`."""
 
 import os
+import subprocess
 from contextlib import closing
+from functools import partial
 
 import pytest
 from mlagents.trainers import cli_utils
 from mlagents.trainers.settings import RunOptions, TrainerSettings
+from mlagents_envs.environment import UnityEnvironment
 
 from dojo_trainers.plugin import host
-from tests.runs.commands import LEARN, Project
+from tests.ports import free_port
+from tests.runs.commands import LEARN, ROOT, SCRIPTS, Project, sim
+from tests.runs.games import Side
+from tests.runs.setups import side_config
 from tests.wire.games import Crashing
 
 
@@ -48,3 +54,31 @@ def test_the_log_of_each_crash_is_kept(tmp_path):
         command.exit_code()
     logs = (tmp_path / "results/run/run_logs").glob("Player-0-crash-*.log")
     assert ["fell through the floor" in log.read_text() for log in logs] == [True, True], command.output
+
+
+def test_stop_in_the_editor_saves_and_another_play_goes_on(tmp_path):
+    port, config = free_port(), side_config(max_steps=10**9, checkpoint_interval=10**9, summary_freq=640)
+    play = [SCRIPTS / "mlagents-dojo-player", f"--sim={sim(Side)}", "--agents=32", f"--mlagents-port={port}"]
+    with closing(Project(tmp_path)) as project:
+        prepare = partial(setattr, UnityEnvironment, "DEFAULT_EDITOR_PORT", port)
+        command, results = project.start(LEARN, config, prepare=prepare), project.results(Side)
+        command.wait_for("Listening on port")
+        with subprocess.Popen(play, cwd=ROOT) as editor:
+            try:
+                command.wait_for("Step: 640")
+            finally:
+                editor.terminate()
+        command.wait_for("The Editor stopped, and the run is saved.")
+        saved = results.checkpoint.step
+        assert saved >= 640
+        assert results.model.exists()
+
+        command.wait_until(lambda: command.output.count("Listening on port") == 2)
+        with subprocess.Popen(play, cwd=ROOT) as editor:
+            try:
+                command.wait_for(f"Step: {saved // 640 * 640 + 640}")
+                command.press_ctrl_c()
+                command.exit_code()
+            finally:
+                editor.terminate()
+    assert results.checkpoint.step > saved

@@ -26,12 +26,15 @@ _BARRACUDA_LACKS = """
 """
 
 
-class Finding(NamedTuple):
+class Remark(NamedTuple):
     text: str
     fault: bool = True  # otherwise a note: the model works, within a limit
 
 
-def import_findings(model: onnx.ModelProto) -> list[Finding]:
+Finding = Remark
+
+
+def import_findings(model: onnx.ModelProto) -> list[Remark]:
     findings = [
         *_opset(model),
         *_operators(model),
@@ -72,29 +75,29 @@ def opset_of(model: onnx.ModelProto) -> int:
     )
 
 
-def _opset(model: onnx.ModelProto) -> Iterator[Finding]:
+def _opset(model: onnx.ModelProto) -> Iterator[Remark]:
     opset, oldest, newest = opset_of(model), contract.OLDEST_OPSET, contract.NEWEST_OPSET
     if not oldest <= opset <= newest:
-        yield Finding(f"Opset {opset} is outside the {oldest} to {newest} that Unity imports.")
+        yield Remark(f"Opset {opset} is outside the {oldest} to {newest} that Unity imports.")
     elif opset > contract.OPSET:
         text = f"Opset {opset} needs Inference Engine 2.6. Earlier packages go up to {contract.OPSET}."
-        yield Finding(text, fault=False)
+        yield Remark(text, fault=False)
 
 
-def _operators(model: onnx.ModelProto) -> Iterator[Finding]:
+def _operators(model: onnx.ModelProto) -> Iterator[Remark]:
     nodes = model.graph.node
     used = {
         node.op_type if node.domain in _STANDARD_DOMAINS else f"{node.domain}.{node.op_type}"
         for node in nodes
     }
     if unknown := used - contract.OPERATORS:
-        yield Finding(f"Unity has no operator {', '.join(sorted(unknown))}.")
+        yield Remark(f"Unity has no operator {', '.join(sorted(unknown))}.")
     forms = {field.name for node in nodes if node.op_type == "Constant" for field in node.attribute}
     if unread := forms - {"value"}:
-        yield Finding(f"A Constant is given as '{min(unread)}', and Unity reads only 'value'.")
+        yield Remark(f"A Constant is given as '{min(unread)}', and Unity reads only 'value'.")
 
 
-def _softmaxes(model: onnx.ModelProto) -> Iterator[Finding]:
+def _softmaxes(model: onnx.ModelProto) -> Iterator[Remark]:
     """Before opset 13 a softmax spans its axis and all later ones, but Unity's spans only the one."""
     if opset_of(model) >= 13:
         return
@@ -105,16 +108,16 @@ def _softmaxes(model: onnx.ModelProto) -> Iterator[Finding]:
         if node.op_type in ("Softmax", "LogSoftmax") and (rank := ranks.get(node.input[0])):
             axis = next((field.i for field in node.attribute if field.name == "axis"), 1)
             if axis % rank != rank - 1:
-                yield Finding(
+                yield Remark(
                     f"Unity computes a {node.op_type} over axis {axis} of {rank} differently. Use opset 13."
                 )
 
 
-def _attributes(model: onnx.ModelProto) -> Iterator[Finding]:
+def _attributes(model: onnx.ModelProto) -> Iterator[Remark]:
     for node in model.graph.node:
         for attribute in _ignored_attributes(node):
             if _has_effect(attribute, node):
-                yield Finding(
+                yield Remark(
                     f"Unity ignores the {attribute.name} of {node.op_type}, and computes something else. "
                     f"Set it to {_ASSUMED_ATTRIBUTES[node.op_type][attribute.name]}."
                 )
@@ -135,9 +138,9 @@ def _is_padded(node: onnx.NodeProto) -> bool:
     return any(any(field.ints) or field.s.startswith(b"SAME") for field in fields)
 
 
-def _outputs(model: onnx.ModelProto) -> Iterator[Finding]:
+def _outputs(model: onnx.ModelProto) -> Iterator[Remark]:
     for name, earlier in _merged_outputs(model.graph).items():
-        yield Finding(
+        yield Remark(
             f"The outputs '{earlier}' and '{name}' are equal nodes, on which ML-Agents 3.0.0's importer "
             "(Sentis 2.1) throws. Export the model again, or make one an Identity of the other."
         )
@@ -186,7 +189,7 @@ def _constant_names(graph: onnx.GraphProto) -> set[str]:
     return names
 
 
-def _barracuda(model: onnx.ModelProto) -> Iterator[Finding]:
+def _barracuda(model: onnx.ModelProto) -> Iterator[Remark]:
     lacking = _BARRACUDA_LACKS.split()
     obstacles = {
         node.op_type
@@ -195,4 +198,4 @@ def _barracuda(model: onnx.ModelProto) -> Iterator[Finding]:
     }
     if obstacles:
         text = f"Barracuda (ML-Agents 2.0.1) cannot import this model's {', '.join(sorted(obstacles))}."
-        yield Finding(f"{text} Use ML-Agents 3.0.0 or later.", fault=False)
+        yield Remark(f"{text} Use ML-Agents 3.0.0 or later.", fault=False)

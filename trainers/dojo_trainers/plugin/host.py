@@ -10,10 +10,12 @@ from pathlib import Path
 from mlagents.trainers.cli_utils import DetectDefault
 from mlagents.trainers.settings import EnvironmentSettings, RunOptions
 
+from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.folder import clear_for_stock_trainers
 from dojo_trainers.plugin.settings import SHELLS
+from dojo_trainers.plugin.trainer import open_runs
 from dojo_trainers.protocol.proxy import editor_advice, proxy_bypass
-from dojo_trainers.run.crash_logs import crash_log
+from dojo_trainers.results.layout import PlayerLogLayout
 
 logger = logging.getLogger(__name__)
 
@@ -33,10 +35,11 @@ def prepare(options: RunOptions) -> list:
     if stock and not (start.resume or start.inference):
         clear_for_stock_trainers(Path(start.write_path))
     settings = options.env_settings
+    logs = PlayerLogLayout(Path(start.run_logs_dir))
+    _restarts.player_logs = None if settings.env_path is None else logs
+    logging.getLogger("mlagents.trainers.subprocess_env_manager").addHandler(_restarts)
     if settings.env_path is not None:
         os.environ.update(proxy_bypass())  # which the players inherit
-        _crash_logs.folder = Path(options.checkpoint_settings.run_logs_dir)
-        logging.getLogger("mlagents.trainers.subprocess_env_manager").addHandler(_crash_logs)
         return []
     if advice := editor_advice():
         logger.warning(advice)
@@ -47,17 +50,28 @@ def prepare(options: RunOptions) -> list:
     return []
 
 
-class _CrashLogKeeper(logging.Handler):
-    """mlagents announces a restart just before the new player overwrites the log."""
+class _RestartWatch(logging.Handler):
+    """mlagents announces a restart only in its log, just before it starts a player or waits for Play."""
 
-    folder: Path
+    player_logs: PlayerLogLayout | None  # None for the Editor
 
     def emit(self, record: logging.LogRecord) -> None:
-        if failed := re.match(r"(?:Restarting worker\[|Worker (?=\d+ exceeded))(\d+)", record.getMessage()):
-            player = int(failed[1])
-            with suppress(OSError):
-                kept = shutil.copyfile(self.folder / f"Player-{player}.log", crash_log(self.folder, player))
-                logger.warning("The log of player %d is kept as %s.", player, kept)
+        failed = re.match(r"(?:Restarting worker\[|Worker (?=\d+ exceeded))(\d+)", record.getMessage())
+        if failed and self.player_logs is not None:
+            _keep_crash_log(self.player_logs, int(failed[1]))
+        elif failed and failed[0].startswith("Restarting") and open_runs:
+            with exit_on_error():
+                for run in open_runs:
+                    run.meet_new_play()
+            saved = ", and the run is saved" if any(run.training for run in open_runs) else ""
+            logger.info("The Editor stopped%s. Press Play to go on, or Ctrl+C to end.", saved)
 
 
-_crash_logs = _CrashLogKeeper()  # one, though a program may train several times
+def _keep_crash_log(logs: PlayerLogLayout, player: int) -> None:
+    """The new player would overwrite it."""
+    with suppress(OSError):
+        kept = shutil.copyfile(logs.current(player), logs.next_crash(player))
+        logger.warning("The log of player %d is kept as %s.", player, kept)
+
+
+_restarts = _RestartWatch()  # one, though a program may train several times

@@ -40,6 +40,8 @@ from dojo_trainers.spec import BehaviorSpec, Sensor
 
 logger = logging.getLogger(__name__)
 
+open_runs: set[Run] = set()  # of all the trainers of the process
+
 
 def _our_spec(spec: base_env.BehaviorSpec) -> BehaviorSpec:
     sensors = tuple(
@@ -139,6 +141,7 @@ class DojoTrainer(Trainer):
                     self._curricula,
                 )
                 self._reader = (GroupReader if self._run.learner.uses_groups else TrajectoryReader)(self._run)
+                open_runs.add(self._run)
                 self._evaluation = HostedEvaluation(self._run)
                 _bottleneck_watch().runs.append(self._run)
                 if self._self_play is not None:
@@ -189,5 +192,6 @@ class DojoTrainer(Trainer):
 
     def save_model(self) -> None:
         if self._run is not None:
+            open_runs.discard(self._run)
             with exit_on_error():
                 self._run.close()
