@@ -8,7 +8,8 @@ from mlagents.trainers.action_info import ActionInfo
 from mlagents.trainers.agent_processor import AgentManager
 from mlagents_envs.base_env import ActionSpec, BehaviorSpec, DecisionSteps, TerminalSteps
 
-from dojo_trainers.plugin.groups import GroupPolicy, GroupReader
+from dojo_trainers.plugin.groups import GroupReader
+from dojo_trainers.plugin.policy import DojoPolicy
 from tests.groups.scripts import Says, Scene, as_tick, random_messages, take_steps
 
 
@@ -16,7 +17,7 @@ class HostedScene(Scene):
     def __init__(self, folder, time_horizon):
         super().__init__(folder, time_horizon=time_horizon)
         self.reader = GroupReader(self.run)
-        self.policy = GroupPolicy(self.reader, 0, self.run, BehaviorSpec([], ActionSpec(0, (2,))), 0, Mock())
+        self.policy = DojoPolicy(self.reader, 0, BehaviorSpec([], ActionSpec(0, (2,))), 0, Mock())
         self.manager = AgentManager(self.policy, "Script?team=0", Mock(), time_horizon, threaded=False)
         self.acted = ActionInfo.empty()
 

@@ -4,7 +4,7 @@ import logging
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -40,16 +40,14 @@ class Task:
     """What a learner is told beside its hyperparameters."""
 
     spec: BehaviorSpec
-    network: NetworkSettings = field(default_factory=NetworkSettings)
-    gamma: float = 0.99
-    reward_strength: float = 1.0
-    max_steps: int = 500_000
-    time_horizon: int = 64
-    threaded: bool = False
-    seed: int = 0
-    device: str = "cpu"
-    signals: RewardSignals = field(default_factory=RewardSignals)  # `gamma` is that of the extrinsic one
-    policy_lags: bool = False  # some steps of an experience were played before the last update
+    network: NetworkSettings
+    signals: RewardSignals
+    max_steps: int
+    time_horizon: int
+    threaded: bool
+    seed: int
+    device: str
+    policy_lags: bool  # some steps of an experience were played before the last update
 
 
 class Learner(nn.Module, ABC):
@@ -88,14 +86,14 @@ class Learner(nn.Module, ABC):
         self._stalls = 0
         config = ActorConfig(spec=task.spec, network=task.network, head=head, export_epsilon=export_epsilon)
         self.actor = Actor(config)
-        self.signals = Signals(task.signals, task.gamma, self.actor, self.device)
+        self.signals = Signals(task.signals, self.actor, self.device)
 
     @abstractmethod
     def _learn(self, experience: Experience, step: int) -> Statistics: ...
 
     def learn(self, experience: Experience, step: int) -> dict[str, float]:
         """Updates from an experience that ends at `step`, and returns statistics by their logged name."""
-        experience.rows.rewards[:] *= self.task.reward_strength
+        experience.rows.rewards[:] *= self.task.signals.extrinsic.strength
         # Adam's averages for dead units decay into denormal numbers, which are many times slower.
         torch.set_flush_denormal(True)
         try:

@@ -49,7 +49,7 @@ class OffPolicyLearner(Learner):
             self.replay,
             self.actor.normaliser,
             settings.n_step,
-            task.gamma,
+            task.signals.extrinsic.gamma,
             self.random,
             self.device,
             settings.n_step_correction,

@@ -19,10 +19,6 @@ from dojo_trainers.storage.groups import Carry, Groups
 from dojo_trainers.tape import taped
 
 
-class PocaSettings(ProximalSettings):
-    pass
-
-
 class PocaBatch(NamedTuple):
     """The actor learns from single steps. The critic learns from whole groups, which it encodes once."""
 
@@ -33,10 +29,10 @@ class PocaBatch(NamedTuple):
 
 
 class Poca(ProximalLearner):
-    Settings = PocaSettings
+    Settings = ProximalSettings
     uses_groups = True
 
-    def __init__(self, settings: PocaSettings, task: Task) -> None:
+    def __init__(self, settings: ProximalSettings, task: Task) -> None:
         super().__init__(settings, task)
         self.critic = GroupCritic(self.actor, self.signals.names)
         self._place()
@@ -44,7 +40,7 @@ class Poca(ProximalLearner):
         self._carry = Carry()
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
-        groups = Groups(experience, self._carry, self.task.reward_strength)
+        groups = Groups(experience, self._carry, self.task.signals.extrinsic.strength)
         self._carry = groups.carry
         experience.rows.rewards[experience.step_rows + 1] = groups.rewards
         lag_weights = self._correct_lag(experience)

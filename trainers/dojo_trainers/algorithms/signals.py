@@ -50,8 +50,7 @@ class Signals(nn.Module):
 
     _head: Head
 
-    def __init__(self, settings: RewardSignals, gamma: float, actor: Actor, device: torch.device) -> None:
-        """`gamma` is that of the game's reward."""
+    def __init__(self, settings: RewardSignals, actor: Actor, device: torch.device) -> None:
         super().__init__()
         spec = replace(actor.spec, sensors=actor.stored_sensors)
         self.learned: dict[str, LearnedReward] = {}
@@ -61,7 +60,7 @@ class Signals(nn.Module):
         self._extrinsic = settings.uses_extrinsic
         self.names = ("extrinsic",) * self._extrinsic + tuple(self.learned)
 
-        gammas = [gamma] * self._extrinsic + [each.settings.gamma for each in self.learned.values()]
+        gammas = [dict(settings)[name].gamma for name in self.names]
         endless = [False] * self._extrinsic + [each.signal.endless for each in self.learned.values()]
         self._gammas = torch.tensor(gammas, device=device)
         self._endless = torch.tensor(endless, device=device)

@@ -14,29 +14,26 @@ from dojo_trainers.networks.observation_encoder import ObservationEncoder
 class ValueHeads(nn.Module):
     """Ends a critic with an output layer for each reward signal."""
 
-    def add_heads(self, signals: Sequence[str] | None, new_head: Callable[[], Linear]) -> None:
-        """A checkpoint knows each head by its signal. Without `signals`, `values` has no axis for them."""
-        self._by_signal = signals is not None
-        self._heads = {signal: new_head() for signal in signals or ["extrinsic"]}
+    def add_heads(self, signals: Sequence[str], new_head: Callable[[], Linear]) -> None:
+        """A checkpoint knows each head by its signal."""
+        self._heads = {signal: new_head() for signal in signals}
         for signal, head in self._heads.items():
             self.add_module("output" if signal == "extrinsic" else f"{signal}_output", head)
 
     def values(self, features: Tensor) -> Tensor:
         """[..., signals], from heads with one output."""
-        values = join([head.forward(features) for head in self._heads.values()])
-        return values if self._by_signal else values.squeeze(-1)
+        return join([head.forward(features) for head in self._heads.values()])
 
     def action_values(self, features: Tensor) -> Tensor:
         """[..., signals, batch, outputs]."""
         values = [head.forward(features).unsqueeze(-3) for head in self._heads.values()]
-        stacked = values[0] if len(values) == 1 else torch.cat(values, dim=-3)
-        return stacked if self._by_signal else stacked.squeeze(-3)
+        return values[0] if len(values) == 1 else torch.cat(values, dim=-3)
 
 
 class SharedValue(ValueHeads):
     """The value of a state, as one more head on the actor."""
 
-    def __init__(self, actor: Actor, signals: Sequence[str] | None = None) -> None:
+    def __init__(self, actor: Actor, signals: Sequence[str]) -> None:
         super().__init__()
         self.add_heads(signals, lambda: Linear(actor.network.size, 1))
 
@@ -51,9 +48,7 @@ class SharedValue(ValueHeads):
 class SeparateValue(ValueHeads):
     """The value of a state, from layers of its own. It moves the actor only through a shared encoder."""
 
-    def __init__(
-        self, actor: Actor, signals: Sequence[str] | None = None, share_encoder: bool = False
-    ) -> None:
+    def __init__(self, actor: Actor, signals: Sequence[str], share_encoder: bool = False) -> None:
         super().__init__()
         settings, sensors = actor.config.network, dict(enumerate(actor.stored_sensors))
         self.senses = None if share_encoder else ObservationEncoder(sensors, settings)  # so in checkpoints
@@ -89,7 +84,7 @@ class TwinQ(ValueHeads):
     def __init__(
         self,
         actor: Actor,
-        signals: Sequence[str] | None = None,
+        signals: Sequence[str],
         layer_sizes: list[int] | None = None,
         layer_norm: bool = False,
     ) -> None:

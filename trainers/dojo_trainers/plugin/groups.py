@@ -2,13 +2,10 @@
 
 import math
 from collections import defaultdict, deque
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from mlagents.trainers.action_info import ActionInfo
-from mlagents.trainers.behavior_id_utils import get_global_agent_id
 from mlagents.trainers.trajectory import Trajectory
-from mlagents_envs.base_env import DecisionSteps
 
 from dojo_trainers.experience import NO_GROUP, membership
 from dojo_trainers.plugin.policy import DojoPolicy
@@ -41,9 +38,9 @@ class GroupReader(TrajectoryReader):
         self._waiting: dict[tuple[int, int], list[TrajectoryRows]] = defaultdict(list)  # by group and team
         self._waits_in: dict[str, tuple[int, int]] = {}
 
-    def note_decisions(self, agents: list[str], groups: list[int], team: int, worker: int) -> None:
+    def note_decisions(self, agents: list[str], groups: np.ndarray, team: int, worker: int) -> None:
         self._tick += 2  # endings get the ticks in between
-        for agent, group in zip(agents, groups, strict=True):
+        for agent, group in zip(agents, map(int, groups), strict=True):
             self._unread[agent].append(_Decision(group and group * _MOST_WORKERS + worker, team, self._tick))
 
     def note_endings(self, agents: list[str]) -> None:
@@ -74,7 +71,7 @@ class GroupReader(TrajectoryReader):
         for decisions in self._unread.values():
             if (key := decisions[-1][:2])[0] != NO_GROUP:
                 unknown_from[key] = min(unknown_from[key], decisions[0].tick)
-        most_steps = self._run.learner.steps_wanted  # a member may have stopped deciding for good
+        most_steps = self.run.learner.steps_wanted  # a member may have stopped deciding for good
         for key, pieces in list(self._waiting.items()):
             overdue = sum(len(piece.rows.rewards) for piece in pieces) > most_steps
             self._release(key, math.inf if overdue else unknown_from[key])
@@ -91,7 +88,7 @@ class GroupReader(TrajectoryReader):
             if agent in self._waits_in:
                 self._release(self._waits_in[agent], math.inf)
             self._cuts.pop(agent, None)
-        self._run.abandon(agents)
+        self.run.abandon(agents)
 
     def _release(self, key: tuple[int, int], until: float) -> None:
         """Records a group's rows from before the tick `until`. Those that end together are ended together."""
@@ -120,22 +117,7 @@ class GroupReader(TrajectoryReader):
         return left
 
 
-class GroupPolicy(DojoPolicy):
-    """Tells the reader what only a policy hears of."""
-
-    def __init__(self, reader: GroupReader, team: int, *usual: Any) -> None:
-        super().__init__(*usual)
-        self._team, self._reader = team, reader
-
-    def get_action(self, decision_requests: DecisionSteps, worker_id: int = 0) -> ActionInfo:
-        agents = [get_global_agent_id(worker_id, agent) for agent in decision_requests.agent_id.tolist()]
-        self._reader.note_decisions(agents, list(map(int, decision_requests.group_id)), self._team, worker_id)
-        return super().get_action(decision_requests, worker_id)
-
-    def remove_memories(self, agent_ids: list[str]) -> None:
-        """mlagents calls this whenever an episode ends or is broken off."""
-        super().remove_memories(agent_ids)
-        self._reader.note_endings(agent_ids)
+GroupPolicy = DojoPolicy
 
 
 def _end_tick(piece: TrajectoryRows) -> float:

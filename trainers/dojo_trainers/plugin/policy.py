@@ -2,55 +2,35 @@
 
 import time
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from mlagents.trainers.action_info import ActionInfo
 from mlagents.trainers.behavior_id_utils import get_global_agent_id
 from mlagents.trainers.policy import Policy
 from mlagents.trainers.settings import NetworkSettings
-from mlagents.trainers.torch_entities.action_log_probs import LogProbsTuple
 from mlagents_envs.base_env import ActionTuple, BehaviorSpec, DecisionSteps
 
 from dojo_trainers.plugin.evaluation import HostedEvaluation
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.images import ImageCheck
+from dojo_trainers.plugin.trajectories import ActionExtras, TrajectoryReader
 from dojo_trainers.run.acting import act_and_remember, preprocess
 from dojo_trainers.run.bottleneck import BottleneckWatch
-from dojo_trainers.run.run import Run
 from dojo_trainers.run.slots import AgentSlots
-
-
-class ActionExtras(NamedTuple):
-    """What must get from a decision to the trainer. Only log-probabilities travel, so it goes as those."""
-
-    log_probs: np.ndarray
-    exploratory: np.ndarray
-    memories: np.ndarray  # for the next decision
-    embeddings: list[np.ndarray]  # so that a picture is encoded once
-
-    def pack(self) -> LogProbsTuple:
-        columns = self.log_probs, self.exploratory[:, None], self.memories, *self.embeddings
-        return LogProbsTuple(continuous=np.hstack(columns))
-
-    @classmethod
-    def unpack(cls, packed: np.ndarray, run: Run) -> "ActionExtras":
-        actor = run.learning.actor
-        widths = actor.spec.continuous_size + len(actor.spec.branches), 1, actor.memory_size
-        log_probs, exploratory, memories, embeddings = np.hsplit(packed, np.cumsum(widths))
-        count = len(actor.preprocessor.embedded_at)
-        return cls(log_probs, exploratory[:, 0] > 0, memories, np.hsplit(embeddings, count) if count else [])
 
 
 class DojoPolicy(Policy):
     """It starts with weights of its own, as self-play needs, and follows the learner once it is added."""
 
-    def __init__(self, run: Run, behavior_spec: BehaviorSpec, seed: int, bottleneck: BottleneckWatch) -> None:
+    def __init__(
+        self, reader: TrajectoryReader, team: int, spec: BehaviorSpec, seed: int, bottleneck: BottleneckWatch
+    ) -> None:
         # Told of no memory, mlagents does not copy one for every agent and step. It still clears ours.
-        super().__init__(seed, behavior_spec, NetworkSettings())
-        self.run = run
+        super().__init__(seed, spec, NetworkSettings())
+        self.run = run = reader.run
         self.evaluation: HostedEvaluation | None = None
-        self._bottleneck = bottleneck
+        self._reader, self._team, self._bottleneck = reader, team, bottleneck
         self.actor = deepcopy(run.learning.actor)
         self._slots = AgentSlots(self.actor.memory_size)  # the run's own lag behind, by a trajectory
         self._images = ImageCheck(run.name, self.actor.spec.sensors)
@@ -70,6 +50,7 @@ class DojoPolicy(Policy):
         blocked = decision_requests.action_mask
         masks = np.empty((len(ids), 0), dtype=bool) if blocked is None else ~np.hstack(blocked)
         agents = [get_global_agent_id(worker_id, agent) for agent in ids]
+        self._reader.note_decisions(agents, decision_requests.group_id, self._team, worker_id)
         at = self._slots.enter(agents)
 
         preprocessed = preprocess(actor, decision_requests.obs, device)
@@ -89,6 +70,7 @@ class DojoPolicy(Policy):
     def remove_memories(self, agent_ids: list[str]) -> None:
         """mlagents calls this whenever an episode ends or is broken off."""
         self._slots.leave(agent_ids)
+        self._reader.note_endings(agent_ids)
         if self.evaluation is not None:
             self.evaluation.note_endings(agent_ids)
 

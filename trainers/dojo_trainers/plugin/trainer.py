@@ -17,16 +17,10 @@ from mlagents_envs.base_env import DimensionProperty, ObservationType
 from dojo_trainers.plugin.evaluation import HostedEvaluation
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.folder import own_folder
-from dojo_trainers.plugin.groups import GroupPolicy, GroupReader
+from dojo_trainers.plugin.groups import GroupReader
 from dojo_trainers.plugin.lessons import HostCurricula
 from dojo_trainers.plugin.policy import DojoPolicy
-from dojo_trainers.plugin.self_play import (
-    GroupSidePolicy,
-    HostedSelfPlay,
-    SidePolicy,
-    hosted_self_play,
-    needs_ghost_trainer,
-)
+from dojo_trainers.plugin.self_play import HostedSelfPlay, SidePolicy, hosted_self_play, needs_ghost_trainer
 from dojo_trainers.plugin.settings import behavior_settings, host_config, started_as_command
 from dojo_trainers.plugin.statistics import Gauges, Reporter, StatsWriters, registered_outputs
 from dojo_trainers.plugin.trajectories import TrajectoryReader
@@ -147,12 +141,10 @@ class DojoTrainer(Trainer):
                 if self._self_play is not None:
                     self._self_play.add_behavior(self._run, self._reader)
             self._run.require_spec(spec)
-        usual = self._run, behavior_spec, self._launch.seed, _bottleneck_watch()
-        play, side = self._self_play, Side(self.brain_name, team)
-        if isinstance(self._reader, GroupReader):
-            grouped = self._reader, team, *usual
-            return GroupPolicy(*grouped) if play is None else GroupSidePolicy(play, side, *grouped)
-        return DojoPolicy(*usual) if play is None else SidePolicy(play, side, *usual)
+        usual = self._reader, team, behavior_spec, self._launch.seed, _bottleneck_watch()
+        if self._self_play is None:
+            return DojoPolicy(*usual)
+        return SidePolicy(self._self_play, Side(self.brain_name, team), *usual)
 
     def add_policy(self, parsed_behavior_id: BehaviorIdentifiers, policy: DojoPolicy) -> None:
         policy.actor, policy.evaluation = policy.run.learning.actor, self._evaluation

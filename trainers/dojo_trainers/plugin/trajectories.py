@@ -3,12 +3,33 @@
 from typing import NamedTuple
 
 import numpy as np
+from mlagents.trainers.torch_entities.action_log_probs import LogProbsTuple
 from mlagents.trainers.trajectory import Trajectory
 
 from dojo_trainers.experience import Rows
-from dojo_trainers.plugin.policy import ActionExtras
 from dojo_trainers.run.run import Run
 from dojo_trainers.storage.pictures import compact
+
+
+class ActionExtras(NamedTuple):
+    """What must get from a decision to the trainer. Only log-probabilities travel, so it goes as those."""
+
+    log_probs: np.ndarray
+    exploratory: np.ndarray
+    memories: np.ndarray  # for the next decision
+    embeddings: list[np.ndarray]  # so that a picture is encoded once
+
+    def pack(self) -> LogProbsTuple:
+        columns = self.log_probs, self.exploratory[:, None], self.memories, *self.embeddings
+        return LogProbsTuple(continuous=np.hstack(columns))
+
+    @classmethod
+    def unpack(cls, packed: np.ndarray, run: Run) -> "ActionExtras":
+        actor = run.learning.actor
+        widths = actor.spec.continuous_size + len(actor.spec.branches), 1, actor.memory_size
+        log_probs, exploratory, memories, embeddings = np.hsplit(packed, np.cumsum(widths))
+        count = len(actor.preprocessor.embedded_at)
+        return cls(log_probs, exploratory[:, 0] > 0, memories, np.hsplit(embeddings, count) if count else [])
 
 
 class _Cut(NamedTuple):
@@ -36,8 +57,14 @@ class TrajectoryRows(NamedTuple):
 
 class TrajectoryReader:
     def __init__(self, run: Run) -> None:
-        self._run = run
+        self.run = run
         self._cuts: dict[str, _Cut] = {}
+
+    def note_decisions(self, agents: list[str], groups: np.ndarray, team: int, worker: int) -> None:
+        """Policies tell what no trajectory holds. Only groups need it."""
+
+    def note_endings(self, agents: list[str]) -> None:
+        """Of episodes that have ended, or were broken off."""
 
     def read(self, trajectory: Trajectory) -> None:
         """The last step of a cut trajectory waits in the run for the next one, which brings its next mask."""
@@ -49,11 +76,11 @@ class TrajectoryReader:
         """There are no more trajectories for now."""
 
     def forget_episodes(self) -> None:
-        self._run.abandon(self._run.agents)
+        self.run.abandon(self.run.agents)
         self._cuts.clear()
 
     def _piece(self, trajectory: Trajectory) -> TrajectoryRows:
-        run, agent, steps = self._run, trajectory.agent_id, trajectory.steps
+        run, agent, steps = self.run, trajectory.agent_id, trajectory.steps
         cut = self._cuts.pop(agent, None)
         if cut is not None and not all(map(np.array_equal, cut.next_observations, steps[0].obs)):
             cut = None  # a player was restarted, of which trainers are not told
@@ -89,7 +116,7 @@ class TrajectoryReader:
         return TrajectoryRows(agent, cut is None, rows, group_rewards, *ending)
 
     def _record(self, piece: TrajectoryRows) -> None:
-        run = self._run
+        run = self.run
         if piece.begins and piece.agent in run.slots.by_agent:
             run.abandon([piece.agent])
         (slot,) = run.slots.enter([piece.agent])
@@ -99,7 +126,7 @@ class TrajectoryReader:
     def _end(self, pieces: list[TrajectoryRows]) -> None:
         observations = zip(*(piece.last_observations or [] for piece in pieces), strict=True)
         members = [piece.last_membership for piece in pieces if piece.last_membership is not None]
-        self._run.end(
+        self.run.end(
             [piece.agent for piece in pieces],
             [np.concatenate(sensor) for sensor in observations],
             np.concatenate([piece.last_reward for piece in pieces]),
@@ -108,7 +135,7 @@ class TrajectoryReader:
         )
 
     def _observations(self, trajectory: Trajectory, extras: ActionExtras) -> list[np.ndarray]:
-        preprocessor = self._run.learning.actor.preprocessor
+        preprocessor = self.run.learning.actor.preprocessor
         embeddings = dict(zip(preprocessor.embedded_at, extras.embeddings, strict=True))
         return [
             embeddings[index]

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from dojo_trainers.maths import discrete
 from dojo_trainers.networks.dense import Linear
-from dojo_trainers.rewards.settings import CuriositySettings
+from dojo_trainers.rewards.settings import LearnedSettings
 from dojo_trainers.rewards.signal import RewardSignal, StateEncoder
 from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.transitions import Transitions
@@ -29,7 +29,7 @@ class Curiosity(RewardSignal):
     endless = True
     trained: Tensor
 
-    def __init__(self, spec: BehaviorSpec, settings: CuriositySettings) -> None:
+    def __init__(self, spec: BehaviorSpec, settings: LearnedSettings) -> None:
         super().__init__(spec, settings)
         self.encoder = StateEncoder(spec, settings.network)
         self.forward_model = _model(self.encoder.size + self.action_size, self.encoder.size)

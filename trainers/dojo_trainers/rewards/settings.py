@@ -57,10 +57,6 @@ class LearnedSettings(SignalSettings):
         return idle
 
 
-class CuriositySettings(LearnedSettings):
-    pass
-
-
 class RndSettings(LearnedSettings):
     learning_rate: Positive = 1e-4
 
@@ -75,7 +71,7 @@ class RewardSignals(Settings):
     """A learned signal that is None is off. The game's reward is off at a strength of 0."""
 
     extrinsic: ExtrinsicSettings = ExtrinsicSettings()
-    curiosity: CuriositySettings | None = None
+    curiosity: LearnedSettings | None = None
     rnd: RndSettings | None = None
     gail: GailSettings | None = None
 

@@ -70,12 +70,9 @@ def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch
     spec.require_actions()
     check_device(launch.device)
     _warn_of_unused_width(spec, settings)
-    extrinsic = settings.reward_signals.extrinsic
     task = Task(
         spec=spec,
         network=settings.network_settings,
-        gamma=extrinsic.gamma,
-        reward_strength=extrinsic.strength,
         max_steps=settings.max_steps,
         time_horizon=settings.time_horizon,
         threaded=settings.threaded,
