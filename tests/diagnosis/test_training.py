@@ -105,7 +105,7 @@ def history_of(*means):
     history, sums = RewardHistory(), Moments()
     for index, mean in enumerate(means, 1):
         sums += Moments.of(mean + np.resize([1.0, -1.0], 100))
-        history.add(Mark(1000 * index, Moments(), sums, sums))
+        history.add(Mark(1000 * index, Moments(), sums))
     return history
 
 

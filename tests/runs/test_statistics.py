@@ -73,7 +73,7 @@ def test_statistics_that_are_never_summarised_take_no_more_memory(logger):
 
 def train_here(folder, config, run_id="run"):
     flags = {"results_dir": folder, "run_id": run_id, "seed": 1}
-    train(read_config(config, flags), [sim(Side)], agents=32)
+    train(read_config(config, flags), {"sim": sim(Side), "agents": 32})
     return Results(folder / run_id, "Side")
 
 

@@ -20,7 +20,7 @@ class Learning:
         self.seconds = 0.0  # for which the game had to wait
         self.statistics: dict[str, float] = {}  # of the latest experience
         self.rounds = self.actor_round = 0  # experiences that were begun, and that `actor` has learned from
-        self._learner = learner
+        self.learner = learner
         self._logger = logger
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="learner") if threaded else None
         self._pending: Future[dict[str, float]] | None = None
@@ -33,10 +33,10 @@ class Learning:
         """Call `settle` first."""
         self.rounds += 1
         if self._thread is not None:
-            self._pending = self._thread.submit(self._learner.learn, experience, step)
+            self._pending = self._thread.submit(self.learner.learn, experience, step)
             return
         started = time.perf_counter()
-        self._report(self._learner.learn(experience, step))
+        self._report(self.learner.learn(experience, step))
         self.seconds += time.perf_counter() - started
 
     def settle(self) -> None:
@@ -47,7 +47,7 @@ class Learning:
         self._pending.exception()  # waits, so that Ctrl+C here leaves the update to be waited for again
         pending, self._pending = self._pending, None
         self._report(pending.result())
-        self.actor.load_state_dict(self._learner.actor.state_dict())
+        self.actor.load_state_dict(self.learner.actor.state_dict())
         self.seconds += time.perf_counter() - started
 
     def _report(self, statistics: dict[str, float]) -> None:

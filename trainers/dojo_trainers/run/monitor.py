@@ -45,19 +45,18 @@ class Monitor:
         """`trained` says that the run starts from weights that have learned before."""
         actor, signals = learning.actor, settings.reward_signals
         extrinsic = signals.extrinsic
-        preprocessor = actor.preprocessor
         self.findings: dict[str, Finding] = {}  # those that hold now, by key
         self._name, self._settings, self._learning = name, settings, learning
         self._slots, self._curricula, self._statistics = slots, curricula, statistics
-        self._survey = Survey(replace(actor.spec, sensors=preprocessor.sensors))
+        self._survey = Survey(replace(actor.spec, sensors=actor.stored_sensors))
         self._history = RewardHistory()
         self._case = Circumstances(
             gamma=extrinsic.gamma,
             strength=extrinsic.strength,
-            reward_clip=getattr(settings.hyperparameters, "reward_clip", None),
-            scale_rewards=getattr(settings.hyperparameters, "scale_rewards", False),
+            reward_clip=learning.learner.reward_clip,
+            scale_rewards=learning.learner.scales_rewards,
             normalize=settings.network_settings.normalize,
-            embedded=[preprocessor.shown_at.index(index) for index in preprocessor.embedded_at],
+            embedded=actor.preprocessor.embedding_places,
             other_signals=bool(signals.learned or settings.behavioral_cloning),
             trained=trained,
         )
@@ -141,8 +140,7 @@ class Monitor:
 
     def _signs_in_policy(self) -> Iterator[Finding]:
         actor = self._learning.actor
-        explores = actor.config.head.endswith("policy") and not self._settings.network_settings.deterministic
-        if not explores:
+        if actor.config.gives_values or self._settings.network_settings.deterministic:
             return
         continuous, log_probs, masks = map(np.concatenate, zip(*self._recent, strict=True))
         yield from training.saturated_actions(

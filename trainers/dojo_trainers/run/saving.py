@@ -197,6 +197,6 @@ class Saver:
     def _export(self, checkpoint: Checkpoint) -> bytes:
         """The best model is often the one that has just been saved."""
         if self._exported is None or self._exported[0] is not checkpoint.tensors:
-            own_encoders = list((self._settings.network.custom_encoders or {}).values())
+            own_encoders = list((self._settings.network_settings.custom_encoders or {}).values())
             self._exported = checkpoint.tensors, export_model(checkpoint.actor(own_encoders))
         return self._exported[1]
