@@ -20,7 +20,7 @@ import numpy as np
 import yaml
 
 from dojo_bridge.report.runs import read_curves
-from dojo_trainers.config.entries import merged
+from dojo_trainers.config.keys import merged
 from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.statistics import REWARD, Curve
 

@@ -7,7 +7,7 @@ from benchmarks.arithmetic import most_steps_a_second
 from benchmarks.runs import Driver, example, train
 from benchmarks.turns import Rival, compare
 from dojo_sims.catalog import make_game
-from dojo_trainers.config.entries import merged
+from dojo_trainers.config.keys import merged
 
 CAMERA_GAME, RAYS_GAME = "benchmarks.games:CameraRace", "benchmarks.games:Rays"
 BALL = example("ppo", "3DBall")["behaviors"]["3DBall"]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from dojo_trainers.config.keys import overridden
 from dojo_trainers.config.run_config import changed_settings, read_config
 from dojo_trainers.errors import DojoError
 from tests.runs.setups import curriculum, side_config
@@ -304,3 +305,29 @@ def test_configuration_yaml_records_the_game_in_a_comment_that_no_flag_can_leave
 def test_a_key_of_another_trainer_is_refused_with_its_owner(key, owners):
     with pytest.raises(DojoError, match=f"'{key}' is a key of {owners}, and not of fast_ppo"):
         read_config({"behaviors": {"A": {"trainer_type": "fast_ppo", "hyperparameters": {key: 1}}}})
+
+
+def test_hyperparameters_are_parted_by_their_reader_and_dumped_as_they_were_written():
+    keys = {"dueling": True, "layer_sizes": [8], "stop_reward": 2}
+    settings = settings_of(with_entry(hyperparameters=keys, network_settings={"normalize": True}))
+    assert settings.hyperparameters.dueling
+    assert settings.network_settings.layer_sizes == [8]
+    assert settings.selection.stop_reward == 2
+    assert settings.model_dump(exclude_defaults=True) == {
+        "trainer_type": "dqn",
+        "hyperparameters": keys,
+        "network_settings": {"normalize": True},
+    }
+    with pytest.raises(DojoError, match="unknown key 'selection'"):
+        settings_of(with_entry(selection={"stop_reward": 2}))
+
+
+def test_a_dotted_key_is_set_for_one_behavior_though_an_anchor_shares_its_section():
+    entry = {"trainer_type": "fast_ppo", "hyperparameters": {"beta": 0.1, "epsilon": 0.3}}
+    written = {"behaviors": {"A": entry, "B": entry}}
+    values = {"hyperparameters.beta": 0.2, "environment_parameters.a.b": 3}
+    config = read_config(overridden(written, "A", values))
+    first, second = (config.behavior(name).hyperparameters for name in "AB")
+    assert (first.beta, first.epsilon, second.beta) == (0.2, 0.3, 0.1)
+    assert config.environment_parameters["a.b"].curriculum[0].value.value == 3
+    assert read_config(written).settings_with("A", values) == config.behavior("A")

@@ -6,7 +6,7 @@ import pytest
 
 from dojo_bridge.judging import play_sim
 from dojo_sims.catalog import make_game
-from dojo_trainers.config.entries import merged
+from dojo_trainers.config.keys import merged
 from dojo_trainers.config.run_config import read_config
 from tests.training import play, start
 

@@ -71,8 +71,9 @@ class BehaviorSettings(Settings):
     @model_serializer(mode="wrap")
     def _as_in_yaml(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         entry = dump(self)
-        custom = {key: entry["network_settings"].pop(key) for key in CustomNetworkSettings.model_fields}
-        entry["hyperparameters"] = custom | entry.pop("selection") | entry["hyperparameters"]
+        network = entry.get("network_settings", {})  # a dump may leave out any part
+        custom = {key: network.pop(key) for key in CustomNetworkSettings.model_fields if key in network}
+        entry["hyperparameters"] = custom | entry.pop("selection", {}) | entry.get("hyperparameters", {})
         return entry
 
 
