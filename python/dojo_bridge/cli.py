@@ -1,11 +1,11 @@
 """The `mlagents-dojo` command."""
 
-import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
+from dojo_bridge.arguments import Parser
 from dojo_bridge.console import printing_logs
 from dojo_trainers.errors import DojoError
 from dojo_trainers.text import printable_lines
@@ -26,7 +26,7 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    parser = argparse.ArgumentParser(prog="mlagents-dojo", description="Train and evaluate Unity ML-Agents.")
+    parser = Parser(prog="mlagents-dojo", description="Train and evaluate Unity ML-Agents.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {version('mlagents-dojo')}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
@@ -37,8 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         subparser = subparsers.add_parser(name, description=summary)
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)
-    arguments = parser.parse_args(argv)
     try:
+        arguments = parser.parse_args(argv)
         # The log is what `train` prints. The other commands print a result, which a program may read.
         with printing_logs("stdout" if argv[0] == "train" else "stderr"):
             return arguments.run(arguments) or 0

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +12,7 @@ from dojo_trainers.text import printable
 if TYPE_CHECKING:
     from dojo_bridge.envs.options import SingleSceneOptions
     from dojo_bridge.model_check.unity_agents import AgentSetup
-    from dojo_trainers.export.importer import Finding
+    from dojo_trainers.export.importer import Remark
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,7 @@ class CheckResult:
     """What `check` found. Printing it gives the command's text."""
 
     description: list[str]
-    findings: list[Finding]
+    findings: list[Remark]
     complete: bool = True  # false where scripts add sensors or actions that no file shows
 
     @property
@@ -61,6 +59,7 @@ def check(
     from dojo_bridge.model_check.description import describe, describe_setup
     from dojo_bridge.model_check.inspector import inspect_model
     from dojo_bridge.model_check.setups import compare
+    from dojo_trainers.export.importer import Remark
 
     options = SingleSceneOptions.of(scene)
     places = [place for place in (asset, not options.in_editor, editor) if place]
@@ -71,43 +70,26 @@ def check(
     if asset or not places:
         options.refuse_unplayed("without --sim, --env or --editor", "behavior")
 
-    if Path(model).suffix.lower() == ".demo" or any(Path(model).glob("*.demo")):
-        return _check_demos(Path(model), partial(_setups, asset, options) if places else list)
-    inspection = inspect_model(Path(model))
-    lines, findings, complete = [str(model), *describe(inspection)], inspection.findings, True
-    if places and inspection.model:
-        for setup in _setups(asset, options):
-            lines += describe_setup(setup)
-            findings += compare(inspection.model, setup)
-            complete = complete and not (setup.sensor_scripts or setup.actuator_scripts)
-    return CheckResult(lines, list(dict.fromkeys(findings)), complete)
+    path, lines, findings = Path(model), list[str](), list[Remark]()
+    if path.suffix.lower() == ".demo" or any(path.glob("*.demo")):
+        from dojo_bridge.model_check.demos import describe_demo, inspect_demo
+        from dojo_trainers.demos.loading import find_demos
+        from dojo_trainers.demos.reading import read_demo
 
-
-def _check_demos(path: Path, find_setups: Callable[[], list[AgentSetup]]) -> CheckResult:
-    from dojo_bridge.model_check.demos import describe_demo, inspect_demo
-    from dojo_bridge.model_check.description import describe_setup
-    from dojo_trainers.demos.loading import find_demos, fit_demo
-    from dojo_trainers.demos.reading import read_demo
-    from dojo_trainers.export.importer import Finding
-
-    demos = {file: read_demo(file) for file in (find_demos(path) if path.is_dir() else [path])}
-    setups = find_setups()
-    lines, findings = [], []
-    for file, demo in demos.items():
-        lines += [str(file), *describe_demo(demo)]
-        found = inspect_demo(demo)
-        for setup in setups:
-            try:
-                fit_demo(demo, setup.spec, "the agent")
-            except DojoError as error:
-                known = not (setup.sensor_scripts or setup.actuator_scripts)
-                doubt = "" if known else ", unless its scripts make up for this"
-                found.append(Finding(f"It does not fit{doubt}: {error}.", fault=known))
-        label = f"{file.name}: " if path.is_dir() else ""
-        findings += [Finding(label + finding.text, finding.fault) for finding in found]
+        demos = {file: read_demo(file) for file in (find_demos(path) if path.is_dir() else [path])}
+        setups = _setups(asset, options) if places else []
+        for file, demo in demos.items():
+            label = f"{file.name}: " if path.is_dir() else ""
+            lines += [str(file), *describe_demo(demo)]
+            findings += [Remark(label + each.text, each.fault) for each in inspect_demo(demo, setups)]
+    else:
+        inspection, setups = inspect_model(path), []
+        lines, findings = [str(model), *describe(inspection)], inspection.findings
+        if places and inspection.model:
+            setups = _setups(asset, options)
+            findings += [each for setup in setups for each in compare(inspection.model, setup)]
     lines += [line for setup in setups for line in describe_setup(setup)]
-    complete = not any(setup.sensor_scripts or setup.actuator_scripts for setup in setups)
-    return CheckResult(lines, list(dict.fromkeys(findings)), complete)
+    return CheckResult(lines, list(dict.fromkeys(findings)), all(setup.complete for setup in setups))
 
 
 def _setups(asset: str | Path | None, options: SingleSceneOptions) -> list[AgentSetup]:

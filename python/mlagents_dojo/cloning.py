@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dojo_trainers.errors import DojoError
 from dojo_trainers.files import write_whole
+from dojo_trainers.text import table
 from mlagents_dojo.exporting import model_path
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-
     from dojo_bridge.pretraining.cloning import Accuracy
     from dojo_trainers.networks.actor import ActorConfig
     from dojo_trainers.spec import BehaviorSpec
@@ -37,15 +36,10 @@ class CloneResult:
             rows.append((f"Branch {index}, same action", f"{shares[0]:.1%}", f"{shares[1]:.1%}"))
         for index, errors in enumerate(zip(self.accuracy.errors, self.guessing.errors, strict=True)):
             rows.append((f"Continuous {index}, RMS error", f"{errors[0]:.3f}", f"{errors[1]:.3f}"))
-        return "\n".join(
-            [
-                f"On {self.held_out:,} held-out decisions ({part}):",
-                "",
-                *(f"{label:<26}{own:>8}{guess:>11}" for label, own, guess in rows),
-                "",
-                "Guessing always takes the commonest action, or the mean one.",
-                f"Wrote {self.model}, and {self.checkpoint} for init_path.",
-            ]
+        return (
+            f"On {self.held_out:,} held-out decisions ({part}):\n\n{table(rows)}\n\n"
+            "Guessing always takes the commonest action, or the mean one.\n"
+            f"Wrote {self.model}, and {self.checkpoint} for init_path."
         )
 
 
@@ -121,9 +115,7 @@ def clone(
 def _actor_config(
     spec: BehaviorSpec, config: str | Path | Mapping[str, Any] | None, behavior: str | None, recorded: str
 ) -> ActorConfig:
-    from dojo_trainers.algorithms.dqn import Dqn
     from dojo_trainers.algorithms.lookup import find_learner
-    from dojo_trainers.algorithms.sac import Sac
     from dojo_trainers.config.run_config import read_config
     from dojo_trainers.networks.actor import ActorConfig
     from dojo_trainers.networks.settings import NetworkSettings
@@ -141,9 +133,6 @@ def _actor_config(
         )
     settings = run.behavior(name)
     learner = find_learner(settings.trainer_type)
-    if not learner.takes_cloning or issubclass(learner, Dqn):
+    if not learner.takes_cloning or learner.policy_head is None:
         raise DojoError(f"{settings.trainer_type} has no policy to clone into. Use fast_ppo or fast_sac.")
-    squashed = issubclass(learner, Sac)
-    return ActorConfig(
-        spec=spec, network=settings.network, head="squashed_policy" if squashed else "clipped_policy"
-    )
+    return ActorConfig(spec=spec, network=settings.network_settings, head=learner.policy_head)

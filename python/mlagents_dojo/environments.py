@@ -35,11 +35,11 @@ def gym_env(env: str | Path | None = None, *, sim: str | None = None, **scene: A
     """
     _require("gym_env", "gym", "gymnasium")
     from dojo_bridge.views.gym import GymView
-    from dojo_bridge.views.scene import Scene
+    from dojo_bridge.views.scene import LiveScene
 
     if sim:
         scene.setdefault("agents", 1)
-    return GymView(Scene(env=env, sim=sim, **scene))
+    return GymView(LiveScene(env=env, sim=sim, **scene))
 
 
 def vector_env(
@@ -58,9 +58,9 @@ def vector_env(
     """
     _require("vector_env", "gym", "gymnasium")
     from dojo_bridge.views.gym import VectorView
-    from dojo_bridge.views.scene import Scene
+    from dojo_bridge.views.scene import LiveScene
 
-    return VectorView(Scene(env=env, sim=sim, num_envs=num_envs, **scene))
+    return VectorView(LiveScene(env=env, sim=sim, num_envs=num_envs, **scene))
 
 
 def parallel_env(
@@ -78,9 +78,9 @@ def parallel_env(
     """
     _require("parallel_env", "pettingzoo", "gymnasium", "pettingzoo")
     from dojo_bridge.views.parallel import ParallelView
-    from dojo_bridge.views.scene import Scene
+    from dojo_bridge.views.scene import LiveScene
 
-    return ParallelView(Scene(env=env, sim=sim, **scene))
+    return ParallelView(LiveScene(env=env, sim=sim, **scene))
 
 
 def to_sb3(envs: VectorView) -> Sb3View:

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 
 Config = str | Path | Mapping[str, Any]
 
-_SETTING_OF = {"env": "env_path", "torch_device": "device"}
-
 
 class TrainingInterrupted(KeyboardInterrupt):
     """Ctrl+C, a notebook's interrupt or SIGTERM ended a run, which was saved and can be resumed."""
@@ -75,8 +73,10 @@ def train(
     from dojo_bridge.training.seeds import seed_configs
     from dojo_bridge.training.threads import torch_threads
     from dojo_trainers.config.run_config import read_config
+    from dojo_trainers.config.sections import CheckpointSettings, TorchSettings, settings_by_keyword
 
-    given = {_SETTING_OF.get(name, name): value for name, value in flags.items() if value is not None}
+    setting_of = settings_by_keyword(SceneOptions, CheckpointSettings, TorchSettings)
+    given = {setting_of.get(name, name): value for name, value in flags.items() if value is not None}
     scene = {name: given.pop(name, None) for name in SceneOptions.model_fields.keys() - STOCK_SETTINGS}
     with printing_logs("stdout") if verbose else nullcontext(), torch_threads(threads):
         results = []

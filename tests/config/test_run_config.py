@@ -70,7 +70,6 @@ REFUSED = {
     "self_play always trains to max_steps": side_config(self_play={}, stop_reward=1),
     "--inference needs a trained model": with_entry() | {"checkpoint_settings": {"inference": True}},
     "there is no such run": with_entry() | {"checkpoint_settings": {"initialize_from": "absent"}},
-    "num_envs must be 1 without --env": with_entry() | {"env_settings": {"num_envs": 2}},
     "num_areas: should be greater than 0": with_entry() | {"env_settings": {"num_areas": 0}},
     "a threshold of progress": with_entry() | curriculum(1, 2, measure="progress", threshold=2),
     "lesson a needs completion_criteria": with_entry()

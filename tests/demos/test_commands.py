@@ -93,7 +93,7 @@ def test_check_notes_actions_that_teach_nothing(tmp_path):
 
 def test_a_clone_walks_the_maze_and_a_recording_of_it_is_the_scripts(maze_demo, tmp_path, capsys):
     assert main(["clone", str(maze_demo), "--epochs=30"]) == 0
-    assert "Branch 0, same action       100.0%      50.0%" in capsys.readouterr().out
+    assert "Branch 0, same action   100.0%      50.0%" in capsys.readouterr().out
     result = dojo.evaluate("the maze.onnx", sim="maze", deterministic=True, episodes=12, record="b.demo")
     assert result.mean == pytest.approx(0.94)
     theirs, ours = (read_demo(path).experience.rows.discrete for path in (maze_demo, tmp_path / "b.demo"))

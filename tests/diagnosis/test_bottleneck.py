@@ -3,12 +3,12 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
+from dojo_trainers.config.sections import UnitySettings
 from dojo_trainers.run import bottleneck
 from dojo_trainers.spec import BehaviorSpec
 
 
-def watch(monkeypatch, game, learning, *, threaded=False, pause=0, engine=None, **environment):
+def watch(monkeypatch, game, learning, *, threaded=False, pause=0, **unity):
     """Plays 200 rounds of a second by a made-up clock. The rest of each second is acting."""
     clock, found = SimpleNamespace(now=0.0), []
     monkeypatch.setattr(bottleneck, "time", SimpleNamespace(perf_counter=lambda: clock.now))
@@ -22,9 +22,7 @@ def watch(monkeypatch, game, learning, *, threaded=False, pause=0, engine=None, 
         monitor=SimpleNamespace(say=found.append),
         saver=SimpleNamespace(has_learned=True),
     )
-    watcher = bottleneck.BottleneckWatch(
-        EnvironmentSettings(**environment), engine or EngineSettings(), [run]
-    )
+    watcher = bottleneck.BottleneckWatch(UnitySettings(**unity), [run])
     for second in range(200):
         started = clock.now + game + pause * (second == 5)
         clock.now = started + 1 - game
@@ -35,7 +33,7 @@ def watch(monkeypatch, game, learning, *, threaded=False, pause=0, engine=None, 
 
 
 def test_a_slow_editor_is_told_to_build(monkeypatch):
-    [finding] = watch(monkeypatch, game=0.9, learning=0.05, engine=EngineSettings(time_scale=1))
+    [finding] = watch(monkeypatch, game=0.9, learning=0.05, time_scale=1)
     assert (finding.kind, finding.problem) == ("slow-game", "The trainer waits for the game 90% of the time.")
     assert "built player" in finding.cure
     assert "--time-scale to 20" in finding.cure
@@ -44,8 +42,7 @@ def test_a_slow_editor_is_told_to_build(monkeypatch):
 def test_a_slow_player_is_told_only_the_flags_that_it_lacks(monkeypatch):
     [lacking] = watch(monkeypatch, game=0.9, learning=0.05, env_path="Game")
     assert lacking.cure.endswith("or add --num-envs 7, or add --no-graphics.")
-    engine = EngineSettings(no_graphics=True)
-    [having] = watch(monkeypatch, game=0.9, learning=0.05, env_path="Game", num_envs=7, engine=engine)
+    [having] = watch(monkeypatch, game=0.9, learning=0.05, env_path="Game", num_envs=7, no_graphics=True)
     assert "--" not in having.cure
 
 

@@ -23,6 +23,7 @@ from mlagents_envs.side_channel.side_channel_manager import SideChannelManager
 from mlagents_envs.side_channel.stats_side_channel import StatsAggregationMethod, StatsSideChannel
 
 from dojo_bridge.envs.launcher import Launcher, find_player
+from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.pending import write_parameter
 from dojo_bridge.wire import messages
 from dojo_bridge.wire.info_writer import InfoWriter
@@ -30,7 +31,7 @@ from dojo_bridge.wire.side_channels import ChannelReader, write_engine, write_st
 from dojo_bridge.wire.specs import describe_behavior
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.samplers import ConstantSampler, GaussianSampler, MultiRangeSampler, UniformSampler
-from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
+from dojo_trainers.config.sections import EngineSettings
 from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.png import read_picture
 from tests.wire.games import Medley, pngs
@@ -224,6 +225,6 @@ def test_players_get_the_same_arguments(tmp_path, no_graphics, extra):
     stock = SimpleNamespace(
         _no_graphics=no_graphics, _port=6001, _worker_id=1, _additional_args=extra, _log_folder=str(tmp_path)
     )
-    settings, engine = EnvironmentSettings(env_args=extra), EngineSettings(no_graphics=no_graphics)
-    with closing(Launcher(tmp_path / "game", settings, engine, tmp_path)) as launcher:
+    options = SceneOptions(env_path="game", env_args=extra, no_graphics=no_graphics)
+    with closing(Launcher(tmp_path / "game", options, tmp_path)) as launcher:
         assert launcher._arguments(1, 6001) == UnityEnvironment._executable_args(stock)

@@ -188,6 +188,7 @@ def test_a_parameter_name_that_unity_cannot_read_is_refused(tmp_path):
     ("settings", "options", "words"),
     [
         ({"env_path": PLAYER}, {"sim": ["maze"]}, "Choose one"),
+        ({"num_envs": 2}, {}, "num_envs must be 1 without --env"),
         ({}, {"agents": 3}, "--agents needs --sim"),
         ({"env_args": ["--fast"]}, {"sim": ["maze"]}, "--env-args needs --env"),
         ({"env_args": ["--fast"]}, {}, "--env-args needs --env"),

@@ -55,7 +55,7 @@ def _form(annotation: str, default: Any, text: str | None, metavar: str | None =
         return form | {"action": "store_true"}
     if metavar == "...":
         return form | {"nargs": argparse.REMAINDER}
-    if types & {"dict", "Mapping"}:
+    if annotation.startswith(("dict", "Mapping")):
         return form | {"action": Assignments, "metavar": metavar or "NAME=VALUE"}
     kind, usual = (float, "X") if "float" in types else (int, "N") if "int" in types else (str, "NAME")
     return form | {

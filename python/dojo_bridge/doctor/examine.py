@@ -102,4 +102,4 @@ def _slow_scene(options: DoctorOptions, speed: float, behaviors: list[PlayedBeha
     steps = 500_000
     problem = f"At the scene's speed, {steps:,} steps take at least {steps / speed / 60:,.0f} minutes."
     cameras = any(sensor.picture for behavior in behaviors for sensor in behavior.spec.sensors)
-    return slow_game(problem, options, options, cameras)
+    return slow_game(problem, options, cameras)

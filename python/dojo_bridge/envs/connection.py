@@ -17,12 +17,11 @@ from dojo_bridge.envs.dispatch import Dispatcher
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.pending import PendingCommands
-from dojo_bridge.envs.server import Server, is_connected
+from dojo_bridge.envs.server import ExchangeServer, is_connected
 from dojo_bridge.wire import messages
 from dojo_bridge.wire.side_channels import ChannelReader, as_int32, write_engine
 from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.game import Decisions, GameSpec
-from dojo_trainers.config.sections import graphics_off_by
 from dojo_trainers.diagnosis.cameras import BlankCameraCheck
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol import protos
@@ -75,13 +74,13 @@ class PlayerConnection:
         self._earlier_silence = 0.0
         self._peer: str | None = None  # the address and port from which the player dialled
         self._editor = session.options.in_editor
-        self._graphics_off_by = graphics_off_by(session.options, session.options, player)
+        self._graphics_off_by = session.options.graphics_off_by(player)
         self._warnings: set[str] = set()
         self._cameras: dict[str, BlankCameraCheck] = {}  # by behavior
         self._decoder: Decoder | None = None
         self._sent: PendingCommands | None = None
         self._fresh = True
-        self._server = Server(self._exchange, hosts, port)
+        self._server = ExchangeServer(self._exchange, hosts, port)
 
     def silent_seconds(self) -> float:
         """Until an agent decides they add up, as a scene may send nothing but endings for ever."""

@@ -19,7 +19,7 @@ from dojo_trainers.text import printable
 log = logging.getLogger(__name__)
 
 
-class _Behavior(NamedTuple):
+class _TeamCodec(NamedTuple):
     team: int
     infos: InfoReader
     actions: ActionCodec
@@ -43,7 +43,7 @@ class Decoder:
         self._channels_last = sends_channels_last(greeting.package_version)
         self._known_specs = known_specs
         self._declared: dict[str, protos.BrainParameters] = {}
-        self._behaviors: dict[str, _Behavior] = {}
+        self._behaviors: dict[str, _TeamCodec] = {}
 
     def read_ticks(self, report: Report) -> list[TeamTick]:
         if report.introduction is not None:
@@ -61,7 +61,7 @@ class Decoder:
             if len(actions.continuous)
         }
 
-    def _meet(self, key: str, data: memoryview) -> _Behavior:
+    def _meet(self, key: str, data: memoryview) -> _TeamCodec:
         name, team = read_key(key)
         if key not in self._declared:
             raise DojoError(f"it holds agents of {printable(name)}, whose actions were never declared")
@@ -72,7 +72,7 @@ class Decoder:
             fault = two_kinds(name, _outline(known), f"another has {_outline(spec)}")
             raise DojoError(f"{fault}. If you have changed the agent since, start a new run")
         reader = InfoReader(known, observations, self._channels_last)
-        self._behaviors[key] = _Behavior(team, reader, ActionCodec(known))
+        self._behaviors[key] = _TeamCodec(team, reader, ActionCodec(known))
         log.info(f"Connected new brain: {key}")
         return self._behaviors[key]
 

@@ -11,7 +11,9 @@ from dojo_sims.game import Actions
 
 
 @dataclass
-class _Request:
+class _Question:
+    """A player's message, and its actions once they are chosen."""
+
     message: Message
     actions: Sequence[Actions] | None = None
 
@@ -43,22 +45,22 @@ class RequestBatcher(Dispatcher):
         super().__init__()
         self._controller = controller
         self._turn = threading.Condition()
-        self._waiting: list[_Request] = []
+        self._waiting: list[_Question] = []
         self._busy = False
         self._silent_since: float | None = None  # the last answer, until `report_silence` has reported it
 
     def ask(self, message: Message) -> Sequence[Actions] | None:
-        request = _Request(message)
+        question = _Question(message)
         with self._turn:
-            self._waiting.append(request)
-            while self._busy and request.actions is None:
+            self._waiting.append(question)
+            while self._busy and question.actions is None:
                 self._turn.wait()
-            if request.actions is not None or self.closed:
-                return request.actions
-            requests, self._waiting, self._busy = self._waiting, [], True
+            if question.actions is not None or self.closed:
+                return question.actions
+            questions, self._waiting, self._busy = self._waiting, [], True
         try:
-            answers = self._controller.answer([each.message for each in requests])
-            for each, actions in zip(requests, answers, strict=True):
+            answers = self._controller.answer([each.message for each in questions])
+            for each, actions in zip(questions, answers, strict=True):
                 each.actions = actions
             self.answered = True
             if self._controller.finished:
@@ -68,7 +70,7 @@ class RequestBatcher(Dispatcher):
         with self._turn:
             self._busy, self._silent_since = False, time.monotonic()
             self._turn.notify_all()
-        return request.actions
+        return question.actions
 
     def report_silence(self, seconds: float, report: Callable[[], None]) -> None:
         """Calls `report` between two answers, once, if no player has asked for that long."""
@@ -92,16 +94,16 @@ class Lockstep(Dispatcher):
         lock = threading.Lock()
         self._all_asked, self._all_answered = threading.Condition(lock), threading.Condition(lock)
         # A queue for each player, since its restart may ask before the last words of its crash are answered.
-        self._queues: list[list[_Request]] = [[] for _ in range(players)]
+        self._queues: list[list[_Question]] = [[] for _ in range(players)]
 
     def ask(self, message: Message) -> Sequence[Actions] | None:
-        request = _Request(message)
+        question = _Question(message)
         with self._all_answered:
-            self._queues[message.player].append(request)
+            self._queues[message.player].append(question)
             if all(self._queues):
                 self._all_asked.notify()
-            self._all_answered.wait_for(lambda: request.actions is not None or self.closed)
-        return request.actions
+            self._all_answered.wait_for(lambda: question.actions is not None or self.closed)
+        return question.actions
 
     def gather(self, seconds: float) -> list[Message] | None:
         """Gives None if a player has not asked within that time."""

@@ -1,7 +1,7 @@
 """The scene to play. The flags of every command and the keywords of every function are made from this."""
 
 import logging
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
@@ -14,7 +14,7 @@ from dojo_bridge.envs.probing import parameters_read
 from dojo_bridge.player.local_games import make_games
 from dojo_sims.catalog import GAMES
 from dojo_trainers.config.samplers import ConstantSampler
-from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings, Flag, flags_of
+from dojo_trainers.config.sections import Flag, UnitySettings, flags_of, settings_by_keyword
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.validation import Number, unknown_key
 
@@ -25,10 +25,10 @@ log = logging.getLogger(__name__)
 
 Self = TypeVar("Self", bound="SceneOptions")
 
-STOCK_SETTINGS = frozenset([*EnvironmentSettings.model_fields, *EngineSettings.model_fields])
+STOCK_SETTINGS = frozenset(UnitySettings.model_fields)
 
 
-class SceneOptions(EngineSettings, EnvironmentSettings):
+class SceneOptions(UnitySettings):
     """Where the agents are, and how they are run. With neither `sim` nor `env_path`, it is the Editor.
 
     It inherits the settings that mlagents-learn has too, which alone may stand in a config.
@@ -46,10 +46,11 @@ class SceneOptions(EngineSettings, EnvironmentSettings):
     @classmethod
     def of(cls: type[Self], keywords: Mapping[str, Any], config: "RunConfig | None" = None) -> Self:
         """From keywords, which win over the config. None stands for the default."""
-        setting_of = {name: name for name in cls.model_fields if name not in cls.fixed} | {"env": "env_path"}
+        setting_of = {name: name for name in cls.model_fields if name not in cls.fixed}
+        setting_of |= settings_by_keyword(cls)
         if fault := unknown_key(keywords, setting_of):
             raise DojoError(f"The keywords: {fault}")
-        written = dict(config.env_settings) | dict(config.engine_settings) if config else {}
+        written = dict(config.unity_settings) if config else {}
         given = {setting_of[name]: value for name, value in keywords.items() if value is not None}
         return cls.parse(written | given, "")
 
@@ -65,6 +66,8 @@ class SceneOptions(EngineSettings, EnvironmentSettings):
             raise DojoError("--agents needs --sim. A Unity scene holds its own agents.")
         if self.env_args and self.env_path is None:
             raise DojoError("--env-args needs --env: only a built player takes arguments.")
+        if self.num_envs > 1 and self.env_path is None:
+            raise DojoError("num_envs must be 1 without --env (env_path), as only a build can run twice.")
         return self
 
     @property
@@ -88,15 +91,16 @@ class SceneOptions(EngineSettings, EnvironmentSettings):
         lacking = ["unity", "build"] if self.sim else ["build"] if self.in_editor else []
         return {name: flag for name, flag in self.changed.items() if flag.needs in lacking}
 
-    def as_flags(self, names: Collection[str]) -> list[str]:
-        """The words that give a command these settings. They must come last, as --env-args takes the rest."""
+    @property
+    def own_flags(self) -> list[str]:
+        """The flags, as they are typed, for which a config has no key."""
         words = []
-        for name, flag in flags_of(SceneOptions).items():
+        for name, flag in self.changed.items():
             value = getattr(self, name)
-            if name in names and name != "env_args" and value is not None and value is not False:
+            if name not in STOCK_SETTINGS:
                 for each in value if isinstance(value, list) else [value]:
                     words.append(flag.option(name) + ("" if each is True else f"={each}"))
-        return words + (["--env-args", *self.env_args] if "env_args" in names and self.env_args else [])
+        return words
 
     def open(self, log_folder: str | Path | None = None) -> Environment:
         """No port is taken and no player is started before `reset` or `play`.
@@ -136,7 +140,7 @@ class SingleSceneOptions(SceneOptions):
     seed: Annotated[int, Flag("of the game and the actions")] = Field(default=0, ge=0, le=2**31 - 1)
     sim: str | None = None
     agents: int | None = Field(default=None, ge=1, le=10**4)
-    time_scale: float = Field(default=EngineSettings().time_scale, ge=0.01, le=100)
+    time_scale: float = Field(default=UnitySettings().time_scale, ge=0.01, le=100)
     max_lifetime_restarts: int = 0  # a crash would drop the longest episodes from a score
 
     fixed = (

@@ -43,11 +43,13 @@ def require_behavior(named: str | None, known: Collection[str], owner: str = "Th
         raise DojoError(f"{owner} has only the behaviors {sorted(known)}.{did_you_mean(named, known)}")
 
 
-def only_behavior(named: str | None, known: Collection[str], owner: str = "The scene") -> str:
-    """The one that is named, or else the only one."""
+def only_behavior(
+    named: str | None, known: Collection[str], owner: str = "The scene", way: str = "--behavior"
+) -> str:
+    """The one that is named, or else the only one. `way` is how to name one."""
     require_behavior(named, known, owner)
     if named is None and len(known) != 1:
-        raise DojoError(f"{owner} has the behaviors {sorted(known)}. Choose one with --behavior.")
+        raise DojoError(f"{owner} has the behaviors {sorted(known)}. Choose one with {way}.")
     return named or next(iter(known))
 
 

@@ -30,7 +30,7 @@ def is_connected(peer: str, port: int) -> bool:
     )
 
 
-class Server:
+class ExchangeServer:
     def __init__(
         self, exchange: Callable[[bytes, grpc.ServicerContext], bytes], hosts: list[str], port: int
     ) -> None:

@@ -1,11 +1,16 @@
 """The lines in which `check` lists a demonstration."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dojo_bridge.model_check.fit import shape_text
+from dojo_bridge.model_check.unity_agents import AgentSetup
 from dojo_trainers.demos import Demonstration
+from dojo_trainers.demos.loading import fit_demo
+from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Ending
-from dojo_trainers.export.importer import Finding
+from dojo_trainers.export.importer import Remark
 
 _MOST_ACTIONS_SHOWN = 12
 
@@ -35,16 +40,23 @@ def describe_demo(demo: Demonstration) -> list[str]:
     return lines
 
 
-def inspect_demo(demo: Demonstration) -> list[Finding]:
+def inspect_demo(demo: Demonstration, setups: Sequence[AgentSetup]) -> list[Remark]:
+    """What is wrong with it, by itself and for these agents."""
     rows, steps = demo.experience.rows, demo.experience.step_rows
-    findings = [Finding(f"{demo.damage} Training uses those.", fault=True)] if demo.damage else []
+    findings = [Remark(f"{demo.damage} Training uses those.", fault=True)] if demo.damage else []
     actions = np.hstack([rows.continuous[steps], rows.discrete[steps]])
     if not actions.any():
         text = "Every action is 0. Record with Behavior Type at Heuristic Only, and with a Heuristic method."
-        findings.append(Finding(text, fault=False))
+        findings.append(Remark(text, fault=False))
     if np.abs(rows.continuous).max(initial=0) > 1:
         text = "Some continuous actions lie outside -1 to 1, where no model can follow them."
-        findings.append(Finding(text, fault=False))
+        findings.append(Remark(text, fault=False))
+    for setup in setups:
+        try:
+            fit_demo(demo, setup.spec, "the agent")
+        except DojoError as error:
+            doubt = "" if setup.complete else ", unless its scripts make up for this"
+            findings.append(Remark(f"It does not fit{doubt}: {error}.", fault=setup.complete))
     return findings
 
 

@@ -7,6 +7,7 @@ from dojo_bridge.model_check.graph import dimensions, real_inputs, type_name
 from dojo_bridge.model_check.inspector import Inspection
 from dojo_bridge.model_check.unity_agents import AgentSetup
 from dojo_trainers.export.importer import opset_of
+from dojo_trainers.spec import BehaviorSpec
 
 
 def describe(inspection: Inspection) -> list[str]:
@@ -16,7 +17,8 @@ def describe(inspection: Inspection) -> list[str]:
     lines = [f"  file     opset {opset_of(graph)}, {weights:,} weights, made by {producer}"]
     if model:
         lines.append(f"  model    version {model.version}, memory {model.memory_size}")
-        lines.append(f"  actions  {_actions_text(model.continuous_size, model.branches)}")
+        spec = BehaviorSpec((), model.continuous_size, model.branches)
+        lines.append(f"  actions  {spec.describe_actions()}")
     for side, tensors in (("input", real_inputs(graph)), ("output", graph.graph.output)):
         for tensor in tensors:
             sizes = ", ".join(str(size or "?") for size in dimensions(tensor))
@@ -30,12 +32,6 @@ def describe_setup(setup: AgentSetup) -> list[str]:
         f"Behavior '{spec.behavior}'",
         *(f"  sensor   {sensor.name} [{shape_text(sensor.shape)}]" for sensor in spec.sensors),
         *(f"  sensor   whatever {script} makes" for script in setup.sensor_scripts),
-        f"  actions  {_actions_text(spec.continuous_size, spec.branches)}",
+        f"  actions  {spec.describe_actions()}",
         *(f"  actions  whatever {script} makes" for script in setup.actuator_scripts),
     ]
-
-
-def _actions_text(continuous_size: int, branches: tuple[int, ...]) -> str:
-    continuous = [f"{continuous_size} continuous"] if continuous_size else []
-    discrete = [f"discrete {list(branches)}"] if branches else []
-    return " and ".join(continuous + discrete) or "none"

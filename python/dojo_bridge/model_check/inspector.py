@@ -1,6 +1,7 @@
 """What Unity's importer and Inspector would say about a model file."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from dojo_bridge.model_check.graph import dimensions, read_graph, real_inputs, t
 from dojo_bridge.model_check.model import LEGACY_VERSION, NOISE, OLDEST_ACTIONS, Model
 from dojo_trainers.errors import DojoError
 from dojo_trainers.export import contract
-from dojo_trainers.export.importer import Finding, import_findings
+from dojo_trainers.export.importer import Remark, import_findings
 
 TRIAL_BATCH = 3
 
@@ -20,61 +21,64 @@ TRIAL_BATCH = 3
 class Inspection(NamedTuple):
     graph: onnx.ModelProto
     model: Model | None  # None if a fault keeps it from running
-    findings: list[Finding]
+    findings: list[Remark]
 
 
 def inspect_model(path: Path) -> Inspection:
     graph = read_graph(path)
-    findings = [*import_findings(graph), *_weights(graph, path), *_inputs(graph), *_outputs(graph)]
+    findings = [*import_findings(graph), *_remarks(_weights(graph, path), _inputs(graph), _outputs(graph))]
     try:
         model = Model(path)
-        findings += _interface(model)
-        findings += _trial_run(model)
+        findings += _remarks(_interface(model), _trial_run(model))
     except DojoError as error:
         explained = any(finding.fault for finding in findings)
-        return Inspection(graph, None, findings if explained else [*findings, Finding(str(error))])
+        return Inspection(graph, None, findings if explained else [*findings, Remark(str(error))])
     return Inspection(graph, model, findings)
 
 
-def _weights(graph: onnx.ModelProto, path: Path) -> Iterator[Finding]:
+def _remarks(*checks: Iterator[Remark | str]) -> Iterator[Remark]:
+    """A bare sentence is a fault."""
+    return (Remark(each) if isinstance(each, str) else each for each in chain(*checks))
+
+
+def _weights(graph: onnx.ModelProto, path: Path) -> Iterator[Remark | str]:
     tensors = graph.graph.initializer
-    for name in sorted(
-        {entry.value for t in tensors for entry in t.external_data if entry.key == "location"}
-    ):
+    files = {entry.value for tensor in tensors for entry in tensor.external_data if entry.key == "location"}
+    for name in sorted(files):
         if Path(name).name == name and (path.parent / name).is_file():
-            yield Finding(f"The weights are in '{name}'. Copy it too, and keep its name.", fault=False)
+            yield Remark(f"The weights are in '{name}'. Copy it too, and keep its name.", fault=False)
         else:
-            yield Finding(f"The weights are in '{name}', which must lie beside the model and does not.")
+            yield f"The weights are in '{name}', which must lie beside the model and does not."
     for tensor in tensors:
         floats = tensor.data_type == onnx.TensorProto.FLOAT and not tensor.external_data
         if floats and np.isnan(onnx.numpy_helper.to_array(tensor)).any():
-            yield Finding(f"The weights '{tensor.name}' hold NaN: training had diverged.")
+            yield f"The weights '{tensor.name}' hold NaN: training had diverged."
             return
 
 
-def _inputs(graph: onnx.ModelProto) -> Iterator[Finding]:
+def _inputs(graph: onnx.ModelProto) -> Iterator[Remark | str]:
     for tensor in real_inputs(graph):
         name, shape = tensor.name, dimensions(tensor)
         if name not in (contract.ACTION_MASKS, contract.RECURRENT_IN, NOISE) and not _is_observation(name):
-            yield Finding(f"Unity does not know the input '{name}', and throws at Play.")
+            yield f"Unity does not know the input '{name}', and throws at Play."
             continue
         if type_name(tensor) != "float32":
-            yield Finding(f"Input {name} is {type_name(tensor)}, but Unity feeds float32.")
+            yield f"Input {name} is {type_name(tensor)}, but Unity feeds float32."
         if len(shape) < 2 or None in shape[1:]:
-            yield Finding(f"Input {name} is [{shape_text(shape)}], but needs a batch and then fixed sizes.")
+            yield f"Input {name} is [{shape_text(shape)}], but needs a batch and then fixed sizes."
         elif shape[0] is not None:
-            yield Finding(f"Input {name} has a fixed batch of {shape[0]}, but the number of agents varies.")
+            yield f"Input {name} has a fixed batch of {shape[0]}, but the number of agents varies."
 
 
 def _is_observation(name: str) -> bool:
     return name.rstrip("0123456789") in OBSERVATION_PREFIXES and not name.endswith("_")
 
 
-def _outputs(graph: onnx.ModelProto) -> Iterator[Finding]:
+def _outputs(graph: onnx.ModelProto) -> Iterator[Remark | str]:
     types = {tensor.name: type_name(tensor) for tensor in graph.graph.output}
     for name in (contract.VERSION_NUMBER, contract.MEMORY_SIZE):
         if name not in types:
-            yield Finding(f"The output '{name}' is missing.")
+            yield f"The output '{name}' is missing."
     for name in (
         contract.VERSION_NUMBER,
         contract.MEMORY_SIZE,
@@ -85,64 +89,59 @@ def _outputs(graph: onnx.ModelProto) -> Iterator[Finding]:
         contract.RECURRENT_OUT,
     ):
         if name in types and not types[name].startswith("float"):
-            yield Finding(f"Output {name} is {types[name]}, but Unity reads it as float32.")
+            yield f"Output {name} is {types[name]}, but Unity reads it as float32."
 
 
-def _interface(model: Model) -> Iterator[Finding]:
+def _interface(model: Model) -> Iterator[Remark | str]:
     if not LEGACY_VERSION <= model.version <= contract.MODEL_VERSION:
-        yield Finding(f"The version_number is {model.version}, but Unity takes only 2 and 3.")
+        yield f"The version_number is {model.version}, but Unity takes only 2 and 3."
     elif model.legacy and model.memory_size:
-        yield Finding("Unity refuses version 2 models with memory. Train it again.")
+        yield "Unity refuses version 2 models with memory. Train it again."
     yield from _actions(model)
 
     if model.branches and contract.ACTION_MASKS not in model.inputs:
-        yield Finding(f"Discrete actions need the input '{contract.ACTION_MASKS}'.")
+        yield f"Discrete actions need the input '{contract.ACTION_MASKS}'."
     if model.memory_size and contract.RECURRENT_IN not in model.inputs:
-        yield Finding(f"A memory needs the input '{contract.RECURRENT_IN}'.")
+        yield f"A memory needs the input '{contract.RECURRENT_IN}'."
     if model.memory_size and contract.RECURRENT_OUT not in model.outputs:
-        yield Finding(f"A memory needs the output '{contract.RECURRENT_OUT}'.")
+        yield f"A memory needs the output '{contract.RECURRENT_OUT}'."
     fed = {contract.ACTION_MASKS: (sum(model.branches),), contract.RECURRENT_IN: (1, model.memory_size)}
     for name, shape in fed.items():
         if model.inputs.get(name, shape) != shape:
-            yield Finding(
-                f"Input {name} takes {shape_text(model.inputs[name])}, but gets {shape_text(shape)}."
-            )
+            yield f"Input {name} takes {shape_text(model.inputs[name])}, but gets {shape_text(shape)}."
 
     observations = [name for name in model.inputs if _is_observation(name)]
     if not observations:
-        yield Finding("The model has no observation input.")
+        yield "The model has no observation input."
     if not model.legacy:
         for name in map(contract.observation_name, range(len(observations))):
             if name not in observations:
-                yield Finding(
-                    f"The input {name} is missing, though Unity numbers sensors from 0 without gaps."
-                )
+                yield f"The input {name} is missing, though Unity numbers sensors from 0 without gaps."
 
 
-def _actions(model: Model) -> Iterator[Finding]:
+def _actions(model: Model) -> Iterator[Remark | str]:
     sampled = (contract.CONTINUOUS_ACTIONS, contract.DISCRETE_ACTIONS)
     best = (contract.DETERMINISTIC_CONTINUOUS_ACTIONS, contract.DETERMINISTIC_DISCRETE_ACTIONS)
     if not {*sampled, *best, OLDEST_ACTIONS} & set(model.outputs):
-        yield Finding("The model has no action output.")
+        yield "The model has no action output."
         return
     shapes = (contract.CONTINUOUS_SHAPE, contract.DISCRETE_SHAPE)
-    for *names, shape, size in zip(
-        sampled, best, shapes, (model.continuous_size, model.branches), strict=True
-    ):
+    sizes = (model.continuous_size, model.branches)
+    for *names, shape, size in zip(sampled, best, shapes, sizes, strict=True):
         if not size and set(names) & set(model.outputs):
-            yield Finding(f"The output '{shape}' is {'zero' if shape in model.outputs else 'missing'}.")
+            yield f"The output '{shape}' is {'zero' if shape in model.outputs else 'missing'}."
     for name in filter(None, model.action_outputs(deterministic=False)):
         if name not in model.outputs:
-            yield Finding(f"The output '{name}' is missing, so Unity throws at Play.")
+            yield f"The output '{name}' is missing, so Unity throws at Play."
     if missing := missing_deterministic_outputs(model):
-        yield Finding(f"Keep Deterministic Inference off: there is no {' or '.join(missing)}.", fault=False)
+        yield Remark(f"Keep Deterministic Inference off: there is no {' or '.join(missing)}.", fault=False)
 
 
 def missing_deterministic_outputs(model: Model) -> list[str]:
     return [name for name in model.action_outputs(deterministic=True) if name and name not in model.outputs]
 
 
-def _trial_run(model: Model) -> Iterator[Finding]:
+def _trial_run(model: Model) -> Iterator[Remark | str]:
     """Declared output shapes are often wrong or absent, so look at the real ones."""
     outputs = model.run_on_zeros(TRIAL_BATCH)
     widths = {contract.RECURRENT_OUT: model.memory_size}
@@ -153,13 +152,9 @@ def _trial_run(model: Model) -> Iterator[Finding]:
         if discrete in outputs:
             widths[discrete] = sum(model.branches) if model.legacy else len(model.branches)
             if not model.legacy and outputs[discrete].dtype.kind != "i":
-                yield Finding(
-                    f"Output {discrete} is {outputs[discrete].dtype}, but Unity reads integer indices."
-                )
+                yield f"Output {discrete} is {outputs[discrete].dtype}, but Unity reads integer indices."
     for name, width in widths.items():
-        if name in outputs and (outputs[name].shape[:1], outputs[name].size) != (
-            (TRIAL_BATCH,),
-            TRIAL_BATCH * width,
-        ):
-            found = shape_text(outputs[name].shape)
-            yield Finding(f"For {TRIAL_BATCH} agents {name} is {found}, but should hold {width} for each.")
+        output = outputs.get(name)
+        if output is not None and (output.shape[:1] != (TRIAL_BATCH,) or output.size != TRIAL_BATCH * width):
+            found = shape_text(output.shape)
+            yield f"For {TRIAL_BATCH} agents {name} is {found}, but should hold {width} for each."

@@ -6,31 +6,31 @@ from dojo_bridge.model_check.fit import OBSERVATION_PREFIXES, action_misfits, se
 from dojo_bridge.model_check.inspector import missing_deterministic_outputs
 from dojo_bridge.model_check.model import Model
 from dojo_bridge.model_check.unity_agents import AgentSetup
-from dojo_trainers.export.importer import Finding
+from dojo_trainers.export.importer import Remark
 
 
-def compare(model: Model, setup: AgentSetup) -> Iterator[Finding]:
+def compare(model: Model, setup: AgentSetup) -> Iterator[Remark]:
     if not setup.sensor_scripts:
-        yield from map(Finding, sensor_misfits(model, setup.spec))
+        yield from map(Remark, sensor_misfits(model, setup.spec))
     elif not model.legacy:
         yield from _known_sensors(model, setup)
     if not setup.actuator_scripts:
-        yield from map(Finding, action_misfits(model, setup.spec))
+        yield from map(Remark, action_misfits(model, setup.spec))
     for kind, scripts in (("sensors", setup.sensor_scripts), ("actions", setup.actuator_scripts)):
         if scripts:
             text = (
                 f"The {kind} that {', '.join(scripts)} makes in C# were not compared. Use --env or --editor."
             )
-            yield Finding(text, fault=False)
+            yield Remark(text, fault=False)
     if setup.deterministic and (missing := missing_deterministic_outputs(model)):
-        yield Finding(f"Deterministic Inference is on, but the model has no {' or '.join(missing)}.")
+        yield Remark(f"Deterministic Inference is on, but the model has no {' or '.join(missing)}.")
 
 
-def _known_sensors(model: Model, setup: AgentSetup) -> Iterator[Finding]:
+def _known_sensors(model: Model, setup: AgentSetup) -> Iterator[Remark]:
     """Unknown sensors may come anywhere in between, but the known ones keep their order."""
     shapes = [shape for name, shape in model.inputs.items() if name.startswith(OBSERVATION_PREFIXES)]
     for sensor in setup.spec.sensors:
         if sensor.shape in shapes:
             shapes = shapes[shapes.index(sensor.shape) + 1 :]
         else:
-            yield Finding(f"The model has no input for sensor '{sensor.name}' ({shape_text(sensor.shape)}).")
+            yield Remark(f"The model has no input for sensor '{sensor.name}' ({shape_text(sensor.shape)}).")

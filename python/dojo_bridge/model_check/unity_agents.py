@@ -19,6 +19,10 @@ class AgentSetup(NamedTuple):
     sensor_scripts: tuple[str, ...] = ()
     actuator_scripts: tuple[str, ...] = ()
 
+    @property
+    def complete(self) -> bool:
+        return not (self.sensor_scripts or self.actuator_scripts)
+
 
 def read_agents(path: Path) -> list[AgentSetup]:
     """Each different setup once."""
@@ -98,10 +102,8 @@ def _plain(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _actions(brain: dict[str, Any]) -> tuple[int, tuple[int, ...]]:
     spec = _plain(brain.get("actionspec", {}))
-    continuous_size, branches = (
-        int(spec.get("numcontinuousactions", 0)),
-        integers(spec.get("branchsizes", "")),
-    )
+    continuous_size = int(spec.get("numcontinuousactions", 0))
+    branches = integers(spec.get("branchsizes", ""))
     if continuous_size or branches or brain.get("hasupgradedbrainparameterswithactionspec") == "1":
         return continuous_size, tuple(branches)
     sizes = integers(brain.get("vectoractionsize", ""))

@@ -89,9 +89,8 @@ class Project:
             stand_ins: dict[int, dict[int, int]] = defaultdict(dict)  # by instance, then by ID in its prefab
             for file_id, item in written.items():
                 if item.stripped:
-                    stand_ins[item.link("m_PrefabInstance")][item.link("m_CorrespondingSourceObject")] = (
-                        file_id
-                    )
+                    source_id = item.link("m_CorrespondingSourceObject")
+                    stand_ins[item.link("m_PrefabInstance")][source_id] = file_id
             for file_id, item in written.items():
                 if item.kind == "PrefabInstance":
                     objects |= self._instantiate(file_id, item.fields, stand_ins[file_id])
@@ -143,13 +142,12 @@ def _override(fields: Any, path: list[str], value: Any) -> None:
     elif step not in fields:
         fields[step] = ""
     if not rest:
-        if isinstance(value, dict) or not isinstance(
-            fields[key], dict
-        ):  # a link within the file is not followed
+        # A link within the file is not followed.
+        if isinstance(value, dict) or not isinstance(fields[key], dict):
             fields[key] = value
         return
-    if isinstance(fields[key], str):
-        fields[key] = (
-            (integers(fields[key]) if len(fields[key]) > 1 else []) if rest[0].startswith("[]") else {}
-        )
+    if isinstance(fields[key], str) and rest[0].startswith("[]"):
+        fields[key] = integers(fields[key]) if len(fields[key]) > 1 else []
+    elif isinstance(fields[key], str):
+        fields[key] = {}
     _override(fields[key], rest, value)

@@ -87,7 +87,7 @@ class Connection:
         return reply
 
 
-class _Behavior:
+class _TeamWire:
     def __init__(self, spec: GameSpec, team: int) -> None:
         self.key = write_key(spec.behavior, team)
         self.infos = InfoWriter(spec)
@@ -96,7 +96,7 @@ class _Behavior:
 
 def play(games: LocalGames, connection: Connection) -> NoReturn:
     """Plays until the trainer leaves."""
-    behaviors: dict[tuple[str, int], _Behavior] = {}
+    behaviors: dict[tuple[str, int], _TeamWire] = {}
     games.receive(connection.exchange(messages.EMPTY).side_channel)
     ticks = games.reset()
     while True:
@@ -105,7 +105,7 @@ def play(games: LocalGames, connection: Connection) -> NoReturn:
         for spec, team, tick in ticks:
             behavior = behaviors.get((spec.behavior, team))
             if behavior is None:
-                behavior = behaviors[spec.behavior, team] = _Behavior(spec, team)
+                behavior = behaviors[spec.behavior, team] = _TeamWire(spec, team)
                 new_behaviors.append(describe_behavior(behavior.key, spec))
             infos[behavior.key] = behavior.infos.write(tick)
             asking.append((behavior, len(tick.deciding.agents)))
@@ -124,7 +124,7 @@ def _play_through_silence(games: LocalGames) -> list[TeamTick]:
     return []
 
 
-def _read_actions(reply: messages.Reply, asking: list[tuple[_Behavior, int]]) -> list[Actions]:
+def _read_actions(reply: messages.Reply, asking: list[tuple[_TeamWire, int]]) -> list[Actions]:
     return [
         behavior.actions.read(bytes(reply.actions.get(behavior.key, b"")), agents)
         for behavior, agents in asking

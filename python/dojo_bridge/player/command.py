@@ -5,8 +5,8 @@ import logging
 import signal
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
 
+from dojo_bridge.arguments import Parser
 from dojo_bridge.player.client import Connection, TrainerLeftError, play
 from dojo_bridge.player.local_games import LocalGames, make_games
 from dojo_bridge.wire.messages import EDITOR_PORT
@@ -15,11 +15,6 @@ from dojo_trainers.errors import DojoError
 log = logging.getLogger("dojo_bridge.player.command")
 
 _UNITY_FLAGS = {flag.lower(): flag for flag in ("-logFile", "-nographics", "-batchmode")}
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise DojoError(f"{message}. See mlagents-dojo-player --help.")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -44,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(
+    parser = Parser(
         prog="mlagents-dojo-player",
         description="Play built-in games for a trainer, as a Unity player or the Editor's Play button does.",
         allow_abbrev=False,
@@ -61,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _open_log_file(argv: Sequence[str]) -> None:
     """Comes before the other arguments, as mlagents-learn hides what a player prints about them."""
-    parser = _Parser(add_help=False, allow_abbrev=False)
+    parser = Parser("mlagents-dojo-player", add_help=False, allow_abbrev=False)
     parser.add_argument("-logFile", default="-")
     path = parser.parse_known_args(argv)[0].logFile
     if path == "-":

@@ -27,7 +27,7 @@ class LocalGames:
 
     def __init__(self, games: Sequence[Game], split_teams: bool = True) -> None:
         self._games = games
-        self._teams = [_Teams(game, split_teams) for game in games]
+        self._teams = [_TeamSplitter(game, split_teams) for game in games]
         self.custom_channels = CustomChannels([each for game in games for each in game.side_channels])
         self._channels = ChannelReader(self.custom_channels.ids)
 
@@ -66,7 +66,7 @@ class LocalGames:
         return stats
 
 
-class _Teams:
+class _TeamSplitter:
     """Splits one game's ticks by team, and puts the teams' actions back in the game's order."""
 
     def __init__(self, game: Game, split: bool) -> None:

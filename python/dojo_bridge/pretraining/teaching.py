@@ -9,6 +9,7 @@ import numpy as np
 from dojo_bridge.pretraining.examples import Examples
 from dojo_trainers.algorithms.regression import Regression
 from dojo_trainers.errors import DivergedError, DojoError
+from dojo_trainers.text import table
 
 
 class Errors(NamedTuple):
@@ -48,12 +49,10 @@ def teach(examples: Examples, epochs: int, seed: int, output: Path) -> Errors:
 
 
 def error_table(errors: Errors, names: Sequence[str]) -> str:
-    width = max(map(len, [*names, "Feature"]))
-    lines = [f"{'Feature':{width}}  {'Encoder':>9}  {'Mean guess':>10}  {'Ratio':>6}"]
+    rows = [("Feature", "Encoder", "Mean guess", "Ratio")]
     for name, error, guess in zip(names, *errors, strict=True):
-        ratio = f"{error / guess:.1%}" if guess else "fixed"
-        lines.append(f"{name:{width}}  {error:9.4g}  {guess:10.4g}  {ratio:>6}")
-    return "\n".join(lines)
+        rows.append((name, f"{error:.4g}", f"{guess:.4g}", f"{error / guess:.1%}" if guess else "fixed"))
+    return table(rows)
 
 
 def _root_mean_square(differences: np.ndarray) -> np.ndarray:

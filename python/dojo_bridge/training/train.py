@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from dojo_bridge.envs.options import STOCK_SETTINGS, SceneOptions
+from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.training.callbacks import Callback, Callbacks
 from dojo_bridge.training.driver import Driver
@@ -54,8 +54,7 @@ def train(
     launch = Launch(scene.seed, checkpoints.resume, not checkpoints.inference, device, workers is not None)
 
     folder = RunFolder(checkpoints.run_folder, checkpoints.resume)
-    game_flags = scene.as_flags(scene.changed.keys() - STOCK_SETTINGS)
-    folder.describe = partial(config.configuration_text, command=game_flags)
+    folder.describe = partial(config.configuration_text, command=scene.own_flags)
     with folder.takeover.held() if launch.training else nullcontext(), ExitStack() as ending:
         folder.check_start(checkpoints.force)
         if launch.resume:
@@ -80,7 +79,7 @@ def train(
         else:
             driver = WorkerDriver(workers, config, launch, folder, outputs)
         if not scene.sim and workers is None:  # a game in this process has no flag that makes it faster
-            driver.bottleneck = BottleneckWatch(config.env_settings, config.engine_settings, driver.runs)
+            driver.bottleneck = BottleneckWatch(scene, driver.runs)
         hosted = HostedDriver(driver, asked, launch.seed)
         # The environment hears the first Ctrl+C. This keeps a hasty second one from the saving.
         with stop_on_signals(lambda: None), closing(hosted), showing_progress(driver, progress) as pace:

@@ -5,6 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from dojo_bridge.envs.probing import only_behavior
 from dojo_bridge.training.random_stream import between_turns
 from dojo_bridge.views.view import View
 from dojo_trainers.errors import DojoError
@@ -20,10 +21,7 @@ def policy_model(policy: nn.Module, env: Any, behavior: str | None) -> bytes:
             f"export_policy takes the environment as it was opened, not a {type(env).__name__}. Unity runs "
             "no wrappers, so whatever they do to observations or actions must be done in the module."
         )
-    names = sorted(view.specs)
-    if behavior not in names and (behavior is not None or len(names) > 1):
-        raise DojoError(f"The environment has the behaviors {names}. Choose one with behavior=.")
-    spec = view.specs[behavior or names[0]]
+    spec = view.specs[only_behavior(behavior, view.specs, "The environment", "behavior=")]
 
     sb3 = sys.modules.get("stable_baselines3.common.policies")
     if sb3 is not None and isinstance(policy, sb3.BasePolicy):

@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 
 from dojo_bridge.views import spaces
 from dojo_bridge.views.rows import AgentRows
-from dojo_bridge.views.scene import Scene
+from dojo_bridge.views.scene import LiveScene
 from dojo_bridge.views.spaces import Observation
 from dojo_bridge.views.view import View
 from dojo_trainers.errors import DojoError
@@ -20,7 +20,7 @@ _METADATA = {"render_modes": ["rgb_array"], "render_fps": 10}  # decisions, at U
 
 
 class _RowsView(View):
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: LiveScene) -> None:
         super().__init__(scene)
         with self._opening():
             self._rows = rows = AgentRows(scene)
@@ -44,7 +44,7 @@ class GymView(_RowsView, gymnasium.Env):
 
     metadata = _METADATA
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: LiveScene) -> None:
         super().__init__(scene)
         spec, count = self._rows.spec, self._rows.count
         if count > 1:
@@ -97,7 +97,7 @@ class VectorView(_RowsView, VectorEnv):
 
     metadata = _METADATA | {"autoreset_mode": AutoresetMode.SAME_STEP}
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: LiveScene) -> None:
         super().__init__(scene)
         spec, self.num_envs, self.teams = self._rows.spec, self._rows.count, self._rows.teams()
         self.single_observation_space = spaces.observation_space(spec)

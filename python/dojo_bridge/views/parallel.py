@@ -12,7 +12,7 @@ from gymnasium import Space
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.envs.probing import idle_actions
 from dojo_bridge.views import spaces
-from dojo_bridge.views.scene import Scene
+from dojo_bridge.views.scene import LiveScene
 from dojo_bridge.views.spaces import Observation
 from dojo_bridge.views.view import View
 from dojo_bridge.wire.ticks import TeamTick
@@ -67,7 +67,7 @@ class _Agent:
 class ParallelView(View, ParallelEnv):
     """A scene as a `pettingzoo.ParallelEnv`. An episode lasts until each agent has ended once."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: LiveScene) -> None:
         super().__init__(scene)
         self.metadata = {"name": "mlagents_dojo", "render_modes": ["rgb_array"], "render_fps": 10}
         self.specs = {}

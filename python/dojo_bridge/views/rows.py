@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dojo_bridge.envs.interface import Message
-from dojo_bridge.envs.probing import idle_actions
-from dojo_bridge.views.scene import Scene
+from dojo_bridge.envs.probing import idle_actions, only_behavior
+from dojo_bridge.views.scene import LiveScene
 from dojo_bridge.views.spaces import allowed_actions
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec, total_rewards
 from dojo_trainers.errors import DojoError
@@ -16,13 +16,13 @@ from dojo_trainers.errors import DojoError
 log = logging.getLogger(__name__)
 
 
-class Ending(NamedTuple):
+class FinalStep(NamedTuple):
     observations: list[np.ndarray]  # the episode's last, for each sensor
     reward: float
     truncated: bool
 
 
-class _Player:
+class _PlayerRows:
     """Its agents keep their rows, in whatever order it reports them."""
 
     def __init__(self, agents: list[int], first_row: int) -> None:
@@ -52,13 +52,13 @@ class AgentRows:
     observations: list[np.ndarray]  # [rows, *shape] for each sensor
     masks: np.ndarray
     rewards: np.ndarray  # of the last step, which for a row that ended is its episode's last
-    endings: dict[int, Ending]  # by row
+    endings: dict[int, FinalStep]  # by row
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: LiveScene) -> None:
         self._scene = scene
         self._behavior = scene.behavior
         self._noted: set[str] = set()  # the behaviors that nobody steers
-        self._players: list[_Player] = []
+        self._players: list[_PlayerRows] = []
         self.count = 0
         self.reset()
 
@@ -115,10 +115,12 @@ class AgentRows:
     def _read(self, message: Message, resetting: bool) -> list[Decisions]:
         """Notes the endings, and gives the decisions of each team that has some."""
         if self._behavior is None and message.ticks:
-            self._choose_behavior(message)
+            names = {spec.behavior for spec, _, _ in message.ticks}
+            way = "behavior=, or steer them all with parallel_env"
+            self._behavior = only_behavior(None, names, way=way)
         if message.fresh and not resetting:  # the player crashed, and was restarted
             for row in self._players[message.player].rows.values():
-                last = Ending([sensor[row] for sensor in self.observations], 0.0, True)
+                last = FinalStep([sensor[row] for sensor in self.observations], 0.0, True)
                 self.endings.setdefault(row, last)
         decisions = []
         for spec, _, tick in message.ticks:
@@ -132,13 +134,13 @@ class AgentRows:
                 decisions.append(tick.deciding)
         return decisions
 
-    def _end(self, player: _Player, ended: Endings) -> None:
+    def _end(self, player: _PlayerRows, ended: Endings) -> None:
         """Only a row's first ending counts: an episode that ends before its first decision had no step."""
         rewards = total_rewards(ended).tolist()
         for place, agent in enumerate(ended.agents.tolist()):
             if (row := player.rows.get(agent)) is not None and row not in self.endings:
                 last = [sensor[place] for sensor in ended.observations]
-                self.endings[row] = Ending(last, rewards[place], bool(ended.interrupted[place]))
+                self.endings[row] = FinalStep(last, rewards[place], bool(ended.interrupted[place]))
 
     def _seat(self, decided: list[list[Decisions]], resetting: bool) -> None:
         """Finds the row of each agent that decides."""
@@ -146,7 +148,7 @@ class AgentRows:
         for number, parts in enumerate(decided):
             agents = [agent for part in parts for agent in part.agents.tolist()]
             if number == len(self._players):
-                self._players.append(_Player(agents, self.count))
+                self._players.append(_PlayerRows(agents, self.count))
                 self.count += len(agents)
             player = self._players[number]
             moved = moved or agents != player.order
@@ -174,15 +176,6 @@ class AgentRows:
             answers.append(Actions(actions.continuous.take(rows, 0), actions.discrete.take(rows, 0)))
             taken += len(rows)
         return answers
-
-    def _choose_behavior(self, message: Message) -> None:
-        names = sorted({spec.behavior for spec, _, _ in message.ticks})
-        if len(names) > 1:
-            raise DojoError(
-                f"The scene has the behaviors {names}. Choose one with behavior=, or steer them all with "
-                "parallel_env."
-            )
-        self._behavior = names[0]
 
     def _note_idle(self, behavior: str) -> None:
         if behavior not in self._noted:

@@ -20,7 +20,7 @@ class Sb3View(VecMonitor):
             raise DojoError(f"to_sb3 takes what vector_env gives, not a {type(view).__name__}.")
         if isinstance(view.single_action_space, spaces.Dict):
             raise DojoError("Stable-Baselines3 takes continuous or discrete actions, and these are both.")
-        super().__init__(_Rows(view))
+        super().__init__(_VecEnvAdapter(view))
         self.view = view
 
     def __enter__(self) -> "Sb3View":
@@ -30,7 +30,7 @@ class Sb3View(VecMonitor):
         self.close()
 
 
-class _Rows(VecEnv):
+class _VecEnvAdapter(VecEnv):
     def __init__(self, view: VectorView) -> None:
         self._view = view
         super().__init__(view.num_envs, view.single_observation_space, view.single_action_space)

@@ -25,8 +25,8 @@ from dojo_trainers.validation import explained, unknown_key
 log = logging.getLogger(__name__)
 
 
-class Scene:
-    """Nothing runs before `reset`."""
+class LiveScene:
+    """The scene behind a view. Nothing runs before `reset`."""
 
     def __init__(
         self,

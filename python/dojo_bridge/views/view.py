@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
-from dojo_bridge.views.scene import Scene
+from dojo_bridge.views.scene import LiveScene
 from dojo_sims.game import GameSpec
 
 Self = TypeVar("Self", bound="View")
@@ -16,7 +16,7 @@ class View:
 
     specs: dict[str, GameSpec]
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: LiveScene) -> None:
         self._scene = scene
         self.render_mode = scene.render_mode
         weakref.finalize(self, scene.close).atexit = False  # at the exit, the environment closes itself

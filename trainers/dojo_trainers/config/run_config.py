@@ -37,6 +37,7 @@ from dojo_trainers.config.sections import (
     EngineSettings,
     EnvironmentSettings,
     TorchSettings,
+    UnitySettings,
 )
 from dojo_trainers.config.yaml_file import read_yaml, yaml_text
 from dojo_trainers.errors import DojoError, did_you_mean
@@ -73,6 +74,10 @@ class RunConfig:
     torch_settings: TorchSettings
     debug: bool
     deterministic: bool
+
+    @property
+    def unity_settings(self) -> UnitySettings:
+        return UnitySettings(**dict(self.env_settings), **dict(self.engine_settings))
 
     def entry(self, name: str) -> Entry:
         """What is written for a behavior on top of `default_settings`, with nothing filled in."""

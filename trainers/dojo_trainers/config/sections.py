@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from dojo_trainers.config.names import check_run_id
 from dojo_trainers.validation import Int32, Number, PositiveCount, Settings
@@ -44,12 +44,6 @@ class EnvironmentSettings(Settings):
     restarts_rate_limit_n: Annotated[int, Flag("restarts in a period; -1 for no limit", needs="build")] = 1
     restarts_rate_limit_period_s: Annotated[int, Flag("the seconds of that period", needs="build")] = 60
 
-    @model_validator(mode="after")
-    def _check_players(self) -> "EnvironmentSettings":
-        if self.num_envs > 1 and self.env_path is None:
-            raise ValueError("num_envs must be 1 without --env (env_path), as only a build can run twice.")
-        return self
-
 
 class EngineSettings(Settings):
     """`engine_settings`."""
@@ -63,19 +57,22 @@ class EngineSettings(Settings):
     no_graphics: Annotated[bool, Flag("render nothing, which blinds cameras", needs="build")] = False
     no_graphics_monitor: Annotated[bool, Flag("render only in the first player", needs="build")] = False
 
+
+class UnitySettings(EngineSettings, EnvironmentSettings):
+    """Both sections: how Unity is started and run."""
+
     def flag_without_graphics(self, player: int) -> str | None:
         """The flag for which that built player is started with no graphics, if it is."""
         if self.no_graphics:
             return "--no-graphics"
         return "--no-graphics-monitor" if self.no_graphics_monitor and player else None
 
-
-def graphics_off_by(settings: EnvironmentSettings, engine: EngineSettings, player: int) -> str | None:
-    """The flag for which a player draws nothing, be it ours or Unity's own. The Editor always draws."""
-    if settings.env_path is None:
-        return None
-    passed_on = "-nographics" in map(str.lower, settings.env_args or [])
-    return engine.flag_without_graphics(player) or ("-nographics" if passed_on else None)
+    def graphics_off_by(self, player: int) -> str | None:
+        """The flag for which a player draws nothing, be it ours or Unity's own. The Editor always draws."""
+        if self.env_path is None:
+            return None
+        passed_on = "-nographics" in map(str.lower, self.env_args or [])
+        return self.flag_without_graphics(player) or ("-nographics" if passed_on else None)
 
 
 class CheckpointSettings(Settings):
@@ -106,6 +103,11 @@ class TorchSettings(Settings):
     device: Annotated[
         str | None, Flag("cpu, cuda, cuda:1 or mps (default: cuda if there is one)", name="torch_device")
     ] = None
+
+
+def settings_by_keyword(*kinds: type[Settings]) -> dict[str, str]:
+    """For the flags that are not named as their settings are."""
+    return {flag.name: name for kind in kinds for name, flag in flags_of(kind).items() if flag.name}
 
 
 def flags_of(kind: type[Settings]) -> dict[str, Flag]:

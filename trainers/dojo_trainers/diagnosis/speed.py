@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
+from dojo_trainers.config.sections import UnitySettings
 from dojo_trainers.diagnosis.finding import Finding
 
 GAME_BOUND = 0.8  # of the time
@@ -11,24 +11,18 @@ TRAINER_BOUND = 0.5
 WORTH_A_THREAD = 0.2  # the game's share, which is what playing during updates can save
 
 
-def slow_game(
-    problem: str,
-    environment: EnvironmentSettings,
-    engine: EngineSettings,
-    cameras: bool,
-    hosted: bool = False,
-) -> Finding:
+def slow_game(problem: str, unity: UnitySettings, cameras: bool, hosted: bool = False) -> Finding:
     """`hosted` is under mlagents-learn, whose own work cannot be told from the game's."""
-    built, usual_scale = environment.env_path is not None, EngineSettings().time_scale
+    built, usual_scale = unity.env_path is not None, UnitySettings().time_scale
     players = (os.cpu_count() or 1) - 1
     cures = ["use mlagents-dojo train"] * hosted + ["put more copies of the training area into the scene"]
     if not built:
         cures.append("train on a built player, with --env and --num-envs")
-    elif environment.num_envs < players:
+    elif unity.num_envs < players:
         cures.append(f"add --num-envs {players}")
-    if built and not (cameras or engine.no_graphics or engine.no_graphics_monitor):
+    if built and not (cameras or unity.no_graphics or unity.no_graphics_monitor):
         cures.append("add --no-graphics")
-    if engine.time_scale < usual_scale:
+    if unity.time_scale < usual_scale:
         cures.append(f"raise --time-scale to {usual_scale:g}")
     return Finding("slow-game", problem, f"To go faster, {', or '.join(cures)}.")
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dojo_trainers.config.sections import graphics_off_by
 from dojo_trainers.diagnosis.cameras import BlankCameraCheck
 from dojo_trainers.errors import DojoError
 from dojo_trainers.plugin.settings import host_config
@@ -23,8 +22,7 @@ class ImageCheck:
 
     def check(self, observations: Sequence[np.ndarray], player: int) -> None:
         if player not in self._cameras:
-            config = host_config()
-            flag = graphics_off_by(config.env_settings, config.engine_settings, player)
+            flag = host_config().unity_settings.graphics_off_by(player)
             self._cameras[player] = BlankCameraCheck(self._behavior, self._sensors, flag) if flag else None
         if cameras := self._cameras[player]:
             cameras.check(observations)

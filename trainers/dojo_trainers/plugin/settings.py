@@ -56,9 +56,8 @@ def _read_once(path: str | None, flag_names: frozenset[str]) -> RunConfig:
         return read_config(written, {name: values[name] for name in flag_names})
     # Of flags that a program passed, mlagents keeps only the names. That is all there is to a switch.
     switches = {name: True for name in flag_names if cli_utils.parser.get_default(name) is False}
-    # num_envs goes too, as it would be refused for lack of a --env that is not known here.
     overridden = {
-        section: {key: value for key, value in values.items() if key not in {*flag_names, "num_envs"}}
+        section: {key: value for key, value in values.items() if key not in flag_names}
         for section, values in written.items()
         if section in ("env_settings", "checkpoint_settings") and isinstance(values, dict)
     }

@@ -53,8 +53,7 @@ def _our_spec(spec: base_env.BehaviorSpec) -> BehaviorSpec:
 @cache
 def _bottleneck_watch() -> BottleneckWatch:
     """One for all the trainers of the process."""
-    config = host_config()
-    return BottleneckWatch(config.env_settings, config.engine_settings, [], hosted=True)
+    return BottleneckWatch(host_config().unity_settings, [], hosted=True)
 
 
 class DojoTrainer(Trainer):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import torch
 
-from dojo_trainers.config.sections import EngineSettings, EnvironmentSettings
+from dojo_trainers.config.sections import UnitySettings
 from dojo_trainers.diagnosis import speed
 from dojo_trainers.diagnosis.finding import Finding
 from dojo_trainers.run.run import Run
@@ -15,14 +15,12 @@ _PAUSE_SECONDS = 10.0  # a longer wait is the Editor's Pause or a player's resta
 
 
 class BottleneckWatch:
-    """It judges once, over whole rounds of play and updates."""
+    """Warns once, after a minute, if the game or the learner takes most of the time."""
 
-    def __init__(
-        self, environment: EnvironmentSettings, engine: EngineSettings, runs: list[Run], hosted: bool = False
-    ) -> None:
+    def __init__(self, unity: UnitySettings, runs: list[Run], hosted: bool = False) -> None:
         """`hosted` is under mlagents-learn."""
         self.runs = runs
-        self._environment, self._engine, self._hosted = environment, engine, hosted
+        self._unity, self._hosted = unity, hosted
         self._trainer_seconds = self._game_seconds = self._learning_seconds_before = 0.0
         self._idle_since: float | None = None
         self._updates = 0
@@ -56,7 +54,7 @@ class BottleneckWatch:
         cameras = any(sensor.visual for run in self.runs for sensor in run.learner.actor.spec.sensors)
         if game >= speed.GAME_BOUND:
             problem = f"The trainer waits for the game {game:.0%} of the time."
-            yield speed.slow_game(problem, self._environment, self._engine, cameras, self._hosted)
+            yield speed.slow_game(problem, self._unity, cameras, self._hosted)
         on_cpu = all(run.learner.device.type == "cpu" for run in self.runs)
         threaded = all(run.settings.threaded or run.settings.self_play is not None for run in self.runs)
         idle_gpu = cameras and on_cpu and torch.cuda.is_available()
