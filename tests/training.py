@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import torch
 
+from dojo_bridge.evaluation.evaluate import play_game
 from dojo_bridge.evaluation.policies import ModelPolicy
-from dojo_bridge.evaluation.sim import play_game
 from dojo_bridge.judging import Model
 from dojo_bridge.training.behavior import Behavior, no_actions
 from dojo_trainers.config.behavior import BehaviorSettings, parse_behavior

@@ -11,7 +11,7 @@ from typing import Any
 import mlagents_dojo as dojo
 from benchmarks.runs import RESULTS, example
 from benchmarks.sparse_rewards import keydoor
-from dojo_bridge.evaluation.sim import play_sim
+from dojo_bridge.judging import play_sim
 
 BEHAVIOR, STOCK_RUN = "KeyDoor", "keydoor-rnd-stock-1"
 STEPS, INTERVAL = 20_480, 2048  # ten buffers, with a checkpoint after each

@@ -13,9 +13,9 @@ from typing import Any
 
 from benchmarks.runs import RESULTS, Result, example, train
 from benchmarks.turns import medians
-from dojo_bridge.evaluation.policies import ScriptedPolicy
-from dojo_bridge.evaluation.recording import DemoRecorder
-from dojo_bridge.evaluation.sim import play_game, play_sim
+from dojo_bridge.evaluation.evaluate import play_game
+from dojo_bridge.evaluation.watchers import DemoRecorder
+from dojo_bridge.judging import play_sim
 from dojo_sims.catalog import make_game
 
 MARK = 0.9  # of keydoor's episodes won
@@ -33,7 +33,7 @@ BEHAVIORS = {"keydoor": "KeyDoor", "ball": "3DBall"}
 def demonstrate(sim: str, seed: int) -> tuple[Path, float]:
     """A file of the scripted player's episodes, and their mean reward."""
     game, recorder = make_game(sim, DEMONSTRATED_EPISODES, seed=2000 + seed), DemoRecorder()
-    score = play_game(ScriptedPolicy(game), game, episodes=DEMONSTRATED_EPISODES, watchers=[recorder])
+    score = play_game("scripted", game, episodes=DEMONSTRATED_EPISODES, watchers=[recorder])
     RESULTS.mkdir(parents=True, exist_ok=True)
     recorder.save(path := RESULTS / f"{sim}-{seed}.demo")
     return path, score.mean

@@ -20,9 +20,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import mlagents_dojo as dojo
+from dojo_bridge.evaluation.evaluate import play_game
 from dojo_bridge.evaluation.policies import RandomPolicy
-from dojo_bridge.evaluation.recording import DemoRecorder
-from dojo_bridge.evaluation.sim import play_game
+from dojo_bridge.evaluation.watchers import DemoRecorder
 from dojo_sims.game import Actions, Decisions, Endings, Game, GameSpec, Sensor, Tick
 from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
 from dojo_trainers.config.behavior import BehaviorSettings

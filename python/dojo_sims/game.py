@@ -82,6 +82,10 @@ class Game(ABC):
     def step(self, actions: Actions) -> Tick:
         """Answers the last tick's decisions, and plays on to the next ones."""
 
+    def reseed(self, seed: int) -> None:
+        """Makes the next `reset` depend on this seed alone, so that several models meet the same starts."""
+        self.random = np.random.default_rng(seed)
+
     def require_multiple(self, size: int) -> int:
         """How many games the agents make up, with `size` of them in each."""
         if len(self.agents) % size:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from dojo_trainers.errors import DojoError
 
 if TYPE_CHECKING:
-    from dojo_bridge.evaluation.comparison import Comparison
     from dojo_bridge.evaluation.result import EvaluationResult
     from dojo_bridge.evaluation.standings import Standings
 
@@ -23,15 +22,14 @@ def evaluate(
     deterministic: bool = False,
     epsilon: float = 0.0,
     max_steps: int | None = None,
-    agents: int | None = None,
-    parameters: Mapping[str, float] | None = None,
+    default_parameters: bool = False,
     random: bool = False,
     scripted: bool = False,
     video: str | Path | None = None,
     fps: float | None = None,
     record: str | Path | None = None,
     **scene: Any,
-) -> EvaluationResult | Comparison | Standings:
+) -> EvaluationResult | Standings:
     """Scores any ML-Agents model, as `mlagents-dojo eval` does.
 
     With neither `sim` nor `env`, it waits for Play in the Editor.
@@ -40,20 +38,19 @@ def evaluate(
         model: An .onnx file. A list of them, or a run's folder, is ranked. Without one, `scripted` scores
             the scripted player alone.
         opponent: An .onnx file, "random" or "scripted", against which each model plays a match.
-        others: An .onnx file or "random" for other behaviors of the scene, by their names.
+        others: An .onnx file, "random" or "idle" for other behaviors of the scene, by their names. The
+            default is their models from the same run.
         episodes: How many to play.
         deterministic: Take the best action, as Deterministic Inference does.
         epsilon: The share of decisions made at random.
-        max_steps: Cut each episode off after this many decisions.
-        agents: How many play at once in `sim`.
-        parameters: Environment parameters, which the command takes as `--set`.
+        max_steps: Cut each episode off after this many decisions. The default is 10,000.
+        default_parameters: Leave out the environment parameters that the model trained with.
         random: Score random play too.
-        scripted: Score the scripted player of `sim`, and random play, too.
+        scripted: Score the scripted player of a built-in game, and random play, too.
         video: A .gif file for the first episode.
         fps: Decisions a second in the video. The default is 10.
         record: A .demo file for the episodes of the model, or else of the scripted player.
-        **scene: Where the agents are: `sim` or `env`, and `behavior`, `seed`, `env_args`, `base_port`,
-            `listen`, `timeout_wait`, `time_scale` and `no_graphics`.
+        **scene: Any other flag of the command, such as `sim`, `env` or `behavior`. `--set` is `parameters`.
 
     Returns:
         The model's `mean` reward, its 95% `interval`, each episode's `rewards`, and the `scores` of all
@@ -61,9 +58,8 @@ def evaluate(
         it; matches also give the best's `tally` of wins, draws and losses. Printing a result gives the
         command's table.
     """
-    keywords = {name: value for name, value in locals().items() if name != "scene"} | scene
-    from dojo_bridge.evaluation import evaluate as playing
-    from dojo_bridge.evaluation.contest import play_contest
+    keywords = {name: value for name, value in locals().items() if name not in ("model", "scene")} | scene
+    from dojo_bridge.evaluation import evaluate as engine
     from dojo_bridge.evaluation.entrants import find_models
     from dojo_bridge.evaluation.options import EvaluationOptions
 
@@ -71,5 +67,4 @@ def evaluate(
         raise DojoError(f"evaluate takes the model of one behavior. Choose it from {list(model)}.")
     given = [model] if isinstance(model, str | Path) else list(model or ())
     models = find_models(list(map(Path, given)), scene.get("behavior"))
-    options = EvaluationOptions.of(keywords | {"model": models[0] if models else None})
-    return play_contest(models, options) if len(models) > 1 or options.opponent else playing.evaluate(options)
+    return engine.evaluate(EvaluationOptions.of(keywords | {"models": models}))

@@ -7,9 +7,9 @@ import pytest
 
 import mlagents_dojo as dojo
 from dojo_bridge.cli import main
+from dojo_bridge.evaluation.evaluate import play_game
 from dojo_bridge.evaluation.policies import RandomPolicy
-from dojo_bridge.evaluation.recording import DemoRecorder
-from dojo_bridge.evaluation.sim import play_game
+from dojo_bridge.evaluation.watchers import DemoRecorder
 from dojo_sims.catalog import make_game
 from dojo_trainers.demos import read_demo
 from dojo_trainers.experience import Ending

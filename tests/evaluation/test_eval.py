@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import mlagents_dojo as dojo
 from dojo_bridge.cli import main
 from dojo_bridge.evaluation.scorer import Moment
 from dojo_bridge.evaluation.watchers import draw
+from dojo_bridge.judging import play_sim
 from dojo_sims.game import GameSpec, Sensor
 from tests.evaluation import models
 from tests.ports import free_port
@@ -74,7 +76,7 @@ def test_a_scene_is_filmed_through_the_newest_frame_of_its_camera(name, channels
 
 def test_one_behavior_of_a_built_player_beside_random_play(solver):
     flags = ["--json", "--random", "--episodes", "6", "--max-steps", "20", "--set", "textbook_reward=1"]
-    scene = ["--behavior", "Maze", "--env", PLAYER, "--base-port", str(free_port())]
+    scene = ["--behavior", "Maze", "--other", "3DBall=idle", "--env", PLAYER, "--base-port", str(free_port())]
     games = ["--env-args", "--sim", "ball", "--sim", "maze", "--agents", "2"]
     done = subprocess.run([COMMAND, "eval", solver, *flags, *scene, *games], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -114,6 +116,12 @@ def test_what_cannot_be_done_is_refused(solver, capsys, flags, complaint):
     assert not printed.out
 
 
+@pytest.mark.parametrize("flag", ["--set", "--other"])
+def test_a_name_that_is_given_twice_is_refused(solver, capsys, flag):
+    assert main(["eval", solver, flag, "a=1", flag, "a=0"])
+    assert f"{flag} names a twice" in capsys.readouterr().err
+
+
 def test_no_model_is_a_refusal(tmp_path, capsys):
     assert main(["eval", str(tmp_path / "Maze.onnx"), "--sim", "maze"]) == 1
     assert "no model file" in capsys.readouterr().err
@@ -141,27 +149,71 @@ CURRICULUM = (
 )
 
 
+def write_run(folder, parameters):
+    (folder / "configuration.yaml").write_text(f"environment_parameters: {parameters}")
+    (folder / "run_logs").mkdir()
+    (folder / "run_logs/training_status.json").write_text('{"level": {"lesson_num": 1}}')
+
+
+@pytest.fixture
+def echo(tmp_path):
+    """It earns the parameter `level`."""
+    return models.echo(1).save(tmp_path / "Uneven.onnx")
+
+
+LEVEL = ["--sim", "tests.evaluation.games:Uneven", "--agents", 1, "--deterministic"]
+
+
 @pytest.mark.parametrize(
-    ("parameters", "flags", "said"),
+    ("parameters", "flags", "level", "named"),
     [
-        ("{textbook_reward: 1, for_another_game: 5}", [], "add: --set textbook_reward=1\n"),
-        (
-            f"{{textbook_reward: {UNIFORM}}}",
-            [],
-            "textbook_reward=0.25\nIn training, textbook_reward was drawn",
-        ),
-        (f"{{textbook_reward: {CURRICULUM}}}", [], "add: --set textbook_reward=3\n"),
-        ("[", [], "Cannot tell the environment parameters"),
-        ("{textbook_reward: 1}", ["--set", "textbook_reward=0"], None),
-        ("{for_another_game: 5}", [], None),
-        ("null", [], None),
+        ("{level: 7, for_another_game: 5}", [], 7, {"level": "7"}),
+        (f"{{level: {CURRICULUM}}}", [], 3, {"level": "3"}),
+        ("{level: 7}", ["--set", "level=0"], 0, {}),
+        ("{level: 7}", ["--default-parameters"], 1, {}),
+        ("[", ["--default-parameters"], 1, {}),
+        ("{for_another_game: 5}", [], 1, {}),
+        ("null", [], 1, {}),
     ],
 )
-def test_parameters_that_the_run_trained_with_are_named(solver, parameters, flags, said, tmp_path, capsys):
-    (tmp_path / "configuration.yaml").write_text(f"environment_parameters: {parameters}")
-    (tmp_path / "run_logs").mkdir()
-    (tmp_path / "run_logs/training_status.json").write_text('{"textbook_reward": {"lesson_num": 1}}')
-    assert main(["eval", solver, "--sim", "maze", "--episodes", "1", "--json", *flags]) == 0
-    printed = capsys.readouterr()
-    assert json.loads(printed.out)["episodes"] == 1
-    assert said in printed.err if said else not printed.err
+def test_a_model_plays_with_the_parameters_of_its_run(
+    echo, parameters, flags, level, named, tmp_path, capsys
+):
+    write_run(tmp_path, parameters)
+    result = evaluate(capsys, echo, *LEVEL, *flags)
+    assert (result["mean_reward"], result["trained_with"]) == (level, named)
+
+
+def test_a_sampler_draws_for_each_episode_and_the_same_for_each_model(echo, tmp_path):
+    write_run(tmp_path, f"{{level: {UNIFORM}}}")
+    twin = models.echo(1).save(tmp_path / "twin.onnx")
+    result = dojo.evaluate([echo, twin], sim=LEVEL[1], agents=1, deterministic=True)
+    first, second = (score.rewards for score in result.scores.values())
+    assert first == second
+    assert len(set(first)) == 30
+    assert 0 < min(first) < 0.1 < 0.4 < max(first) < 0.5
+    assert "level = Uniform sampler: min=0.0, max=0.5" in str(result)
+
+
+def test_every_way_to_score_uses_the_parameters_of_the_run(solver, tmp_path):
+    write_run(tmp_path, "{textbook_reward: 1}")
+    assert dojo.evaluate(solver, sim="maze").mean == pytest.approx(1 / 6)
+    assert play_sim(solver, "maze", episodes=3).mean == pytest.approx(1 / 6)
+
+
+def test_a_run_whose_parameters_cannot_be_read_gets_no_score(solver, tmp_path):
+    write_run(tmp_path, "[")
+    with pytest.raises(
+        dojo.DojoError, match=r"(?s)Cannot tell the environment parameters.*--default-parameters"
+    ):
+        dojo.evaluate(solver, sim="maze")
+
+
+def test_a_life_ends_no_episode_in_a_score(tmp_path):
+    (scene,) = (each for each in SCENES if each.sim == "arcade")
+    (model := tmp_path / "Arcade.onnx").write_bytes(scene.model.read_bytes())
+    keywords = {"episodes": 2, "agents": 2, "epsilon": 1}
+    whole_games = play_sim(model, "arcade", **keywords).lengths
+    write_run(tmp_path, "{life_ends_episode: 1}")
+    assert play_sim(model, "arcade", **keywords).lengths == whole_games
+    assert play_sim(model, "arcade", parameters={"life_ends_episode": 1}, **keywords).lengths < whole_games

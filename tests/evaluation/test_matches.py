@@ -12,15 +12,15 @@ import mlagents_dojo as dojo
 from dojo_bridge.cli import main
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.envs.local import LocalEnvironment
-from dojo_bridge.evaluation.comparison import Comparison
 from dojo_bridge.evaluation.exchanges import exchange_of
-from dojo_bridge.evaluation.match import find_teams, play_leg
+from dojo_bridge.evaluation.match import Leg, find_roster
 from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.evaluation.policies import ModelPolicy
+from dojo_bridge.evaluation.result import EvaluationResult
 from dojo_bridge.evaluation.score import Score
 from dojo_bridge.evaluation.scorer import EpisodeScorer
 from dojo_bridge.evaluation.standings import Match, Standings
-from dojo_bridge.model_check.model import Model
+from dojo_bridge.judging import Model, play_sim
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Decisions, Endings, Tick
 from dojo_trainers.run.self_play.games import GameTracker
@@ -35,14 +35,17 @@ from tests.self_play.games import (
     Attack,
     BothLose,
     Defence,
+    FiveASide,
     HomeWins,
+    Points,
     ScriptedDuel,
+    Sharing,
     Stalemate,
     Watched,
 )
 
 LOGITS = {"right": 30 * np.eye(2), "mostly": np.eye(2), "wrong": -30 * np.eye(2), "left": [[30, 0], [30, 0]]}
-OPTIONS = EvaluationOptions(episodes=1)
+OPTIONS = EvaluationOptions(models=["a", "b"], episodes=1)
 
 
 @pytest.fixture(autouse=True)
@@ -127,6 +130,44 @@ def test_without_teams_models_are_compared_on_the_same_episodes(game):
     )
 
 
+@pytest.mark.parametrize("game", [Side, Shared, Watched])
+def test_a_model_has_one_score_however_it_is_asked_for(game):
+    keywords = {"sim": sim(game), "episodes": 30}
+    alone = dojo.evaluate("mostly", **keywords)
+    assert 0 < alone.mean == alone.as_json()["mean_reward"]
+    assert alone.rewards == play_sim("mostly", **keywords).rewards
+    assert alone.rewards == dojo.evaluate("mostly", random=True, **keywords).rewards
+    assert alone.rewards == dojo.evaluate(["left", "mostly"], **keywords).scores["mostly"].rewards
+
+
+def test_a_team_that_always_wins_has_its_groups_reward():
+    result = dojo.evaluate(scripted=True, sim="escape")
+    assert result.score.mean_stats["Escape/Won"] == 1
+    assert result.mean == pytest.approx(2 / 3)  # the third has left the group by then
+
+
+def test_the_interval_of_a_match_holds_for_teams_without_groups():
+    """Equal models, five agents a team. Counting each agent as a game, about 60% hold."""
+    played = [
+        dojo.evaluate("left", opponent="twin", sim=sim(FiveASide), agents=40, seed=seed).tally
+        for seed in range(0, 200, 2)
+    ]
+    assert {tally.games for tally in played} == {30}
+    assert 90 <= sum(tally.interval[0] < 0.5 < tally.interval[1] for tally in played) < 100
+
+
+def test_the_interval_of_a_score_holds_for_agents_that_share_their_fate():
+    scores = [
+        dojo.evaluate("left", sim=sim(Sharing), agents=5, episodes=100, seed=seed) for seed in range(100)
+    ]
+    assert {len(result.score.by_game) for result in scores} == {20}
+    assert 90 <= sum(result.interval[0] < 0.5 < result.interval[1] for result in scores) < 100
+
+
+def test_a_match_on_points_goes_to_the_side_that_earned_more():
+    assert dojo.evaluate("right", opponent="random", sim=sim(Points)).tally == (30, 0, 0, 0)
+
+
 def test_episodes_begin_alike_though_the_models_end_them_at_different_times():
     Watched.starts.clear()
     result = dojo.evaluate(["right", "mostly"], sim=sim(Watched), episodes=12, agents=1, max_steps=9)
@@ -146,10 +187,7 @@ class Paired(Side):
 
 
 def test_a_lead_is_bounded_by_students_paired_test():
-    def score(*totals):
-        return Score(totals=list(enumerate(totals)))
-
-    result = Comparison(OPTIONS, {"a": score(11, 22, 33), "b": score(10, 20, 30)})
+    result = EvaluationResult(OPTIONS, {"a": Score([11, 22, 33]), "b": Score([10, 20, 30])})
     assert result.behind("b") == pytest.approx((2 - 4.303 / 3**0.5, 2 + 4.303 / 3**0.5), abs=1e-3)
     assert result.tied == ["b"]
 
@@ -200,9 +238,12 @@ def test_other_behaviors_get_the_opponent_or_a_model_of_their_own():
 
     environment = LocalEnvironment([Attack(4, 0), Counted(4, 1)])
     rights = []
-    teams = find_teams(environment, "Attack", {})
+    roster = find_roster(environment, "Attack", {})
     rights.clear()
-    assert play_leg(environment, teams, policy("wrong"), policy("right"), 20, others={}) == (0, 0, 20, 0)
+    tracker = GameTracker(roster.home, [roster.behavior], roster.opposing, games=20)
+    leg = Leg(tracker, roster, policy("wrong"), policy("right"), on_game=lambda: None)
+    leg.play(environment)
+    assert tracker.tally(leg.outcomes, 20) == (0, 0, 20, 0)
     assert (
         EpisodeScorer(policy("wrong"), 20, others={"Defence": policy("right")}).play(environment).mean == -1
     )
@@ -223,6 +264,22 @@ def test_a_built_player_starts_again_for_each_model(monkeypatch):
     result = dojo.evaluate(["left", "twin"], others={"Defence": "right"}, **player)
     assert result.scores["left"].rewards == result.scores["twin"].rewards
     assert set(result.scores["left"].rewards) == {-1, 1}
+
+
+def test_the_runs_other_models_play_or_else_it_asks_for_them(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    player = {
+        "env": PLAYER,
+        "env_args": [f"--sim={sim(Defence)}", f"--sim={sim(Attack)}"],
+        "behavior": "Attack",
+    }
+    shutil.copy("right", "Attack.onnx")
+    with pytest.raises(dojo.DojoError, match=r"--other Defence=MODEL\.onnx"):
+        dojo.evaluate("Attack.onnx", base_port=free_port(), **player)
+    shutil.copy("right", "Defence.onnx")
+    result = dojo.evaluate("Attack.onnx", base_port=free_port(), **player)
+    assert Path(result.as_json()["others"]["Defence"]).samefile("Defence.onnx")
+    assert result.scores["model"].mean_stats["Defence/Right"] == 1
 
 
 def test_a_match_is_filmed():

@@ -5,11 +5,12 @@ from scipy import stats
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.evaluation.policies import RandomPolicy
 from dojo_bridge.evaluation.score import normalised_score
-from dojo_bridge.evaluation.scorer import GROUP_REWARD, EpisodeScorer
+from dojo_bridge.evaluation.scorer import EpisodeScorer
 from dojo_bridge.judging import Score, play_sim
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
 from dojo_trainers.errors import DojoError
+from dojo_trainers.statistics import GROUP_REWARD
 from tests.evaluation import models
 
 UNEVEN = "tests.evaluation.games:Uneven"
@@ -39,7 +40,7 @@ def scorer_after(episodes, messages, **options):
 
 def test_an_agent_with_short_episodes_gets_no_more_than_its_share(echo):
     score = play_sim(echo, UNEVEN, episodes=6, agents=2, deterministic=True)
-    assert score.rewards == score.lengths == [1, 1, 1, 10, 10, 10]
+    assert score.rewards == score.lengths == [1, 10] * 3
     assert score.mean_stats == {"Ends": 1.0}
 
 
@@ -50,13 +51,24 @@ def test_exactly_the_episodes_asked_for_are_counted(echo, episodes, agents):
 
 def test_memory_is_kept_for_each_agent_and_cleared_with_its_episode(tmp_path):
     score = play_sim(models.counter().save(tmp_path / "m.onnx"), UNEVEN, episodes=4, agents=2)
-    assert score.rewards == [1, 1, 55, 55]
+    assert score.rewards == [1, 55, 1, 55]
 
 
 def test_endless_episodes_are_cut_and_the_game_is_reset(echo):
     endless = "tests.evaluation.games:Endless"
     score = play_sim(echo, endless, episodes=6, agents=2, deterministic=True, max_steps=7)
     assert (sorted(score.rewards), score.cut_off) == ([1, 1, 1, 7, 7, 7], 3)
+
+
+def test_an_episode_that_never_ends_is_cut_off_by_default(echo):
+    score = play_sim(echo, "tests.evaluation.games:Endless", episodes=2, agents=2, deterministic=True)
+    assert (score.rewards, score.cut_off) == ([1, 10_000], 1)
+
+
+def test_an_agent_that_falls_silent_ends_the_evaluation(monkeypatch):
+    monkeypatch.setattr("dojo_bridge.evaluation.scorer.LONGEST_SILENCE", 5)
+    with pytest.raises(DojoError, match="stopped asking"):
+        scorer_after(1, [message({1: 0}), *[message({0: 0})] * 9])
 
 
 def test_parameters_reach_the_game_and_unknown_ones_are_refused(echo):
@@ -85,7 +97,7 @@ def test_agents_may_come_and_go_and_skip_ticks():
         message({}, ended={2: 2}),
     ]
     score = scorer_after(3, messages).score
-    assert (score.rewards, score.lengths) == ([1, 5, 4], [1, 1, 2])
+    assert (score.rewards, score.lengths) == ([1, 4, 5], [1, 2, 1])
 
 
 def test_episodes_lost_to_a_restart_are_played_again():
@@ -102,7 +114,8 @@ def test_statistics_of_episodes_that_do_not_count_are_left_out():
 
 def test_group_rewards_are_averaged_over_all_episodes():
     messages = [message({1: 0}), message({1: 0}, {1: 0}), message({1: 0}, {1: 0}, group=np.array([3.0]))]
-    assert scorer_after(2, messages).score.mean_stats == {GROUP_REWARD: 1.5}
+    score = scorer_after(2, messages).score
+    assert (score.rewards, score.mean_stats) == ([0, 3], {GROUP_REWARD: 1.5})
 
 
 def test_one_of_several_behaviors_must_be_chosen():
@@ -135,6 +148,11 @@ def test_the_interval_is_students(count):
     rewards = np.random.default_rng(count).normal(size=count)
     expected = stats.t.interval(0.95, count - 1, rewards.mean(), stats.sem(rewards))
     assert Score(list(rewards)).interval == pytest.approx(expected, rel=1e-4)
+
+
+def test_games_of_unequal_size_keep_the_mean_of_the_episodes():
+    score = Score([1.0, 1.0, 1.0, 5.0], games=[0, 0, 0, 1])
+    assert (score.mean, score.by_game) == (2, [0.5, 3.5])
 
 
 def test_the_normalised_score_of_the_dqn_papers_breakout():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dojo_bridge.evaluation.policies import idle_actions
+from dojo_bridge.envs.probing import idle_actions
 from dojo_bridge.wire.info_reader import parse_infos
 from dojo_bridge.wire.info_writer import InfoWriter
 from dojo_bridge.wire.specs import describe_behavior

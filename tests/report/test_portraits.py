@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from dojo_bridge.cli import main
+from dojo_bridge.evaluation.evaluate import play_game
 from dojo_bridge.evaluation.policies import ModelPolicy
-from dojo_bridge.evaluation.sim import play_game
 from dojo_bridge.model_check.model import Model
 from dojo_bridge.report import embedding
 from dojo_bridge.report.games.maze import action_numbers

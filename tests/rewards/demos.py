@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dojo_bridge.evaluation.recording import DemoRecorder
-from dojo_bridge.evaluation.sim import play_game
+from dojo_bridge.evaluation.evaluate import play_game
+from dojo_bridge.evaluation.watchers import DemoRecorder
 from dojo_sims.game import Actions
 
 
@@ -19,9 +19,9 @@ class KnowsTheKind:
 
 
 def record(game_class, folder, player=KnowsTheKind, episodes=64):
-    """`player` makes a policy for the game."""
+    """`player` makes a policy for the game, or is "scripted"."""
     game, recorder = game_class(8, seed=7), DemoRecorder()
-    play_game(player(game), game, episodes=episodes, watchers=[recorder])
+    play_game(player if player == "scripted" else player(game), game, episodes=episodes, watchers=[recorder])
     recorder.save(path := folder / "shown here.demo")
     return str(path)
 

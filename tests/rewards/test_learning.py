@@ -8,7 +8,7 @@ import onnx
 import pytest
 import torch
 
-from dojo_bridge.evaluation.policies import RandomPolicy, ScriptedPolicy
+from dojo_bridge.evaluation.policies import RandomPolicy
 from dojo_sims.game import Actions
 from dojo_trainers import tape
 from dojo_trainers.algorithms.cloning import MARGIN
@@ -55,7 +55,7 @@ class OneOfEight(Cue):
 
 @pytest.mark.parametrize("trainer", TRAINERS)
 def test_gail_alone_learns_what_was_shown(trainer, tmp_path):
-    gail = small(demo_path=record(OneOfEight, tmp_path, ScriptedPolicy), use_actions=True, learning_rate=0.01)
+    gail = small(demo_path=record(OneOfEight, tmp_path, "scripted"), use_actions=True, learning_rate=0.01)
     # A quick policy would settle on what the untrained discriminator happens to like.
     keys = {"beta": 0.1, "max_steps": 2500} if trainer in ("reinforce", "fast_ppo") else {"max_steps": 800}
     keys |= {"batch_size": 16, "learning_rate": 0.003} if trainer == "reinforce" else {}  # it makes one pass
@@ -72,7 +72,7 @@ def test_cloning_alone_learns_actions_at_the_size_that_the_game_gets(trainer, tm
 
 
 def test_cloning_gives_what_was_shown_the_best_q_value_and_lifts_no_value(tmp_path):
-    cloning = {"demo_path": record(OneOfEight, tmp_path, ScriptedPolicy)}
+    cloning = {"demo_path": record(OneOfEight, tmp_path, "scripted")}
     entry = {
         "trainer_type": "dqn",
         "reward_signals": UNPAID,
@@ -92,7 +92,7 @@ def test_a_replay_trainer_clones_a_batch_an_update_and_outgrows_a_poor_demonstra
         def scripted_actions(self):
             return Actions(np.zeros((len(self.agents), 0), np.float32), np.zeros((len(self.agents), 1), int))
 
-    cloning = {"demo_path": record(FirstOfTwo, tmp_path, ScriptedPolicy, episodes=300)}
+    cloning = {"demo_path": record(FirstOfTwo, tmp_path, "scripted", episodes=300)}
     entry = {"trainer_type": trainer, "behavioral_cloning": cloning, "max_steps": max_steps}
     run = train(FirstOfTwo, entry, tmp_path)
     assert 0 < run.learner.cloning.optimiser.steps < 0.55 * run.learner.updates

@@ -28,6 +28,10 @@ class Defence(Attack):
     spec = replace(Side.spec, behavior="Defence")
     team = 1
 
+    def earn(self, right):
+        self.stats.append(("Defence/Right", float(right.mean())))
+        return super().earn(right)
+
 
 class HomeWins(Duel):
     """Team 0 wins, whatever is played."""
@@ -81,6 +85,33 @@ class BothLose(Duel):
 
     def earn(self, right):
         return -0.01
+
+
+class FiveASide(Side):
+    """Five agents a team, with no groups. The team whose first agent alone names the side wins."""
+
+    def __init__(self, agents, seed):
+        super().__init__(agents, seed)
+        self.teams = self.agents // 5 % 2
+
+    def earn(self, right):
+        captains = self.agents // 5 * 5
+        return 1.0 * right[captains] - right[(self.agents // 5 ^ 1) * 5]
+
+
+class Sharing(Side):
+    """Five agents with no group are all paid for what the first of them does."""
+
+    def earn(self, right):
+        return 1.0 * right[self.agents // 5 * 5]
+
+
+class Points(Duel):
+    """Each right side earns a point, until the time limit after 20 steps."""
+
+    def play(self, actions):
+        self.ticks += 1
+        return 1.0 * (actions.discrete[:, 0] == self.kinds), False, self.ticks % 20 == 0
 
 
 class Watched(Tightrope):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from dojo_bridge.evaluation.policies import RandomPolicy, ScriptedPolicy
-from dojo_bridge.evaluation.sim import play_game
+from dojo_bridge.evaluation.evaluate import play_game
+from dojo_bridge.evaluation.policies import RandomPolicy
 from dojo_sims import keydoor, plane
 from dojo_sims.keydoor import KeyDoor
 
@@ -54,5 +54,5 @@ def test_only_the_door_pays_and_only_with_the_key():
 
 def test_the_scripted_player_always_wins_and_chance_never_does():
     game = KeyDoor(100, 0)
-    assert play_game(ScriptedPolicy(game), game, episodes=100).mean == 1
+    assert play_game("scripted", game, episodes=100).mean == 1
     assert play_game(RandomPolicy(0), KeyDoor(50, 0), episodes=50).mean == 0

@@ -131,13 +131,13 @@ def test_the_runs_and_the_sweep_are_reported(results):
 @pytest.mark.parametrize("model", ["3DBall.onnx", "3DBall-best.onnx", "3DBall/3DBall-3000.onnx"])
 def test_eval_finds_the_lesson_of_a_model(model, results, capsys):
     assert main(["eval", str(results / "fast_ppo" / model), "--sim", "ball", "--episodes", "1"]) == 0
-    assert "--set scale=2\n" in capsys.readouterr().err
+    assert "scale = 2\n" in capsys.readouterr().out
 
 
 def test_the_best_model_keeps_its_own_lesson_when_the_run_goes_on(results, capsys):
     (results / "fast_ppo/run_logs/training_status.json").write_text('{"scale": {"lesson_num": 2}}')
     assert main(["eval", "results/fast_ppo/3DBall-best.onnx", "--sim", "ball", "--episodes", "1"]) == 0
-    assert "--set scale=2\n" in capsys.readouterr().err
+    assert "scale = 2\n" in capsys.readouterr().out
 
 
 def test_an_encoder_gives_the_numbers_that_it_gave(results):

@@ -17,11 +17,11 @@ log = logging.getLogger(__name__)
 
 
 class LocalEnvironment(Environment):
-    def __init__(self, games: list[Game], patience_seconds: float = 60, split_teams: bool = True) -> None:
-        """`patience_seconds` is the wait for the first decision. Unsplit, all agents are of team 0."""
+    def __init__(self, games: list[Game], patience_seconds: float = 60) -> None:
+        """`patience_seconds` is the wait for the first decision."""
         super().__init__()
         self.games = games
-        self.scene = LocalGames(games, split_teams)
+        self.scene = LocalGames(games)
         self._patience_seconds = patience_seconds
         self._deadline: float | None = None
         self._sent: PendingCommands | None = None

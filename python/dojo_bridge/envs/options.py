@@ -143,7 +143,7 @@ class SingleSceneOptions(SceneOptions):
     time_scale: float = Field(default=UnitySettings().time_scale, ge=0.01, le=100)
     max_lifetime_restarts: int = 0  # a crash would drop the longest episodes from a score
 
-    fixed = (
+    fixed: ClassVar[tuple[str, ...]] = (
         "num_envs",
         "no_graphics_monitor",
         "max_lifetime_restarts",

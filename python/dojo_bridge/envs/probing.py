@@ -56,7 +56,7 @@ def only_behavior(
 def find_spec(environment: Environment, behavior: str | None) -> GameSpec:
     """Plays until the behavior turns up, to learn its sensors and actions."""
     specs: dict[str, GameSpec] = {}
-    for ticks in islice(_random_play(environment), MOST_MESSAGES):
+    for ticks in islice(random_play(environment), MOST_MESSAGES):
         specs |= {spec.behavior: spec for spec, _, _ in ticks}
         if specs and behavior in (None, *specs):
             break
@@ -65,13 +65,13 @@ def find_spec(environment: Environment, behavior: str | None) -> GameSpec:
 
 def parameters_read(environment: LocalEnvironment, wanted: Collection[str]) -> set[str]:
     """Plays until the games have read the wanted parameters, or an episode has ended without that."""
-    for ticks in islice(_random_play(environment), MOST_MESSAGES):
+    for ticks in islice(random_play(environment), MOST_MESSAGES):
         if environment.parameters_read.issuperset(wanted) or any(tick.ended for _, _, tick in ticks):
             break
     return environment.parameters_read
 
 
-def _random_play(environment: Environment) -> Iterator[list[TeamTick]]:
+def random_play(environment: Environment) -> Iterator[list[TeamTick]]:
     """The ticks of each message of a scene with one player."""
     random, [message] = np.random.default_rng(0), environment.reset()
     while True:

@@ -1,111 +1,205 @@
-"""All that one `eval` command plays: the model, then its baselines."""
+"""All that `eval` plays. Every entrant meets the same scene, and a single model is a comparison of one."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache, partial
+from itertools import combinations, count
+from typing import Any, Literal
 
+import numpy as np
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from dojo_bridge.evaluation.entrants import MOST_MODELS
-from dojo_bridge.evaluation.live import open_unity
+from dojo_bridge.envs.local import LocalEnvironment
+from dojo_bridge.evaluation.entrants import MOST_MODELS, trained_beside, trained_parameters
+from dojo_bridge.evaluation.match import Leg, Roster, find_roster
 from dojo_bridge.evaluation.options import EvaluationOptions
-from dojo_bridge.evaluation.policies import ModelPolicy, Policy, RandomPolicy, ScriptedPolicy
-from dojo_bridge.evaluation.recording import DemoRecorder
+from dojo_bridge.evaluation.policies import IdlePolicy, ModelPolicy, Policy, RandomPolicy, ScriptedPolicy
 from dojo_bridge.evaluation.result import EvaluationResult
 from dojo_bridge.evaluation.score import Score
 from dojo_bridge.evaluation.scorer import EpisodeScorer, Watcher
-from dojo_bridge.evaluation.sim import open_game, play_game
-from dojo_bridge.evaluation.watchers import PathWatcher, Video
+from dojo_bridge.evaluation.standings import Match, Standings
+from dojo_bridge.evaluation.watchers import DemoRecorder, PathWatcher, Video
 from dojo_bridge.model_check.model import Model
 from dojo_sims.game import Game
-from dojo_trainers.config.samplers import ConstantSampler
+from dojo_trainers.config.samplers import SamplerSettings
+from dojo_trainers.errors import DojoError
+from dojo_trainers.run.self_play.games import GameTracker
+from dojo_trainers.run.self_play.tally import Tally
 
-DEFAULT_FRAMES_PER_SECOND = 10
 
+def evaluate(options: EvaluationOptions, watchers: Sequence[Watcher] = ()) -> EvaluationResult | Standings:
+    """Plays matches if there is an opponent or the models can face each other, and else scores each alone.
 
-def evaluate(arguments: EvaluationOptions) -> EvaluationResult:
-    arguments.refuse_conflicts()
-    policies: dict[str, Policy] = {}
-    if arguments.model:
-        policies["model"] = make_policy(arguments.model, arguments, arguments.seed)
-    if arguments.random or (arguments.scripted and arguments.model):
-        policies["random"] = RandomPolicy(arguments.seed)
-
-    games: dict[str, Game] = {}
-    if arguments.sim:  # a game for each policy, with one seed, so that all start alike
-        new_game = partial(open_game, arguments.sim, arguments.agents, arguments.seed, arguments.behavior)
-        if arguments.scripted:
-            trial = new_game()
-            trial.reset()
-            trial.scripted_actions()  # a game that has no script says so now, not after the model's turn
-            games["scripted"] = new_game()
-        games |= {name: new_game() for name in policies}
-        if arguments.scripted:
-            policies["scripted"] = ScriptedPolicy(games["scripted"])
-
-    path, video, recorder = PathWatcher(), Video(games.get(arguments.subject)), DemoRecorder()
-    wanted: list[tuple[Watcher, object]] = [
-        (path, True),
-        (video, arguments.video),
-        (recorder, arguments.record),
-    ]
-    watchers = {arguments.subject: [watcher for watcher, flag in wanted if flag]}
-    with showing_progress(arguments.episodes * len(policies)) as on_episode:
-        rules: dict[str, Any] = {
-            "episodes": arguments.episodes,
-            "max_steps": arguments.max_steps,
-            "on_episode": on_episode,
-        }
-        if arguments.sim:
-            play: Callable[..., Score] = partial(play_game, parameters=arguments.parameters, **rules)
-            scores = {
-                name: play(policy, games[name], watchers=watchers.get(name, ()))
-                for name, policy in policies.items()
-            }
+    The `watchers` see the first entrant's episodes.
+    """
+    with Arena(options) as arena:
+        arena.check_entrants()
+        roster = arena.survey() if options.ranks else None
+        video, recorder = Video(arena.game), DemoRecorder()
+        watchers = [*watchers, *([video] if options.video else []), *([recorder] if options.record else [])]
+        result: EvaluationResult | Standings
+        if roster is not None and (options.opponent or roster.symmetric):
+            result = _play_matches(arena, roster, watchers)
         else:
-            scores = _play_live(arguments, policies, watchers, rules)
-    if arguments.video:
-        video.save(arguments.video, arguments.fps or DEFAULT_FRAMES_PER_SECOND)
-    if arguments.record:
-        recorder.save(arguments.record)
-    return EvaluationResult(arguments, scores, path.path)
+            result = _compare(arena, watchers)
+    if options.video:
+        video.save(options.video, options.fps)
+    if options.record:
+        recorder.save(options.record)
+    return result
 
 
-def make_policy(name: str | Path, arguments: EvaluationOptions, seed: int) -> Policy:
-    """`name` is a model's file, or the word random."""
-    if name == "random":
-        return RandomPolicy(seed)
-    return ModelPolicy(Model(name, seed), arguments.deterministic, arguments.epsilon, seed)
+def play_game(
+    policy: Policy | Literal["scripted"],
+    game: Game,
+    *,
+    parameters: Mapping[str, SamplerSettings] = {},
+    **rules: Any,
+) -> Score:
+    """Plays a game that is already made, with no reset on the way. `rules` are those of `EpisodeScorer`."""
+    environment = LocalEnvironment([game])
+    environment.set_parameters(parameters)
+    player = ScriptedPolicy(environment) if policy == "scripted" else policy
+    return EpisodeScorer(player, **rules).play(environment)
 
 
-def make_others(arguments: EvaluationOptions) -> dict[str, Policy]:
-    """By behavior. Their seeds lie past those of the models, or they would all draw the same actions."""
-    named = enumerate(arguments.others.items(), arguments.seed + 2 * MOST_MODELS)
-    return {behavior: make_policy(name, arguments, seed) for seed, (behavior, name) in named}
+class Arena(AbstractContextManager):
+    """The scene of an evaluation. The first model's run gives its parameters and its other behaviors."""
 
+    def __init__(self, options: EvaluationOptions) -> None:
+        self.options = options
+        as_trained = options.models and not options.default_parameters
+        trained = trained_parameters(options.models[0]) if as_trained else {}
+        self._samplers = {name: each for name, each in trained.items() if name not in options.parameters}
+        self._others = dict(options.others)
+        self._played = False
+        self.environment = options.open()
 
-def _play_live(
-    arguments: EvaluationOptions, policies: dict[str, Policy], watchers: dict[str, list[Watcher]], rules: dict
-) -> dict[str, Score]:
-    """One after another in the same scene, so that Play is pressed only once."""
-    scorer: Callable[..., EpisodeScorer] = partial(
-        EpisodeScorer, behavior=arguments.behavior, others=make_others(arguments), **rules
-    )
-    with open_unity(arguments) as environment:
-        environment.set_parameters(
-            {name: ConstantSampler(value=value) for name, value in arguments.parameters.items()}
+    def __exit__(self, *_: object) -> None:
+        self.environment.close()
+
+    @property
+    def game(self) -> Game | None:
+        """That of a `--sim`."""
+        return self.environment.games[0] if isinstance(self.environment, LocalEnvironment) else None
+
+    @property
+    def as_played(self) -> EvaluationOptions:
+        """The options, with what the run added. One config may serve several games, so not all is read."""
+        read = self._samplers if self.game is None else self.game.parameters_read
+        trained = {name: sampler for name, sampler in self._samplers.items() if name in read}
+        return self.options.model_copy(update={"trained_with": trained, "others": self._others})
+
+    def check_entrants(self) -> None:
+        """Refuses a missing script, or a file that cannot be read, before the others have their turns."""
+        options = self.options
+        if "scripted" in (*options.entrants, options.opponent):
+            (trial := options.open_games()).reset()
+            trial.games[0].scripted_actions()
+        if options.ranks:
+            for name in filter(None, [*options.entrants, options.opponent, *options.others.values()]):
+                self.policy(name)
+
+    def survey(self) -> Roster:
+        self.reseed(0)
+        return find_roster(self.environment, self.options.behavior, self.options.others)
+
+    def score(self, name: str, **rules: Any) -> Score:
+        """Of one entrant. It is the same whoever else takes part, except in the Editor."""
+        options = self.options
+        if self._played and options.sim:
+            self.environment = options.open_games()
+        elif options.env_path is not None:
+            self.environment.close()  # the player starts again, with the same seed
+        self.reseed(0)
+        rules |= {"behavior": options.behavior, "reseed": self.reseed if options.sim else None}
+        return EpisodeScorer(self.policy(name), options.episodes, **rules, **self.rules()).play(
+            self.environment
         )
-        return {
-            name: scorer(policy, watchers=watchers.get(name, ())).play(environment)
-            for name, policy in policies.items()
-        }
+
+    def reseed(self, round_number: int) -> None:
+        """For the next reset. In round 0 a game has its own seed. Unity takes one only as it connects."""
+        self._played = True
+        sequence = np.random.SeedSequence([self.options.seed, round_number])
+        game_seed, *seeds = (sequence.generate_state(1 + len(self._samplers)) // 2).tolist()
+        if round_number and self.game is not None:
+            self.game.reseed(game_seed)
+        seeded = zip(self._samplers.items(), seeds, strict=True)
+        self.environment.set_parameters(
+            {name: sampler.model_copy(update={"seed": seed}) for (name, sampler), seed in seeded}
+        )
+
+    def policy(self, name: str, place: int = 0) -> Policy:
+        """Those that play at once need different places, or they would draw the same actions."""
+        options, seed = self.options, self.options.seed + place
+        if name == "scripted" and isinstance(self.environment, LocalEnvironment):
+            return ScriptedPolicy(self.environment)
+        if name in ("random", "idle"):
+            return RandomPolicy(seed) if name == "random" else IdlePolicy()
+        return ModelPolicy(Model(name, seed), options.deterministic, options.epsilon, seed)
+
+    def rules(self) -> dict[str, Any]:
+        """What a scorer needs to know, with new policies for the other behaviors."""
+
+        @cache
+        def other(behavior: str) -> Policy:
+            if behavior not in self._others:
+                self._others[behavior] = str(trained_beside(self.options.models[0], behavior))
+            return self.policy(self._others[behavior], 2 * MOST_MODELS + list(self._others).index(behavior))
+
+        named = {behavior: other(behavior) for behavior in self.options.others}
+        return {"max_steps": self.options.max_steps, "others": named, "stand_in": other}
+
+
+def _compare(arena: Arena, watchers: Sequence[Watcher]) -> EvaluationResult:
+    options, path = arena.options, PathWatcher()
+    first, *rest = options.entrants
+    with _showing_progress(options.episodes * len(options.entrants)) as on_episode:
+        own = arena.score(first, on_episode=on_episode, watchers=[path, *watchers])
+        scores = {name: arena.score(name, on_episode=on_episode) for name in rest}
+    label = "model" if len(options.models) == 1 else first
+    return EvaluationResult(arena.as_played, {label: own, **scores}, path.path)
+
+
+def _play_matches(arena: Arena, roster: Roster, watchers: Sequence[Watcher]) -> Standings:
+    """Each entrant against the opponent, or else all pairs."""
+    options, names = arena.options, arena.options.entrants
+    if not roster.opposing:
+        raise DojoError(
+            f"--opponent needs two teams, and every agent is on team {roster.home}. To compare "
+            "models in this scene, name them all and leave --opponent out."
+        )
+    if options.others.keys() >= set(roster.opposing):
+        raise DojoError("--other gives a model to every behavior of the other team, so --opponent has none.")
+    sides = [
+        (name, arena.policy(name, place))
+        for place, name in enumerate(filter(None, [*names, options.opponent]))
+    ]
+    pairs = [(side, sides[-1]) for side in sides[:-1]] if options.opponent else list(combinations(sides, 2))
+    away_games = options.episodes // 2 if roster.symmetric else 0
+    tracker = GameTracker(roster.home, [roster.behavior], roster.opposing, max_steps=options.max_steps)
+    rules, rounds = arena.rules(), count(1)
+    matches: list[Match] = []
+
+    def play_leg(home: Policy, away: Policy, games: int, watchers: Sequence[Watcher] = ()) -> Tally:
+        arena.reseed(next(rounds))
+        tracker.count_anew(roster.home, games)
+        leg = Leg(tracker, roster, home, away, on_game, watchers=watchers, **rules)
+        leg.play(arena.environment)
+        return tracker.tally(leg.outcomes, games)
+
+    with _showing_progress(options.episodes * len(pairs)) as on_game:
+        for (name, model), (rival, opponent) in pairs:
+            legs = [play_leg(model, opponent, options.episodes - away_games, () if matches else watchers)]
+            if away_games:
+                legs.append(play_leg(opponent, model, away_games).swapped)
+            matches.append(Match(name, rival, Tally.total(legs)))
+    return Standings(arena.as_played, matches, sides_swapped=away_games > 0)
 
 
 @contextmanager
-def showing_progress(episodes: int) -> Iterator[Callable[[], None]]:
+def _showing_progress(episodes: int) -> Iterator[Callable[[], None]]:
     console = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:

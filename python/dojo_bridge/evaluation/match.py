@@ -1,131 +1,98 @@
 """One policy's team against another's."""
 
+import sys
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Collection
+from itertools import islice
+from typing import Any, NamedTuple
 
-from dojo_bridge.envs.interface import EditorStoppedError, Environment, Message
+from dojo_bridge.envs.interface import Environment, Message
+from dojo_bridge.envs.probing import MOST_MESSAGES, random_play
 from dojo_bridge.evaluation.exchanges import exchange_of
-from dojo_bridge.evaluation.policies import Policy, RandomPolicy
-from dojo_bridge.evaluation.router import PolicyRouter
-from dojo_bridge.evaluation.scorer import MESSAGES_TO_WAIT_FOR_BEHAVIOR, Moment, Watcher, choose_behavior
-from dojo_sims.game import Decisions, Endings, GameSpec
-from dojo_trainers.errors import DojoError
+from dojo_bridge.evaluation.policies import Policy
+from dojo_bridge.evaluation.scorer import EpisodeScorer, choose_behavior
+from dojo_sims.game import Actions
 from dojo_trainers.run.self_play.games import GameTracker
 from dojo_trainers.run.self_play.outcomes import Outcome
-from dojo_trainers.run.self_play.tally import Tally
 
 _SURVEY_MESSAGES = 50  # enough for every agent of a usual decision period to ask
 
 
-class Teams(NamedTuple):
+class Roster(NamedTuple):
     """Who is in a scene."""
 
     behavior: str  # that of the models
-    by_behavior: dict[str, set[int]]
+    teams: dict[str, set[int]]  # by behavior
 
     @property
     def home(self) -> int:
         """The team for which games are scored."""
-        return min(self.by_behavior[self.behavior])
+        return min(self.teams[self.behavior])
 
     @property
     def symmetric(self) -> bool:
         """Whether the models' behavior is on several teams, so that they can swap sides."""
-        return len(self.by_behavior[self.behavior]) > 1
+        return len(self.teams[self.behavior]) > 1
 
     @property
-    def opposing_behaviors(self) -> list[str]:
+    def opposing(self) -> list[str]:
+        """The behaviors that an opponent plays."""
         if self.symmetric:
             return [self.behavior]
-        return sorted(name for name, teams in self.by_behavior.items() if teams != {self.home})
+        return sorted(name for name, teams in self.teams.items() if teams != {self.home})
 
 
-def find_teams(environment: Environment, behavior: str | None, others: Mapping[str, Policy]) -> Teams:
+def find_roster(environment: Environment, behavior: str | None, others: Collection[str]) -> Roster:
     """Plays at random for a moment."""
     teams: dict[str, set[int]] = defaultdict(set)
-    chance = RandomPolicy(0)
-    router, (message,) = PolicyRouter(lambda *_: chance), environment.reset()
     awaited = {*others, *([behavior] if behavior else [])}
-    for count in range(MESSAGES_TO_WAIT_FOR_BEHAVIOR):
-        for spec, team, _ in message.ticks:
+    for count, ticks in enumerate(islice(random_play(environment), MOST_MESSAGES)):
+        for spec, team, _ in ticks:
             teams[spec.behavior].add(team)
         if count >= _SURVEY_MESSAGES and teams.keys() >= awaited and teams.keys() - others:
             break
-        (message,) = environment.step([list(map(router.act, message.ticks))])
-    return Teams(choose_behavior(behavior, teams, others), dict(teams))
+    return Roster(choose_behavior(behavior, teams, others), dict(teams))
 
 
-def play_leg(
-    environment: Environment,
-    teams: Teams,
-    home: Policy,
-    away: Policy,
-    games: int,
-    *,
-    others: Mapping[str, Policy],
-    max_steps: int | None = None,
-    watcher: Watcher | None = None,
-    on_game: Callable[[], None] = lambda: None,
-) -> Tally:
-    """Resets the environment, and plays until the first `games` to begin have ended. Scored for `home`."""
-    opposing = teams.opposing_behaviors
+class Leg(EpisodeScorer):
+    """Plays until the games that the tracker counts have ended. Watchers see the home team's episodes."""
 
-    def find(behavior: str, team: int) -> Policy | None:
-        if behavior in others:
-            return others[behavior]
-        if team == teams.home:
-            return home if behavior == teams.behavior else None
-        return away if behavior in opposing else None
+    def __init__(
+        self,
+        tracker: GameTracker,
+        roster: Roster,
+        home: Policy,
+        away: Policy,
+        on_game: Callable[[], None],
+        **rules: Any,
+    ) -> None:
+        super().__init__(home, sys.maxsize, behavior=roster.behavior, **rules)
+        self.outcomes: list[Outcome] = []
+        self._tracker, self._roster, self._away, self._on_game = tracker, roster, away, on_game
 
-    router = PolicyRouter(find)
-    tracker = GameTracker(teams.home, [teams.behavior], opposing, games, max_steps)
-    outcomes: list[Outcome] = []
-    first_episode = None if watcher is None else _FirstEpisode(teams, watcher)
-    try:
-        (message,) = environment.reset()
-        while True:
-            if first_episode is not None:
-                first_episode.follow(message)
-            for outcome in tracker.observe(exchange_of(message)):
-                outcomes.append(outcome)
-                on_game()
-            if tracker.finished:
-                return tracker.tally(outcomes, games)
-            if message.fresh:
-                router.forget_episodes()
-            actions = list(map(router.act, message.ticks))
-            (message,) = environment.reset() if tracker.stuck else environment.step([actions])
-    except EditorStoppedError:
-        raise DojoError(
-            "Stopped before the last game. Those that ended are the shortest, so there is no fair score."
-        ) from None
+    @property
+    def finished(self) -> bool:
+        return self._tracker.finished
 
+    @property
+    def _stuck(self) -> bool:
+        return self._tracker.stuck
 
-class _FirstEpisode:
-    """Shows a watcher the episode of the home team's first agent."""
+    def _scores(self, behavior: str, team: int) -> bool:
+        return (behavior, team) == (self._behavior, self._roster.home)
 
-    def __init__(self, teams: Teams, watcher: Watcher) -> None:
-        self._side = teams.behavior, teams.home
-        self._watcher = watcher
-        self._agent: int | None = None
-        self._step = 0
-        self._over = False
+    def _policy_of(self, behavior: str, team: int) -> Policy:
+        away = (
+            team != self._roster.home and behavior in self._roster.opposing and behavior not in self._others
+        )
+        return self._away if away else super()._policy_of(behavior, team)
 
-    def follow(self, message: Message) -> None:
-        self._over |= message.fresh and self._agent is not None
-        for spec, team, tick in message.ticks:
-            if (spec.behavior, team) == self._side:
-                if tick.ended is not None:
-                    self._show(spec, tick.ended)
-                if self._agent is None and len(tick.deciding.agents):
-                    self._agent = int(tick.deciding.agents[0])
-                self._show(spec, tick.deciding)
-
-    def _show(self, spec: GameSpec, report: Decisions | Endings) -> None:
-        agents = report.agents.tolist()
-        if self._agent is not None and self._agent in agents and not self._over:
-            self._over = isinstance(report, Endings)
-            seen = [sensor[agents.index(self._agent)] for sensor in report.observations]
-            self._watcher(Moment(spec, 0, self._step, self._agent, seen, None, 0.0, self._over))
-            self._step += 1
+    def _answer(self, message: Message) -> list[Actions]:
+        heard, decisions = self._last_heard, self._tracker.counted_decisions
+        for outcome in self._tracker.observe(exchange_of(message)):
+            self.outcomes.append(outcome)
+            if len(self.outcomes) % self._tracker.team_size == 0:
+                self._on_game()
+        actions = super()._answer(message)
+        self._last_heard = self._messages if self._tracker.counted_decisions > decisions else heard
+        return actions

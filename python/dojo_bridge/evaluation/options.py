@@ -1,98 +1,95 @@
-"""What the flags and the keywords of `eval` and `check` say, checked."""
+"""What the flags and the keywords of `eval` say, checked."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
+from dojo_bridge.envs.options import SingleSceneOptions
+from dojo_trainers.config.samplers import ConstantSampler, SamplerSettings
 from dojo_trainers.errors import DojoError
-from dojo_trainers.validation import Fraction, Number, Settings, unknown_key
+from dojo_trainers.validation import Fraction
 
-Self = TypeVar("Self", bound="SceneOptions")
+LONGEST_EPISODE = 10_000  # decisions, unless `max_steps` says otherwise: some episodes never end
+
 PathText = Annotated[str, BeforeValidator(lambda path: os.fspath(path) if isinstance(path, Path) else path)]
 
-_UNITY_FLAGS = ("env_args", "base_port", "listen", "timeout_wait", "time_scale", "no_graphics")
 
+class EvaluationOptions(SingleSceneOptions):
+    """`mlagents_dojo.evaluate` explains them."""
 
-class SceneOptions(Settings):
-    """Where the agents are. With neither `sim` nor `env`, they are in the Editor."""
-
-    sim: str | None = None
-    env: PathText | None = None
-    behavior: str | None = None
-    seed: int = Field(default=0, ge=0, le=2**31 - 1)
-    base_port: int | None = Field(default=None, ge=1, le=65535)
-    listen: str | None = None
-    timeout_wait: int | None = Field(default=None, ge=1, le=10**6)
-    time_scale: float | None = Field(default=None, ge=0.01, le=100)
-    no_graphics: bool | None = None
-    env_args: list[str] | None = None
-
-    @classmethod
-    def of(cls: type[Self], keywords: Mapping[str, Any]) -> Self:
-        """None stands for the default."""
-        if fault := unknown_key(keywords, cls.model_fields):
-            raise DojoError(f"The keywords: {fault}")
-        options = cls.parse({name: value for name, value in keywords.items() if value is not None}, "")
-        if options.sim and options.env:
-            raise DojoError("--sim plays a game in this process and --env starts a player. Choose one.")
-        return options
-
-    @classmethod
-    def among(cls: type[Self], arguments: object) -> Self:
-        """From a command's flags, of which the others are passed over."""
-        return cls.of({name: getattr(arguments, name, None) for name in cls.model_fields})
-
-    def refuse_idle(self, in_unity: bool) -> None:
-        for name in _UNITY_FLAGS:
-            if getattr(self, name) in (None, False) or self.env:
-                continue
-            flag = "--" + name.replace("_", "-")
-            if name in ("env_args", "no_graphics"):
-                raise DojoError(f"{flag} needs --env.")
-            if not in_unity:
-                raise DojoError(f"{flag} needs --env or the Editor.")
-
-
-class EvaluationOptions(SceneOptions):
-    model: Path | None = None
+    models: list[Path] = Field(default=[])
+    opponent: PathText | None = None
+    others: dict[str, PathText] = Field(default={})
     episodes: int = Field(ge=1, le=10**7)
     deterministic: bool = False
     epsilon: Fraction = 0.0
-    max_steps: int | None = Field(default=None, ge=1, le=10**7)
-    agents: int | None = Field(default=None, ge=1, le=10**4)
-    parameters: dict[str, Number] = Field(default={})
+    max_steps: int = Field(default=LONGEST_EPISODE, ge=1, le=10**7)
+    default_parameters: bool = False
     random: bool = False
     scripted: bool = False
     video: Path | None = None
     fps: float | None = Field(default=None, ge=0.1, le=50)
     record: Path | None = None
-    opponent: PathText | None = None
-    others: dict[str, PathText] = Field(default={})
+    # In a result, the environment parameters that were taken from the first model's run.
+    trained_with: dict[str, SamplerSettings] = Field(default={})
+
+    fixed = (*SingleSceneOptions.fixed, "trained_with")
 
     @property
-    def subject(self) -> str:
-        """The policy that is watched, and whose score leads the result."""
-        return "model" if self.model else "scripted"
+    def entrants(self) -> list[str]:
+        """All who are scored: the models' paths, and then "random" and "scripted" on request."""
+        baselines = {"random": self.random or (self.scripted and self.models), "scripted": self.scripted}
+        return [*map(str, self.models), *(name for name, wanted in baselines.items() if wanted)]
 
-    def refuse_conflicts(self, several: bool = False) -> None:
-        self.refuse_idle(in_unity=not self.sim)
-        for flag in ("agents", "scripted"):
-            if getattr(self, flag) and not self.sim:
-                raise DojoError(f"--{flag} needs --sim.")
-        if self.model is None and not self.scripted:
+    @property
+    def ranks(self) -> bool:
+        """Whether a ranking is asked for, and not one score beside its baselines."""
+        return len(self.models) > 1 or self.opponent is not None
+
+    @property
+    def manner(self) -> str:
+        """How the entrants played, to end a heading."""
+        actions = f"{'deterministic' if self.deterministic else 'sampled'} actions, " if self.models else ""
+        return f"{actions}{f'epsilon {self.epsilon:g}, ' if self.epsilon else ''}seed {self.seed}"
+
+    @property
+    def notes(self) -> list[str]:
+        """The lines that close every result."""
+        notes = {
+            "Environment parameters from the model's run": self._trained_texts,
+            "Other behaviors": self.others,
+        }
+        lines = [f"{label}: {_listed(each)}" for label, each in notes.items() if each]
+        files = {"Video": self.video, "Demonstration": self.record}
+        return lines + [f"{label}: {path}" for label, path in files.items() if path]
+
+    def as_json(self) -> dict[str, Any]:
+        """The keys that every result has."""
+        given = self.model_dump(include={"deterministic", "epsilon", "seed", "others"})
+        return given | {"trained_with": self._trained_texts}
+
+    @property
+    def _trained_texts(self) -> dict[str, str]:
+        return {
+            name: f"{sampler.value:.9g}" if isinstance(sampler, ConstantSampler) else str(sampler)
+            for name, sampler in self.trained_with.items()
+        }
+
+    @model_validator(mode="after")
+    def _refuse_what_cannot_be_played(self) -> "EvaluationOptions":
+        if not self.sim and (self.scripted or self.opponent == "scripted"):
+            raise DojoError(f"--{'' if self.scripted else 'opponent '}scripted needs --sim.")
+        if not self.models and not self.scripted:
             raise DojoError("Give a model, or --scripted to score the scripted player of a --sim alone.")
         for flag in ("deterministic", "epsilon"):
-            if getattr(self, flag) and self.model is None:
+            if getattr(self, flag) and not self.models:
                 raise DojoError(f"--{flag} needs a model.")
         if self.record and self.record.suffix != ".demo":
             raise DojoError(f"--record writes a demonstration, so name the file {self.record.stem}.demo.")
         if self.record and self.record.exists():
             raise DojoError(f"{self.record} exists. Give --record another name, or delete that file.")
-        if self.opponent == "scripted" and not self.sim:
-            raise DojoError("--opponent scripted needs --sim.")
         if self.opponent and self.record:
             raise DojoError("--record does not work with --opponent. Leave one out.")
         if self.others and self.sim:
@@ -100,9 +97,14 @@ class EvaluationOptions(SceneOptions):
         if self.behavior in self.others:
             raise DojoError(f"--behavior and --other both name {self.behavior}. --other is for the rest.")
         for flag in ("video", "record"):
-            if getattr(self, flag) and several:
+            if getattr(self, flag) and self.ranks and len(self.entrants) > 1:
                 raise DojoError(f"--{flag} takes one model, and not several.")
         if self.fps and not self.video:
             raise DojoError("--fps needs --video.")
         if self.video and self.video.suffix.lower() != ".gif":
             raise DojoError(f"--video writes a GIF, so name the file {self.video.stem}.gif.")
+        return self
+
+
+def _listed(values: dict[str, str]) -> str:
+    return "; ".join(f"{name} = {value}" for name, value in values.items())

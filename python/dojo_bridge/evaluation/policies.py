@@ -1,13 +1,14 @@
 """The policies that can be scored: a model, chance, and a game's own script."""
 
-from itertools import accumulate
 from typing import Protocol
 
 import numpy as np
 
+from dojo_bridge.envs.local import LocalEnvironment
+from dojo_bridge.envs.probing import idle_actions, random_actions
 from dojo_bridge.model_check.fit import misfits
 from dojo_bridge.model_check.model import Model
-from dojo_sims.game import Actions, Decisions, Game, GameSpec
+from dojo_sims.game import Actions, Decisions, GameSpec
 from dojo_trainers.errors import DojoError
 
 
@@ -16,26 +17,25 @@ class Policy(Protocol):
         """`starting` is true for each agent whose episode begins with this decision."""
 
 
-class RandomPolicy:
-    """Uniform over -1 to 1, and over the allowed actions of each branch."""
+class IdlePolicy:
+    def act(self, spec: GameSpec, deciding: Decisions, starting: np.ndarray) -> Actions:
+        return idle_actions(spec, deciding)
 
+
+class RandomPolicy:
     def __init__(self, seed: int) -> None:
         self.random = np.random.default_rng([seed, 1])  # apart from the game's stream of the same seed
 
     def act(self, spec: GameSpec, deciding: Decisions, starting: np.ndarray) -> Actions:
-        count = len(deciding.agents)
-        continuous = self.random.uniform(-1, 1, (count, spec.continuous_size)).astype(np.float32)
-        return Actions(
-            continuous, _best_allowed(self.random.random((count, sum(spec.branches))), spec, deciding)
-        )
+        return random_actions(spec, deciding, self.random)
 
 
 class ScriptedPolicy:
-    def __init__(self, game: Game) -> None:
-        self._game = game
+    def __init__(self, environment: LocalEnvironment) -> None:
+        self._scene = environment.scene
 
     def act(self, spec: GameSpec, deciding: Decisions, starting: np.ndarray) -> Actions:
-        return self._game.scripted_actions()
+        return self._scene.scripted_actions(spec.behavior, deciding.agents)
 
 
 class ModelPolicy:
@@ -64,7 +64,7 @@ class ModelPolicy:
         memory = np.zeros((len(agents), self._model.memory_size), np.float32)
         if self._model.memory_size:
             for row in np.flatnonzero(~starting):
-                memory[row] = self._memories[agents[row]]
+                memory[row] = self._memories.get(agents[row], 0)
         continuous, discrete, memory = self._model.act(
             deciding.observations,
             deciding.masks,
@@ -82,19 +82,3 @@ class ModelPolicy:
             continuous = np.where(exploring, random.continuous, continuous)
             discrete = np.where(exploring, random.discrete, discrete)
         return Actions(continuous, discrete)
-
-
-def idle_actions(spec: GameSpec, deciding: Decisions) -> Actions:
-    """Zero, or the first allowed action: for agents that are not being scored."""
-    count = len(deciding.agents)
-    discrete = _best_allowed(np.zeros((count, sum(spec.branches))), spec, deciding)
-    return Actions(np.zeros((count, spec.continuous_size), np.float32), discrete)
-
-
-def _best_allowed(preferences: np.ndarray, spec: GameSpec, deciding: Decisions) -> np.ndarray:
-    if deciding.masks is not None:
-        preferences = np.where(deciding.masks, preferences, -np.inf)
-    choices = np.zeros((len(preferences), len(spec.branches)), np.int64)
-    for branch, end in enumerate(accumulate(spec.branches)):
-        choices[:, branch] = preferences[:, end - spec.branches[branch] : end].argmax(axis=1)
-    return choices

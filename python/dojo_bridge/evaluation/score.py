@@ -1,25 +1,21 @@
 """The outcome of some episodes, and how far it can be trusted."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
-from operator import itemgetter
-from statistics import fmean
 
 import numpy as np
 
 
 @dataclass
 class Score:
-    """Episodes are listed in the order in which they ended."""
+    """An episode's reward is the agent's own plus its group's. They are in the order in which they began."""
 
     rewards: list[float] = field(default_factory=list)
     lengths: list[int] = field(default_factory=list)  # in decisions
     cut_off: int = 0  # how many were ended by `max_steps` rather than by the game
     stats: dict[str, list[float]] = field(default_factory=dict)  # all that the game reported meanwhile
-    # For each episode, its own and its group's reward together, and a number that rises in the order of
-    # beginning. Those that a group began together share it.
-    totals: list[tuple[int, float]] = field(default_factory=list)
+    games: list[int] | None = None  # a number for each episode, which teammates share
 
     @property
     def mean(self) -> float:
@@ -32,26 +28,22 @@ class Score:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """Student's 95% confidence interval for the mean."""
-        if self.deviation is None:
-            return None
-        count = len(self.rewards)
-        margin = student_quantile(count - 1) * self.deviation / math.sqrt(count)
-        return self.mean - margin, self.mean + margin
+        """The 95% confidence interval for the mean."""
+        return student_interval(self.by_game)
+
+    def lead_over(self, other: "Score") -> "Score":
+        """Episode by episode. Teammates are those of the score that tells more games apart."""
+        games = max(self.games, other.games, key=lambda games: len(set(games or ())))
+        return Score(np.subtract(self.rewards, other.rewards).tolist(), games=games)
 
     @property
     def by_game(self) -> list[float]:
-        """What training maximises, in the order of beginning. A group's members count once, by their mean."""
-        games = groupby(sorted(self.totals), key=itemgetter(0))
-        return [fmean(total for _, total in members) for _, members in games]
-
-    def extend(self, later: "Score") -> None:
-        self.totals += [(len(self.rewards) + game, total) for game, total in later.totals]
-        self.rewards += later.rewards
-        self.lengths += later.lengths
-        self.cut_off += later.cut_off
-        for name, values in later.stats.items():
-            self.stats.setdefault(name, []).extend(values)
+        """Independent samples with the same mean: teammates count once, weighed by how many they are."""
+        if self.games is None:
+            return self.rewards
+        places = np.unique(self.games, return_inverse=True)[1]
+        leads = np.bincount(places, np.subtract(self.rewards, self.mean))
+        return (self.mean + leads * len(leads) / len(self.rewards)).tolist()
 
     @property
     def mean_stats(self) -> dict[str, float]:
@@ -62,6 +54,15 @@ def normalised_score(model: Score, random: Score, scripted: Score) -> float | No
     """0 at random play and 100 at the scripted player's level (after Mnih et al. 2015, figure 3)."""
     span = scripted.mean - random.mean
     return 100 * (model.mean - random.mean) / span if span > 0 else None
+
+
+def student_interval(samples: Sequence[float], confidence: float = 0.95) -> tuple[float, float] | None:
+    """For the mean of independent samples. One sample has none."""
+    if (count := len(samples)) < 2:
+        return None
+    mean, deviation = float(np.mean(samples)), float(np.std(samples, ddof=1))
+    margin = student_quantile(count - 1, confidence) * deviation / math.sqrt(count)
+    return mean - margin, mean + margin
 
 
 def student_quantile(freedom: float, confidence: float = 0.95) -> float:

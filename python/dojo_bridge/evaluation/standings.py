@@ -5,7 +5,7 @@ from statistics import NormalDist
 from typing import Any, NamedTuple
 
 from dojo_bridge.evaluation.options import EvaluationOptions
-from dojo_bridge.evaluation.wording import aligned, manner, short_names, verdict
+from dojo_bridge.evaluation.result import page, short_names, verdict
 from dojo_trainers.run.self_play.tally import Tally
 
 
@@ -16,7 +16,7 @@ class Match(NamedTuple):
 
 
 class Standings(NamedTuple):
-    arguments: EvaluationOptions
+    options: EvaluationOptions
     matches: list[Match]  # each model against --opponent, or else all pairs
     sides_swapped: bool
 
@@ -26,7 +26,7 @@ class Standings(NamedTuple):
         own: dict[str, list[Tally]] = {}
         for model, opponent, tally in self.matches:
             own.setdefault(model, []).append(tally)
-            if self.arguments.opponent is None:
+            if self.options.opponent is None:
                 own.setdefault(opponent, []).append(tally.swapped)
         totals = {name: Tally.total(tallies) for name, tallies in own.items()}
         return dict(sorted(totals.items(), key=lambda item: -item[1].score))
@@ -54,11 +54,16 @@ class Standings(NamedTuple):
             name for name, own in rest if first.score - own.score <= quantile * self._lead_error(best, name)
         ]
 
+    @property
+    def mean(self) -> float:
+        """The best's share of the points."""
+        return self.tally.score
+
     def _lead_error(self, first: str, second: str) -> float:
         """A game between the two counts double, as a point that one takes is one that the other lacks."""
 
         def side(name: str, match: Match) -> int:
-            return (name == match.model) - (name == match.opponent and self.arguments.opponent is None)
+            return (name == match.model) - (name == match.opponent and self.options.opponent is None)
 
         errors = [
             (side(first, match) - side(second, match)) * match.tally.standard_error * match.tally.games
@@ -68,7 +73,8 @@ class Standings(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         return {
-            **self.arguments.model_dump(include={"opponent", "deterministic", "epsilon", "seed"}),
+            **self.options.as_json(),
+            "opponent": self.options.opponent,
             "sides_swapped": self.sides_swapped,
             "best": self.best,
             "tied": self.tied,
@@ -79,9 +85,9 @@ class Standings(NamedTuple):
         }
 
     def __repr__(self) -> str:
-        arguments, tallies = self.arguments, self.tallies
+        options, tallies = self.options, self.tallies
         names = short_names(tallies)
-        against = "for each pair" if arguments.opponent is None else f"against {arguments.opponent}"
+        against = "for each pair" if options.opponent is None else f"against {options.opponent}"
         sides = "sides swapped" if self.sides_swapped else "on one side"
         rows = [["", "Wins", "Draws", "Losses", "Score", "95% interval", "Decided games won"]]
         for name, tally in tallies.items():
@@ -94,14 +100,11 @@ class Standings(NamedTuple):
             notes.append(verdict(names[self.best], [names[name] for name in self.tied]))
         elif self.sides_swapped:
             lowest, highest = self.tally.interval
-            better = names[self.best] if lowest > 0.5 else arguments.opponent if highest < 0.5 else None
+            better = names[self.best] if lowest > 0.5 else options.opponent if highest < 0.5 else None
             notes.append(verdict(better, []) if better else "These games cannot tell the two apart.")
         if cut_off := sum(match.tally.cut_off for match in self.matches):
             notes.append(f"Draws made by --max-steps: {cut_off}")
-        if arguments.video:
-            notes.append(f"Video: {arguments.video}")
-        heading = f"{arguments.episodes} games {against}, {sides}, {manner(arguments)}"
-        return "\n".join([heading, "", *aligned(rows), "", *notes]).rstrip()
+        return page(options, f"{options.episodes} games {against}, {sides}", rows, notes)
 
 
 def _summary(tally: Tally) -> dict[str, Any]:

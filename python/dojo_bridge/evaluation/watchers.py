@@ -1,5 +1,6 @@
-"""Showing the first episode of an evaluation: as a GIF, or as a path over a board."""
+"""What watches an evaluation: a GIF, a path over a board, and a demonstration."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,12 +9,18 @@ from PIL import Image
 
 from dojo_bridge.evaluation.scorer import Moment
 from dojo_bridge.model_check.model import as_floats
+from dojo_bridge.wire.info_reader import parse_infos
+from dojo_bridge.wire.info_writer import InfoWriter
+from dojo_bridge.wire.specs import describe_behavior, write_key
 from dojo_sims.catalog import find_board
-from dojo_sims.game import Game, GameError
+from dojo_sims.game import Actions, Decisions, Game, GameError, GameSpec, Tick
+from dojo_trainers.demos.container import encode
 from dojo_trainers.errors import DojoError
-from dojo_trainers.files import replacing
+from dojo_trainers.files import replacing, write_whole
+from dojo_trainers.protocol import protos
 
 MOST_FRAMES = 1000
+FRAMES_PER_SECOND = 10
 SMALLEST_WIDTH = 160  # narrower pictures are enlarged
 PAUSE_MILLISECONDS = 1000  # before the GIF loops
 MOST_CELLS_SHOWN = 30
@@ -38,6 +45,8 @@ def draw(moment: Moment, game: Game | None) -> np.ndarray | None:
 
 
 class Video:
+    """Films the first episode."""
+
     def __init__(self, game: Game | None) -> None:
         self._game = game
         self._frames: list[Image.Image] = []
@@ -51,9 +60,11 @@ class Video:
         elif not self._frames:
             raise DojoError(f"--video has nothing to show: '{moment.spec.behavior}' has no camera sensor.")
 
-    def save(self, path: Path, frames_per_second: float) -> None:
+    def save(self, path: Path, frames_per_second: float | None) -> None:
         first, *rest = self._frames
-        durations = [round(1000 / frames_per_second)] * len(rest) + [PAUSE_MILLISECONDS]
+        durations = [round(1000 / (frames_per_second or FRAMES_PER_SECOND))] * len(rest) + [
+            PAUSE_MILLISECONDS
+        ]
         with replacing(path) as file:
             first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
 
@@ -69,7 +80,7 @@ class BoardPath(NamedTuple):
 
 
 class PathWatcher:
-    """Finds no path in a game without a board."""
+    """Follows the first episode. It finds no path in a game without a board."""
 
     def __init__(self) -> None:
         self.path: BoardPath | None = None
@@ -78,3 +89,50 @@ class PathWatcher:
         if not moment.episode and (board := find_board(moment.spec)):
             self.path = self.path or BoardPath([], board.goal)
             self.path.cells[moment.step :] = [board.cell(moment.observations)]
+
+
+@dataclass
+class _Recording:
+    actions: Actions  # the latest, which lead to the next step
+    reward: float = 0.0
+    steps: list[protos.DemonstrationStep] = field(default_factory=list)
+
+
+class DemoRecorder:
+    """Writes a .demo file as Unity's recorder does, with all agents' episodes laid end to end."""
+
+    _spec: GameSpec
+    _writer: InfoWriter
+
+    def __init__(self) -> None:
+        self._under_way: dict[int, _Recording] = {}
+        self._steps: list[protos.DemonstrationStep] = []
+
+    def __call__(self, moment: Moment) -> None:
+        if not (self._under_way or self._steps):
+            self._spec, self._writer = moment.spec, InfoWriter(moment.spec)
+        if moment.step == 0:
+            nothing = Actions(np.zeros(self._spec.continuous_size), np.zeros(len(self._spec.branches), int))
+            self._under_way[moment.agent] = _Recording(nothing)
+        episode = self._under_way[moment.agent]
+        info = self._info(moment, moment.reward - episode.reward)
+        continuous, discrete = (part.tolist() for part in episode.actions)
+        action = protos.AgentAction(continuous_actions=continuous, discrete_actions=discrete)
+        episode.steps.append(protos.DemonstrationStep(agent_info=info, action_info=action))
+        if info.done:
+            self._steps += self._under_way.pop(moment.agent).steps
+        else:
+            assert moment.actions is not None
+            episode.actions, episode.reward = moment.actions, moment.reward
+
+    def save(self, path: Path) -> None:
+        parameters = describe_behavior(write_key(self._spec.behavior, 0), self._spec)
+        write_whole(path, encode(path.stem, parameters, self._steps))
+
+    def _info(self, moment: Moment, reward: float) -> protos.AgentInfo:
+        observations = [observation[None] for observation in moment.observations]
+        masks = None if moment.masks is None else moment.masks[None]
+        alone = Decisions(np.zeros(1, int), observations, np.array([reward], np.float32), masks)
+        (info,) = parse_infos(self._writer.write(Tick(alone)))
+        info.done, info.max_step_reached = moment.last or moment.interrupted, moment.interrupted
+        return info

@@ -25,9 +25,9 @@ def make_games(sims: Sequence[str], agents: int | None, seed: int, areas: int = 
 class LocalGames:
     """The one place where games are stepped. Reports a tick for each behavior and team that has news."""
 
-    def __init__(self, games: Sequence[Game], split_teams: bool = True) -> None:
+    def __init__(self, games: Sequence[Game]) -> None:
         self._games = games
-        self._teams = [_TeamSplitter(game, split_teams) for game in games]
+        self._teams = [_TeamSplitter(game) for game in games]
         self.custom_channels = CustomChannels([each for game in games for each in game.side_channels])
         self._channels = ChannelReader(self.custom_channels.ids)
 
@@ -69,10 +69,10 @@ class LocalGames:
 class _TeamSplitter:
     """Splits one game's ticks by team, and puts the teams' actions back in the game's order."""
 
-    def __init__(self, game: Game, split: bool) -> None:
+    def __init__(self, game: Game) -> None:
         self.deciding = game.agents[:0]  # in the last tick
         self.game = game
-        self._teams: list[int] = np.unique(game.teams).tolist() if split else [0]
+        self._teams: list[int] = np.unique(game.teams).tolist()
         self._rows: list[np.ndarray] | None = []  # of each reported team; None when one team has them all
 
     def split(self, tick: Tick) -> list[TeamTick]:

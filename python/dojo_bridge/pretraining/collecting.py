@@ -85,7 +85,9 @@ def collect(options: PretrainingOptions, examples: Examples) -> None:
 def _choose_policy(options: PretrainingOptions, environment: Environment) -> tuple[Policy, str]:
     if options.model:
         return ModelPolicy(Model(options.model, options.seed), seed=options.seed), str(options.model)
-    games = environment.games if isinstance(environment, LocalEnvironment) else []
-    if games and type(games[0]).scripted_actions is not Game.scripted_actions:
-        return ScriptedPolicy(games[0]), "the built-in player"
+    if (
+        isinstance(environment, LocalEnvironment)
+        and type(environment.games[0]).scripted_actions is not Game.scripted_actions
+    ):
+        return ScriptedPolicy(environment), "the built-in player"
     return RandomPolicy(options.seed), "random play"

@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from sklearn.manifold import TSNE
 
+from dojo_bridge.evaluation.entrants import trained_parameters
+from dojo_bridge.evaluation.evaluate import play_game
 from dojo_bridge.evaluation.policies import ModelPolicy
 from dojo_bridge.evaluation.scorer import Moment
-from dojo_bridge.evaluation.sim import play_game
 from dojo_bridge.evaluation.watchers import draw
 from dojo_bridge.model_check.model import Model
 from dojo_bridge.report.charts import INK, new_axes, picture
@@ -61,7 +62,8 @@ class States:
 def embedding_picture(probe: ModelProbe, game: Game) -> Picture:
     states = States(game)
     policy = ModelPolicy(Model(probe.path), epsilon=EPSILON)
-    play_game(policy, game, episodes=EPISODES, max_steps=LAST_KEPT_STEP + LOOK_AHEAD, watchers=[states])
+    parameters, steps = trained_parameters(probe.path), LAST_KEPT_STEP + LOOK_AHEAD
+    play_game(policy, game, parameters=parameters, episodes=EPISODES, max_steps=steps, watchers=[states])
     moments = [state.moment for state in states.kept]
     if len(moments) < FEWEST_STATES:
         raise DojoError("Its episodes are too short for a map.")

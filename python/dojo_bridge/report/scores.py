@@ -5,16 +5,12 @@ from contextlib import suppress
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-import numpy as np
-
-from dojo_bridge.evaluation.scorer import GROUP_REWARD
-from dojo_bridge.evaluation.sim import play_sim
+from dojo_bridge.judging import play_sim
 from dojo_bridge.report.runs import StoredRun
 from dojo_trainers.errors import DojoError
+from dojo_trainers.statistics import EVALUATION_REWARD, GROUP_REWARD
 
 EPISODES = 30
-LONGEST_EPISODE = 10_000  # decisions
-PERIODIC = "Evaluation/Cumulative Reward"
 
 
 class RunScore(NamedTuple):
@@ -31,30 +27,29 @@ def run_score(run: StoredRun, sim: str | None, best: bool) -> RunScore | None:
 
 def _played(run: StoredRun, sim: str, best: bool) -> RunScore | None:
     with suppress(DojoError):  # a model that is missing or does not fit is named in the place of its pictures
-        score = play_sim(run.model(best), sim, episodes=EPISODES, max_steps=LONGEST_EPISODE)
-        model = "best" if best else "last"
-        source = (
-            f"the {model} model's mean reward in {EPISODES} episodes of {sim}, with its default parameters"
+        mean, model = play_sim(run.model(best), sim, episodes=EPISODES).mean, "best" if best else "last"
+        return RunScore(
+            mean, f"the {model} model's mean reward in {EPISODES} episodes of {sim}, as it trained"
         )
-        return RunScore(score.mean + float(np.mean(score.stats.get(GROUP_REWARD, 0.0))), source)
     return None
 
 
 def _saved(run: StoredRun) -> RunScore | None:
     """What `eval --json` printed, as a sweep keeps it. A model that was trained on since outdates it."""
-    folder = run.folder.parent
-    path = folder / "run_logs" / "evaluation.json"
+    files = run.files.run
+    path = files.evaluation
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         result = json.loads(path.read_bytes())
-        is_trial = (folder / "trial.yaml").exists()  # whose files arrive in any order
+        is_trial = files.trial_config.exists()  # whose files arrive in any order
         current = is_trial or path.stat().st_mtime >= run.model(best=False).stat().st_mtime
         of_this_behavior = PureWindowsPath(result["model"]).stem.removesuffix("-best") == run.behavior
         if current and of_this_behavior:
-            mean = float(result["mean_reward"]) + result["stats"].get(GROUP_REWARD, 0.0)
-            return RunScore(mean, "the mean reward in run_logs/evaluation.json")
+            apart = 0.0 if result.get("includes_group_reward") else result["stats"].get(GROUP_REWARD, 0.0)
+            source = f"the mean reward in {path.relative_to(files.path).as_posix()}"
+            return RunScore(float(result["mean_reward"]) + apart, source)
     return None
 
 
 def _periodic(run: StoredRun) -> RunScore | None:
-    curve = run.curves.get(PERIODIC)
+    curve = run.curves.get(EVALUATION_REWARD)
     return curve and RunScore(float(curve.values[-1]), "the last one that eval_interval made in training")

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.ports import MOST_PLAYERS
+from dojo_bridge.envs.probing import parameters_read
 from dojo_bridge.evaluation.entrants import BASELINES
-from dojo_bridge.evaluation.sim import played_once, require_parameters
 from dojo_bridge.model_check.fit import misfits
 from dojo_bridge.model_check.model import Model
 from dojo_bridge.sweep.record import (
@@ -93,7 +94,7 @@ def _check_opponent(opponent: str, file: Path | None, scene: SceneSettings) -> N
         if opponent == "scripted":
             raise DojoError("evaluation.opponent: scripted needs --sim.")
         return
-    game = played_once(scene.sim, scene.agents)
+    (game := make_game(scene.sim, scene.agents)).reset()
     if len(set(game.teams.tolist())) < 2:
         raise DojoError(f"self_play and evaluation.opponent need two teams, and {scene.sim} has one.")
     if opponent == "scripted":
@@ -198,10 +199,11 @@ def _scoring_parameters(
     """Every model is scored in the same game: that of the base config's last lessons."""
     parameters, inherited = dict(given), options.environment_parameters
     if scene.sim:  # the base config may serve other games too
-        game = played_once(scene.sim, scene.agents)
+        game = SceneOptions(sim=scene.sim, agents=scene.agents)
         searched = [key.removeprefix(PARAMETERS) for key in space if key.startswith(PARAMETERS)]
-        require_parameters(game, [*given, *searched])
-        inherited = {name: entry for name, entry in inherited.items() if name in game.parameters_read}
+        game.require_parameters([*given, *searched])
+        read = parameters_read(game.open_games(), inherited)
+        inherited = {name: entry for name, entry in inherited.items() if name in read}
     for name, entry in inherited.items():
         sampler = entry.curriculum[-1].value
         if isinstance(sampler, ConstantSampler):

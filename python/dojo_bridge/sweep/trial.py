@@ -19,7 +19,6 @@ from typing import Any
 import yaml
 
 from dojo_bridge.envs.ports import claimed_ports
-from dojo_bridge.evaluation.scorer import GROUP_REWARD
 from dojo_bridge.sweep.child import kept_child
 from dojo_bridge.sweep.folder import Piece
 from dojo_bridge.sweep.record import Plan
@@ -104,13 +103,14 @@ class _Runner:
 
             rules = plan.evaluation.model_dump(exclude={"parameters"})
             scoring = _flags(**rules, behavior=plan.behavior, seed=SCORING_SEED, json=True)
+            scoring.append("--default-parameters")
             scoring += [f"--set={name}={value}" for name, value in plan.evaluation.parameters.items()]
             model = self.folder / f"{plan.behavior}.onnx"
             yield from self._command(["eval", str(model), *scoring, *place], scores)
         result = json.loads(scores.read_bytes())
         if plan.evaluation.opponent is not None:
             return result["ranking"][0]["score"]
-        return result["mean_reward"] + result["stats"].get(GROUP_REWARD, 0.0)  # what training maximised
+        return result["mean_reward"]
 
     def drop_replays(self) -> None:
         """They serve only a resume, and would fill the disk. Those that the config asks for by name stay."""

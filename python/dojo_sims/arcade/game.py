@@ -26,6 +26,11 @@ class Arcade(Game):
         self._life_ends_episode = np.zeros(agents, dtype=bool)
         self._stacks = np.zeros((agents, STACK, SCREEN, SCREEN), dtype=np.uint8)
 
+    def reseed(self, seed: int) -> None:
+        super().reseed(seed)
+        self.cabinets = Cabinets(self.random.integers(1, rules.DICE_MODULUS, len(self.agents)))
+        self._stacks = np.zeros_like(self._stacks)
+
     def reset(self) -> Tick:
         self._draw_parameters(self.agents)
         # Unity clears a stack when an episode ends, but not when the trainer forces a reset.

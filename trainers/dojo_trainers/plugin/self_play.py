@@ -11,7 +11,6 @@ from mlagents.trainers.trajectory import Trajectory
 from mlagents_envs.base_env import DecisionSteps
 
 from dojo_trainers.config.entries import is_ours
-from dojo_trainers.plugin.groups import GroupPolicy
 from dojo_trainers.plugin.policy import DojoPolicy
 from dojo_trainers.plugin.settings import host_config
 from dojo_trainers.plugin.trajectories import TrajectoryReader
@@ -121,7 +120,3 @@ class SidePolicy(DojoPolicy):
             self._weights = frozen.weights
         self.actor = self.run.learning.actor if frozen is None else self._frozen_actor
         return super().get_action(decision_requests, worker_id)
-
-
-class GroupSidePolicy(SidePolicy, GroupPolicy):
-    pass

@@ -132,11 +132,11 @@ class GameTracker:
     @property
     def areas(self) -> int:
         """How many games the team is playing."""
-        return len(self._under_way) // self._team_size
+        return len(self._under_way) // self.team_size
 
     @property
     def finished(self) -> bool:
-        return self._begun >= self._games * self._team_size and not self._unscored.total()
+        return self._begun >= self._games * self.team_size and not self._unscored.total()
 
     @property
     def stuck(self) -> bool:
@@ -167,7 +167,7 @@ class GameTracker:
 
     def give_up(self) -> list[Outcome]:
         """Ends the count, with a draw for each game that is missing."""
-        missing = max(int(self._games) * self._team_size - self._begun, 0) + self._unscored.total()
+        missing = max(int(self._games) * self.team_size - self._begun, 0) + self._unscored.total()
         self.count_anew(self._team, 0)
         return [Outcome([])] * missing
 
@@ -179,7 +179,7 @@ class GameTracker:
         return Tally.of([result for result, _ in chosen], sum(cut_off for _, cut_off in chosen))
 
     @property
-    def _team_size(self) -> int:
+    def team_size(self) -> int:
         return self._sizes[self._team].agents
 
     @property
@@ -232,7 +232,7 @@ class GameTracker:
         if group:
             player.grouped.add(team)
         if (key := (team, group) if group else (side, agent)) not in games:
-            counts = team == self._team and self._begun < self._games * self._team_size
+            counts = team == self._team and self._begun < self._games * self.team_size
             games[key] = _OngoingGame(team, key, player.time, counts)
             places[team] = max(places.get(team, 0), len(games))
             self._begun += counts

@@ -167,7 +167,7 @@ class Schedule:
     def _begin_match_if_due(self, learners: list[SnapshotPool]) -> bool:
         turn_is_over, challengers, best = _turn_is_over(learners), {}, {}
         for pool in learners:
-            run, interval = pool.run, pool.run.settings.hyperparameters.eval_interval
+            run, interval = pool.run, pool.run.settings.selection.eval_interval
             due = run.finished or ((turn_is_over or interval is not None) and run.step >= pool.next_match)
             if not (due or (pool.disputed and self._opponents)) or not _has_new_model(pool):
                 continue
@@ -182,7 +182,7 @@ class Schedule:
         if not challengers:
             return False
         others = {name: _as_exported(pool.run, pool.refresh()) for name, pool in self.pools.items()}
-        episodes = max(self.pools[name].run.settings.hyperparameters.judge_episodes for name in challengers)
+        episodes = max(self.pools[name].run.settings.selection.judge_episodes for name in challengers)
         games = max((episodes + 1) // 2, self._games.areas)  # one in each takes no longer
         logger.info("Playing a match to choose the best model of %s.", ", ".join(challengers))
         self.challenge = Challenge(self._games, self.learning_team, challengers, best, others, games)
@@ -208,7 +208,7 @@ class Schedule:
             run.saver.save_best(run.selection.best(model))
             if tally.score >= 0.5:  # else a slow decline would pass match after match
                 pool.champion = model
-            interval = run.settings.hyperparameters.eval_interval
+            interval = run.settings.selection.eval_interval
             pool.next_match = run.step + (interval or _STEPS_FOR_EACH_MATCH_DECISION * challenge.decisions)
         self.challenge = None
         self._line_up()

@@ -41,7 +41,7 @@ class SnapshotPool:
         self.champion: Checkpoint | None = None  # whom the next challenger plays
         self.challenger: Checkpoint | None = None  # of the last match
         self.disputed = False  # resumed with an earlier best model, perhaps in a changed game
-        self.next_match = run.step + (run.settings.hyperparameters.eval_interval or 0)
+        self.next_match = run.step + (run.settings.selection.eval_interval or 0)
 
     def refresh(self) -> Snapshot:
         """The latest policy, with its weights as they are now."""
