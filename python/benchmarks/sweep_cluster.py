@@ -3,6 +3,7 @@
 python -m benchmarks.sweep_cluster
 """
 
+import os
 import shutil
 import signal
 import subprocess
@@ -10,14 +11,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+from unittest.mock import patch
 
 import psutil
 import yaml
 
 from benchmarks.nodes import is_alive, node_command, require
 from benchmarks.runs import RESULTS, SCRIPTS, example, train
-from dojo_bridge.cluster.connection import LOOPBACK, running_node
-from dojo_bridge.sweep.cluster import local_ray
+from dojo_bridge.cluster.connection import LOOPBACK, head_command, new_token, running_node
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_trainers.config.yaml_file import read_yaml
 
@@ -40,10 +41,7 @@ def main() -> None:
     (RESULTS / "sweep_cluster.yaml").write_text(yaml.safe_dump(SWEEP))
 
     # A head from `ray start` would tell Ray's makers that usage reporting is off.
-    with local_ray(cpus=1):
-        import ray
-
-        address = ray.get_runtime_context().gcs_address
+    with patch.dict(os.environ, new_token()), running_node(head_command(LOOPBACK, 1)) as (address, _):
         with running_node(node_command(address, LOOPBACK, cpus=1)) as (node_id, pid):
             lose_worker_then_interrupt(address, node_id, psutil.Process(pid))
         finished = {
@@ -112,7 +110,7 @@ def wait_for_training(raylet: psutil.Process) -> list[psutil.Process]:
     while True:
         children = raylet.children(recursive=True)
         with suppress(psutil.NoSuchProcess):
-            if any("train" in child.cmdline() for child in children):
+            if any(file.path.endswith("trial.log") for child in children for file in child.open_files()):
                 return children
         time.sleep(0.5)
 

@@ -3,7 +3,6 @@
 import pytest
 import yaml
 
-from dojo_bridge.sweep.space import settings_with
 from dojo_trainers.config.run_config import read_config
 from tests.tasks import Cue
 from tests.training import QUICK, play, quick_entry, score, start, train
@@ -41,7 +40,7 @@ def test_default_settings_keep_it_beside_gail_as_in_mlagents():
 
 def test_a_sweep_over_another_signal_keeps_it():
     config = read_config({"behaviors": {"A": {"trainer_type": "fast_ppo"}}})
-    signals = settings_with(config, "A", {"reward_signals.curiosity.strength": 0.02}).reward_signals
+    signals = config.settings_with("A", {"reward_signals.curiosity.strength": 0.02}).reward_signals
     assert (signals.extrinsic.strength, signals.curiosity.strength) == (1, 0.02)
 
 

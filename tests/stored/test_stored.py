@@ -19,7 +19,6 @@ from dojo_bridge.cli import main
 from dojo_bridge.model_check.model import Model
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.plan import read_plan
-from dojo_bridge.sweep.record import SceneSettings
 from dojo_bridge.sweep.search import Search
 from dojo_sims.catalog import make_game
 from dojo_trainers.networks.embedding import EmbeddingEncoder
@@ -155,7 +154,7 @@ def test_a_finished_sweep_resumes_to_its_ranking(results):
 
 def test_a_sweep_with_a_further_seed_keeps_its_scores_and_runs_only_the_new_trials(results):
     (file := Path("sweep.yaml")).write_text(file.read_text().replace("seeds: [0]", "seeds: [0, 1]"))
-    with SweepFolder(results / "sweep").opened(read_plan(file, SceneSettings(sim="maze")), True) as sweep:
+    with SweepFolder(results / "sweep").opened(read_plan(file, {"sim": "maze"}), True) as sweep:
         trials = [candidate.run_id(seed) for candidate, seed in iter(Search(sweep).next_trial, None)]
     assert trials == ["candidate1-seed1", "candidate2-seed1"]
     assert [candidate.scores for candidate in sweep.candidates] == [{0: pytest.approx(-0.2)}] * 2

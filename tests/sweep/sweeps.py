@@ -3,7 +3,6 @@
 import yaml
 
 from dojo_bridge.sweep.plan import read_plan
-from dojo_bridge.sweep.record import SceneSettings
 
 RATE = "hyperparameters.learning_rate"
 MAZE = {
@@ -23,4 +22,4 @@ def write_sweep(folder, base=None, **keys):
 
 
 def make_plan(folder, scene=None, **keys):
-    return read_plan(write_sweep(folder, **keys), scene or SceneSettings(sim="maze"))
+    return read_plan(write_sweep(folder, **keys), {"sim": "maze"} if scene is None else scene)

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from dojo_bridge.sweep.plan import read_plan
-from dojo_bridge.sweep.record import SceneSettings, Span
+from dojo_bridge.sweep.record import Span
 from dojo_trainers.errors import DojoError
 from tests.evaluation import models
 from tests.runs.commands import sim
@@ -16,7 +16,7 @@ UNIFORM = {"sampler_type": "uniform", "sampler_parameters": {"min_value": 0, "ma
 
 
 def test_the_example_is_accepted():
-    plan = read_plan(Path(__file__).parents[2] / "config" / "sweep.yaml", SceneSettings(sim="maze"))
+    plan = read_plan(Path(__file__).parents[2] / "config" / "sweep.yaml", {"sim": "maze"})
     assert plan.search[RATE] == Span(low=1e-5, high=1e-2, log=True, whole=False)
     assert plan.evaluation.parameters == {}  # its base config also holds one that only Arcade reads
 
@@ -26,7 +26,7 @@ def test_a_file_as_people_save_it_gives_the_same_plan(tmp_path):
     text = "\ufeffconfig: base.yaml\r\nseeds: [0, 1]\r\nsearch:\r\n"
     text += f"  {RATE}: [3e-4, 1e-3]\r\n  max_steps: [1e3]\r\n"
     (tmp_path / "saved.yaml").write_bytes(text.encode())
-    assert read_plan(tmp_path / "saved.yaml", SceneSettings(sim="maze")) == clean
+    assert read_plan(tmp_path / "saved.yaml", {"sim": "maze"}) == clean
 
 
 def test_the_setting_decides_whether_a_range_is_whole(tmp_path):
@@ -105,13 +105,13 @@ def test_a_key_that_matters_to_some_candidates_is_accepted(tmp_path):
             "evaluation.parameters.textbook",
         ),
         ({"evaluation": {"parameters": {"size": 1}}}, "Maze reads no environment parameter 'size'"),
-        ({"scene": SceneSettings()}, "either --sim or --env"),
-        ({"scene": SceneSettings(sim="maze", env="player")}, "either --sim or --env"),
-        ({"scene": SceneSettings(sim="ball")}, "no behavior '3DBall'"),
-        ({"scene": SceneSettings(sim="maze", no_graphics=True)}, "needs --env"),
-        ({"scene": SceneSettings(env="player", agents=2)}, "needs --sim"),
+        ({"scene": {}}, "either --sim or --env"),
+        ({"scene": {"sim": "maze", "env_path": "player"}}, "Choose one"),
+        ({"scene": {"sim": "ball"}}, "no behavior '3DBall'"),
+        ({"scene": {"sim": "maze", "no_graphics": True}}, "needs --env"),
+        ({"scene": {"env_path": "player", "agents": 2}}, "needs --sim"),
         (
-            {"scene": SceneSettings(env="player"), "base": {"behaviors": {"A": MAZE, "B": MAZE}}},
+            {"scene": {"env_path": "player"}, "base": {"behaviors": {"A": MAZE, "B": MAZE}}},
             "which behavior",
         ),
     ],
@@ -132,14 +132,19 @@ def test_models_are_scored_at_the_base_value_of_a_searched_parameter(tmp_path):
     base, search = {"environment_parameters": {"size": 3}}, {"environment_parameters.size": [1, 2]}
     with pytest.raises(DojoError, match="Maze reads no environment parameter 'size'"):
         make_plan(tmp_path, base=base, search=search)
-    plan = make_plan(tmp_path, SceneSettings(env="player"), base=base, search=search)
+    plan = make_plan(tmp_path, {"env_path": "player"}, base=base, search=search)
     assert plan.config_with({"environment_parameters.size": 2})["environment_parameters"] == {"size": 2}
     assert plan.evaluation.parameters == {"size": 3}
 
 
+def test_the_base_config_may_ask_for_several_players_of_the_flags_build(tmp_path):
+    plan = make_plan(tmp_path, {"env_path": "player"}, base={"env_settings": {"num_envs": 3}})
+    assert (plan.scene.env_path, plan.scene.num_envs) == (str(Path("player").absolute()), 3)
+
+
 def self_play_plan(folder, scene=None, **keys):
     base = config_of({Duel: quick_entry("dqn", self_play={})})
-    return make_plan(folder, scene or SceneSettings(sim=sim(Duel)), base=base, **keys)
+    return make_plan(folder, scene or {"sim": sim(Duel)}, base=base, **keys)
 
 
 def test_self_play_is_scored_against_random_play_or_a_file_whose_content_is_noted(tmp_path):
@@ -158,8 +163,8 @@ def test_self_play_is_scored_against_random_play_or_a_file_whose_content_is_note
         ({"stop_early": {"after_steps": 1}}, "in self_play rank nothing"),
         ({"evaluation": {"opponent": "absent.onnx"}}, "absent.onnx"),
         ({"evaluation": {"opponent": "maze.onnx"}}, "does not fit"),
-        ({"scene": SceneSettings(sim=sim(Side))}, "need two teams"),
-        ({"scene": SceneSettings(env="game"), "evaluation": {"opponent": "scripted"}}, "needs --sim"),
+        ({"scene": {"sim": sim(Side)}}, "need two teams"),
+        ({"scene": {"env_path": "game"}, "evaluation": {"opponent": "scripted"}}, "needs --sim"),
     ],
 )
 def test_a_self_play_sweep_that_could_not_be_scored_is_refused(tmp_path, keys, words):

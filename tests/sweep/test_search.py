@@ -1,5 +1,6 @@
 """The search, its record and its report, with scores that the test makes up in place of training."""
 
+import json
 import math
 from statistics import median
 
@@ -113,10 +114,34 @@ def test_earlier_and_running_sweeps_are_left_alone(tmp_path):
         pass
     with folder.opened(plan, resume=False) as sweep:
         folder.write(sweep)
-        with pytest.raises(DojoError, match="Another sweep"), folder.opened(plan, resume=True):
+        with pytest.raises(DojoError, match="Another command"), folder.opened(plan, resume=True):
             pass
     with pytest.raises(DojoError, match="Add --resume"), folder.opened(plan, resume=False):
         pass
+
+
+def test_a_sweep_of_format_1_on_a_built_player_resumes_and_a_later_format_is_refused(tmp_path):
+    base = {"env_settings": {"seed": 4, "base_port": 6000, "num_areas": 2}, "engine_settings": {"width": 9}}
+    base["environment_parameters"] = {"life_ends_episode": 1}
+    plan = make_plan(tmp_path, {"env_path": "game", "env_args": ["-x"]}, base=base)
+    scene = {
+        "sim": None,
+        "agents": None,
+        "env": plan.scene.env_path,
+        "env_args": ["-x"],
+        "no_graphics": False,
+    }
+    scene |= {"timeout_wait": 60, "time_scale": 20.0}
+    folder = SweepFolder(tmp_path)
+    assert plan.evaluation.parameters == {}
+    stored = plan.model_dump() | {"scene": scene, "players": 1}
+    stored["evaluation"]["parameters"] = {"life_ends_episode": 1}
+    folder.record.write_text(json.dumps({"plan": stored}))
+    with folder.opened(plan, resume=True) as sweep:
+        assert sweep.plan == folder.read().plan
+    folder.record.write_text('{"version": 3}')
+    with pytest.raises(DojoError, match="Upgrade"):
+        folder.read()
 
 
 def test_the_report_shows_a_sweep_that_has_no_winner(tmp_path):

@@ -1,9 +1,11 @@
 """Real processes. Ray is only ever imported by the command itself, which keeps it on loopback."""
 
 import json
+import re
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -12,21 +14,28 @@ import yaml
 
 from dojo_bridge.cli import main
 from dojo_bridge.envs.ports import claimed_ports
-from dojo_bridge.sweep.child import kept_child
 from dojo_bridge.sweep.folder import SweepFolder
-from dojo_bridge.sweep.record import SceneSettings
 from dojo_bridge.sweep.trial import Job, run_trial
 from dojo_trainers.config.run_config import read_config
-from dojo_trainers.run.folder import BehaviorFolder
+from dojo_trainers.results.layout import RunLayout
+from dojo_trainers.run.checkpoint import Checkpoint
 from tests.evaluation import models
 from tests.ports import free_port
-from tests.runs.commands import ROOT, SCRIPTS, sim
-from tests.runs.games import Duel, Shared
+from tests.runs.commands import DIRECT, SCRIPTS, sim
+from tests.runs.games import Duel, Shared, Side
 from tests.runs.setups import config_of, side_config
 from tests.sweep.sweeps import RATE, make_plan, write_sweep
 from tests.training import quick_entry
 
-SLEEPER = [sys.executable, "-S", "-c", "import time; time.sleep(600)"]
+
+class Exits(Side):
+    def play(self, actions):
+        sys.exit("No licence.")
+
+
+def last_progress(plan, results_dir, values=None):
+    *_, last = run_trial(Job(plan, values or {}, 0, "trial", 1, results_dir), "node")
+    return last
 
 
 def living(processes, patience_seconds=60):
@@ -40,6 +49,11 @@ def living(processes, patience_seconds=60):
     while (left := list(filter(alive, processes))) and time.monotonic() < deadline:
         time.sleep(0.1)
     return left
+
+
+def holds_open(process, path):
+    with suppress(psutil.Error):
+        return str(path) in [file.path for file in process.open_files()]
 
 
 def watch(command, folder):
@@ -68,28 +82,9 @@ def test_trials_on_one_node_get_different_ports():
         assert abs(first - second) >= 3
 
 
-def test_a_child_ends_with_its_trial():
-    with kept_child(SLEEPER) as child:
-        assert child.poll() is None
-    assert child.returncode is not None
-
-
-def test_a_child_ends_when_its_worker_is_killed():
-    script = (
-        "from dojo_bridge.sweep.child import kept_child\n"
-        f"with kept_child({SLEEPER!r}) as child:\n"
-        "    print(child.pid, flush=True)\n"
-        "    child.wait()"
-    )
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as worker:
-        child = psutil.Process(int(worker.stdout.readline()))
-        worker.kill()
-    assert not living([child])
-
-
 def test_a_temporary_folder_goes_when_its_sweep_is_killed():
     script = (
-        "from dojo_bridge.envs.guarded import guarded_folder\n"
+        "from dojo_bridge.envs.watchdog import guarded_folder\n"
         "with guarded_folder() as folder:\n"
         "    print(folder, flush=True)\n"
         "    input()"
@@ -125,49 +120,77 @@ def test_a_missing_extra_is_named(monkeypatch, capsys):
     assert "mlagents-dojo[sweep]" in capsys.readouterr().err
 
 
-def test_a_trial_in_process_is_scored_with_its_groups_reward(tmp_path):
-    base = side_config(max_steps=600, summary_freq=300) | {
+@pytest.mark.parametrize("trainer", ["dqn", "fast_poca"])
+def test_a_trial_is_scored_and_stopped_by_its_groups_reward_too(tmp_path, trainer):
+    base = side_config(trainer, max_steps=1200, summary_freq=400) | {
         "environment_parameters": {"pay": 2, "for_another_game": 1}
     }
-    plan = make_plan(tmp_path, SceneSettings(sim=sim(Shared), agents=32), base=base)
-    *news, last = run_trial(Job(plan, {}, seed=0, run_id="trial", threads=1, directory=ROOT), tmp_path)
-    assert (last.error, last.score) == (None, 2)
-    assert any(each.rewards for each in news)  # read from the training's log, to stop poor candidates
+    plan = make_plan(
+        tmp_path, {"sim": sim(Shared), "agents": 32}, base=base, evaluation={"deterministic": True}
+    )
+    last = last_progress(plan, tmp_path)
+    assert (last.outcome.error, last.outcome.score) == (None, 2)
+    assert list(last.rewards) == [400, 800, 1200]
+    assert 1 < last.rewards[1200] <= 2  # chance earns 1, and an agent itself nothing
 
 
 @pytest.mark.parametrize("keys", [{}, {"save_replay_buffer": True}])
-def test_a_finished_trial_keeps_its_replay_only_if_the_config_asks(tmp_path, monkeypatch, keys):
-    def train(runner):
-        (folder := BehaviorFolder(runner.folder / "Side")).path.mkdir(parents=True)
-        for path in folder.replay, folder.checkpoint:
-            path.write_text("saved")
-        yield from ()
+def test_on_a_cluster_a_trial_sends_its_folder_and_its_replay_only_if_the_config_asks(tmp_path, keys):
+    plan = make_plan(tmp_path, {"sim": sim(Side)}, base=side_config("dqn", max_steps=100, **keys))
+    for progress in run_trial(Job(plan, {}, 0, "trial", 1, results_dir=None), "node"):
+        SweepFolder(tmp_path).receive("trial", progress.pieces)
+    run = RunLayout(tmp_path / "trial")
+    assert Checkpoint.read(run.behavior("Side").checkpoint).step >= 100
+    assert run.trial_log.read_text().count("Made ") == 1
+    assert run.behavior("Side").replay.exists() == bool(keys)
 
-    monkeypatch.setattr("dojo_bridge.sweep.trial._Runner.train_and_score", train)
-    plan = make_plan(tmp_path, SceneSettings(sim=sim(Shared)), base=side_config("dqn", **keys))
-    [last] = run_trial(Job(plan, {}, seed=0, run_id="trial", threads=1, directory=ROOT), tmp_path)
-    assert {piece.path for piece in last.pieces} == {"Side/checkpoint.pt", *["Side/replay.bin"] * len(keys)}
+
+def test_a_trial_that_had_trained_to_its_end_is_only_scored(tmp_path):
+    plan = make_plan(tmp_path, {"sim": sim(Side)}, base=side_config(max_steps=100))
+    model = tmp_path / "trial/Side.onnx"
+    first = last_progress(plan, tmp_path).outcome, model.read_bytes()
+    assert (last_progress(plan, tmp_path).outcome, model.read_bytes()) == first
+
+
+def test_a_trial_whose_game_exits_fails_with_the_cause(tmp_path):
+    plan = make_plan(tmp_path, {"sim": sim(Side)}, base=side_config())
+    plan.scene = plan.scene.model_copy(update={"sim": sim(Exits)})
+    assert last_progress(plan, tmp_path).outcome.error == "SystemExit: No licence."
+    assert "Traceback" in RunLayout(tmp_path / "trial").trial_log.read_text()
 
 
 def test_a_self_play_trial_scores_its_share_of_the_points(tmp_path):
     models.table([[0, 30], [30, 0]]).save(tmp_path / "always_wrong.onnx")
     base = config_of({Duel: quick_entry("fast_ppo", max_steps=600, learning_rate=0.06, self_play={})})
     scoring = {"opponent": "always_wrong.onnx", "deterministic": True}
-    plan = make_plan(tmp_path, SceneSettings(sim=sim(Duel), agents=64), base=base, evaluation=scoring)
-    *_, last = run_trial(Job(plan, {}, seed=0, run_id="trial", threads=1, directory=ROOT), tmp_path)
-    assert (last.error, last.score) == (None, 1)  # against itself its reward would be 0
+    plan = make_plan(tmp_path, {"sim": sim(Duel), "agents": 64}, base=base, evaluation=scoring)
+    outcome = last_progress(plan, tmp_path).outcome
+    assert (outcome.error, outcome.score) == (None, 1)  # against itself its reward would be 0
 
 
-@pytest.mark.parametrize(("gpus", "visible"), [(0, "-1"), (0.5, "3")])
-def test_a_trial_sees_a_gpu_only_if_it_was_given_one(tmp_path, monkeypatch, gpus, visible):
-    def report_gpus(command, env, **options):
-        raise OSError(env["CUDA_VISIBLE_DEVICES"])
+def test_a_trial_that_gets_sigterm_is_not_scored_but_goes_on_from_its_checkpoint(
+    tmp_path, monkeypatch, project
+):
+    monkeypatch.setenv("GRPC_DNS_RESOLVER", "native")
+    base = side_config("fast_ppo", max_steps=10**8, checkpoint_interval=500)
+    run = RunLayout(tmp_path / "results/sweep/candidate1-seed0")
+    for _ in range(3):  # Ray gives its node a fixed time to start, which a loaded machine can miss
+        sweep = project.run(DIRECT, "sweep", write_sweep(tmp_path, base, seeds=[0]), f"--sim={sim(Side)}")
+        with suppress(AssertionError):
+            sweep.wait_until(run.behavior("Side").checkpoint.exists)
+        if "Ray did not start" not in sweep.output:
+            break
+    started = psutil.Process(sweep.pid).children(recursive=True)
+    [trial] = (each for each in started if holds_open(each, run.trial_log))
+    trial.terminate()
+    sweep.wait_until(lambda: re.search(r"Resuming from step [1-9]", run.trial_log.read_text()))
+    assert "candidate1-seed0 lost its worker" in sweep.output
 
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
-    monkeypatch.setattr("dojo_bridge.sweep.trial.kept_child", report_gpus)
-    job = Job(make_plan(tmp_path), {}, seed=0, run_id="trial", threads=1, directory=ROOT, gpus=gpus)
-    *_, last = run_trial(job, tmp_path)
-    assert last.error == visible
+    started += psutil.Process(sweep.pid).children(recursive=True)
+    sweep.press_ctrl_c()
+    assert sweep.refuses().startswith("The sweep was interrupted")
+    assert SweepFolder(run.path.parent).read().candidates[0].trials == {}
+    assert not living(started)
 
 
 def test_a_sweep_on_a_built_player_outlives_a_failed_trial(tmp_path, monkeypatch):

@@ -3,13 +3,15 @@ from contextlib import closing
 import pytest
 
 import mlagents_dojo as dojo
+from dojo_bridge.training.workers.worker import RolloutWorker
 from tests.runs.commands import Project, sim
 from tests.workers.threads import Cluster
 
 
 @pytest.fixture
 def cluster(monkeypatch):
-    monkeypatch.setattr("dojo_bridge.training.train.ray_workers", cluster := Cluster())
+    monkeypatch.setattr("dojo_bridge.training.workers.pool.relay_to", cluster := Cluster())
+    monkeypatch.setattr(RolloutWorker, "_adopt_process", lambda worker: None)  # its log is the test's
     return cluster
 
 

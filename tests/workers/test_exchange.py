@@ -11,9 +11,9 @@ import torch
 
 from dojo_bridge.envs.local import LocalEnvironment
 from dojo_bridge.training.driver import Driver
-from dojo_bridge.training.workers.collector import Collector
-from dojo_bridge.training.workers.driver import News, WorkerDriver
-from dojo_bridge.training.workers.messages import Batch, Delivery, SceneVersion, decode, encode
+from dojo_bridge.training.workers.collector import RolloutCollector
+from dojo_bridge.training.workers.driver import WorkerDriver, WorkerEvent
+from dojo_bridge.training.workers.messages import PlayedBatch, SceneVersion, WorkerReply, decode, encode
 from dojo_sims.escape import Escape
 from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.run_config import read_config
@@ -45,7 +45,7 @@ class Values(LogOutput):
 class Worker:
     def __init__(self, driver, games, index, launch):
         self.games = [game(AGENTS, launch) for game in games]
-        self.collector = Collector(LocalEnvironment(self.games), launch)
+        self.collector = RolloutCollector(LocalEnvironment(self.games), launch)
         self._driver, self._numbers = driver, (index, launch)
         self._tell(None)
         self._thread = threading.Thread(target=self.collector.play)
@@ -54,16 +54,16 @@ class Worker:
             pass
 
     def exchange(self):
-        delivery = decode(encode(self.collector.deliver()))
-        self._tell(delivery)
-        return delivery
+        reply = decode(encode(self.collector.reply()))
+        self._tell(reply)
+        return reply
 
     def stop(self):
         self.collector.stop()
         self._thread.join()
 
-    def _tell(self, delivery):
-        self.collector.follow(decode(encode(self._driver.answer(News(*self._numbers, delivery)))))
+    def _tell(self, reply):
+        self.collector.apply(decode(encode(self._driver.answer(WorkerEvent(*self._numbers, reply)))))
 
 
 class Training:
@@ -259,11 +259,13 @@ def test_an_episode_that_outlasts_its_evaluation_counts_with_its_whole_reward(tr
 def test_the_most_recent_value_of_a_statistic_comes_from_the_first_worker_that_plays(training):
     def report(level):
         stats = [(0, {"Level": [(level, Aggregation.MOST_RECENT)]})]
-        training.driver.answer(News(1, 1, Delivery(batches=[Batch(SceneVersion(), {}, [], stats)])))
+        training.driver.answer(
+            WorkerEvent(1, 1, WorkerReply(batches=[PlayedBatch(SceneVersion(), {}, [], stats)]))
+        )
 
     training = training(side_config(), Side, workers=2)
     report(3)
-    training.driver.answer(News(0, 2))  # a replacement, which waits for a node
+    training.driver.answer(WorkerEvent(0, 2))  # a replacement, which waits for a node
     report(4)
     assert training.values.of["Level"] == [4]
 
@@ -293,7 +295,7 @@ def test_a_match_ends_though_the_worker_with_its_games_is_lost(training):
     training.workers[0] = training.launch(0, 2)
     challenge = matches.challenge
     training.play(lambda: len(challenge.legs) == 2)
-    assert len(challenge.legs[0]) == 2000
+    assert len(challenge.legs[0]) == 2000 * AGENTS // 2  # an outcome for each agent of the team
 
 
 def test_only_the_learning_team_sends_steps(training):

@@ -2,18 +2,19 @@
 
 import os
 import re
-import secrets
 import shutil
 import signal
 import tempfile
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import psutil
 import pytest
 
-from dojo_bridge.cluster.connection import LOOPBACK, cluster_at, environment_with, head_command, running_node
+from dojo_bridge.cluster.connection import LOOPBACK, head_command, new_token, running_node
+from dojo_bridge.cluster.relay import relay_to
 from dojo_trainers.errors import DojoError
 from tests.runs.commands import DIRECT, ROOT
 from tests.runs.games import Side
@@ -97,7 +98,7 @@ def test_a_run_outlives_a_player_and_a_worker_then_saves_at_ctrl_c_and_leaves_no
     wait_for_steps(command)
     started += processes(command)
     command.press_ctrl_c()
-    assert re.search(r"Worker \d on 127.0.0.1 was lost: .* Replacing it", command.succeeds())
+    assert re.search(r"Worker \d on 127.0.0.1 \(node \w+\) was lost: .* Replacing it", command.succeeds())
     assert not living(started)
     assert not list(temporary.iterdir())
 
@@ -107,8 +108,9 @@ def test_a_run_outlives_a_player_and_a_worker_then_saves_at_ctrl_c_and_leaves_no
     crashes = [path.read_text() for path in results.run_folder.glob("run_logs/Player-[01]-crash-1.log")]
     assert ["Connected on port" in text for text in crashes] == [True, True]
 
+    saved = results.checkpoint.step
     command = start(project, temporary, "--workers=1", "--resume")
-    assert f"Resuming from step {results.checkpoint.step} " in command.output
+    assert f"Resuming from step {saved} " in command.output
     started = processes(command)
     assert players(command)
     command.send(signal.SIGKILL)
@@ -117,7 +119,7 @@ def test_a_run_outlives_a_player_and_a_worker_then_saves_at_ctrl_c_and_leaves_no
 
 
 def test_a_killed_command_leaves_no_player_or_folder_on_a_cluster(project, temporary):
-    variables = VARIABLES | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    variables = VARIABLES | new_token()
     head = ["env", *map("=".join, variables.items()), *head_command(LOOPBACK, 1)]
     with running_node(head) as (address, pid):
         flags = "--workers=1", f"--address={address}"
@@ -148,15 +150,18 @@ def test_a_run_saves_and_says_why_it_ends_when_its_own_node_is_killed(project, t
     assert not list(temporary.iterdir())
 
 
-def test_variables_that_others_set_meanwhile_stay(monkeypatch):
-    monkeypatch.setattr(os, "environ", {"OURS": "before", "THEIRS": "before", "REMOVED": "before"})
-    with environment_with({"OURS": "during", "ONLY_OURS": "during"}):
+def test_joining_changes_no_variable_and_those_that_others_set_meanwhile_stay(monkeypatch):
+    monkeypatch.setattr(os, "environ", {"THEIRS": "before", "REMOVED": "before"})
+    monkeypatch.setattr("dojo_bridge.cluster.relay.Relay", MagicMock())
+    monkeypatch.setattr("dojo_bridge.cluster.relay.running_node", lambda *_: nullcontext(("head:1", 0)))
+    with relay_to(None):
+        assert os.environ == {"THEIRS": "before", "REMOVED": "before"}
         os.environ.update(THEIRS="changed", ADDED="new")
         del os.environ["REMOVED"]
-    assert os.environ == {"OURS": "before", "THEIRS": "changed", "ADDED": "new"}
+    assert os.environ == {"THEIRS": "changed", "ADDED": "new"}
 
 
 def test_a_ray_that_ignores_tokens_is_refused(monkeypatch):
-    monkeypatch.setattr("dojo_bridge.cluster.connection.version", lambda _: "2.51.1")
-    with pytest.raises(DojoError, match=r"Ray 2\.51\.1 would let anyone join"), cluster_at(None):
+    monkeypatch.setattr("dojo_bridge.cluster.relay.version", lambda _: "2.51.1")
+    with pytest.raises(DojoError, match=r"Ray 2\.51\.1 would let anyone join"), relay_to(None):
         pass

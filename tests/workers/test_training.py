@@ -11,6 +11,7 @@ import pytest
 import mlagents_dojo as dojo
 from dojo_bridge.training.workers.driver import WorkerDriver
 from dojo_bridge.training.workers.logs import PlayerLogReader, PlayerLogWriter
+from dojo_bridge.training.workers.worker import _own_seed
 from dojo_trainers.errors import DojoError
 from dojo_trainers.run.checkpoint import Checkpoint
 from tests.ports import free_port
@@ -33,11 +34,11 @@ class Broken(Side):
 
 
 class Stalls(Side):
-    """In the worker whose seed is 2."""
+    """In the worker of the second launch."""
 
     def __init__(self, agents, seed):
         super().__init__(agents, seed)
-        self.stalls = seed == 2
+        self.stalls = seed == _own_seed(1, launch=1)
 
     def play(self, actions):
         if self.stalls and self.ticks == 5:
@@ -52,6 +53,14 @@ class NotesItsDraws(Side):
         if self.ticks == 1:
             self.first_draws.append(tuple(self.parameter("pay", 1.0, 4)))
         return super().earn(right)
+
+
+class NotesItsSeed(Side):
+    seeds = []  # noqa: RUF012
+
+    def __init__(self, agents, seed):
+        super().__init__(agents, seed)
+        self.seeds.append(seed)
 
 
 CUES = copies(FarCue, tuple(QUICK))
@@ -112,14 +121,14 @@ def test_lessons_and_evaluations_reach_the_workers(train):
 def test_a_worker_is_replaced(train, cluster, caplog, fate, words):
     def strike(summary):
         if "Worker 1 on thread has started." in caplog.messages:
-            cluster.workers[1].fate = fate
+            cluster.actors[1].fate = fate
         return caplog.messages.count("Worker 1 on thread has started.") >= 2
 
     caplog.set_level(logging.INFO)
     limits = {"timeout_wait": 1, "max_lifetime_restarts": -1} if fate == "silent" else {}
     train(side_config(max_steps=10**7, summary_freq=100), Side, callbacks=[strike], **limits)
     assert f"Worker 1 on thread {words} Replacing it." in caplog.messages
-    assert [worker.assignment.launch for worker in cluster.workers] == list(range(len(cluster.workers)))
+    assert [actor.arguments[0].launch for actor in cluster.actors] == list(range(len(cluster.actors)))
 
 
 def test_a_worker_whose_game_stalls_is_replaced(train, caplog):
@@ -134,7 +143,7 @@ def test_a_worker_whose_game_stalls_is_replaced(train, caplog):
 def test_the_run_is_saved_while_all_its_workers_are_silent(train, cluster, tmp_path, monkeypatch):
     def fall_silent(summary):
         reached.append(summary.step)
-        cluster.workers[0].fate = "silent"
+        cluster.actors[0].fate = "silent"
 
     def is_saved(driver):
         return bool(reached) and path.exists() and Checkpoint.read(path).step >= reached[-1]
@@ -156,6 +165,18 @@ def test_each_worker_draws_its_own_values_of_a_randomised_parameter(train):
     assert all(1 < value < 2 for each in draws for value in each)
 
 
+def test_the_runs_of_several_seeds_share_no_game(train):
+    train(side_config(max_steps=50), NotesItsSeed, workers=3, seed=None, seeds=[1, 2, 3])
+    assert len(set(NotesItsSeed.seeds)) == len(NotesItsSeed.seeds) == 9
+
+
+def test_stale_steps_are_no_sign_of_a_collapsed_policy(train, monkeypatch, caplog):
+    monkeypatch.setattr("dojo_trainers.run.lag.MOST_LAG", -1)
+    result = train(side_config("fast_ppo", max_steps=8000, summary_freq=1000, buffer_size=1024), Side)
+    assert set(result.curves["Side"]["Policy/Stale Share"].values) == {1}
+    assert "collapsed-entropy" not in caplog.text
+
+
 def test_an_encoder_of_the_users_script_is_refused(train):
     with pytest.raises(DojoError, match="Workers cannot import __main__:Eye"):
         train(side_config(custom_encoders={"side": "__main__:Eye"}), Side)
@@ -163,7 +184,7 @@ def test_an_encoder_of_the_users_script_is_refused(train):
 
 def test_the_run_is_saved_when_workers_are_lost_too_often(train, cluster, tmp_path):
     def strike(summary):
-        cluster.workers[-1].fate = "lost"
+        cluster.actors[-1].fate = "lost"
 
     config = side_config(max_steps=10**7, summary_freq=300)
     with pytest.raises(DojoError, match="It is not replaced, as --max-lifetime-restarts is 1"):
@@ -213,10 +234,10 @@ def test_the_logs_of_a_crashed_player_and_of_a_lost_worker_are_kept(tmp_path):
 def test_unpacking_deliveries_is_not_counted_as_waiting(train, monkeypatch):
     told, answer = [], WorkerDriver.answer
 
-    def note(driver, news):
-        before, orders = driver.answering_seconds, answer(driver, news)
+    def note(driver, event):
+        before, update = driver.answering_seconds, answer(driver, event)
         told.append(driver.answering_seconds - before)
-        return orders
+        return update
 
     clock = SimpleNamespace(monotonic=time.monotonic, perf_counter=count(step=1000).__next__)
     monkeypatch.setattr("dojo_bridge.training.workers.pool.time", clock)
@@ -243,4 +264,4 @@ def test_unpacking_deliveries_is_not_counted_as_waiting(train, monkeypatch):
 def test_wrong_keywords_are_refused_before_anything_starts(cluster, tmp_path, keywords, message):
     with pytest.raises(DojoError, match=message):
         dojo.train(side_config(), results_dir=str(tmp_path), **keywords)
-    assert not cluster.workers
+    assert not cluster.actors

@@ -1,58 +1,59 @@
-"""Real workers on threads of the test's own process, in the place of Ray's actors."""
+"""Threads of the test's own process, in the place of Ray's actors."""
 
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
-from dojo_bridge.cluster.relay import ActorLostError
-from dojo_bridge.training.workers.worker import RolloutWorker
+from dojo_bridge.cluster.relay import ActorLostError, ClusterNode
 
 
-class _Guest(RolloutWorker):
-    def _adopt_process(self):
-        """Its folder and its log are the test's."""
-
-
-class ThreadWorker:
-    def __init__(self, assignment):
-        self.assignment = assignment
+class ThreadActor:
+    def __init__(self, build, variables):
+        self.arguments, self.variables = build.args, variables
         self.fate = None  # "lost" or "silent", from its next call on
-        self._worker = _Guest(assignment, "thread")
+        self.killed = False
+        self._held = build("thread")
         self._calls = ThreadPoolExecutor(1)
 
-    def exchange(self, orders):
-        if self.fate is None:
-            return self._calls.submit(self._worker.exchange, orders)
+    def call(self, method, *arguments):
+        if self.fate is None or method == "close":
+            return self._calls.submit(getattr(self._held, method), *arguments)
         call = Future()
         if self.fate == "lost":
             call.set_exception(ActorLostError("Its node is gone."))
         return call
 
-    def close(self):
-        return self._calls.submit(self._worker.close)
-
     def kill(self):
-        self.close().result()
+        self.killed = True
+        self.call("close").result()
 
 
 class Cluster:
-    """Stands in for `ray_workers`."""
+    """Stands in for `relay_to`, and for the relay."""
 
-    def __init__(self):
-        self.workers = []
+    def __init__(self, cpus=8, gpus=0):
+        self.actors = []
+        self._node = ClusterNode("id", "thread", cpus, gpus)
 
     @contextmanager
-    def __call__(self, count, address):
-        first = len(self.workers)
+    def __call__(self, address, cpus=None):
+        first = len(self.actors)
         try:
-            yield self._launch
+            yield self
         finally:
-            for worker in self.workers[first:]:
-                worker.kill()
+            for actor in self.actors[first:]:
+                actor.kill()
         for thread in threading.enumerate():
             if thread.name == "environment":
                 thread.join()
 
-    def _launch(self, assignment):
-        self.workers.append(ThreadWorker(assignment))
-        return self.workers[-1]
+    def nodes(self):
+        return [self._node]
+
+    def run_on(self, node, function):
+        (call := Future()).set_result(function())
+        return call
+
+    def start(self, build, cpus=1, gpus=0, variables=None):
+        self.actors.append(ThreadActor(build, variables))
+        return self.actors[-1]

@@ -1,13 +1,14 @@
 """A head and two nodes, each in a network namespace. One node loses its power in the middle of a run."""
 
+import os
 import re
-import secrets
 import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
+from unittest.mock import patch
 
 import psutil
 
@@ -15,7 +16,7 @@ from benchmarks.nodes import is_alive, node_command, require
 from benchmarks.runs import RESULTS, command, example
 from benchmarks.workers.network import Host, hosts
 from benchmarks.workers.rates import WAITING_BALL
-from dojo_bridge.cluster.connection import environment_with, head_command, running_node
+from dojo_bridge.cluster.connection import head_command, new_token, running_node
 from dojo_bridge.judging import play_sim
 
 DELAY_SECONDS = 0.02
@@ -61,8 +62,7 @@ class Training:
 def lose_a_node() -> None:
     with ExitStack() as stack:
         head, *others = stack.enter_context(hosts(3, DELAY_SECONDS))
-        token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-        stack.enter_context(environment_with(token))
+        stack.enter_context(patch.dict(os.environ, new_token()))
         address, _ = stack.enter_context(running_node(head.command(*head_command(head.ip, cpus=0))))
         nodes = [
             psutil.Process(

@@ -54,7 +54,7 @@ def follow_the_recipe() -> None:
             train = command("workers-recipe", config, "ball", agents=12, flags=flags)
             trained = shell(head, prepare + '"$@"', *train)
             print(trained.stdout)
-            on_both = all(f" on {host.ip} has started" in trained.stdout for host in (head, node))
+            on_both = all(f" on {host.ip} (node " in trained.stdout for host in (head, node))
             require(trained.returncode == 0 and on_both, "it trained with a worker on each host")
         finally:
             for host in head, node:

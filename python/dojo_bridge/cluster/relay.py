@@ -1,7 +1,7 @@
 """Ray's actors, reached through a process that joins the cluster in our place.
 
 When its node or the head is lost, Ray ends a process that has joined it, at once and without a word.
-So the process that holds a run never joins.
+So the process that holds a run or a sweep never joins, and Ray changes none of its signals or variables.
 """
 
 import os
@@ -9,75 +9,120 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, NamedTuple
 
-from dojo_bridge.cluster.connection import NODE_LOST, Cluster
+from dojo_bridge.cluster.connection import (
+    HOMES,
+    LOOPBACK,
+    STAY_ON_LOOPBACK,
+    check_address,
+    head_command,
+    new_token,
+    running_node,
+)
 from dojo_trainers.errors import DojoError
+
+NODE_LOST = "Ray has stopped on this machine, or has lost its head. Add --resume to go on."
+_FIRST_WITH_TOKENS = (2, 52)
 
 
 class ActorLostError(Exception):
     """Its process or its node is gone."""
 
 
-class Relay:
-    """No method waits for Ray. Once the relay has ended, every call fails with a `DojoError`."""
+class ClusterNode(NamedTuple):
+    id: str
+    name: str
+    cpus: float
+    gpus: float
 
-    def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
-        self._requests, self._replies = requests, replies
+
+class RemoteObject(NamedTuple):
+    """What a Ray actor holds."""
+
+    relay: "Relay"
+    number: int
+
+    def call(self, method: str, *arguments: Any) -> "Future[Any]":
+        return self.relay.ask("call", self.number, method, *arguments)
+
+    def kill(self) -> None:
+        self.relay.ask("kill", self.number)
+
+
+class Relay:
+    """Once its process has ended, every request fails with a `DojoError`."""
+
+    def __init__(self, variables: Mapping[str, str], actor_variables: Mapping[str, str]) -> None:
+        """Both are environment variables: those of the relay's own process, and those of every actor."""
+        self._actor_variables = actor_variables
         self._numbers = count()
         self._calls: dict[int, Future[Any]] = {}
         self._ended = False
         self._lock = threading.Lock()
+        self._process = subprocess.Popen(
+            [sys.executable, str(Path(__file__).with_name("relay_process.py"))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,  # Ray warns of each refused try
+            env={**os.environ, **variables},
+            start_new_session=True,  # so that it outlasts Ctrl+C, until the players have quit
+        )
         self._writer = ThreadPoolExecutor(1, "relay")
         self._reader = threading.Thread(target=self._read, name="relay", daemon=True)
         self._reader.start()
 
-    def join(self, address: str) -> int:
-        """Waits, and gives the cluster's CPUs. Actors can import from the folder of the user's script."""
-        script = getattr(sys.modules["__main__"], "__file__", None)
-        return self._ask("join", address, sys.path, script).result()
+    def nodes(self) -> list[ClusterNode]:
+        return self.ask("nodes").result()
 
-    def start(self, build: Callable[[str], object]) -> int:
-        """Gives the number of an actor, which `build` makes from the address of its node."""
-        self._ask("start", actor := next(self._numbers), pickle.dumps(build))
-        return actor
+    def run_on(self, node: ClusterNode, function: Callable[[], Any]) -> "Future[Any]":
+        return self.ask("run_on", node.id, pickle.dumps(function))
 
-    def call(self, actor: int, method: str, *arguments: Any) -> "Future[Any]":
-        return self._ask("call", actor, method, *arguments)
+    def start(
+        self,
+        build: Callable[[str], object],
+        cpus: int = 1,
+        gpus: float = 0,
+        variables: Mapping[str, str] = {},
+    ) -> RemoteObject:
+        """`build` gets its node's name, and runs in our working directory where the node has that."""
+        process = Path.cwd(), {**self._actor_variables, **variables}
+        self.ask("start", number := next(self._numbers), cpus, gpus, pickle.dumps(build), *process)
+        return RemoteObject(self, number)
 
-    def kill(self, actor: int) -> None:
-        self._ask("kill", actor)
-
-    def close(self) -> None:
-        """Call it when the process has ended."""
-        self._writer.shutdown()
-        self._reader.join()
-        with suppress(OSError):
-            self._requests.close()
-
-    def _ask(self, *request: Any) -> "Future[Any]":
+    def ask(self, method: str, *arguments: Any) -> "Future[Any]":
+        """Calls a method of the `RelayServer`, and does not wait."""
         call: Future[Any] = Future()
         with self._lock:
             if self._ended:
                 call.set_exception(DojoError(NODE_LOST))
             else:
                 self._calls[number := next(self._numbers)] = call
-                self._writer.submit(self._write, (number, *request))
+                self._writer.submit(self._write, (number, method, *arguments))
         return call
 
+    def close(self) -> None:
+        with suppress(OSError), self._process:  # which closes its pipes
+            self._process.kill()
+            self._writer.shutdown()
+            self._reader.join()
+
     def _write(self, request: tuple[Any, ...]) -> None:
-        pickle.dump(request, self._requests)
-        self._requests.flush()
+        assert self._process.stdin is not None
+        pickle.dump(request, self._process.stdin)
+        self._process.stdin.flush()
 
     def _read(self) -> None:
+        assert self._process.stdout is not None
         with suppress(EOFError, pickle.UnpicklingError):
             while True:
-                number, result = pickle.load(self._replies)
+                number, result = pickle.load(self._process.stdout)
                 call = self._calls.pop(number)
                 (call.set_exception if isinstance(result, Exception) else call.set_result)(result)
         with self._lock:
@@ -87,21 +132,22 @@ class Relay:
 
 
 @contextmanager
-def relay_to(cluster: Cluster) -> Iterator[tuple[Relay, int]]:
-    """Yields it with the cluster's CPUs. Ray ends the actors when this process leaves, however it does."""
-    with subprocess.Popen(
-        [sys.executable, str(Path(__file__).with_name("relay_process.py"))],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,  # Ray warns of each refused try
-        env={**os.environ, **cluster.access},
-        start_new_session=True,  # so that it outlasts Ctrl+C, until the players have quit
-    ) as process:
-        assert process.stdin is not None
-        assert process.stdout is not None
-        relay = Relay(process.stdin, process.stdout)
-        try:
-            yield relay, relay.join(cluster.address)
-        finally:
-            process.kill()
-            relay.close()
+def relay_to(address: str | None, cpus: int | None = None) -> Iterator[Relay]:
+    """Joins a cluster, or with no address a Ray of our own with these `cpus`.
+
+    Ray ends the actors when this process leaves, however it does.
+    """
+    if tuple(map(int, (installed := version("ray")).split(".")[:2])) < _FIRST_WITH_TOKENS:
+        raise DojoError(f"Ray {installed} would let anyone join. Install mlagents-dojo[sweep] to upgrade it.")
+    with ExitStack() as held:
+        if address is None:
+            token, homes = new_token(), dict.fromkeys(HOMES, str(Path.home()))
+            relay = held.enter_context(closing(Relay(token | STAY_ON_LOOPBACK, homes)))
+            address, _ = held.enter_context(running_node(head_command(LOOPBACK, cpus), token))
+        else:
+            check_address(address)
+            local = address.rpartition(":")[0] in (LOOPBACK, "localhost", "[::1]")
+            relay = held.enter_context(closing(Relay(STAY_ON_LOOPBACK if local else {}, {})))
+        script = getattr(sys.modules["__main__"], "__file__", None)
+        relay.ask("join", address, sys.path, script).result()
+        yield relay

@@ -24,13 +24,13 @@ def unfold_sweeps(paths: Sequence[Path]) -> tuple[list[Section], list[Path]]:
             runs.append(path)
             continue
         sweep = folder.read()
-        sections.append(_section(path.resolve().name, sweep))
+        sections.append(_section(folder, sweep))
         if best := sweep.best:
-            runs += [path / best.run_id(seed) for seed in sweep.plan.seeds]
+            runs += [folder.trial(best.number, seed).path for seed in sweep.plan.seeds]
     return sections, runs
 
 
-def _section(name: str, sweep: Sweep) -> Section:
+def _section(folder: SweepFolder, sweep: Sweep) -> Section:
     header, rows = ranking_table(sweep)
     shown = {text: label for key in sweep.plan.search for text, label in _option_labels(key, sweep).items()}
     table = Table(header, [Row([shown.get(cell, cell) for cell in row]) for row in rows])
@@ -42,8 +42,8 @@ def _section(name: str, sweep: Sweep) -> Section:
     if sweep.plan.search and any(candidate.scores for candidate in sweep.candidates):
         parts += [CHARTS, Gallery([_score_against(key, sweep) for key in sweep.plan.search])]
     if failed := [run_id for run_id, _ in failures(sweep)]:  # a cause may quote a player's arguments
-        parts.append(f"These trials failed: {', '.join(failed)}. The causes are in sweep.json.")
-    return Section(f"{name}: ranking", parts)
+        parts.append(f"These trials failed: {', '.join(failed)}. The causes are in {folder.record.name}.")
+    return Section(f"{folder.path.resolve().name}: ranking", parts)
 
 
 def _option_labels(key: str, sweep: Sweep) -> dict[str, str]:

@@ -1,39 +1,32 @@
 """A sweep's folder, on the machine that started it."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from shutil import rmtree
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
-from filelock import FileLock, Timeout
-from pydantic import ValidationError
 
-from dojo_bridge.sweep.record import Choice, Plan, Sweep
+from dojo_bridge.cluster.files import FilePiece
+from dojo_bridge.evaluation.entrants import TRAINING_ONLY
+from dojo_bridge.sweep.record import FORMAT_VERSION, TRIALS_OWN, Choice, Plan, Sweep
 from dojo_trainers.errors import DojoError
 from dojo_trainers.files import write_whole
+from dojo_trainers.results.layout import SweepLayout
+from dojo_trainers.results.staging import locked
 
 
-class Piece(NamedTuple):
-    """Part of a file of a trial's results folder, on its way from the trial's node."""
-
-    path: str
-    offset: int
-    content: bytes
-
-
-class SweepFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.record = path / "sweep.json"
-        self.best_config = path / "best.yaml"
-        self.best_model = path / "best.onnx"
-
+class SweepFolder(SweepLayout):
     def read(self) -> Sweep:
         try:
-            sweep = Sweep.model_validate_json(self.record.read_bytes())
-        except ValidationError:
+            content = json.loads(self.record.read_bytes())
+            if (version := content.pop("version", 1)) > FORMAT_VERSION:
+                raise DojoError(f"{self.record} has format version {version}. Upgrade mlagents-dojo.")
+            if version == 1:
+                content["plan"]["scene"] = _scene_of_version_1(content["plan"])
+            sweep = Sweep.model_validate(content)
+        except (ValueError, LookupError, TypeError, AttributeError):
             raise DojoError(f"{self.record} is damaged.") from None
         for candidate in sweep.candidates:  # a resume trains with these values, which could name an import
             if not _is_searched(candidate.values, sweep.plan):
@@ -50,28 +43,19 @@ class SweepFolder:
         """The sweep so far, with the folder locked against a second one."""
         if resume and not self.record.is_file():
             raise DojoError(f"There is no sweep to resume in {self.path}.")
-        if not resume and self.path.is_dir() and any(file.name != ".lock" for file in self.path.iterdir()):
+        if not resume and self.path.is_dir() and any(self.path.iterdir()):
             advice = "Add --resume, or choose" if self.record.is_file() else "Choose"
             raise DojoError(f"{self.path} holds earlier results. {advice} another --run-id.")
-        try:
-            held = FileLock(self.path / ".lock").acquire(timeout=0)
-        except Timeout:
-            raise DojoError(f"Another sweep is running in {self.path}.") from None
-        except OSError as error:
-            raise DojoError(f"Cannot write in {self.path}: {error.strerror}.") from None
-        with held:
+        with locked(self.path):
             yield _continued(self.read(), plan) if resume else Sweep(plan=plan)
 
     def clear_trial(self, run_id: str) -> None:
         rmtree(self.path / run_id, ignore_errors=True)
 
-    def receive(self, run_id: str, pieces: Iterable[Piece]) -> None:
-        for name, offset, content in pieces:
-            path = self.path / run_id / name
+    def receive(self, run_id: str, pieces: Iterable[FilePiece]) -> None:
+        for piece in pieces:
             try:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with path.open("ab" if offset else "wb") as file:
-                    file.write(content)
+                piece.write(path := self.path / run_id / piece.name)
             except OSError as error:
                 raise DojoError(f"Cannot write {path}: {error.strerror}.") from None
 
@@ -83,10 +67,18 @@ class SweepFolder:
             self.best_config, yaml.safe_dump(sweep.plan.config_with(best.values), sort_keys=False).encode()
         )
         seed = max(sweep.plan.seeds, key=best.scores.__getitem__)
-        model = self.path / best.run_id(seed) / f"{sweep.plan.behavior}.onnx"
+        model = self.trial(best.number, seed).behavior(sweep.plan.behavior).model
         if not model.is_file():
             raise DojoError(f"The best model, {model}, has been removed.")
         write_whole(self.best_model, model.read_bytes())
+
+
+def _scene_of_version_1(plan: Mapping[str, Any]) -> dict[str, Any]:
+    """That version kept a few settings of the scene, and left the others to the base config."""
+    config, kept = plan["config"], plan["scene"]
+    scene = (config.get("env_settings") or {}) | (config.get("engine_settings") or {})
+    scene |= {"env_path" if name == "env" else name: value for name, value in kept.items() if value}
+    return {name: value for name, value in scene.items() if name not in TRIALS_OWN}
 
 
 def _is_searched(values: Mapping[str, Any], plan: Plan) -> bool:
@@ -99,6 +91,8 @@ def _is_searched(values: Mapping[str, Any], plan: Plan) -> bool:
 def _continued(earlier: Sweep, plan: Plan) -> Sweep:
     """A sweep may grow. Any other change would rank scores that cannot be compared."""
     before = earlier.plan
+    for name in TRAINING_ONLY & before.evaluation.parameters.keys():  # which version 1 took from the config
+        plan.evaluation.parameters.setdefault(name, before.evaluation.parameters[name])
     grown = {
         "candidates": plan.candidates >= len(earlier.candidates),
         "seeds": plan.seeds[: len(before.seeds)] == before.seeds,

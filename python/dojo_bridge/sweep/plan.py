@@ -7,24 +7,24 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from dojo_bridge.envs.options import SceneOptions
+from dojo_bridge.envs.options import STOCK_SETTINGS, SceneOptions
 from dojo_bridge.envs.ports import MOST_PLAYERS
 from dojo_bridge.envs.probing import parameters_read
-from dojo_bridge.evaluation.entrants import BASELINES
+from dojo_bridge.evaluation.entrants import BASELINES, TRAINING_ONLY
+from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.model_check.fit import misfits
 from dojo_bridge.model_check.model import Model
 from dojo_bridge.sweep.record import (
-    PARAMETERS,
+    TRIALS_OWN,
     Choice,
     EarlyStop,
     EvaluationSettings,
     Plan,
-    SceneSettings,
     Span,
     combinations,
 )
-from dojo_bridge.sweep.space import read_space, settings_with
-from dojo_sims.catalog import make_game
+from dojo_bridge.sweep.space import read_space
+from dojo_trainers.config.keys import PARAMETERS
 from dojo_trainers.config.run_config import RunConfig, read_config
 from dojo_trainers.config.samplers import ConstantSampler
 from dojo_trainers.config.yaml_file import read_yaml
@@ -32,6 +32,7 @@ from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.validation import Count, PositiveCount, Settings
 
 MOST_TRIALS = 10_000
+SCORING_SEED = 1_000_003  # the same episodes for every model, and not those of a likely training seed
 
 
 class SweepFile(Settings):
@@ -44,19 +45,19 @@ class SweepFile(Settings):
     stop_early: EarlyStop | None = None
 
 
-def read_plan(path: Path, scene: SceneSettings) -> Plan:
-    """`scene` holds the flags, which win over the base config."""
+def read_plan(path: Path, flags: Mapping[str, Any]) -> Plan:
+    """`flags` describe the scene, by the names of their settings. They win over the base config."""
     file = SweepFile.parse(read_yaml(path), path.stem)
     if len(set(file.seeds)) < len(file.seeds):
         raise DojoError("seeds holds the same seed twice.")
     config = read_yaml(path.parent / file.config)
-    options = read_config(config)
+    options = read_config(config, {name: flags[name] for name in flags.keys() & STOCK_SETTINGS})
     for key in ("resume", "load_model", "inference", "initialize_from"):
         if getattr(options.checkpoint_settings, key):
             raise DojoError(f"Every trial trains from the start. Remove checkpoint_settings.{key}.")
     options.refuse_unsupported()
 
-    scene = _checked_scene(scene, options)
+    scene = _checked_scene(flags, options)
     behavior = _behavior(file.behavior, scene, options)
     settings = options.behavior(behavior)
     space = read_space(file.search, options, behavior)
@@ -71,30 +72,40 @@ def read_plan(path: Path, scene: SceneSettings) -> Plan:
     if file.stop_early:
         _check_early_stop(file.stop_early, candidates, space, options, behavior)
     parameters = _scoring_parameters(file.evaluation.parameters, space, scene, options)
-    return Plan(
+    plan = Plan(
         config=config,
         behavior=behavior,
         search=space,
         candidates=candidates,
         seeds=file.seeds,
         scene=scene,
-        players=options.env_settings.num_envs,
         evaluation=file.evaluation.model_copy(
             update={"parameters": parameters, "opponent": str(opponent_file) if opponent_file else opponent}
         ),
         stop_early=file.stop_early,
         opponent_file=sha256(opponent_file.read_bytes()).hexdigest() if opponent_file else None,
     )
+    scoring_options(plan, Path())  # which may refuse a setting that training takes
+    return plan
 
 
-def _check_opponent(opponent: str, file: Path | None, scene: SceneSettings) -> None:
+def scoring_options(plan: Plan, model: Path, **ports: int) -> EvaluationOptions:
+    """For one copy of the scene in which the trials train, with the same parameters for every model."""
+    scene = plan.scene
+    settings = scene.model_dump(include=set(scene.changed).difference(scene.idle, EvaluationOptions.fixed))
+    rules = {"behavior": plan.behavior, "seed": SCORING_SEED, "default_parameters": True}
+    return EvaluationOptions.of({**settings, **ports, **rules, **dict(plan.evaluation), "models": [model]})
+
+
+def _check_opponent(opponent: str, file: Path | None, scene: SceneOptions) -> None:
     """Now, and not after the first trial's training."""
     model = None if file is None else Model(file)
     if not scene.sim:
         if opponent == "scripted":
             raise DojoError("evaluation.opponent: scripted needs --sim.")
         return
-    (game := make_game(scene.sim, scene.agents)).reset()
+    game = scene.open_games().games[0]
+    game.reset()
     if len(set(game.teams.tolist())) < 2:
         raise DojoError(f"self_play and evaluation.opponent need two teams, and {scene.sim} has one.")
     if opponent == "scripted":
@@ -103,40 +114,23 @@ def _check_opponent(opponent: str, file: Path | None, scene: SceneSettings) -> N
         raise DojoError(f"{file} does not fit '{game.spec.behavior}'. {' '.join(found)}")
 
 
-def _checked_scene(flags: SceneSettings, options: RunConfig) -> SceneSettings:
-    written = options.env_settings
-    env, env_args = flags.env or written.env_path, flags.env_args or written.env_args
-    if bool(flags.sim) == bool(env):
+def _checked_scene(flags: Mapping[str, Any], options: RunConfig) -> SceneOptions:
+    scene = SceneOptions.of(flags, options)
+    if scene.in_editor:
         raise DojoError("Give either --sim or --env (env_path). One Editor cannot serve many trials.")
-    if flags.sim:
-        needs_player = {
-            "--env-args": env_args,
-            "--no-graphics": flags.no_graphics,
-            "num_envs": written.num_envs > 1,
-        }
-        for name, given in needs_player.items():
-            if given:
-                raise DojoError(f"{name} needs --env.")
-        return flags
-    assert env is not None
-    if flags.agents:
-        raise DojoError("--agents needs --sim. A Unity scene holds its own agents.")
-    if written.num_envs > MOST_PLAYERS:
-        raise DojoError(f"num_envs should be from 1 to {MOST_PLAYERS} in a sweep, not {written.num_envs}.")
-    return SceneSettings(
-        env=str(Path(env).absolute()),
-        env_args=env_args or None,
-        no_graphics=flags.no_graphics or options.engine_settings.no_graphics,
-        timeout_wait=written.timeout_wait,
-        time_scale=options.engine_settings.time_scale,
-    )
+    if name := min(scene.idle.keys() & flags, default=None):
+        raise DojoError(f"{scene.idle[name].option(name)} needs --env.")
+    if scene.num_envs > MOST_PLAYERS:
+        raise DojoError(f"num_envs should be from 1 to {MOST_PLAYERS} in a sweep, not {scene.num_envs}.")
+    player = scene.env_path and Path(scene.env_path).absolute()
+    return SceneOptions.of(scene.model_dump(exclude=set(TRIALS_OWN)) | {"env_path": player})
 
 
-def _behavior(named: str | None, scene: SceneSettings, options: RunConfig) -> str:
+def _behavior(named: str | None, scene: SceneOptions, options: RunConfig) -> str:
     """The one whose settings are searched and whose model is scored."""
     known = list(options.behaviors)
     if scene.sim:
-        played = make_game(scene.sim, scene.agents).spec.behavior
+        played = scene.open_games().games[0].spec.behavior
         if named not in (None, played):
             raise DojoError(f"The behavior of {scene.sim} is '{played}', not '{named}'.")
         named = played
@@ -185,7 +179,7 @@ def _check_early_stop(
         if lengths
         else {}
     )
-    settings = settings_with(options, behavior, longest)
+    settings = options.settings_with(behavior, longest)
     for key, steps in ("after_steps", rule.after_steps), ("summary_freq", settings.summary_freq):
         if steps >= settings.max_steps:
             raise DojoError(
@@ -194,15 +188,15 @@ def _check_early_stop(
 
 
 def _scoring_parameters(
-    given: Mapping[str, float], space: Mapping[str, Choice | Span], scene: SceneSettings, options: RunConfig
+    given: Mapping[str, float], space: Mapping[str, Choice | Span], scene: SceneOptions, options: RunConfig
 ) -> dict[str, float]:
     """Every model is scored in the same game: that of the base config's last lessons."""
-    parameters, inherited = dict(given), options.environment_parameters
+    parameters, written = dict(given), options.environment_parameters
+    inherited = {name: entry for name, entry in written.items() if name not in TRAINING_ONLY}
     if scene.sim:  # the base config may serve other games too
-        game = SceneOptions(sim=scene.sim, agents=scene.agents)
         searched = [key.removeprefix(PARAMETERS) for key in space if key.startswith(PARAMETERS)]
-        game.require_parameters([*given, *searched])
-        read = parameters_read(game.open_games(), inherited)
+        scene.require_parameters([*given, *searched])
+        read = parameters_read(scene.open_games(), set(inherited))
         inherited = {name: entry for name, entry in inherited.items() if name in read}
     for name, entry in inherited.items():
         sampler = entry.curriculum[-1].value

@@ -7,10 +7,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.evaluation.score import student_quantile
+from dojo_trainers.config.keys import overridden
+from dojo_trainers.results.layout import trial_id
 from dojo_trainers.validation import Count, Number, PositiveCount, PositiveFraction, Settings
 
-PARAMETERS = "environment_parameters."
+FORMAT_VERSION = 2
+TRIALS_OWN = ("seed", "base_port")  # the settings of a scene that each trial chooses
 
 
 class Choice(BaseModel):
@@ -22,16 +26,6 @@ class Span(BaseModel):
     high: float
     log: bool
     whole: bool
-
-
-class SceneSettings(BaseModel):
-    sim: str | None = None
-    agents: int | None = None
-    env: str | None = None
-    env_args: list[str] | None = None
-    no_graphics: bool = False
-    timeout_wait: int | None = None
-    time_scale: float | None = None
 
 
 class EvaluationSettings(Settings):
@@ -54,14 +48,13 @@ class Plan(BaseModel):
     search: dict[str, Choice | Span]
     candidates: int
     seeds: list[int]
-    scene: SceneSettings
-    players: int
+    scene: SceneOptions
     evaluation: EvaluationSettings
     stop_early: EarlyStop | None
     opponent_file: str | None = None  # its SHA-256, so that a resume notices another model at the same path
 
     def config_with(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        return config_with(self.config, self.behavior, values)
+        return overridden(self.config, self.behavior, values)
 
 
 def combinations(search: Mapping[str, Choice | Span]) -> float:
@@ -70,21 +63,6 @@ def combinations(search: Mapping[str, Choice | Span]) -> float:
         len(each.options) if isinstance(each, Choice) else each.high - each.low + 1 if each.whole else 1e300
         for each in search.values()
     )
-
-
-def config_with(config: Mapping[str, Any], behavior: str, values: Mapping[str, Any]) -> dict[str, Any]:
-    for key, value in values.items():
-        path = key.split(".", 1) if key.startswith(PARAMETERS) else ["behaviors", behavior, *key.split(".")]
-        config = _replaced(config, path, value)
-    return dict(config)
-
-
-def _replaced(node: Any, path: list[str], value: Any) -> Any:
-    """Copies along the path, as a YAML anchor may share a node with another behavior."""
-    if not path:
-        return value
-    node = node if isinstance(node, Mapping) else {}
-    return {**node, path[0]: _replaced(node.get(path[0]), path[1:], value)}
 
 
 class Trial(BaseModel):
@@ -122,10 +100,11 @@ class Candidate(BaseModel):
         return lead > student_quantile(freedom) * (own + others) ** 0.5
 
     def run_id(self, seed: int) -> str:
-        return f"candidate{self.number}-seed{seed}"
+        return trial_id(self.number, seed)
 
 
 class Sweep(BaseModel):
+    version: int = FORMAT_VERSION
     plan: Plan
     candidates: list[Candidate] = []
 

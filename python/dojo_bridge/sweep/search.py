@@ -19,7 +19,7 @@ class Search:
 
     def __init__(self, sweep: Sweep) -> None:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self.sweep, self.interrupted = sweep, False
+        self.sweep = sweep
         self._plan = plan = sweep.plan
         self._distributions = {key: _distribution(dimension) for key, dimension in plan.search.items()}
         seed = len(sweep.candidates)  # or a resume would draw the first candidates again
@@ -40,6 +40,10 @@ class Search:
         if not self._waiting and len(self.sweep.candidates) < self._plan.candidates:
             self._propose()
         return self._waiting.popleft() if self._waiting else None
+
+    def retry(self, candidate: Candidate, seed: int) -> None:
+        """Makes a trial that was lost the next."""
+        self._waiting.appendleft((candidate, seed))
 
     def note_rewards(self, candidate: Candidate, seed: int, rewards: Mapping[int, float]) -> None:
         """A candidate is stopped where the training reward of its first seed falls behind."""

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations, product
 from typing import Any
 
-from dojo_bridge.sweep.record import PARAMETERS, Choice, Span, config_with
-from dojo_trainers.config.behavior import BehaviorSettings, idle_keys, parse_behavior
-from dojo_trainers.config.entries import merged, require_our_trainer
+from dojo_bridge.sweep.record import Choice, Span
+from dojo_trainers.config.behavior import BehaviorSettings, idle_keys
+from dojo_trainers.config.keys import PARAMETERS
 from dojo_trainers.config.run_config import RunConfig
 from dojo_trainers.errors import DojoError, did_you_mean
 from dojo_trainers.validation import Number, Settings
@@ -34,7 +34,10 @@ def read_space(search: Mapping[str, Any], config: RunConfig, behavior: str) -> d
     for key in space:
         _check_key(key, space, config)
 
-    tried = [settings_with(config, behavior, values) for values in _extremes(space)]
+    try:
+        tried = [config.settings_with(behavior, values) for values in _extremes(space)]
+    except DojoError as error:
+        raise DojoError(f"The search would try a config that cannot be trained.\n{error}") from None
     for key, dimension in space.items():
         if key.startswith(PARAMETERS):
             continue
@@ -107,16 +110,6 @@ def _extremes(space: Mapping[str, Choice | Span]) -> Iterator[dict[str, Any]]:
                 yield first | dict(zip(keys, values, strict=True))
 
 
-def settings_with(config: RunConfig, behavior: str, values: Mapping[str, Any]) -> BehaviorSettings:
-    searched = config_with({"behaviors": config.behaviors}, behavior, values)["behaviors"]
-    entry = merged(config.default_settings, searched.get(behavior, {}))
-    try:
-        require_our_trainer(behavior, entry)
-        return parse_behavior(behavior, entry)
-    except DojoError as error:
-        raise DojoError(f"The search would try a config that cannot be trained.\n{error}") from None
-
-
 def _why_idle(key: str, settings: BehaviorSettings) -> str | None:
     if _look_up(settings, key) is _ABSENT:
         return f"{settings.trainer_type} has no use for it"
@@ -124,7 +117,7 @@ def _why_idle(key: str, settings: BehaviorSettings) -> str | None:
 
 
 def _look_up(settings: BehaviorSettings, key: str) -> Any:
-    node: Any = settings
+    node: Any = settings.model_dump()
     for name in key.split("."):
-        node = getattr(node, name, _ABSENT)
+        node = node.get(name, _ABSENT) if isinstance(node, dict) else _ABSENT
     return node

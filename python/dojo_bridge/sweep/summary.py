@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from dojo_bridge.sweep.record import Candidate, Sweep
+from dojo_trainers.text import table
 
 ABSENT = "-"
 
@@ -57,10 +58,10 @@ def failures(sweep: Sweep) -> list[tuple[str, str]]:
 
 def as_text(sweep: Sweep) -> str:
     header, rows = ranking_table(sweep)
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows)]
     failed = [f"\n{run_id} failed: {cause}" for run_id, cause in failures(sweep)]
-    return "\n".join([introduction(sweep), "", *table, *(f"\n{doubt}" for doubt in doubts(sweep)), *failed])
+    return "\n".join(
+        [introduction(sweep), "", table([header, *rows]), *(f"\n{doubt}" for doubt in doubts(sweep)), *failed]
+    )
 
 
 def short_keys(sweep: Sweep) -> list[str]:

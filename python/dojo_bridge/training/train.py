@@ -16,7 +16,6 @@ from dojo_bridge.training.hosted import HostedDriver
 from dojo_bridge.training.progress import showing_progress
 from dojo_bridge.training.result import Curves, TrainingResult, files_of
 from dojo_bridge.training.timers import Timers
-from dojo_bridge.training.workers.actors import ray_workers
 from dojo_bridge.training.workers.driver import WorkerDriver
 from dojo_bridge.training.workers.options import assignment_for
 from dojo_bridge.training.workers.pool import WorkerPool
@@ -65,7 +64,7 @@ def train(
             environment = scene.open(log_folder)
         else:
             assignment = assignment_for(workers, address, config, scene)
-            environment = WorkerPool(workers, ray_workers(workers, address), assignment, log_folder)
+            environment = WorkerPool(workers, address, assignment, log_folder)
             ending.callback(environment.close)  # after the saving, which a lost cluster must not hold up
         log_settings(f"Run {checkpoints.run_id}", config.env_settings, config.engine_settings)
         timers, curves = Timers(), Curves()

@@ -15,8 +15,6 @@ POLICY_LAG = "Policy/Lag"
 STALE_SHARE = "Policy/Stale Share"
 MOST_LAG = 4  # rounds of learning, for an on-policy learner
 
-_STALE_LOG_PROB = 1e4  # beside which any policy's importance weight is 0
-
 
 class PolicyLag:
     """A driver whose agents act on copies of the actor passes their rows through `admit`."""
@@ -46,6 +44,4 @@ class PolicyLag:
         if not self._bounded:
             return rows
         self._statistics.add(STALE_SHARE, float(lag > MOST_LAG))
-        if lag <= MOST_LAG:
-            return rows
-        return rows._replace(log_probs=np.full_like(rows.log_probs, _STALE_LOG_PROB))
+        return rows._replace(stale=np.full_like(rows.stale, lag > MOST_LAG))

@@ -1,1 +1,1 @@
-"""Rollout workers: other processes act and gather steps, and this one learns. Only `actors` knows Ray."""
+"""Rollout workers: other processes act and gather steps, and this one learns."""

@@ -1,4 +1,4 @@
-"""The learner's side: it records what workers deliver, lets the runs learn, and gives new orders."""
+"""The learner's side: it records what workers have played, lets the runs learn, and updates the workers."""
 
 import math
 import time
@@ -10,16 +10,15 @@ import numpy as np
 
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.training.base_driver import BaseDriver
-from dojo_bridge.training.opponents import Side, Weights
 from dojo_bridge.training.workers.messages import (
-    Batch,
-    BehaviorNews,
-    BehaviorOrders,
-    Delivery,
-    Orders,
+    BehaviorReply,
+    BehaviorUpdate,
+    PlayedBatch,
     SceneVersion,
     Segment,
     Setup,
+    WorkerReply,
+    WorkerUpdate,
 )
 from dojo_bridge.training.workers.worker import players_of
 from dojo_trainers.algorithms.on_policy import OnPolicyLearner
@@ -29,6 +28,8 @@ from dojo_trainers.run.evaluation import Evaluation
 from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.logger import LogOutput
 from dojo_trainers.run.run import Phase, Run
+from dojo_trainers.run.self_play.games import Side
+from dojo_trainers.run.self_play.lineup import Weights
 from dojo_trainers.run.start import Launch
 
 # A burst of 32 steps would spend more time in Ray than in the game.
@@ -36,16 +37,16 @@ SMALLEST_OFF_POLICY_ALLOWANCE = 256
 
 
 @dataclass(frozen=True)
-class News:
-    """Of one worker. Without a delivery, it has only just been launched."""
+class WorkerEvent:
+    """A worker has replied or, if there is no reply, has just been launched."""
 
     index: int
     launch: int
-    delivery: Delivery | None = None
-    coding_seconds: float = 0  # spent on packing orders and unpacking deliveries since the last news
+    reply: WorkerReply | None = None
+    coding_seconds: float = 0  # spent on packing updates and unpacking replies since the last event
 
 
-class _SceneOrders:
+class _SceneChanges:
     """Stands in for the environment, which each worker has its own of."""
 
     def __init__(self) -> None:
@@ -58,7 +59,7 @@ class _SceneOrders:
 
 
 @dataclass
-class _Worker:
+class _WorkerState:
     """What a worker has been told."""
 
     launch: int
@@ -68,7 +69,7 @@ class _Worker:
     evaluating: dict[str, int] = field(default_factory=dict)  # the episodes that it owes, by behavior
 
 
-def _agents_of(worker: _Worker, keys: Iterable[Any]) -> list[tuple[int, int]]:
+def _agents_of(worker: _WorkerState, keys: Iterable[Any]) -> list[tuple[int, int]]:
     return [key for key in keys if key[0] == worker.launch]
 
 
@@ -78,53 +79,53 @@ class WorkerDriver(BaseDriver):
     def __init__(
         self, workers: int, config: RunConfig, launch: Launch, folder: RunFolder, outputs: Sequence[LogOutput]
     ) -> None:
-        self._scene_orders = _SceneOrders()
-        super().__init__(self._scene_orders, config, launch, folder, outputs)
+        self._scene_changes = _SceneChanges()
+        super().__init__(self._scene_changes, config, launch, folder, outputs)
         self._worker_count = workers
-        self._workers: dict[int, _Worker] = {}
+        self._workers: dict[int, _WorkerState] = {}
         self._advanced_at: dict[str, int] = {}  # steps, by behavior
 
-    def answer(self, news: News | None) -> Orders | None:
+    def answer(self, event: WorkerEvent | None) -> WorkerUpdate | None:
         """None says that no worker has played for a while, so that no run comes to its next save."""
-        if news is None:
+        if event is None:
             for run in self.runs:
                 run.save_progress()
             return None
-        if news.delivery is None:
-            if (lost := self._workers.get(news.index)) is not None:
+        if event.reply is None:
+            if (lost := self._workers.get(event.index)) is not None:
                 self._forget(lost)
-            self._workers[news.index] = _Worker(news.launch)
-        worker, delivery = self._workers[news.index], news.delivery or Delivery()
-        for spec, _ in delivery.arrivals:  # first, so that starting a run is not timed
+            self._workers[event.index] = _WorkerState(event.launch)
+        worker, reply = self._workers[event.index], event.reply or WorkerReply()
+        for spec, _ in reply.arrivals:  # first, so that starting a run is not timed
             worker.rounds.setdefault(self._admit(spec).name, None)
-        started = time.perf_counter() - news.coding_seconds
-        self.self_play.meet({Side(spec.behavior, team) for spec, team in delivery.arrivals})
-        for name, behavior_news in delivery.behaviors.items():
-            self._hear(worker, self._by_name[name], behavior_news)
-        is_first = news.index == self._first_playing()
-        for batch in delivery.batches:
+        started = time.perf_counter() - event.coding_seconds
+        self.self_play.meet({Side(spec.behavior, team) for spec, team in reply.arrivals})
+        for name, behavior_reply in reply.behaviors.items():
+            if behavior_reply.has_group_rewards:
+                self._by_name[name].warn_of_group_rewards()
+            self._merge_evaluation(worker, self._by_name[name], behavior_reply)
+        is_first = event.index == self._first_playing()
+        for batch in reply.batches:
             if not self.finished:
                 self._record(worker, batch, first_worker=is_first)
                 self._advance([run for run in self.runs if self._may_advance(run)])
-        orders = self._orders(worker)
+        update = self._update_for(worker)
         self._count_time(started)
-        return orders
+        return update
 
-    def _forget(self, worker: _Worker) -> None:
+    def _forget(self, worker: _WorkerState) -> None:
         for run in self.runs:
             run.abandon(_agents_of(worker, run.agents))
         players = players_of(worker.launch, self._config.env_settings.num_envs)
         self.self_play.observe([Message(player, True, [], {}) for player in players])
 
-    def _hear(self, worker: _Worker, run: Run, news: BehaviorNews) -> None:
-        if news.has_group_rewards:
-            run.warn_of_group_rewards()
+    def _merge_evaluation(self, worker: _WorkerState, run: Run, reply: BehaviorReply) -> None:
         if (evaluation := run.evaluation) is None:
             return
         evaluation.slots.leave(_agents_of(worker, evaluation.slots.by_agent))
-        evaluation.slots.enter([(worker.launch, -1 - agent) for agent in range(news.evaluating)])
-        if news.evaluated is not None:
-            rewards, cut_rewards, decisions = news.evaluated
+        evaluation.slots.enter([(worker.launch, -1 - agent) for agent in range(reply.evaluating)])
+        if reply.evaluated is not None:
+            rewards, cut_rewards, decisions = reply.evaluated
             evaluation.rewards += rewards
             evaluation.cut_rewards += cut_rewards
             evaluation.decisions += decisions
@@ -134,8 +135,8 @@ class WorkerDriver(BaseDriver):
     def _first_playing(self) -> int:
         return min((index for index, worker in self._workers.items() if worker.rounds), default=0)
 
-    def _record(self, worker: _Worker, batch: Batch, first_worker: bool) -> None:
-        scene = self._scene_orders.version
+    def _record(self, worker: _WorkerState, batch: PlayedBatch, first_worker: bool) -> None:
+        scene = self._scene_changes.version
         if batch.messages and batch.scene.resets == scene.resets:  # else another lineup played them
             self.self_play.observe(batch.messages)
         for player, stats in batch.stats:
@@ -158,41 +159,41 @@ class WorkerDriver(BaseDriver):
         self._advanced_at[run.name] = run.step
         return True
 
-    def _orders(self, worker: _Worker) -> Orders:
-        scene = self._scene_orders
+    def _update_for(self, worker: _WorkerState) -> WorkerUpdate:
+        scene = self._scene_changes
         samplers = scene.samplers if worker.parameters != scene.version.parameters else {}
         worker.parameters = scene.version.parameters
-        behaviors = {name: self._behavior_orders(worker, self._by_name[name]) for name in worker.rounds}
+        behaviors = {name: self._behavior_update(worker, self._by_name[name]) for name in worker.rounds}
         if not self.self_play.pools:
-            return Orders(scene.version, samplers, behaviors, None)
+            return WorkerUpdate(scene.version, samplers, behaviors, None)
         lineup = self.self_play.lineup
         changes = {
             side: (None if weights is worker.opponents.get(side) else weights, epsilon)
             for side, (weights, epsilon) in lineup.items()
         }
         worker.opponents = {side: policy.weights for side, policy in lineup.items()}
-        return Orders(scene.version, samplers, behaviors, changes)
+        return WorkerUpdate(scene.version, samplers, behaviors, changes)
 
-    def _behavior_orders(self, worker: _Worker, run: Run) -> BehaviorOrders:
-        orders = BehaviorOrders(run.learning.actor_round, run.epsilon, self._allowance(run))
+    def _behavior_update(self, worker: _WorkerState, run: Run) -> BehaviorUpdate:
+        update = BehaviorUpdate(run.learning.actor_round, run.epsilon, self._allowance(run))
         if worker.rounds[run.name] is None:
-            orders.setup = Setup(run.actor.config, run.inputs, run.uses_groups)
-        if worker.rounds[run.name] != orders.round:
-            worker.rounds[run.name], orders.weights = orders.round, run.actor.state_dict()
+            update.setup = Setup(run.actor.config, run.inputs, run.uses_groups)
+        if worker.rounds[run.name] != update.round:
+            worker.rounds[run.name], update.weights = update.round, run.actor.state_dict()
         evaluation = run.evaluation
         if evaluation and run.name not in worker.evaluating and (share := self._share(run.name, evaluation)):
             worker.evaluating[run.name] = share
             plan = evaluation.plan
-            orders.evaluation = plan._replace(episodes=share, budget=plan.budget * share / plan.episodes)
-        return orders
+            update.evaluation = plan._replace(episodes=share, budget=plan.budget * share / plan.episodes)
+        return update
 
     def _share(self, behavior: str, evaluation: Evaluation) -> int:
-        """All workers evaluate, or the others would play far past the next interval meanwhile."""
+        """A worker's episodes of an evaluation. All take part, or the rest would play on too far."""
         owed = sum(worker.evaluating.get(behavior, 0) for worker in self._workers.values())
         return min(math.ceil(evaluation.plan.episodes / self._worker_count), evaluation.missing - owed)
 
     def _allowance(self, run: Run) -> int:
-        """Together, the workers of an on-policy learner may be half a buffer ahead of it."""
+        """The steps that a worker may play ahead. All those of an on-policy learner get half a buffer."""
         if run.training and isinstance(run.learner, OnPolicyLearner):
             return max(run.learner.steps_wanted // (2 * self._worker_count), 1)
         return max(run.learner.steps_wanted, SMALLEST_OFF_POLICY_ALLOWANCE)

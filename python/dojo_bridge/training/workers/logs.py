@@ -8,25 +8,23 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from dojo_bridge.envs.player_logs import failed_start_log
-from dojo_trainers.run.crash_logs import crash_log
+from dojo_bridge.cluster.files import FilePiece, FolderReader
+from dojo_trainers.results.layout import PlayerLogLayout
 
 _LOOK_SECONDS = 1.0
-_MOST_BYTES = 4 * 2**20  # of one file in one delivery
+_MOST_BYTES = 4 * 2**20  # of one file in one reply
 _MOST_LAST_BYTES = 64 * 2**20
-_LOG_NAME = re.compile(r"Player-(\d+)(|-crash-\d+|-failed-start)\.log")
-_QUOTED_PATH = re.compile(rf"\n.*{_LOG_NAME.pattern} ends:")
+_QUOTED_PATH = re.compile(r"\n.*\.log ends:")
 
 
 class LogPiece(NamedTuple):
     player: int  # as its worker numbers it
     failure: str  # the end of the name of a failed player's log, or nothing
-    offset: int
-    content: bytes
+    piece: FilePiece
 
 
 def without_paths(text: str) -> str:
-    """A player's fault names its log, which lies in a temporary folder of the worker."""
+    """Takes a log's path out of a player's fault, as it lies in a temporary folder of the worker."""
     return _QUOTED_PATH.sub(" Its log ends:", text)
 
 
@@ -45,8 +43,7 @@ class LogBuffer(logging.Handler):
 
 class PlayerLogReader:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._sent: dict[tuple[int, str], int] = {}
+        self._logs, self._reader = PlayerLogLayout(folder), FolderReader(folder)
         self._next_look = 0.0
 
     def take(self, last: bool, has_played: bool) -> list[LogPiece]:
@@ -55,18 +52,12 @@ class PlayerLogReader:
             return []
         self._next_look = time.monotonic() + _LOOK_SECONDS
         pieces = []
-        for path in sorted(self._folder.glob("*.log")):  # a player's failures come before its own log
-            if not (name := _LOG_NAME.fullmatch(path.name)) or not (has_played or name[2]):
-                continue
-            key = player, failure = int(name[1]), name[2]
-            if failure and key not in self._sent:
-                self._sent[player, ""] = 0  # a restarted player begins anew
-            with suppress(FileNotFoundError), path.open("rb") as file:
-                sent = self._sent.get(key, 0)
-                file.seek(offset := sent if sent <= path.stat().st_size else 0)
-                if content := file.read(_MOST_LAST_BYTES if last else _MOST_BYTES):
-                    pieces.append(LogPiece(player, failure, offset, content))
-                self._sent[key] = file.tell()
+        for path, (player, failure) in self._logs.existing().items():
+            if failure and path.name not in self._reader.offsets:
+                self._reader.offsets[self._logs.current(player).name] = 0  # a restarted player begins anew
+            most_bytes = _MOST_LAST_BYTES if last else _MOST_BYTES
+            if (has_played or failure) and (piece := self._reader.read(path, most_bytes)):
+                pieces.append(LogPiece(player, failure, piece))
         return pieces
 
 
@@ -74,20 +65,19 @@ class PlayerLogWriter:
     """For the logs of one worker, whose players the run numbers from `first_player`."""
 
     def __init__(self, folder: Path, first_player: int) -> None:
-        self._folder, self._first_player = folder, first_player
+        self._logs, self._first_player = PlayerLogLayout(folder), first_player
         self._paths: dict[tuple[int, str], Path] = {}
 
     def add(self, pieces: Iterable[LogPiece]) -> list[Path]:
         """Gives the logs of failures that are new."""
         failures = []
-        for player, failure, offset, content in pieces:
+        for player, failure, piece in pieces:
             key = self._first_player + player, failure
             with suppress(OSError):  # a full disk must not end training
-                self._folder.mkdir(parents=True, exist_ok=True)
                 path = self._paths.get(key) or self._paths.setdefault(key, self._new_path(*key))
-                with path.open("ab" if offset else "wb") as file:
-                    file.write(content)
-                failures += [path] * bool(failure and not offset)
+                piece.write(path)
+                if failure and not piece.offset:
+                    failures.append(path)
         return failures
 
     def keep_as_crashes(self) -> None:
@@ -95,9 +85,9 @@ class PlayerLogWriter:
         for (player, failure), path in self._paths.items():
             if not failure:
                 with suppress(OSError):
-                    path.replace(crash_log(self._folder, player))
+                    path.replace(self._logs.next_crash(player))
 
     def _new_path(self, player: int, failure: str) -> Path:
         if not failure:
-            return self._folder / f"Player-{player}.log"
-        return (crash_log if "crash" in failure else failed_start_log)(self._folder, player)
+            return self._logs.current(player)
+        return self._logs.next_crash(player) if "crash" in failure else self._logs.failed_start(player)

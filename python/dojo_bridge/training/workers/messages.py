@@ -1,11 +1,10 @@
-"""What the learner and a worker tell each other. Each `Orders` is answered by one `Delivery`."""
+"""What the learner and a worker tell each other. Each `WorkerUpdate` is answered by one `WorkerReply`."""
 
 import copyreg
 import io
 import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import lz4.block
@@ -14,7 +13,6 @@ import torch
 
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.envs.options import SceneOptions
-from dojo_bridge.training.opponents import Side, Weights
 from dojo_bridge.training.workers.logs import LogPiece
 from dojo_bridge.wire.side_channels import Stats
 from dojo_sims.game import GameSpec
@@ -23,6 +21,8 @@ from dojo_trainers.experience import Rows
 from dojo_trainers.networks.actor import ActorConfig
 from dojo_trainers.run.evaluation import EvaluationPlan
 from dojo_trainers.run.inputs import InputCheck
+from dojo_trainers.run.self_play.games import Side
+from dojo_trainers.run.self_play.lineup import Weights
 
 
 @dataclass(frozen=True)
@@ -30,22 +30,22 @@ class Assignment:
     """What a worker is to play."""
 
     scene: SceneOptions
-    directory: Path  # the command's working directory, where a node has it
     log_level: int
-    environment: Mapping[str, str] = field(default_factory=dict)
     index: int = 0  # which a replacement takes over
     launch: int = 0  # which is never used again
 
 
 class Setup(NamedTuple):
+    """What a worker needs to act for a behavior."""
+
     actor: ActorConfig
     inputs: InputCheck
     uses_groups: bool
 
 
 @dataclass
-class BehaviorOrders:
-    """None stands for what the worker has already."""
+class BehaviorUpdate:
+    """What the learner says of one behavior. None stands for what the worker has already."""
 
     round: int  # of learning, after which the weights were taken
     epsilon: float | None
@@ -63,10 +63,10 @@ class SceneVersion(NamedTuple):
 
 
 @dataclass
-class Orders:
+class WorkerUpdate:
     scene: SceneVersion
     samplers: Mapping[str, SamplerSettings]  # empty if the worker has them
-    behaviors: dict[str, BehaviorOrders]
+    behaviors: dict[str, BehaviorUpdate]
     lineup: dict[Side, tuple[Weights | None, float | None]] | None  # weights, if new, and epsilon
 
 
@@ -91,8 +91,8 @@ class Segment(NamedTuple):
     abandoned: list[int]
 
 
-class Batch(NamedTuple):
-    """A stretch of play under the same orders."""
+class PlayedBatch(NamedTuple):
+    """A stretch of play with the same weights."""
 
     scene: SceneVersion
     segments: dict[str, list[Segment]]
@@ -100,18 +100,18 @@ class Batch(NamedTuple):
     stats: list[tuple[int, Stats]]  # each with the worker's own number of its player
 
 
-class BehaviorNews(NamedTuple):
+class BehaviorReply(NamedTuple):
     has_group_rewards: bool
     evaluating: int  # agents
     evaluated: tuple[list[float], list[float], int] | None  # rewards of whole and of cut episodes; decisions
 
 
 @dataclass
-class Delivery:
+class WorkerReply:
     node: str = ""
-    batches: list[Batch] = field(default_factory=list)
-    behaviors: dict[str, BehaviorNews] = field(default_factory=dict)
-    arrivals: list[tuple[GameSpec, int]] = field(default_factory=list)  # with a team; they wait for orders
+    batches: list[PlayedBatch] = field(default_factory=list)
+    behaviors: dict[str, BehaviorReply] = field(default_factory=dict)
+    arrivals: list[tuple[GameSpec, int]] = field(default_factory=list)  # with a team; they await an update
     silent_seconds: float = 0  # since the scene got its last actions
     log: list[tuple[int, str]] = field(default_factory=list)  # levels and texts
     player_logs: list[LogPiece] = field(default_factory=list)
@@ -126,7 +126,7 @@ class _Pickler(pickle.Pickler):
     }
 
 
-def encode(content: Orders | Delivery) -> bytes:
+def encode(content: WorkerUpdate | WorkerReply) -> bytes:
     """Ray would hand out read-only views, and keep their memory for as long as a run holds one."""
     file = io.BytesIO()
     _Pickler(file, protocol=5).dump(content)

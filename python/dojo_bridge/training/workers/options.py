@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from importlib.util import find_spec
-from pathlib import Path
 
 from dojo_bridge.cluster.connection import check_address
 from dojo_bridge.envs.addresses import LOOPBACK
@@ -33,8 +32,7 @@ def assignment_for(workers: int, address: str | None, config: RunConfig, scene: 
         raise DojoError("--workers needs Ray: install mlagents-dojo[sweep].")
     if address is not None:
         check_address(address)
-    level = logging.getLogger(__name__).getEffectiveLevel()
-    return Assignment(scene, Path.cwd(), level)
+    return Assignment(scene, logging.getLogger(__name__).getEffectiveLevel())
 
 
 def _custom_encoders(config: RunConfig) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 import torch
 
-from dojo_bridge.training.workers.messages import BehaviorNews, BehaviorOrders, Decided, Ended, Segment
+from dojo_bridge.training.workers.messages import BehaviorReply, BehaviorUpdate, Decided, Ended, Segment
 from dojo_trainers.experience import Rows
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.run.acting_run import ActingRun
@@ -15,12 +15,12 @@ from dojo_trainers.run.slots import AgentSlots
 
 
 class RunProxy(ActingRun):
-    def __init__(self, orders: BehaviorOrders) -> None:
-        assert orders.setup is not None
-        config, self.inputs, self.uses_groups = orders.setup
+    def __init__(self, update: BehaviorUpdate) -> None:
+        assert update.setup is not None
+        config, self.inputs, self.uses_groups = update.setup
         self.actor, self.device = Actor(config), torch.device("cpu")
         self.slots = AgentSlots(self.actor.memory_size)
-        self.orders = orders
+        self.update = update
         self.step_count = self.nbytes = 0  # since the last `take`
         self._evaluation: Evaluation | None = None
         self._evaluated_actor: Actor | None = None
@@ -32,19 +32,19 @@ class RunProxy(ActingRun):
 
     @property
     def epsilon(self) -> float | None:
-        return self.orders.epsilon
+        return self.update.epsilon
 
     @property
     def evaluation(self) -> Evaluation | None:
         return self._evaluation
 
-    def follow(self, orders: BehaviorOrders) -> None:
+    def apply(self, update: BehaviorUpdate) -> None:
         """Call `take` first."""
-        self.orders = orders
-        if orders.weights is not None:
-            self.actor.load_state_dict(orders.weights)
-        if orders.evaluation is not None:
-            self._evaluation = Evaluation(orders.evaluation, self.device, self._evaluated_actor)
+        self.update = update
+        if update.weights is not None:
+            self.actor.load_state_dict(update.weights)
+        if update.evaluation is not None:
+            self._evaluation = Evaluation(update.evaluation, self.device, self._evaluated_actor)
             self._evaluated_actor = self._evaluation.actor
 
     def record(self, slots: np.ndarray, rows: Rows) -> None:
@@ -73,14 +73,14 @@ class RunProxy(ActingRun):
         segments, self._segments, self.step_count, self.nbytes = self._segments, [], 0, 0
         return segments
 
-    def take_news(self) -> BehaviorNews:
+    def take_reply(self) -> BehaviorReply:
         if (evaluation := self._evaluation) is None:
-            return BehaviorNews(self._has_group_rewards, 0, None)
+            return BehaviorReply(self._has_group_rewards, 0, None)
         if evaluation.missing > 0:
-            return BehaviorNews(self._has_group_rewards, len(evaluation.slots.by_agent), None)
+            return BehaviorReply(self._has_group_rewards, len(evaluation.slots.by_agent), None)
         self._evaluation = None
         evaluated = evaluation.rewards, evaluation.cut_rewards, evaluation.decisions
-        return BehaviorNews(self._has_group_rewards, 0, evaluated)
+        return BehaviorReply(self._has_group_rewards, 0, evaluated)
 
     def _close_segment(self) -> None:
         decided = ended = None
@@ -91,5 +91,5 @@ class RunProxy(ActingRun):
             episodes, rows, interrupted = zip(*self._ended, strict=True)
             ended = Ended(np.concatenate(episodes), join_rows(rows), np.concatenate(interrupted))
         if decided or ended or self._abandoned:
-            self._segments.append(Segment(self.orders.round, decided, ended, self._abandoned))
+            self._segments.append(Segment(self.update.round, decided, ended, self._abandoned))
         self._decided, self._ended, self._abandoned = [], [], []

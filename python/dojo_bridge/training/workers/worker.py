@@ -1,7 +1,6 @@
 """A rollout worker: a process with its own players or games, which plays on between the learner's calls."""
 
 import logging
-import os
 import threading
 from concurrent.futures import Future
 from contextlib import ExitStack
@@ -11,16 +10,15 @@ import numpy as np
 import torch
 
 from dojo_bridge.console import PACKAGES
-from dojo_bridge.envs.guarded import guarded_folder
 from dojo_bridge.envs.interface import Environment
 from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.ports import claimed_ports
+from dojo_bridge.envs.watchdog import guarded_folder
 from dojo_bridge.training.behavior import PLAYER_NUMBERS
-from dojo_bridge.training.workers.collector import Collector
+from dojo_bridge.training.workers.collector import RolloutCollector
 from dojo_bridge.training.workers.logs import LogBuffer, PlayerLogReader, without_paths
-from dojo_bridge.training.workers.messages import Assignment, Delivery, Orders, decode, encode
+from dojo_bridge.training.workers.messages import Assignment, WorkerReply, WorkerUpdate, decode, encode
 from dojo_bridge.wire.messages import FIRST_PLAYER_PORT
-from dojo_bridge.wire.side_channels import as_int32
 from dojo_trainers.errors import DojoError
 
 
@@ -31,7 +29,7 @@ def players_of(launch: int, players: int) -> range:
 
 
 def _own_seed(seed: int, launch: int) -> int:
-    """Unrelated to `seed` and to that of any other worker. It fits Unity's int."""
+    """A worker's seed, unrelated to those of other workers and of other runs. It fits Unity's int."""
     return int(np.random.SeedSequence([seed % 2**32, launch]).generate_state(1)[0] >> 1)
 
 
@@ -41,57 +39,54 @@ class RolloutWorker:
         self._held = ExitStack()
         self._log = LogBuffer()
         self._player_logs: PlayerLogReader | None = None
-        self._collector: Collector | None = None
+        self._collector: RolloutCollector | None = None
         self._playing: Future[None] = Future()
         self._has_played = False
 
     def exchange(self, encoded: bytes) -> bytes:
-        """Takes `Orders`, and gives a `Delivery` within a fraction of a second."""
-        orders: Orders = decode(encoded)
-        orders.samplers = {  # or all workers would draw the same values
+        """Takes a `WorkerUpdate`, and gives a `WorkerReply` within a fraction of a second."""
+        update: WorkerUpdate = decode(encoded)
+        update.samplers = {  # or all workers would draw the same values
             name: sampler.model_copy(update={"seed": _own_seed(sampler.seed, self._assignment.launch)})
-            for name, sampler in orders.samplers.items()
+            for name, sampler in update.samplers.items()
         }
         try:
             if self._collector is None:
-                self._collector = self._start(orders)
+                self._collector = self._start(update)
             else:
-                self._collector.follow(orders)
-            delivery = self._collector.deliver()
+                self._collector.apply(update)
+            reply = self._collector.reply()
             if self._collector.finished:
                 self._playing.result()
         except DojoError as error:
-            return self._encode(Delivery(error=without_paths(str(error))), last=True)
-        self._has_played |= bool(delivery.batches)
-        return self._encode(delivery, last=False)
+            return self._encode(WorkerReply(error=without_paths(str(error))), last=True)
+        self._has_played |= bool(reply.batches)
+        return self._encode(reply, last=False)
 
     def close(self) -> bytes:
-        """Ends the players, and gives a `Delivery` with the rest of their logs."""
+        """Ends the players, and gives a `WorkerReply` with the rest of their logs."""
         with self._held:
             if self._collector is not None:
                 self._collector.stop()
                 self._playing.exception()
-            return self._encode(Delivery(), last=True)
+            return self._encode(WorkerReply(), last=True)
 
-    def _start(self, orders: Orders) -> Collector:
+    def _start(self, update: WorkerUpdate) -> RolloutCollector:
         assignment = self._assignment
         self._adopt_process()
-        players = assignment.scene.num_envs
-        # As mlagents-learn counts up its players' seeds.
-        seed = as_int32(assignment.scene.seed + assignment.launch * max(players, len(assignment.scene.sims)))
-        torch.manual_seed(_own_seed(assignment.scene.seed, assignment.launch))
+        seed = _own_seed(assignment.scene.seed, assignment.launch)
+        torch.manual_seed(seed)
         environment = self._open(seed)
         self._log.setLevel(logging.NOTSET if assignment.index == 0 else logging.WARNING)
-        collector = Collector(environment, players_of(assignment.launch, players).start)
-        collector.follow(orders)
+        collector = RolloutCollector(
+            environment, players_of(assignment.launch, assignment.scene.num_envs).start
+        )
+        collector.apply(update)
         threading.Thread(target=self._play, args=(collector,), name="environment", daemon=True).start()
         return collector
 
     def _adopt_process(self) -> None:
         assignment = self._assignment
-        os.environ.update(assignment.environment)
-        if assignment.directory.is_dir():
-            os.chdir(assignment.directory)
         torch.set_num_threads(1)
         if assignment.launch:  # all would say the same of the settings
             self._log.setLevel(logging.ERROR)
@@ -115,7 +110,7 @@ class RolloutWorker:
             self._player_logs = PlayerLogReader(folder)
         return scene.model_copy(update=own).open(folder)
 
-    def _play(self, collector: Collector) -> None:
+    def _play(self, collector: RolloutCollector) -> None:
         try:
             collector.play()
         except BaseException as error:
@@ -123,8 +118,8 @@ class RolloutWorker:
         else:
             self._playing.set_result(None)
 
-    def _encode(self, delivery: Delivery, last: bool) -> bytes:
-        delivery.node, delivery.log = self._node, self._log.take()
+    def _encode(self, reply: WorkerReply, last: bool) -> bytes:
+        reply.node, reply.log = self._node, self._log.take()
         if self._player_logs is not None:
-            delivery.player_logs = self._player_logs.take(last, self._has_played)
-        return encode(delivery)
+            reply.player_logs = self._player_logs.take(last, self._has_played)
+        return encode(reply)
