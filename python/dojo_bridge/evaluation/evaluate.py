@@ -1,5 +1,6 @@
 """All that `eval` plays. Every entrant meets the same scene, and a single model is a comparison of one."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache, partial
@@ -21,11 +22,14 @@ from dojo_bridge.evaluation.scorer import EpisodeScorer, Watcher
 from dojo_bridge.evaluation.standings import Match, Standings
 from dojo_bridge.evaluation.watchers import DemoRecorder, PathWatcher, Video
 from dojo_bridge.model_check.model import Model
+from dojo_sims.catalog import GAMES
 from dojo_sims.game import Game
 from dojo_trainers.config.samplers import SamplerSettings
 from dojo_trainers.errors import DojoError
 from dojo_trainers.run.self_play.games import GameTracker
 from dojo_trainers.run.self_play.tally import Tally
+
+_MOST_COPIES = 16  # of a built-in game's usual number of agents
 
 
 def evaluate(options: EvaluationOptions, watchers: Sequence[Watcher] = ()) -> EvaluationResult | Standings:
@@ -68,6 +72,10 @@ class Arena(AbstractContextManager):
     """The scene of an evaluation. The first model's run gives its parameters and its other behaviors."""
 
     def __init__(self, options: EvaluationOptions) -> None:
+        if options.sim in GAMES and options.agents is None:  # these step many agents for the price of few
+            usual = GAMES[options.sim].agents
+            agents = usual * min(math.ceil(options.episodes / usual), _MOST_COPIES)
+            options = options.model_copy(update={"agents": agents})
         self.options = options
         as_trained = options.models and not options.default_parameters
         trained = trained_parameters(options.models[0]) if as_trained else {}
