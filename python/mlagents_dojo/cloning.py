@@ -75,9 +75,10 @@ def clone(
     paths = [Path(demos)] if isinstance(demos, str | Path) else list(map(Path, demos))
     if not paths:
         raise DojoError("Give at least one .demo file, or a folder of them.")
-    for name, number, lowest in (("epochs", epochs, 1), ("threads", threads, 1), ("seed", seed, 0)):
-        if number is not None and number < lowest:
-            raise DojoError(f"--{name} must be at least {lowest}, not {number}.")
+    limits = ("epochs", epochs, 1, 10**6), ("threads", threads, 1, 1024), ("seed", seed, 0, 2**31 - 1)
+    for name, number, lowest, highest in limits:
+        if number is not None and not lowest <= number <= highest:
+            raise DojoError(f"--{name} must be at least {lowest} and at most {highest:,}, not {number}.")
     if behavior and config is None:
         raise DojoError("--behavior names an entry of --config, and needs that.")
     model = model_path(output or f"{paths[0].resolve().stem}.onnx", force)

@@ -11,7 +11,7 @@ LOOPBACK = "localhost"
 
 def resolve(listen: str) -> list[str]:
     """The addresses to bind. Loopback is always covered, as Unity dials nothing else."""
-    loopback = ["127.0.0.1", "::1"] if _has_ipv6_loopback() else ["127.0.0.1"]
+    loopback = ["127.0.0.1", "::1"] if is_free("::1", 0) else ["127.0.0.1"]
     if listen == LOOPBACK:
         return loopback
     try:
@@ -48,13 +48,13 @@ def is_local(hosts: list[str]) -> bool:
     return all(ip_address(host).is_loopback for host in hosts)
 
 
-def _bind(host: str, port: int) -> None:
-    socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
-
-
-def _has_ipv6_loopback() -> bool:
+def is_free(host: str, port: int) -> bool:
     try:
-        _bind("::1", 0)
+        _bind(host, port)
     except OSError:
         return False
     return True
+
+
+def _bind(host: str, port: int) -> None:
+    socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()

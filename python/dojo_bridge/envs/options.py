@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 Self = TypeVar("Self", bound="SceneOptions")
 
 STOCK_SETTINGS = frozenset(UnitySettings.model_fields)
+_USUAL = UnitySettings()
 
 
 class SceneOptions(UnitySettings):
@@ -140,7 +141,9 @@ class SingleSceneOptions(SceneOptions):
     seed: Annotated[int, Flag("of the game and the actions")] = Field(default=0, ge=0, le=2**31 - 1)
     sim: str | None = None
     agents: int | None = Field(default=None, ge=1, le=10**4)
-    time_scale: float = Field(default=UnitySettings().time_scale, ge=0.01, le=100)
+    base_port: int = Field(default=_USUAL.base_port, ge=1, le=65535)
+    timeout_wait: int = Field(default=_USUAL.timeout_wait, ge=1, le=10**6)
+    time_scale: float = Field(default=_USUAL.time_scale, ge=0.01, le=100)
     max_lifetime_restarts: int = 0  # a crash would drop the longest episodes from a score
 
     fixed: ClassVar[tuple[str, ...]] = (

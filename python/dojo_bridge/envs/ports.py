@@ -4,9 +4,11 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from dojo_bridge.envs.addresses import is_free
 from dojo_trainers.errors import DojoError
 
 MOST_PLAYERS = 99
+_HOST = "127.0.0.1"
 # Above the ports of Ray's workers, and below those that systems give to outgoing connections.
 _BLOCKS = range(20_000, 32_000, MOST_PLAYERS + 1)
 
@@ -18,25 +20,15 @@ def claimed_ports(count: int) -> Iterator[int]:
     Players bind them only seconds later, so the port before them is held as a sign to others.
     """
     for sign in _BLOCKS:
-        if (claim := _bind(sign)) is not None:
-            with claim:
-                if all(_is_free(port) for port in range(sign + 1, sign + 1 + count)):
-                    yield sign + 1
-                    return
+        try:
+            claim = socket.create_server((_HOST, sign))
+        except OSError:
+            continue
+        with claim:
+            if all(is_free(_HOST, port) for port in range(sign + 1, sign + 1 + count)):
+                yield sign + 1
+                return
     raise DojoError(
         f"The ports from {_BLOCKS.start} to {_BLOCKS.stop} are used up. They serve {len(_BLOCKS)} workers or "
         "trials on one machine. For more workers, give --base-port."
     )
-
-
-def _bind(port: int) -> socket.socket | None:
-    try:
-        return socket.create_server(("127.0.0.1", port))
-    except OSError:
-        return None
-
-
-def _is_free(port: int) -> bool:
-    if probe := _bind(port):
-        probe.close()
-    return probe is not None

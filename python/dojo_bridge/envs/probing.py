@@ -18,22 +18,24 @@ def random_actions(spec: GameSpec, deciding: Decisions, random: np.random.Genera
     """Uniform over -1 to 1, and over the allowed actions of each branch."""
     count = len(deciding.agents)
     continuous = random.uniform(-1, 1, (count, spec.continuous_size)).astype(np.float32)
-    return Actions(continuous, _best_allowed(random.random((count, sum(spec.branches))), spec, deciding))
+    preferences = random.random((count, sum(spec.branches)))
+    if deciding.masks is not None:
+        preferences = np.where(deciding.masks, preferences, -1)
+    return Actions(continuous, _first_best(preferences, spec, count))
 
 
 def idle_actions(spec: GameSpec, deciding: Decisions) -> Actions:
     """For agents that nobody steers: zeros, or the first choice that a mask allows."""
     count = len(deciding.agents)
-    discrete = _best_allowed(np.zeros((count, sum(spec.branches))), spec, deciding)
+    discrete = _first_best(deciding.masks, spec, count)
     return Actions(np.zeros((count, spec.continuous_size), np.float32), discrete)
 
 
-def _best_allowed(preferences: np.ndarray, spec: GameSpec, deciding: Decisions) -> np.ndarray:
-    if deciding.masks is not None:
-        preferences = np.where(deciding.masks, preferences, -np.inf)
-    choices = np.zeros((len(preferences), len(spec.branches)), np.int64)
-    for branch, end in enumerate(accumulate(spec.branches)):
-        choices[:, branch] = preferences[:, end - spec.branches[branch] : end].argmax(axis=1)
+def _first_best(preferences: np.ndarray | None, spec: GameSpec, count: int) -> np.ndarray:
+    choices = np.zeros((count, len(spec.branches)), np.int64)
+    if preferences is not None:
+        for branch, end in enumerate(accumulate(spec.branches)):
+            choices[:, branch] = preferences[:, end - spec.branches[branch] : end].argmax(axis=1)
     return choices
 
 

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from dojo_bridge.envs.options import SingleSceneOptions
 from dojo_trainers.config.sections import Flag
 from dojo_trainers.errors import DojoError
-from dojo_trainers.validation import Fraction, PositiveCount
+from dojo_trainers.validation import Fraction
 
 FEWEST_PICTURES = 100
 
@@ -19,7 +19,7 @@ class PretrainingOptions(SingleSceneOptions):
     picture: Annotated[str | None, Flag("the picture to read (default: the only one)", "SENSOR")] = None
     labels: Annotated[str | None, Flag("the vector sensor that holds the true features", "SENSOR")] = None
     pictures: Annotated[int, Field(ge=FEWEST_PICTURES), Flag("the most to collect or to read")] = 64_000
-    epochs: Annotated[PositiveCount, Flag("passes over the pictures")] = 10
+    epochs: Annotated[int, Field(ge=1, le=10**4), Flag("passes over the pictures")] = 10
     model: Annotated[Path | None, Flag("an .onnx to play (default: the --sim's script, or chance)")] = None
     disturbance: Annotated[Fraction, Flag("of whoever plays, from 0 to 1")] = 1.0
     threads: Annotated[int | None, Field(ge=1, le=1024), Flag("PyTorch's threads")] = None
