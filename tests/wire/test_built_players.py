@@ -233,7 +233,7 @@ def test_a_hung_player_is_replaced_but_a_slow_controller_is_no_hang(tmp_path, ca
     scene = launched(tmp_path, "Stuck")
 
     def be_patient(seconds):
-        scene._settings = scene._settings.model_copy(update={"timeout_wait": seconds})
+        scene._options = scene._options.model_copy(update={"timeout_wait": seconds})
 
     def enough(seen):
         # Starting takes long on a busy machine, so the patience is short only while the first player plays.

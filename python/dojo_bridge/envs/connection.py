@@ -31,7 +31,9 @@ log = logging.getLogger(__name__)
 _LAST_REPLY_SECONDS = 0.5
 
 
-class Progress(Enum):
+class Stage(Enum):
+    """How far a player has come."""
+
     AWAITED = auto()
     CONNECTED = auto()
     DECIDING = auto()
@@ -66,7 +68,7 @@ class PlayerConnection:
     def __init__(self, session: Session, player: int, hosts: list[str], port: int) -> None:
         self.player, self.port = player, port
         self.name = "The Editor" if session.options.in_editor else f"Player {player}"
-        self.progress = Progress.AWAITED
+        self.stage = Stage.AWAITED
         self.farewell: str | None = None  # set when the player leaves; empty unless it names a fault
         self.dismissed = threading.Event()
         self._session = session
@@ -84,7 +86,7 @@ class PlayerConnection:
 
     def silent_seconds(self) -> float:
         """Until an agent decides they add up, as a scene may send nothing but endings for ever."""
-        earlier = self._earlier_silence if self.progress is Progress.CONNECTED else 0
+        earlier = self._earlier_silence if self.stage is Stage.CONNECTED else 0
         since = self._awaited_since
         return earlier + (0 if since is None else time.monotonic() - since)
 
@@ -107,7 +109,7 @@ class PlayerConnection:
             if not (messages.is_greeting(request) and self._is_vacant()):
                 return self._turn_away()
             self._peer = peer
-        silence = self.silent_seconds() if self.progress is Progress.CONNECTED else 0
+        silence = self.silent_seconds() if self.stage is Stage.CONNECTED else 0
         self._awaited_since, self._earlier_silence = None, silence
         reply = None
         try:
@@ -146,7 +148,7 @@ class PlayerConnection:
         for spec, _, tick in ticks:
             check_finite(spec, tick)
             if len(tick.deciding.agents):
-                self.progress = Progress.DECIDING
+                self.stage = Stage.DECIDING
                 if self._graphics_off_by:
                     self._check_cameras(spec, tick.deciding, self._graphics_off_by)
         answer = session.dispatcher.ask(Message(self.player, self._fresh, ticks, stats, report.side_channel))
@@ -159,7 +161,7 @@ class PlayerConnection:
     def _welcome(self, greeting: protos.InitializationOutput) -> bytes:
         session = self._session
         self._decoder = Decoder(greeting, session.known_specs)
-        self.progress, self._sent, self._earlier_silence = Progress.CONNECTED, None, 0.0
+        self.stage, self._sent, self._earlier_silence = Stage.CONNECTED, None, 0.0
         self._warnings.clear()
         log.info(f"{self.name} connected, with package version {greeting.package_version}.")
         return messages.write_welcome(as_int32(session.options.seed + self.player), session.options.num_areas)

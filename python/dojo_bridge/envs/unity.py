@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dojo_bridge.console import printing_logs
 from dojo_bridge.envs import addresses
-from dojo_bridge.envs.connection import PlayerConnection, Progress, Session
+from dojo_bridge.envs.connection import PlayerConnection, Session, Stage
 from dojo_bridge.envs.dispatch import Dispatcher, Lockstep, RequestBatcher
 from dojo_bridge.envs.interface import Answers, Controller, EditorStoppedError, Environment, Message
 from dojo_bridge.envs.launcher import Launcher, find_player
@@ -66,7 +66,7 @@ class UnityEnvironment(Environment):
         while True:
             messages = self._lockstep.gather(_WATCH_SECONDS)
             # A scene that sends only endings is never late, and yet it must time out.
-            undecided = any(each.progress is not Progress.DECIDING for each in self._connections.values())
+            undecided = any(each.stage is not Stage.DECIDING for each in self._connections.values())
             if messages is None or undecided:
                 self._watch_all(session)
             if self._lockstep.closed:
@@ -117,7 +117,7 @@ class UnityEnvironment(Environment):
 
     def _watch_all(self, session: Session) -> None:
         for connection in list(self._connections.values()):
-            if connection.progress is Progress.DECIDING:
+            if connection.stage is Stage.DECIDING:
                 self._have_played.add(connection.player)
             self._watch(connection, session)
 
@@ -129,7 +129,7 @@ class UnityEnvironment(Environment):
         elif connection.farewell is not None:
             log.info("The Editor stopped playing.")
             session.stop()
-        elif connection.progress is Progress.AWAITED:
+        elif connection.stage is Stage.AWAITED:
             if silence := self._silence(connection):
                 raise DojoError(silence)
         # From here on someone is at the Editor, who may pause it or have to start it again.
@@ -166,10 +166,10 @@ class UnityEnvironment(Environment):
         seconds = self._options.timeout_wait
         if connection.silent_seconds() <= seconds:
             return ""
-        if connection.progress is Progress.DECIDING:
+        if connection.stage is Stage.DECIDING:
             advice = "" if self._launcher is None else f" {_DECIDES_RARELY}"
             return f"{connection.name} has been silent for {seconds:g} seconds.{advice}"
-        if connection.progress is Progress.CONNECTED:
+        if connection.stage is Stage.CONNECTED:
             return f"{connection.name} connected, but asked for no decision in {seconds:g} seconds. {_ASK}"
         advice = f"{editor_advice()} {_PRESS_PLAY}".strip() if self._launcher is None else _CHECK_BUILD
         return f"{connection.name} did not connect to port {connection.port} in {seconds:g} seconds. {advice}"
@@ -195,7 +195,7 @@ class UnityEnvironment(Environment):
         """Each is told to at its next call. One that is stuck or far from calling is not waited for."""
         deadline = time.monotonic() + _GRACE_SECONDS
         for connection in connections:
-            if connection.progress is Progress.AWAITED:
+            if connection.stage is Stage.AWAITED:
                 continue
             connection.dismissed.wait(max(deadline - time.monotonic(), 0))
             if self._launcher is not None:
