@@ -9,9 +9,7 @@ from dojo_bridge.training.behavior import Request, agent_keys, join_requests, of
 from dojo_sims.game import Actions, Endings
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.run.acting import act_and_remember, preprocess
-from dojo_trainers.run.self_play.games import Side as Side
-from dojo_trainers.run.self_play.lineup import FrozenPolicy
-from dojo_trainers.run.self_play.lineup import Weights as Weights
+from dojo_trainers.run.self_play.lineup import FrozenPolicy, Weights
 from dojo_trainers.run.slots import AgentSlots
 
 

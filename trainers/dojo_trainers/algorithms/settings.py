@@ -23,7 +23,7 @@ class SelectionSettings(Settings):
     stop_patience: PositiveCount | None = None
 
 
-class Hyperparameters(SelectionSettings):
+class Hyperparameters(Settings):
     """A learner's own keys."""
 
     # Keys that decide what a checkpoint holds, and so cannot change at a resume.

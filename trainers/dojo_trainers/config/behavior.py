@@ -64,10 +64,6 @@ class BehaviorSettings(Settings):
     self_play: SelfPlaySettings | None = None
     behavioral_cloning: CloningSettings | None = None
 
-    @property
-    def network(self) -> NetworkSettings:
-        return self.network_settings
-
     @model_serializer(mode="wrap")
     def _as_in_yaml(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         entry = dump(self)

@@ -31,9 +31,6 @@ class Remark(NamedTuple):
     fault: bool = True  # otherwise a note: the model works, within a limit
 
 
-Finding = Remark
-
-
 def import_findings(model: onnx.ModelProto) -> list[Remark]:
     findings = [
         *_opset(model),

@@ -53,9 +53,8 @@ class Preprocessor(nn.Module):
                 )
         self.encoders = nn.ModuleList(EmbeddingEncoder(sensors[index].shape) for index in self.embedded_at)
         self.requires_grad_(False)
-        self.shown_at = self.stored_at
         self.embedding_places = [self.stored_at.index(index) for index in self.embedded_at]
-        self.stored_sensors = self.sensors = tuple(
+        self.stored_sensors = tuple(
             replace(sensors[index], shape=(EMBEDDING_SIZE,)) if index in self.embedded_at else sensors[index]
             for index in self.stored_at
         )

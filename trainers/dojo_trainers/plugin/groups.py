@@ -8,7 +8,6 @@ import numpy as np
 from mlagents.trainers.trajectory import Trajectory
 
 from dojo_trainers.experience import NO_GROUP, membership
-from dojo_trainers.plugin.policy import DojoPolicy
 from dojo_trainers.plugin.trajectories import TrajectoryReader, TrajectoryRows
 from dojo_trainers.run.run import Run
 
@@ -115,9 +114,6 @@ class GroupReader(TrajectoryReader):
             if len(piece.rows.rewards) or piece.last_observations is not None:
                 left.append(piece)
         return left
-
-
-GroupPolicy = DojoPolicy
 
 
 def _end_tick(piece: TrajectoryRows) -> float:
