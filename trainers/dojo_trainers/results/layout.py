@@ -101,8 +101,8 @@ class RunLayout:
 
     def subfolders(self) -> list[BehaviorLayout]:
         """Every folder that could be a behavior's."""
-        folders = (path for path in sorted(self.path.glob("*")) if path.is_dir() and path != self.stash)
-        return [self.behavior(path.name) for path in folders]
+        folders = (path for path in sorted(self.path.glob("*")) if path.is_dir() and os.access(path, os.X_OK))
+        return [self.behavior(path.name) for path in folders if path != self.stash]
 
     def saved_behaviors(self) -> list[str]:
         """The names of those that have a checkpoint."""
