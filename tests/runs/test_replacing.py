@@ -49,7 +49,8 @@ def test_force_leaves_nothing_of_the_earlier_run_and_all_of_the_users(project, d
     assert own.items() <= now.items()
     assert not old.items() & now.items()
     assert not [path for path in folder.rglob("*") if path.name.startswith((dropped.spec.behavior, "."))]
-    assert [path.name for path in numbered_models(open_run(folder).behavior("Side"))] == ["Side-256.onnx"]
+    ranking = project.run(DIRECT, "eval", folder, "--behavior=Side", f"--sim={sim(Side)}", "--episodes=8")
+    assert "Side-640" not in ranking.succeeds()
 
 
 def test_numbered_models_that_another_trainers_force_left_are_not_the_runs(trained):

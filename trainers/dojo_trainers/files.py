@@ -1,4 +1,4 @@
-"""Names of files, and writing them so that a crash or a full disk never leaves half of one."""
+"""Writing files so that a crash or a full disk never leaves half of one."""
 
 import os
 from collections.abc import Iterator
@@ -7,10 +7,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dojo_trainers.errors import WriteError
-
-# Names in a results folder, for those who write it and those who read it.
-EVENT_FILES = "events.out.tfevents.*"
-SEED_FOLDER = "seed"  # and a number: each run of `--seeds`, within the folder of its run id
 
 
 def partial_of(path: Path) -> Path:

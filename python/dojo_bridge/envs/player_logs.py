@@ -12,10 +12,6 @@ _QUOTED_LINES = 20
 TEMPORARY_PREFIX = "mlagents-dojo-"
 
 
-def failed_start_log(folder: Path, player: int) -> Path:
-    return folder / f"Player-{player}-failed-start.log"
-
-
 class PlayerLogs:
     """A player overwrites its log as it starts, so an earlier run's is stashed until `keep` is called."""
 

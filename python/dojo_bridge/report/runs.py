@@ -35,10 +35,6 @@ class StoredRun:
     group: str | None = None  # names the runs that differ from it only by their seed
 
     @property
-    def folder(self) -> Path:
-        return self.files.path
-
-    @property
     def behavior(self) -> str:
         return self.files.name
 

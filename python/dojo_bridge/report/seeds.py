@@ -67,7 +67,7 @@ def _experiment(run: StoredRun) -> object:
     sims = re.findall(r"--sim=(\S+)", run.settings.get(GAME, ""))
     same_game = "built in" if sims and set(sims) <= GAMES.keys() else run.files.run.experiment
     if same_game is None or SEED not in run.settings:
-        return run.folder
+        return run.files.path
     # A stock trainer also records the seeds of the samplers, which it counts up from the run's.
     settings = frozenset(item for item in run.settings.items() if not item[0].endswith(".seed"))
     return same_game, run.behavior, settings
