@@ -83,7 +83,7 @@ def test_an_editor_freezes_then_dies_then_plays_again_and_stops(drive, caplog):
         playing = pool.submit(drive, scene, controller)
         with pressing_play(port, "Probe") as first:
             plays_on()
-            scene._settings = scene._settings.model_copy(update={"timeout_wait": 0.3})
+            scene._options = scene._options.model_copy(update={"timeout_wait": 0.3})
             first.send_signal(signal.SIGSTOP)
             wait_until(lambda: "has been silent" in caplog.text)
             first.send_signal(signal.SIGCONT)
