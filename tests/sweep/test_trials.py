@@ -130,6 +130,7 @@ def test_a_trial_is_scored_and_stopped_by_its_groups_reward_too(tmp_path, traine
     )
     last = last_progress(plan, tmp_path)
     assert (last.outcome.error, last.outcome.score) == (None, 2)
+    assert not list(tmp_path.glob(".*.lock"))
     assert list(last.rewards) == [400, 800, 1200]
     assert 1 < last.rewards[1200] <= 2  # chance earns 1, and an agent itself nothing
 

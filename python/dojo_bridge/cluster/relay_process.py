@@ -1,5 +1,6 @@
 """The script at the other end of a `Relay`. It serves until its input closes or its node is lost."""
 
+import gc
 import logging
 import os
 import pickle
@@ -39,7 +40,11 @@ class _Holder:
         if directory.is_dir():
             os.chdir(directory)
         node = _node_name(ray.util.get_node_ip_address(), ray.get_runtime_context().get_node_id())
-        self._held = pickle.loads(build)(node)
+        gc.disable()  # its imports make a great many lasting objects
+        make = pickle.loads(build)
+        gc.freeze()
+        gc.enable()
+        self._held = make(node)
 
     def call(self, method: str, *arguments: Any) -> Any:
         return getattr(self._held, method)(*arguments)

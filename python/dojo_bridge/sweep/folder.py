@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from shutil import rmtree
 from typing import Any
 
-import yaml
-
 from dojo_bridge.cluster.files import FilePiece
 from dojo_bridge.evaluation.entrants import TRAINING_ONLY
 from dojo_bridge.sweep.record import FORMAT_VERSION, TRIALS_OWN, Choice, Plan, Sweep
@@ -63,9 +61,7 @@ class SweepFolder(SweepLayout):
         """The best candidate's config, and the model of its best seed."""
         best = sweep.best
         assert best is not None
-        write_whole(
-            self.best_config, yaml.safe_dump(sweep.plan.config_with(best.values), sort_keys=False).encode()
-        )
+        write_whole(self.best_config, sweep.plan.config_file(best.values))
         seed = max(sweep.plan.seeds, key=best.scores.__getitem__)
         model = self.trial(best.number, seed).behavior(sweep.plan.behavior).model
         if not model.is_file():

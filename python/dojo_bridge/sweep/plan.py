@@ -98,11 +98,9 @@ def scoring_options(plan: Plan, model: Path, **ports: int) -> EvaluationOptions:
 
 
 def _check_opponent(opponent: str, file: Path | None, scene: SceneOptions) -> None:
-    """Now, and not after the first trial's training."""
+    """Refuses one that cannot play, before the first trial has trained."""
     model = None if file is None else Model(file)
     if not scene.sim:
-        if opponent == "scripted":
-            raise DojoError("evaluation.opponent: scripted needs --sim.")
         return
     game = scene.open_games().games[0]
     game.reset()
@@ -173,12 +171,9 @@ def _check_early_stop(
             f"stop_early would stop nothing: it waits for {rule.after_candidates} candidates "
             f"(after_candidates), and there are {candidates}."
         )
-    lengths = space.get("max_steps")
-    longest = (
-        {"max_steps": max(lengths.options) if isinstance(lengths, Choice) else lengths.high}
-        if lengths
-        else {}
-    )
+    longest = {}
+    if lengths := space.get("max_steps"):
+        longest["max_steps"] = max(lengths.options) if isinstance(lengths, Choice) else lengths.high
     settings = options.settings_with(behavior, longest)
     for key, steps in ("after_steps", rule.after_steps), ("summary_freq", settings.summary_freq):
         if steps >= settings.max_steps:

@@ -5,6 +5,7 @@ from math import prod
 from statistics import fmean, stdev
 from typing import Any, Literal
 
+import yaml
 from pydantic import BaseModel
 
 from dojo_bridge.envs.options import SceneOptions
@@ -18,10 +19,14 @@ TRIALS_OWN = ("seed", "base_port")  # the settings of a scene that each trial ch
 
 
 class Choice(BaseModel):
+    """A searched key's list of values."""
+
     options: list[Any]
 
 
 class Span(BaseModel):
+    """A searched key's range."""
+
     low: float
     high: float
     log: bool
@@ -55,6 +60,9 @@ class Plan(BaseModel):
 
     def config_with(self, values: Mapping[str, Any]) -> dict[str, Any]:
         return overridden(self.config, self.behavior, values)
+
+    def config_file(self, values: Mapping[str, Any]) -> bytes:
+        return yaml.safe_dump(self.config_with(values), sort_keys=False).encode()
 
 
 def combinations(search: Mapping[str, Choice | Span]) -> float:

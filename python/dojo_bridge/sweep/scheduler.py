@@ -12,7 +12,7 @@ from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.record import Candidate, Trial
 from dojo_bridge.sweep.resources import Resources
 from dojo_bridge.sweep.search import Search
-from dojo_bridge.sweep.trial import Job, TrialProgress, drop_replays, run_trial
+from dojo_bridge.sweep.trial import Job, TrialProgress, clear_up, run_trial
 from dojo_trainers.errors import DojoError
 from dojo_trainers.results.layout import RunLayout
 from dojo_trainers.text import printable_lines
@@ -133,7 +133,7 @@ class Scheduler:
             if trial.candidate is candidate:
                 del self._calls[call]
                 trial.actor.kill()
-                drop_replays(trial.job, RunLayout(self._folder.path / trial.job.run_id))
+                clear_up(trial.job, RunLayout(self._folder.path / trial.job.run_id))
 
 
 def _require_player(player: str, relay: Relay, nodes: list[ClusterNode]) -> None:

@@ -1,15 +1,15 @@
 """One trial on its node: it trains, and then scores the exported model."""
 
 import json
-import threading
 import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
+from concurrent.futures import wait
+from contextlib import ExitStack, nullcontext, redirect_stderr, redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
-
+from dojo_bridge.cluster.background import in_background
 from dojo_bridge.cluster.files import FilePiece, FolderReader
 from dojo_bridge.console import printing_logs, show_debug_logs
 from dojo_bridge.envs.options import STOCK_SETTINGS
@@ -23,7 +23,7 @@ from dojo_bridge.training.train import train
 from dojo_trainers.config.run_config import RunConfig, read_config
 from dojo_trainers.errors import DojoError
 from dojo_trainers.files import write_whole
-from dojo_trainers.results.layout import EVENT_FILES, RunLayout
+from dojo_trainers.results.layout import EVENT_FILES, RunLayout, lock_file
 from dojo_trainers.run.logger import Summary
 from dojo_trainers.statistics import GROUP_REWARD, REWARD
 
@@ -52,89 +52,77 @@ class TrialProgress(NamedTuple):
 
 
 def run_trial(job: Job, node: str) -> Iterator[TrialProgress]:
-    """Reports every few seconds. It trains in this process, whose output goes into the trial's log."""
-    with ExitStack() as held:
-        run = RunLayout((job.results_dir or held.enter_context(guarded_folder())) / job.run_id)
-        is_sent = job.results_dir is None
-        yield TrialProgress(node, {}, [])
+    """Reports every few seconds, while a thread of this process trains and scores."""
+    yield TrialProgress(node, {}, [])
+    is_sent, rewards = job.results_dir is None, dict[int, float]()
+    with nullcontext(job.results_dir) if job.results_dir else guarded_folder() as results_dir:
+        run = RunLayout(results_dir / job.run_id)
+        scoring, reader = (
+            in_background(partial(_train_and_score, job, run, rewards), "trial"),
+            FolderReader(run.path),
+        )
+        while wait([scoring], REPORT_SECONDS).not_done:
+            growing = [run.configuration, run.trial_log, *run.path.glob(f"*/{EVENT_FILES}")]
+            pieces = [piece for path in growing if is_sent and (piece := reader.read(path, PIECE_BYTES))]
+            yield TrialProgress(node, dict(rewards), pieces)
 
-        training, reader = _TrialThread(job, run, node), FolderReader(run.path)
-        training.start()
-        while training.is_alive():
-            training.join(REPORT_SECONDS)
-            growing = (
-                [run.configuration, run.trial_log, *run.path.glob(f"*/{EVENT_FILES}")] if is_sent else []
-            )
-            pieces = [piece for path in growing if (piece := reader.read(path, PIECE_BYTES))]
-            yield TrialProgress(node, dict(training.rewards), pieces)
-
-        drop_replays(job, run)
-        reader = FolderReader(run.path)
+        clear_up(job, run)
+        reader.offsets.clear()
         for path in filter(Path.is_file, run.path.rglob("*") if is_sent else ()):
             while piece := reader.read(path, PIECE_BYTES):
                 yield TrialProgress(node, {}, [piece])
-    yield TrialProgress(node, training.rewards, [], training.outcome)
+    if (error := scoring.exception()) is None:
+        yield TrialProgress(node, rewards, [], Trial(score=scoring.result(), node=node))
+    else:
+        cause = str(error) if isinstance(error, DojoError) else f"{type(error).__name__}: {error}"
+        yield TrialProgress(node, rewards, [], Trial(error=cause, node=node))
 
 
-def drop_replays(job: Job, run: RunLayout) -> None:
-    """They serve only a resume, and would fill the disk. Those that the config asks for by name stay."""
+def clear_up(job: Job, run: RunLayout) -> None:
+    """Removes an ended trial's lock, and its replays unless the config asks for them. They fill a disk."""
     config = job.config()
-    for behavior in run.subfolders():
-        if not config.entry(behavior.name).get("hyperparameters", {}).get("save_replay_buffer"):
-            with suppress(OSError):  # a trial that has just been killed may still hold it open
-                behavior.replay.unlink()
+    with suppress(OSError):  # a trial that has just been killed may still hold them open
+        for behavior in run.subfolders():
+            if not config.entry(behavior.name).get("hyperparameters", {}).get("save_replay_buffer"):
+                behavior.replay.unlink(missing_ok=True)
+        lock_file(run.path).unlink()
 
 
-class _TrialThread(threading.Thread):
-    outcome: Trial  # once it has ended
+def _train_and_score(job: Job, run: RunLayout, rewards: dict[int, float]) -> float:
+    """All that the process prints meanwhile goes into the trial's log."""
+    run.logs.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as held:
+        log = held.enter_context(run.trial_log.open("a", buffering=1, encoding="utf-8", errors="replace"))
+        for context in redirect_stdout(log), redirect_stderr(log), printing_logs("stdout"):
+            held.enter_context(context)
+        scene = job.plan.scene
+        ports = {} if scene.sim else {"base_port": held.enter_context(claimed_ports(scene.num_envs))}
+        try:
+            _train(job, run, rewards, ports)
+            result = evaluate(scoring_options(job.plan, run.behavior(job.plan.behavior).model, **ports))
+        except BaseException:  # the user's code may raise anything, or exit
+            traceback.print_exc()
+            raise
+    write_whole(run.evaluation, json.dumps(result.as_json()).encode())
+    return result.mean
 
-    def __init__(self, job: Job, run: RunLayout, node: str) -> None:
-        super().__init__(name="trial", daemon=True)
-        self.rewards: dict[int, float] = {}
-        self._job, self._run, self._node = job, run, node
 
-    def run(self) -> None:
-        with ExitStack() as held:
-            try:
-                self._run.logs.mkdir(parents=True, exist_ok=True)
-                log = held.enter_context(self._run.trial_log.open("a", 1, "utf-8", "replace"))
-                for context in redirect_stdout(log), redirect_stderr(log), printing_logs("stdout"):
-                    held.enter_context(context)
-                with claimed_ports(self._job.plan.scene.num_envs) as port:
-                    ports = {} if self._job.plan.scene.sim else {"base_port": port}
-                    self._train(ports)
-                    self.outcome = Trial(score=self._score(ports), node=self._node)
-            except BaseException as error:  # the user's code may raise anything, or exit
-                cause = str(error) if isinstance(error, DojoError) else f"{type(error).__name__}: {error}"
-                self.outcome = Trial(error=cause, node=self._node)
-                traceback.print_exc()
+def _train(job: Job, run: RunLayout, rewards: dict[int, float], ports: Mapping[str, int]) -> None:
+    """Goes on from the checkpoint of an earlier start. `rewards` gets own plus group reward, by step."""
 
-    def _train(self, ports: Mapping[str, int]) -> None:
-        """From its checkpoint, if an earlier start has left one."""
-        job, run = self._job, self._run
-        write_whole(
-            run.trial_config, yaml.safe_dump(job.plan.config_with(job.values), sort_keys=False).encode()
-        )
-        resume = bool(run.saved_behaviors())
-        start = {"run_id": job.run_id, "results_dir": run.path.parent, "resume": resume, "force": not resume}
-        config, scene = job.config(**start, **ports), job.plan.scene.model_dump(exclude=set(STOCK_SETTINGS))
-        if config.debug:
-            show_debug_logs()
-        with torch_threads(job.threads):
-            result = train(config, scene, callbacks=[self._note_reward], progress=False)
-        if result.interrupted:
+    def note_reward(summary: Summary) -> None:
+        earned = [each for each in map(summary.statistics.get, (REWARD, GROUP_REWARD)) if each]
+        if earned and summary.behavior == job.plan.behavior:
+            rewards[summary.step] = sum(each.mean for each in earned)
+
+    write_whole(run.trial_config, job.plan.config_file(job.values))
+    resume = bool(run.saved_behaviors())
+    config = job.config(
+        run_id=job.run_id, results_dir=run.path.parent, resume=resume, force=not resume, **ports
+    )
+    if config.debug:
+        show_debug_logs()
+    scene = job.plan.scene.model_dump(exclude=set(STOCK_SETTINGS))
+    with torch_threads(job.threads):
+        if train(config, scene, callbacks=[note_reward], progress=False).interrupted:
             raise DojoError("Its training was interrupted.")
-
-    def _note_reward(self, summary: Summary) -> None:
-        """Own plus group reward, as in a score."""
-        means = [
-            summary.statistics[name].mean for name in (REWARD, GROUP_REWARD) if name in summary.statistics
-        ]
-        if means and summary.behavior == self._job.plan.behavior:
-            self.rewards[summary.step] = sum(means)
-
-    def _score(self, ports: Mapping[str, int]) -> float:
-        plan = self._job.plan
-        result = evaluate(scoring_options(plan, self._run.behavior(plan.behavior).model, **ports))
-        write_whole(self._run.evaluation, json.dumps(result.as_json()).encode())
-        return result.mean

@@ -1,7 +1,6 @@
 """A rollout worker: a process with its own players or games, which plays on between the learner's calls."""
 
 import logging
-import threading
 from concurrent.futures import Future
 from contextlib import ExitStack
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from dojo_bridge.cluster.background import in_background
 from dojo_bridge.console import PACKAGES
 from dojo_bridge.envs.interface import Environment
 from dojo_bridge.envs.options import SceneOptions
@@ -78,11 +78,10 @@ class RolloutWorker:
         torch.manual_seed(seed)
         environment = self._open(seed)
         self._log.setLevel(logging.NOTSET if assignment.index == 0 else logging.WARNING)
-        collector = RolloutCollector(
-            environment, players_of(assignment.launch, assignment.scene.num_envs).start
-        )
+        players = players_of(assignment.launch, assignment.scene.num_envs)
+        collector = RolloutCollector(environment, players.start)
         collector.apply(update)
-        threading.Thread(target=self._play, args=(collector,), name="environment", daemon=True).start()
+        self._playing = in_background(collector.play, "environment")
         return collector
 
     def _adopt_process(self) -> None:
@@ -109,14 +108,6 @@ class RolloutWorker:
             folder = self._held.enter_context(guarded_folder())
             self._player_logs = PlayerLogReader(folder)
         return scene.model_copy(update=own).open(folder)
-
-    def _play(self, collector: RolloutCollector) -> None:
-        try:
-            collector.play()
-        except BaseException as error:
-            self._playing.set_exception(error)
-        else:
-            self._playing.set_result(None)
 
     def _encode(self, reply: WorkerReply, last: bool) -> bytes:
         reply.node, reply.log = self._node, self._log.take()
