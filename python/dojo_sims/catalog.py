@@ -1,6 +1,5 @@
 """Finds a game by the name given to `--sim`."""
 
-import difflib
 import importlib
 import sys
 import tracemalloc
@@ -12,6 +11,7 @@ from typing import NamedTuple
 import psutil
 
 from dojo_sims.game import BoardGame, Game, GameError, GameSpec
+from dojo_trainers.errors import did_you_mean
 
 
 class Labelled(NamedTuple):
@@ -69,8 +69,7 @@ def make_game(name: str, agents: int | None = None, seed: int = 0) -> Game:
         if str(Path.cwd()) not in sys.path:
             sys.path.append(str(Path.cwd()))
         return _game_class(name)(agents, seed)
-    near = difflib.get_close_matches(name.lower(), GAMES, n=1)
-    hint = f" Did you mean '{near[0]}'?" if near else ""
+    hint = did_you_mean(name.lower(), GAMES)
     raise GameError(
         f"There is no game '{name}'.{hint} Choose from {', '.join(GAMES)}, gym:ID or package.module:Class."
     )

@@ -147,7 +147,7 @@ def test_a_team_that_always_wins_has_its_groups_reward():
 
 
 def test_the_interval_of_a_match_holds_for_teams_without_groups():
-    """Equal models, five agents a team. Counting each agent as a game, about 60% hold."""
+    """Equal models, five agents a team. Counting each agent as a game, 56 of the 100 hold."""
     played = [
         dojo.evaluate("left", opponent="twin", sim=sim(FiveASide), agents=40, seed=seed).tally
         for seed in range(0, 200, 2)

@@ -122,9 +122,8 @@ class Arena(AbstractContextManager):
             self.environment.close()  # the player starts again, with the same seed
         self.reseed(0)
         rules |= {"behavior": options.behavior, "reseed": self.reseed if options.sim else None}
-        return EpisodeScorer(self.policy(name), options.episodes, **rules, **self.rules()).play(
-            self.environment
-        )
+        scorer = EpisodeScorer(self.policy(name), options.episodes, **rules, **self.rules())
+        return scorer.play(self.environment)
 
     def reseed(self, round_number: int) -> None:
         """For the next reset. In round 0 a game has its own seed. Unity takes one only as it connects."""

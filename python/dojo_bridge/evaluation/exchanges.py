@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from dojo_bridge.envs.interface import Message
-from dojo_sims.game import Decisions, Endings
+from dojo_sims.game import Decisions, Endings, total_rewards
 from dojo_trainers.run.self_play.games import Exchange, Side, SideReport
 
 
@@ -19,5 +19,4 @@ def exchange_of(message: Message) -> Exchange:
 
 
 def _rows(part: Decisions | Endings, last_column: np.ndarray) -> list[tuple[int, float, Any]]:
-    rewards = part.rewards if part.group_rewards is None else part.rewards + part.group_rewards
-    return list(zip(part.agents.tolist(), rewards.tolist(), last_column.tolist(), strict=True))
+    return list(zip(part.agents.tolist(), total_rewards(part).tolist(), last_column.tolist(), strict=True))

@@ -58,12 +58,14 @@ class EvaluationOptions(SingleSceneOptions):
     def notes(self) -> list[str]:
         """The lines that close every result."""
         notes = {
-            "Environment parameters from the model's run": self._trained_texts,
-            "Other behaviors": self.others,
+            f"Environment parameters, as the {'first ' * self.ranks}model trained": _listed(
+                self._trained_texts
+            ),
+            "Other behaviors": _listed(self.others),
+            "Video": self.video,
+            "Demonstration": self.record,
         }
-        lines = [f"{label}: {_listed(each)}" for label, each in notes.items() if each]
-        files = {"Video": self.video, "Demonstration": self.record}
-        return lines + [f"{label}: {path}" for label, path in files.items() if path]
+        return [f"{label}: {text}" for label, text in notes.items() if text]
 
     def as_json(self) -> dict[str, Any]:
         """The keys that every result has."""

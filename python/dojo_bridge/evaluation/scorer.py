@@ -40,9 +40,7 @@ Watcher = Callable[[Moment], None]
 
 
 @dataclass
-class _Progress:
-    """Of one agent's episode."""
-
+class _AgentEpisode:
     began: int = 0  # in which message
     group: int = 0
     number: int = 0
@@ -94,8 +92,8 @@ class EpisodeScorer:
         self._watchers, self._on_episode = watchers, on_episode
         self._reseed = reseed
         self._playing: set[tuple[str, int]] = set()  # agents of any behavior
-        self._running: dict[int, _Progress] = {}  # by agent
-        self._ended: list[_Progress] = []  # that counted
+        self._running: dict[int, _AgentEpisode] = {}  # by agent
+        self._ended: list[_AgentEpisode] = []  # that counted
         self._counted: Counter[int] = Counter()  # by agent, running episodes included
         self._in_round: set[int] = set()  # agents that have had their episode
         self._batches: list[int] = []  # how many agents ended together, with one length and last reward
@@ -115,7 +113,7 @@ class EpisodeScorer:
         in_teams = len(self._batches) >= _FEWEST_BATCHES and math.gcd(*self._batches) > 1
         games: dict[tuple, int] = {}
 
-        def game_of(episode: _Progress) -> int:
+        def game_of(episode: _AgentEpisode) -> int:
             alone = None if episode.group else episode.length if in_teams else episode.number
             return games.setdefault((episode.began, episode.group, alone), len(games))
 
@@ -197,7 +195,7 @@ class EpisodeScorer:
         """Says of each whether it counted."""
         if ended is None:
             return []
-        episodes = [self._running.pop(agent, _Progress()) for agent in ended.agents.tolist()]
+        episodes = [self._running.pop(agent, _AgentEpisode()) for agent in ended.agents.tolist()]
         lengths = [episode.length for episode in episodes]
         self._batches += Counter(zip(lengths, total_rewards(ended).tolist(), strict=True)).values()
         counted = [episode.counts for episode in episodes]
@@ -206,7 +204,7 @@ class EpisodeScorer:
 
     def _begin_episodes(self, reports: list[Decisions]) -> None:
         beginning = {
-            agent: _Progress(self._messages, 0 if report.groups is None else int(report.groups[row]))
+            agent: _AgentEpisode(self._messages, 0 if report.groups is None else int(report.groups[row]))
             for report in reports
             for row, agent in enumerate(report.agents.tolist())
             if agent not in self._running
@@ -241,7 +239,7 @@ class EpisodeScorer:
 
     def _follow(
         self,
-        episodes: list[_Progress],
+        episodes: list[_AgentEpisode],
         spec: GameSpec,
         report: Decisions | Endings,
         actions: Actions | None = None,
@@ -263,7 +261,7 @@ class EpisodeScorer:
             if actions is not None and not episode.cut_off:
                 episode.length += 1
 
-    def _record(self, episode: _Progress) -> None:
+    def _record(self, episode: _AgentEpisode) -> None:
         if not math.isfinite(episode.reward):
             raise DojoError(f"The game gave a reward of {episode.reward}.")
         episode.counts = False
@@ -272,7 +270,7 @@ class EpisodeScorer:
 
 
 def _moment(
-    spec: GameSpec, episode: _Progress, report: Decisions | Endings, row: int, actions: Actions | None
+    spec: GameSpec, episode: _AgentEpisode, report: Decisions | Endings, row: int, actions: Actions | None
 ) -> Moment:
     return Moment(
         spec,

@@ -92,7 +92,7 @@ class PathWatcher:
 
 
 @dataclass
-class _Recording:
+class _DemoEpisode:
     actions: Actions  # the latest, which lead to the next step
     reward: float = 0.0
     steps: list[protos.DemonstrationStep] = field(default_factory=list)
@@ -105,7 +105,7 @@ class DemoRecorder:
     _writer: InfoWriter
 
     def __init__(self) -> None:
-        self._under_way: dict[int, _Recording] = {}
+        self._under_way: dict[int, _DemoEpisode] = {}
         self._steps: list[protos.DemonstrationStep] = []
 
     def __call__(self, moment: Moment) -> None:
@@ -113,7 +113,7 @@ class DemoRecorder:
             self._spec, self._writer = moment.spec, InfoWriter(moment.spec)
         if moment.step == 0:
             nothing = Actions(np.zeros(self._spec.continuous_size), np.zeros(len(self._spec.branches), int))
-            self._under_way[moment.agent] = _Recording(nothing)
+            self._under_way[moment.agent] = _DemoEpisode(nothing)
         episode = self._under_way[moment.agent]
         info = self._info(moment, moment.reward - episode.reward)
         continuous, discrete = (part.tolist() for part in episode.actions)
