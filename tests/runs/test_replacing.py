@@ -36,6 +36,11 @@ def add_users_files(folder):
     return {path: content for path, content in contents(folder).items() if path not in before}
 
 
+def train_into(folder, force=False, resume=False, **keys):
+    start = {"run_id": folder.name, "results_dir": folder.parent, "force": force, "resume": resume}
+    return dojo.train(side_config(summary_freq=32, **keys), sim=sim(Side), agents=32, verbose=False, **start)
+
+
 def test_force_leaves_nothing_of_the_earlier_run_and_all_of_the_users(project, driver):
     dropped = SIDES["fast_ppo"]
     earlier = {Side: quick_entry("dqn", max_steps=640), dropped: quick_entry("fast_ppo", max_steps=640)}
@@ -72,6 +77,7 @@ def first_save(path, hosted):
         if hosted:
             folder.takeover.protect_records()
         folder.check_start(force=True)
+        folder.add_behavior("New", None)
         folder.claim()
         write_whole(folder.behavior("New").checkpoint, b"new")
         folder.finish_save()
@@ -203,3 +209,36 @@ def test_a_checkpoint_that_cannot_be_read_is_not_passed_over(trained, monkeypatc
     monkeypatch.setattr("dojo_trainers.torch_file.ZipFile", refuse)
     with pytest.raises(DojoError, match=r"Cannot read .*checkpoint\.pt: Permission denied"):
         RunFolder(trained.run_folder, resume=True).behavior("Side").newest_checkpoint()
+
+
+def test_force_on_a_full_disk_leaves_the_earlier_run(trained, monkeypatch):
+    def replace(path, target, rename=Path.replace):
+        if path.name.endswith((".pt.partial", ".onnx.partial")):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return rename(path, target)
+
+    earlier = contents(trained.run_folder)
+    monkeypatch.setattr(Path, "replace", replace)
+    with pytest.raises(WriteError, match=r"No space left on device\. Earlier files are unchanged"):
+        train_into(trained.run_folder, max_steps=256, force=True)
+    assert contents(trained.run_folder) == earlier
+
+
+def test_a_run_with_only_numbered_checkpoints_left_resumes_from_them(trained):
+    files = open_run(trained.run_folder).behavior("Side")
+    for path in files.checkpoint, files.model, files.best_checkpoint:
+        path.unlink()
+    result = train_into(trained.run_folder, max_steps=704, resume=True)
+    assert result.steps == {"Side": 704}
+    assert min(curve.steps[0] for curve in result.curves["Side"].values()) > 640
+
+
+def test_an_old_checkpoint_that_is_open_does_not_end_the_run(trained, monkeypatch):
+    def unlink(path, remove=Path.unlink, **options):
+        if path.name == "Side-640.onnx":
+            raise PermissionError(errno.EACCES, "The file is in use", str(path))
+        remove(path, **options)
+
+    monkeypatch.setattr(Path, "unlink", unlink)
+    train_into(trained.run_folder, max_steps=704, resume=True, keep_checkpoints=1)
+    assert sorted(path.name for path in trained.folder.glob("Side-*0*.pt")) == ["Side-704.pt"]

@@ -54,6 +54,12 @@ def test_ctrl_c_ends_all_seeds_and_resume_goes_on_with_all(tmp_path):
     ]
 
 
+def test_a_seed_that_lacks_its_checkpoint_is_resumed_from_another_and_not_replaced(tmp_path):
+    train(seeds=[1, 2])
+    (tmp_path / "results/x/seed2/Side/checkpoint.pt").unlink()
+    assert [each.curves["Side"] for each in train(seeds=[1, 2], resume=True)] == [{}, {}]
+
+
 @pytest.mark.parametrize(
     ("keywords", "complaint"),
     [

@@ -26,7 +26,7 @@ def seed_configs(
         raise DojoError(f"{folder.path} holds a run without --seeds, or a sweep. Choose another --run-id.")
 
     runs = [open_run(folder.seed(seed).path) for seed in seeds]
-    begun = [whole.resume and bool(run.saved_behaviors()) for run in runs]
+    begun = [whole.resume and bool(run.weights()) for run in runs]
     if whole.resume and not any(begun):
         raise DojoError(
             f"None of these seeds has a checkpoint in {whole.run_folder}. Leave out --resume to start them."

@@ -108,10 +108,13 @@ class RunLayout:
         """The names of those that have a checkpoint."""
         return [each.name for each in self.subfolders() if each.checkpoint.is_file()]
 
-    def weights_and_curves(self) -> set[Path]:
-        """Whoever wrote them."""
-        patterns = ("*.onnx", "*.nn", "*/*.onnx", "*/*.pt", f"*/{EVENT_FILES}")
+    def weights(self) -> set[Path]:
+        """Models and checkpoints, whoever wrote them."""
+        patterns = ("*.onnx", "*.nn", "*/*.onnx", "*/*.pt")
         return {path for pattern in patterns for path in self.path.glob(pattern) if path.parent != self.stash}
+
+    def curves(self) -> set[Path]:
+        return set(self.path.glob(f"*/{EVENT_FILES}"))
 
     def seed(self, seed: int) -> "RunLayout":
         return RunLayout(self.path / f"seed{seed}")
@@ -123,7 +126,7 @@ class RunLayout:
     def seeds(self) -> list["RunLayout"]:
         """The runs of `--seeds` that have statistics, in order."""
         runs = [RunLayout(each.path) for each in self.subfolders()]
-        begun = [run for run in runs if run.is_seed and any(run.path.glob(f"*/{EVENT_FILES}"))]
+        begun = [run for run in runs if run.is_seed and run.curves()]
         return sorted(begun, key=lambda run: int(run.path.name.removeprefix("seed")))
 
     @property

@@ -147,7 +147,8 @@ class Takeover:
                 before = _Journal.model_validate_json(self._run.journal.read_bytes())
             except ValidationError:
                 raise DojoError(
-                    f"{self._run.journal} is damaged. See to {self._run.stash} by hand."
+                    f"{self._run.journal} is damaged. Move the earlier run's files out of {self._run.stash} "
+                    "if you want them, and then remove both."
                 ) from None
             if self._checkpoints(filter(self._has_played, self._run.saved_behaviors())) <= before.checkpoints:
                 self._undo(before)

@@ -20,7 +20,7 @@ class BehaviorFolder(BehaviorLayout):
     def ended_before_saving(self) -> bool:
         """Whether the run was under way, but ended before this behavior's first save."""
         begun = self.path.is_dir() or bool(self.run.saved_behaviors())
-        return begun and not any(map(Path.exists, (self.checkpoint, self.model, self.best_checkpoint)))
+        return begun and not any(map(Path.exists, (self.checkpoint, self.model, *self._other_checkpoints())))
 
     def newest_checkpoint(self) -> tuple[Path, Checkpoint]:
         """`checkpoint.pt`, or if that is missing or damaged, the newest of the run's others that is sound."""
@@ -30,7 +30,7 @@ class BehaviorFolder(BehaviorLayout):
             if self.checkpoint.exists() and not isinstance(error, DamagedError):
                 raise
             sound = {}
-            for path in (*(self.numbered(step, ".pt") for step in listed_steps(self)), self.best_checkpoint):
+            for path in self._other_checkpoints():
                 with suppress(DojoError):
                     sound[path] = Checkpoint.read(path)
             if not sound:
@@ -50,6 +50,9 @@ class BehaviorFolder(BehaviorLayout):
             return []
         numbered = (self.numbered(checkpoint.step, suffix) for suffix in (".pt", ".onnx"))
         return [*self.named_files(), *numbered, *self.event_files()]
+
+    def _other_checkpoints(self) -> list[Path]:
+        return [*(self.numbered(step, ".pt") for step in listed_steps(self)), self.best_checkpoint]
 
 
 class RunFolder(RunLayout):
@@ -72,7 +75,7 @@ class RunFolder(RunLayout):
     def holds_training(self) -> bool:
         """Whether an earlier run has left weights or curves that would be a loss."""
         untrained = (self.behavior(each.name).untrained_files() for each in self.subfolders())
-        return self.resume or bool(self.weights_and_curves().difference(*untrained))
+        return self.resume or bool((self.weights() | self.curves()).difference(*untrained))
 
     def check_start(self, force: bool) -> None:
         open_run(self.path)
@@ -126,8 +129,10 @@ class RunFolder(RunLayout):
             self.claimed = True
 
     def finish_save(self) -> None:
-        """Lists what was saved. The first time, that is the end of an earlier run."""
-        self.takeover.commit()
+        """Lists what was saved. The first weights that fit on the disk are the end of an earlier run."""
+        behaviors = map(self.behavior, self._behaviors)
+        if any(each.checkpoint.exists() or each.model.exists() for each in behaviors):
+            self.takeover.commit()
         self.status.write()
 
     def write_configuration(self) -> None:

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +85,8 @@ class TrainingStatus:
         entry["checkpoints"] = listed[-keep:]
         for old in listed[:-keep]:
             for file in (old["file_path"], *old["auxillary_file_paths"]):
-                Path(file).unlink(missing_ok=True)
+                with suppress(OSError):  # Windows removes no open file, which is no reason to stop training
+                    Path(file).unlink()
 
     def set_final_model(self, behavior: str, model: Path) -> None:
         entry = self.entries[behavior]
