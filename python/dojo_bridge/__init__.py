@@ -1,3 +1,1 @@
-"""Unity's wire protocol, the direct driver and the commands."""
-
-import dojo_trainers  # noqa: F401  (which keeps the old import paths of both packages working)
+"""Unity's wire protocol, the direct driver, and the work of the other commands."""

@@ -15,13 +15,13 @@ from google.protobuf.message import DecodeError
 from dojo_bridge.envs.decoder import Decoder
 from dojo_bridge.envs.dispatch import Dispatcher
 from dojo_bridge.envs.interface import Message
-from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.pending import PendingCommands
 from dojo_bridge.envs.server import ExchangeServer, is_connected
 from dojo_bridge.wire import messages
 from dojo_bridge.wire.side_channels import ChannelReader, as_int32, write_engine
 from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.game import Decisions, GameSpec
+from dojo_trainers.config.sections import UnitySettings
 from dojo_trainers.diagnosis.cameras import BlankCameraCheck
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol import protos
@@ -45,7 +45,7 @@ class Session:
 
     dispatcher: Dispatcher
     commands: Callable[[], PendingCommands]
-    options: SceneOptions
+    options: UnitySettings
     channels: ChannelReader
     known_specs: dict[str, GameSpec] = field(default_factory=dict)
     _news: SimpleQueue[None] = field(default_factory=SimpleQueue)  # unlike an Event, safe in a signal handler
@@ -67,7 +67,7 @@ class PlayerConnection:
 
     def __init__(self, session: Session, player: int, hosts: list[str], port: int) -> None:
         self.player, self.port = player, port
-        self.name = "The Editor" if session.options.in_editor else f"Player {player}"
+        self.name = "The Editor" if session.options.env_path is None else f"Player {player}"
         self.stage = Stage.AWAITED
         self.farewell: str | None = None  # set when the player leaves; empty unless it names a fault
         self.dismissed = threading.Event()
@@ -75,7 +75,7 @@ class PlayerConnection:
         self._awaited_since: float | None = time.monotonic()  # None while the player waits for us
         self._earlier_silence = 0.0
         self._peer: str | None = None  # the address and port from which the player dialled
-        self._editor = session.options.in_editor
+        self._editor = session.options.env_path is None
         self._graphics_off_by = session.options.graphics_off_by(player)
         self._warnings: set[str] = set()
         self._cameras: dict[str, BlankCameraCheck] = {}  # by behavior

@@ -10,9 +10,9 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.player_logs import PlayerLogs
 from dojo_bridge.envs.watchdog import Watchdog, kill_player
+from dojo_trainers.config.sections import UnitySettings
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol.proxy import proxy_bypass
 
@@ -42,7 +42,7 @@ def find_player(path: str, platform: str = sys.platform) -> Path | None:
 class Launcher:
     """Serves one run."""
 
-    def __init__(self, program: Path, options: SceneOptions, log_folder: Path | None) -> None:
+    def __init__(self, program: Path, options: UnitySettings, log_folder: Path | None) -> None:
         self.logs = PlayerLogs(log_folder)
         self._program, self._options = program, options
         self._processes: dict[int, subprocess.Popen] = {}

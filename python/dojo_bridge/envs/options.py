@@ -115,7 +115,7 @@ class SceneOptions(UnitySettings):
             return self.open_games()
         from dojo_bridge.envs.unity import UnityEnvironment  # a --sim game has no use for gRPC
 
-        return UnityEnvironment(self, None if log_folder is None else Path(log_folder).resolve())
+        return UnityEnvironment(self, self.listen, None if log_folder is None else Path(log_folder).resolve())
 
     def open_games(self) -> LocalEnvironment:
         """What `open` gives for a `sim`."""

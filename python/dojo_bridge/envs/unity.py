@@ -11,11 +11,11 @@ from dojo_bridge.envs.connection import PlayerConnection, Session, Stage
 from dojo_bridge.envs.dispatch import Dispatcher, Lockstep, RequestBatcher
 from dojo_bridge.envs.interface import Answers, Controller, EditorStoppedError, Environment, Message
 from dojo_bridge.envs.launcher import Launcher, find_player
-from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.wire.messages import EDITOR_PORT, FIRST_PLAYER_PORT
 from dojo_bridge.wire.side_channels import ChannelReader
 from dojo_sims.catalog import GAMES
+from dojo_trainers.config.sections import UnitySettings
 from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol.proxy import editor_advice
 
@@ -40,10 +40,10 @@ _GONE = "The Editor has gone without stopping. Press Play to go on, or Ctrl+C to
 
 
 class UnityEnvironment(Environment):
-    def __init__(self, options: SceneOptions, log_folder: Path | None) -> None:
+    def __init__(self, options: UnitySettings, listen: str, log_folder: Path | None) -> None:
         super().__init__()
         self._options, self._log_folder = options, log_folder
-        self._hosts = addresses.resolve(options.listen)
+        self._hosts = addresses.resolve(listen)
         self._program = None if options.env_path is None else find_player(options.env_path)
         if options.env_path is not None and self._program is None:
             advice = " For the built-in game, use --sim." * (options.env_path in GAMES)
