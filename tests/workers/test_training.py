@@ -55,6 +55,14 @@ class NotesItsDraws(Side):
         return super().earn(right)
 
 
+class LongerSide(Side):
+    """A fault found in the scene, such as episodes of one step, would hide any sign in the policy."""
+
+    def play(self, actions):
+        rewards, _, cut_off = super().play(actions)
+        return rewards, self.ticks % 10 == 0, cut_off
+
+
 class NotesItsSeed(Side):
     seeds = []  # noqa: RUF012
 
@@ -172,7 +180,7 @@ def test_the_runs_of_several_seeds_share_no_game(train):
 
 def test_stale_steps_are_no_sign_of_a_collapsed_policy(train, monkeypatch, caplog):
     monkeypatch.setattr("dojo_trainers.run.lag.MOST_LAG", -1)
-    result = train(side_config("fast_ppo", max_steps=8000, summary_freq=1000, buffer_size=1024), Side)
+    result = train(side_config("fast_ppo", max_steps=8000, summary_freq=1000, buffer_size=1024), LongerSide)
     assert set(result.curves["Side"]["Policy/Stale Share"].values) == {1}
     assert "collapsed-entropy" not in caplog.text
 
