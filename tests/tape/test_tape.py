@@ -13,6 +13,7 @@ import torch
 from torch import nn
 
 from dojo_trainers import tape
+from dojo_trainers.algorithms.optimiser import Optimiser
 from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.tape import formulas, repeated, taped, taped_by_rows
 from dojo_trainers.tape.machine_code import MachineCode
@@ -251,6 +252,38 @@ def test_a_tape_that_steps_two_weights_the_wrong_way_is_never_played(plays, monk
     learner.learn(eager_experience(learner.actor, monkeypatch), 100)
     assert not plays
     assert "Ppo.update runs in PyTorch, as its tape gives other results" in caplog.text
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_gradient_that_is_only_rounding_error_is_no_reason_to_drop_a_tape(plays, caplog, seed):
+    """As in a game without chance, once its values are learned."""
+
+    @taped
+    def update(learner, inputs, targets):
+        loss = (learner.network(inputs) - targets).square().mean()
+        learner.optimiser.minimise(loss, 1e-3)
+        return [loss.detach()]
+
+    torch.manual_seed(seed)
+    learner, inputs = nn.Module(), torch.eye(2).repeat(64, 1)
+    learner.network = nn.Sequential(nn.Linear(2, 128), nn.SiLU(), nn.Linear(128, 4))
+    learner.optimiser = Optimiser(learner.network.parameters())
+    for _ in range(20):
+        update(learner, inputs, deepcopy(learner.network).double()(inputs.double()).float().detach())
+    assert "other results" not in caplog.text
+    assert len(plays) > 14
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tie_that_rounding_breaks_is_no_reason_to_drop_a_tape(plays, caplog, seed):
+    """Each action sums the same numbers, in another order."""
+    torch.manual_seed(seed)
+    layer, best = nn.Linear(128, 8, bias=False), taped(lambda layer, values: [layer(values).argmax(1)])
+    layer.weight.data = layer.weight[0].detach()[torch.rand(8, 128).argsort()]
+    for _ in range(20):
+        best(layer, torch.rand(()).expand(4, 128).contiguous())
+    assert "other results" not in caplog.text
+    assert len(plays) > 14
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -16,6 +16,8 @@ _TOLERANCE = 1e-3
 _CHANGE_TOLERANCE = 0.02  # of the length of an update, in which a ReLU at the very edge may fall either way
 _STEP_TOLERANCE = 0.1  # for one weight, of its own step and of the usual one in its parameter
 _ROUNDING = 1e-6
+_NUDGE = 1e-5
+_TRIES = 8  # of which each but the first has the leeway of one more nudge
 
 
 class Program(ABC):
@@ -62,27 +64,40 @@ class Program(ABC):
         return joined([self.run(of_call(arguments, call)) for call in calls], torch.stack)
 
     def agrees_with(self, recording: Recording) -> bool:
-        """Runs from the state and with the random numbers of that call, and leaves the state as it is."""
-        if [each.shape for each in self._noise] != [each.shape for each, _, _ in recording.noise]:
+        """Runs from the state and with the random numbers of that call, and leaves the state as it is.
+
+        Rounding decides a near tie, and all of the gradient once a loss is near 0. So a number may also be
+        off by its leeway: as far as it moves when the arguments are nudged in their last digits.
+        """
+        if _shapes(self._noise) != _shapes(each for each, _, _ in recording.noise):
+            return False
+        if _shapes(self._outputs) != _shapes(recording.results):
             return False
         with self._running:
-            changes = {at: (state, old, state.clone()) for at, (state, old) in recording.changed.items()}
-            telling = _telling_weights(recording)
+            states = [state for state, _ in recording.changed.values()]
+            expected = [*(state.clone() for state in states), *recording.results]
+            telling, random = _telling_weights(recording), np.random.default_rng(0)
             try:
-                recording.undo()
-                for own, (_, drawn, _) in zip(self._noise, recording.noise, strict=True):
-                    own.copy_(drawn)
-                results = self._execute_on(recording.arguments)
-                agrees = all(_changed_alike(*change) for change in changes.values()) and all(
-                    _stepped_alike(parameter, *changes[at], telling[at])
-                    for parameter in recording.trained
-                    if (at := memory_of(parameter)) in changes and parameter.numel()
-                )
+                given = self._replay(recording, recording.arguments)
+                leeways = [torch.zeros_like(each, dtype=torch.float64) for each in given]
+                for _ in range(_TRIES):
+                    if _alike(recording, telling, [*map(_Outcome, given, expected, leeways)]):
+                        return True
+                    nudged = self._replay(recording, [_nudged(each, random) for each in recording.arguments])
+                    for leeway, first, second in zip(leeways, given, nudged, strict=True):
+                        leeway.clamp_(min=(first.double() - second.double()).abs().nan_to_num(0, 0))
+                return False
             finally:
-                for state, _, after in changes.values():
+                for state, after in zip(states, expected, strict=False):
                     state.copy_(after)
-        expected = recording.results
-        return agrees and len(results) == len(expected) and all(map(_close, results, expected))
+
+    def _replay(self, recording: Recording, arguments: Sequence[Tensor]) -> list[Tensor]:
+        """The parts of the state that the call changed, and then its results."""
+        recording.undo()
+        for own, (_, drawn, _) in zip(self._noise, recording.noise, strict=True):
+            own.copy_(drawn)
+        results = self._execute_on(arguments)
+        return [*(state.clone() for state, _ in recording.changed.values()), *results]
 
     def _execute_on(self, arguments: Sequence[Tensor]) -> list[Tensor]:
         if arguments:
@@ -91,30 +106,64 @@ class Program(ABC):
         return [own.clone() for own in self._outputs]
 
 
-def _close(given: Tensor, wanted: Tensor) -> bool:
-    result, expected = given.numpy(force=True), wanted.numpy(force=True)
-    if result.shape != expected.shape or expected.dtype.kind != "f" or not expected.size:
-        return np.array_equal(result, expected)
-    usual = 0.01 + float(wanted.nan_to_num().abs().clamp(max=1e3).mean())  # a blocked action scores -1e9
-    return np.allclose(result, expected, _TOLERANCE, _TOLERANCE * usual, equal_nan=True)
+class _Outcome(NamedTuple):
+    """Of one result, or of one part of the state."""
+
+    given: Tensor
+    expected: Tensor
+    leeway: Tensor
 
 
-def _changed_alike(state: Tensor, before: Tensor, expected: Tensor) -> bool:
-    state, before, expected = state.double(), before.double(), expected.double()
-    allowed = _CHANGE_TOLERANCE * (expected - before).norm() + _ROUNDING * expected.norm()
-    # Weights that have blown up are the learner's to report.
-    return bool((state - expected).norm() <= allowed or not allowed.isfinite())
+def _shapes(tensors: Iterable[Tensor]) -> list[torch.Size]:
+    return [tensor.shape for tensor in tensors]
 
 
-def _stepped_alike(parameter: Tensor, *wholes: Tensor) -> bool:
-    """Weight by weight, as the length of a whole update hides a few that go the wrong way."""
-    state, before, expected, telling = (_part(whole, parameter).double() for whole in wholes)
-    steps = (expected - before).abs()
-    largest = (wholes[2] - wholes[1]).abs().max()  # beside which a gradient of 0 is rounded
-    allowed = _STEP_TOLERANCE * (steps + steps.square().mean().sqrt()) + _ROUNDING * (
-        expected.abs() + largest
+def _nudged(argument: Tensor, random: np.random.Generator) -> Tensor:
+    """One factor for all rows, as equal rows are rounded alike."""
+    return argument * (1 + random.uniform(-_NUDGE, _NUDGE)) if argument.is_floating_point() else argument
+
+
+def _alike(recording: Recording, telling: dict[int, Tensor], outcomes: list[_Outcome]) -> bool:
+    changes = {
+        at: (outcome, before)
+        for (at, (_, before)), outcome in zip(recording.changed.items(), outcomes, strict=False)
+    }
+    return (
+        all(map(_close, outcomes[len(changes) :]))
+        and all(_changed_alike(*change) for change in changes.values())
+        and all(
+            _stepped_alike(parameter, *changes[at], telling[at])
+            for parameter in recording.trained
+            if (at := memory_of(parameter)) in changes and parameter.numel()
+        )
     )
-    return bool((((state - expected).abs() * telling <= allowed) | ~allowed.isfinite()).all())
+
+
+def _close(outcome: _Outcome) -> bool:
+    given, expected, leeway = (each.numpy(force=True) for each in outcome)
+    if expected.dtype.kind != "f" or not expected.size:
+        return bool(((given == expected) | (leeway > 0)).all())
+    # A blocked action scores -1e9.
+    usual = 0.01 + float(outcome.expected.nan_to_num().abs().clamp(max=1e3).mean())
+    return bool(np.isclose(given, expected, _TOLERANCE, _TOLERANCE * usual + leeway, equal_nan=True).all())
+
+
+def _changed_alike(outcome: _Outcome, before: Tensor) -> bool:
+    given, expected, leeway = (each.double() for each in outcome)
+    allowed = _CHANGE_TOLERANCE * (expected - before.double()).norm() + _ROUNDING * expected.norm()
+    # Weights that have blown up are the learner's to report.
+    return bool((given - expected).norm() <= allowed + leeway.norm() or not allowed.isfinite())
+
+
+def _stepped_alike(parameter: Tensor, outcome: _Outcome, *wholes: Tensor) -> bool:
+    """Weight by weight, as the length of a whole update hides a few that go the wrong way."""
+    given, expected, leeway, before, telling = (
+        _part(each, parameter).double() for each in (*outcome, *wholes)
+    )
+    largest = (outcome.expected - wholes[0]).abs().max()  # beside which a gradient of 0 is rounded
+    own = _STEP_TOLERANCE * (expected - before).abs() + leeway
+    allowed = own + own.square().mean().sqrt() + _ROUNDING * (expected.abs() + largest)
+    return bool((((given - expected).abs() * telling <= allowed) | ~allowed.isfinite()).all())
 
 
 def _telling_weights(recording: Recording) -> dict[int, Tensor]:
