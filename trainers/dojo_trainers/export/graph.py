@@ -82,10 +82,8 @@ class UnityGraph(ModelGraph):
         choices, memories = actor(actor.preprocessor(observations), masks, memories)
         sampled, best = choices.sample(), choices.best()
 
-        read = [actor.preprocessor.stored_at[place] for place in actor.policy_sensors]
-        outputs = self.constant_outputs(
-            inputs, [each for at, each in enumerate(observations) if at not in read]
-        )
+        unread = [each for at, each in enumerate(observations) if at not in actor.preprocessor.stored_at]
+        outputs = self.constant_outputs(inputs, unread)
         if spec.continuous_size:
             outputs[contract.CONTINUOUS_ACTIONS] = actor.network.head.to_game(sampled.continuous)
             outputs[contract.DETERMINISTIC_CONTINUOUS_ACTIONS] = actor.network.head.to_game(best.continuous)

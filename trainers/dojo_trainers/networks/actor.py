@@ -1,6 +1,6 @@
 """The actor: all that is needed to act, and the only thing exported."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Generic, Literal, NamedTuple
 
 import numpy as np
@@ -46,7 +46,7 @@ class Inputs(NamedTuple):
 class Network(nn.Module, Generic[Options]):
     """The learned part of an actor: observation encoder, hidden layers, memory and a head."""
 
-    def __init__(self, sensors: Mapping[int, Sensor], config: ActorConfig) -> None:
+    def __init__(self, sensors: Sequence[Sensor], config: ActorConfig) -> None:
         super().__init__()
         settings, spec = config.network, config.spec
         self.senses = ObservationEncoder(sensors, settings)
@@ -85,9 +85,8 @@ class Actor(nn.Module, Generic[Options]):
         self.memory_size = config.network.memory_size
         self.perception = Preprocessor(self.spec.sensors, config.network)
         self.stored_sensors = self.preprocessor.stored_sensors  # what rows hold, and critics and signals read
-        self.policy_sensors = dict(enumerate(self.stored_sensors))  # what it acts on, by place among those
         self.normaliser = Normaliser(self.stored_sensors, config.network.normalize)
-        self.network: Network[Options] = Network(self.policy_sensors, config)
+        self.network: Network[Options] = Network(self.stored_sensors, config)
         self.eval()
 
     @property

@@ -50,7 +50,7 @@ class SeparateValue(ValueHeads):
 
     def __init__(self, actor: Actor, signals: Sequence[str], share_encoder: bool = False) -> None:
         super().__init__()
-        settings, sensors = actor.config.network, dict(enumerate(actor.stored_sensors))
+        settings, sensors = actor.config.network, actor.stored_sensors
         self.senses = None if share_encoder else ObservationEncoder(sensors, settings)  # so in checkpoints
         encoder = actor.network.encoder if self.senses is None else self.senses
         self.dense = Dense(encoder.size + settings.memory_size // 2, encoder.goal_size, settings)
@@ -82,11 +82,7 @@ class TwinQ(ValueHeads):
     """Two Q networks in one batched product, on top of the actor's observation encoder."""
 
     def __init__(
-        self,
-        actor: Actor,
-        signals: Sequence[str],
-        layer_sizes: list[int] | None = None,
-        layer_norm: bool = False,
+        self, actor: Actor, signals: Sequence[str], layer_sizes: list[int] | None, layer_norm: bool
     ) -> None:
         """The layers are like the actor's, but for `layer_sizes`. Either's `layer_norm` normalises them."""
         super().__init__()

@@ -38,7 +38,7 @@ class GroupCritic(ValueHeads):
         settings, spec = actor.config.network, actor.spec
         self.head_size = max(settings.hidden_units // self.HEADS, 1)
         self.size = size = self.HEADS * self.head_size
-        self.encoder = ObservationEncoder(dict(enumerate(actor.stored_sensors)), settings)
+        self.encoder = ObservationEncoder(actor.stored_sensors, settings)
         self.state_embedding = Linear(self.encoder.size + settings.memory_size // 2, size)
         self.action_embedding = Linear(spec.continuous_size + sum(spec.branches), size, gain=0.5)
         self.query, self.key, self.value = (Linear(size, size, gain=0.5) for _ in range(3))

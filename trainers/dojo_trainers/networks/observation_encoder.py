@@ -1,7 +1,7 @@
 """From the observations of all sensors to one vector of features."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from torch import Tensor, nn
 
@@ -23,25 +23,25 @@ def _encoder(sensor: Sensor, settings: NetworkSettings) -> tuple[nn.Module, int]
 
 
 class ObservationEncoder(nn.Module):
-    """Reads the observations at the places of `sensors`. Goal signals fill the first `goal_size` columns."""
+    """Reads one observation for each of `sensors`. Goal signals fill the first `goal_size` columns."""
 
-    def __init__(self, sensors: Mapping[int, Sensor], settings: NetworkSettings) -> None:
+    def __init__(self, sensors: Sequence[Sensor], settings: NetworkSettings) -> None:
         super().__init__()
         custom = settings.custom_encoders or {}
         self.buffers_at = [
-            i for i, sensor in sensors.items() if sensor.entities and sensor.name not in custom
+            i for i, sensor in enumerate(sensors) if sensor.entities and sensor.name not in custom
         ]
-        others = (index for index in sensors if index not in self.buffers_at)
+        others = (index for index in range(len(sensors)) if index not in self.buffers_at)
         self.encoded_at = sorted(others, key=lambda index: not sensors[index].goal)
         self.encoders = nn.ModuleList()
         self.sizes: list[int] = []
-        self.size = self.goal_size = 0
+        self.goal_size = 0
         for index in self.encoded_at:
             encoder, size = _encoder(sensors[index], settings)
             self.encoders.append(encoder)
             self.sizes.append(size)
-            self.size += size
             self.goal_size += size if sensors[index].goal else 0
+        self.size = sum(self.sizes)
         self.attention = None
         if self.buffers_at:
             buffers = [sensors[index] for index in self.buffers_at]

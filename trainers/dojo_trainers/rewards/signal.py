@@ -59,7 +59,7 @@ class StateEncoder(nn.Module):
 
     def __init__(self, spec: BehaviorSpec, settings: NetworkSettings, extra_size: int = 0) -> None:
         super().__init__()
-        self.encoder = ObservationEncoder(dict(enumerate(spec.sensors)), settings)
+        self.encoder = ObservationEncoder(spec.sensors, settings)
         self.dense = Dense(self.encoder.size + extra_size, self.encoder.goal_size, settings)
         self.size = self.dense.size
 

@@ -15,9 +15,7 @@ class CudaGraph(Program):
 
     def __init__(self, recording: Recording, device: torch.device) -> None:
         # A graph holds bare addresses, so what it does not allocate itself must be kept alive here.
-        self._homes: dict[int, torch.UntypedStorage] = {}
-        for tensor in recording.given:
-            self._homes[memory_of(tensor)] = tensor.untyped_storage().clone()
+        self._homes = recording.copies_of_given()
         self.nbytes = recording.nbytes
         try:
             self._graph = _captured(lambda: self._launch(recording), device)

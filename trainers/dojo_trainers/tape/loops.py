@@ -157,8 +157,7 @@ class Loops:
 
     def multiply(self, out: Tensor, left: Tensor, right: Tensor, bias: Tensor | None) -> None:
         """The product or its transpose, whichever needs less padding and copying."""
-        if not all(each.dtype == torch.float32 and each.numel() for each in (out, left, right)):
-            raise NoKernelError
+        require(all(each.dtype == torch.float32 and each.numel() for each in (out, left, right)))
         bias = None if bias is None else bias.expand(out.shape)
         if self._cost(out.T, left.T) < self._cost(out, right):
             out, left, right, bias = out.T, right.T, left.T, None if bias is None else bias.T
@@ -243,14 +242,12 @@ class Loops:
     def _broadcast(
         self, inputs: Sequence[Tensor | float], shape: Sequence[int] | None, dtype: torch.dtype
     ) -> Sequence[Tensor]:
-        if not all(isinstance(each, Tensor | int | float) for each in inputs):
-            raise NoKernelError
+        require(all(isinstance(each, Tensor | int | float) for each in inputs))
         tensors = [
             each if isinstance(each, Tensor) else torch.tensor(each, dtype=dtype, device="cpu")
             for each in inputs
         ]
-        if not all(each.dtype in KINDS and each.numel() for each in tensors):
-            raise NoKernelError
+        require(all(each.dtype in KINDS and each.numel() for each in tensors))
         return (
             torch.broadcast_tensors(*tensors) if shape is None else [each.expand(shape) for each in tensors]
         )

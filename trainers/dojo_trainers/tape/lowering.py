@@ -286,12 +286,6 @@ def _product_and_bias(
     _product(loops, out, left, right, bias)
 
 
-@_rule("addmv")
-def _vector_product_and_bias(loops: Loops, out: Tensor, bias: Tensor, left: Tensor, *given: Any) -> None:
-    vector, *scales = given
-    _product_and_bias(loops, out[:, None], bias[..., None], left, vector[:, None], *scales)
-
-
 @_rule("_fused_adam")
 def _adam(loops: Loops, *given: Any) -> None:
     require(len(given) == 4 + 15)  # one tensor of weights

@@ -139,9 +139,7 @@ def _plan_memory(
 
     Also returns their size.
     """
-    homes: dict[int, torch.UntypedStorage] = {}
-    for tensor in recording.given:
-        homes[memory_of(tensor)] = tensor.untyped_storage().clone()
+    homes = recording.copies_of_given()
     uses = [
         {memory_of(each): each.untyped_storage().nbytes() for each in tensors_in(step)}
         for step in (*steps, recording.results)

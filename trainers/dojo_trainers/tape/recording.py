@@ -56,10 +56,10 @@ class Recording:
         self._kept: list[Any] = []
         self.nbytes = 0
 
-    @property
-    def given(self) -> list[Tensor]:
-        """What is filled in before the operations run."""
-        return [*self.arguments, *(noise for noise, _, _ in self.noise)]
+    def copies_of_given(self) -> dict[int, torch.UntypedStorage]:
+        """For each piece of memory that is filled in before the operations run, a new one."""
+        given = *self.arguments, *(noise for noise, _, _ in self.noise)
+        return {memory_of(tensor): tensor.untyped_storage().clone() for tensor in given}
 
     def undo(self) -> None:
         """Puts the state back as it was before the call."""
