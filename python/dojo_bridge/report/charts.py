@@ -50,11 +50,8 @@ def picture(axes: Axes, caption: str, note: str = "", kind: Literal["svg", "png"
 def line_chart(caption: str, lines: Sequence[Line], x_label: str, large: bool = False) -> Picture:
     axes = new_axes(*(5.2, 3) if large else (4.2, 2.6))
     for x, y, colour, _, faint in lines:
-        style = (
-            {"linewidth": 0.6, "alpha": 0.55}
-            if faint
-            else {"linewidth": 1.8, "marker": "o" if len(x) < 15 else None}
-        )
+        marker = "o" if len(x) < 15 else None
+        style = {"linewidth": 0.6, "alpha": 0.55} if faint else {"linewidth": 1.8, "marker": marker}
         axes.plot(_thinned(x), _thinned(y), color=colour, markersize=3, **style)
     axes.set_ylim(axes.get_ylim())  # the band of two or three seeds can dwarf their lines
     for x, y, colour, margin, _ in lines:

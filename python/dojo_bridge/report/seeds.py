@@ -30,13 +30,10 @@ def group_seeds(runs: Sequence[StoredRun]) -> list[StoredRun]:
     colour_of = dict(zip(leaders, colours(len(leaders)), strict=True))
     stems = [(members[0].behavior, _stem(members)) for members in groups]
     grouped = []
-    for members, stem in zip(groups, stems, strict=True):
+    for members, (behavior, stem) in zip(groups, stems, strict=True):
         first, count = members[0].name, len(members)
-        name = (
-            f"{stem[1]} ({count} seeds)"
-            if stem[1] and stems.count(stem) == 1
-            else f"{first} and {count - 1} more"
-        )
+        unique = stem and stems.count((behavior, stem)) == 1
+        name = f"{stem} ({count} seeds)" if unique else f"{first} and {count - 1} more"
         grouped += [
             replace(run, colour=colour_of[first], group=name if count > 1 else None) for run in members
         ]

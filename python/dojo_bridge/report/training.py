@@ -12,6 +12,7 @@ from dojo_bridge.report.runs import StoredRun
 from dojo_bridge.report.scores import RunScore
 from dojo_bridge.report.seeds import by_experiment, mean_line
 from dojo_trainers import statistics
+from dojo_trainers.results.layout import CONFIGURATION
 from dojo_trainers.statistics import EPISODE_LENGTH, GROUP_REWARD, REWARD, Curve
 
 TRAINERS_OWN = ("Environment/", "Evaluation/", "Losses/", "Policy/", "Self-play/", "Is Training", "Step")
@@ -74,9 +75,7 @@ def settings_section(runs: Sequence[StoredRun]) -> Section:
         absent = any(run.settings and key not in run.settings for run in runs)
         (differing if len(values) > 1 or (absent and not trainers_own) else others).append(Row([key, *cells]))
 
-    parts: list[Part] = [
-        f"{run.name} has no {run.files.run.configuration.name}." for run in runs if not run.settings
-    ]
+    parts: list[Part] = [f"{run.name} has no {CONFIGURATION}." for run in runs if not run.settings]
     if differing:
         parts.append(Table(["Settings that differ", *experiments], differing))
     if others:

@@ -151,16 +151,11 @@ def _check_memory(settings: BehaviorSettings) -> None:
 
 def _check_signals(settings: BehaviorSettings) -> None:
     trainer, learner = settings.trainer_type, find_learner(settings.trainer_type)
-    if settings.reward_signals.learned and not learner.takes_signals:
-        raise DojoError(
-            f"{trainer} does not support {', '.join(settings.reward_signals.learned)}. "
-            "Remove that, or use trainer_type: fast_ppo or fast_sac."
-        )
+    way_out = "Remove that, or use trainer_type: fast_ppo or fast_sac."
+    if (learned := settings.reward_signals.learned) and not learner.takes_signals:
+        raise DojoError(f"{trainer} does not support {', '.join(learned)}. {way_out}")
     if settings.behavioral_cloning and not learner.takes_cloning:
-        raise DojoError(
-            f"{trainer} does not support behavioral_cloning. "
-            "Remove that, or use trainer_type: fast_ppo or fast_sac."
-        )
+        raise DojoError(f"{trainer} does not support behavioral_cloning. {way_out}")
 
 
 def _check_self_play(settings: BehaviorSettings) -> None:
@@ -176,11 +171,8 @@ def _check_self_play(settings: BehaviorSettings) -> None:
 
 def idle_keys(settings: BehaviorSettings) -> dict[str, str]:
     """The keys that have no effect, by their own name without its section, each with the reason."""
-    hyperparameters, network, trainer = (
-        settings.hyperparameters,
-        settings.network_settings,
-        settings.trainer_type,
-    )
+    hyperparameters, network = settings.hyperparameters, settings.network_settings
+    trainer = settings.trainer_type
     fields = type(hyperparameters).model_fields
     idle = {key: f"{trainer} has no use for it" for key in STOCK_KEYS if key not in fields}
     idle |= hyperparameters.idle_keys(network)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from dojo_trainers.errors import DojoError
-from dojo_trainers.results.layout import RunLayout
+from dojo_trainers.results.layout import CONFIGURATION, BehaviorLayout
 from dojo_trainers.text import printable
 
 _LONGEST_FILE_NAME = 255
@@ -30,11 +30,7 @@ def check_behavior_name(name: str, others: Iterable[str]) -> None:
             f"The behavior name '{printable(name[:20])}...' is too long for a file's name, "
             f"at over {_LONGEST_BEHAVIOR_NAME} bytes. {way_out}"
         )
-    if (
-        name in ("..", RunLayout(Path()).configuration.name)
-        or Path(name).name != name
-        or not _is_file_name(name)
-    ):
+    if name in ("..", CONFIGURATION) or Path(name).name != name or not _is_file_name(name):
         raise DojoError(f"The behavior name '{printable(name)}' cannot be a folder's. {way_out}")
     for other in others:
         if other != name and (shared := _files(name) & _files(other)):
@@ -50,5 +46,5 @@ def _is_file_name(name: str) -> bool:
 
 
 def _files(behavior: str) -> set[str]:
-    layout = RunLayout(Path()).behavior(behavior)
+    layout = BehaviorLayout(Path(behavior))
     return {path.name for path in (layout.path, layout.model, layout.best_model)}

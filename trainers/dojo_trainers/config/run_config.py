@@ -41,7 +41,7 @@ from dojo_trainers.config.sections import (
 )
 from dojo_trainers.config.yaml_file import read_yaml, yaml_text
 from dojo_trainers.errors import DojoError, did_you_mean
-from dojo_trainers.results.layout import RunLayout
+from dojo_trainers.results.layout import CONFIGURATION
 from dojo_trainers.results.staging import open_run
 from dojo_trainers.rewards.settings import LearnedSettings
 from dojo_trainers.validation import Settings, unknown_key
@@ -157,14 +157,7 @@ class RunConfig:
             "torch_settings": self.torch_settings.model_dump(),
             "debug": self.debug,
         }
-        words = [
-            "mlagents-dojo",
-            "train",
-            RunLayout(Path()).configuration.name,
-            "--run-id",
-            "NEW_ID",
-            *command,
-        ]
+        words = ["mlagents-dojo", "train", CONFIGURATION, "--run-id", "NEW_ID", *command]
         # Plain ASCII on one line: a line break would end the comment.
         line = re.sub(r"[^ -~]", lambda match: ascii(match[0])[1:-1], shlex.join(words))
         return f"# To repeat this run: {line}\n" + yaml_text(content)

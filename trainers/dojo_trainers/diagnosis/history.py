@@ -27,10 +27,8 @@ class RewardHistory:
     def has_risen(self) -> bool:
         """Whether the last third of the run clearly earns more than some beginning within the first third."""
         now = self._marks[-1]
-        before, early = (
-            self._at(now.step * 2 // 3),
-            [mark for mark in self._marks if mark.step <= now.step // 3],
-        )
+        before = self._at(now.step * 2 // 3)
+        early = [mark for mark in self._marks if mark.step <= now.step // 3]
         episodes = now.of_episodes - before.of_episodes
         if min(episodes.count, early[-1].of_episodes.count) >= _FEWEST:
             return any(_clearly_above(episodes, mark.of_episodes) for mark in early)

@@ -31,9 +31,8 @@ def slow_trainer(
     learning_share: float, game_share: float, threaded: bool, idle_gpu: bool
 ) -> Iterator[Finding]:
     """Every run spends its time somewhere, so this is a finding only if a setting would win some back."""
-    cures = ["set threaded: true, so that the game plays on"] * (
-        not threaded and game_share >= WORTH_A_THREAD
-    )
+    worth_a_thread = not threaded and game_share >= WORTH_A_THREAD
+    cures = ["set threaded: true, so that the game plays on"] * worth_a_thread
     cures += ["use the GPU for the images, with --torch-device cuda"] * idle_gpu
     if learning_share >= TRAINER_BOUND and cures:
         yield Finding(

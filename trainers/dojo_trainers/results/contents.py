@@ -20,10 +20,8 @@ def run_files(run: RunLayout, behaviors: Collection[str] = ()) -> list[Path]:
     files = list(run.records)
     for behavior in run.subfolders():
         if behavior.name in named or _is_behavior(behavior):
-            steps = {
-                *behavior.numbered_steps(".pt"),
-                *listed_steps(behavior),
-            }  # any other .onnx is the user's
+            # Any other .onnx is the user's.
+            steps = {*behavior.numbered_steps(".pt"), *listed_steps(behavior)}
             files += [behavior.numbered(step, suffix) for step in steps for suffix in (".pt", ".onnx")]
             files += [*behavior.named_files(), *behavior.event_files()]
     return [path for file in files for path in (file, partial_of(file)) if path.is_file()]

@@ -6,6 +6,7 @@ import time
 from itertools import count
 from pathlib import Path
 
+CONFIGURATION = "configuration.yaml"
 EVENT_FILES = "events.out.tfevents.*"
 _PLAYER_LOG = re.compile(r"Player-(\d+)(|-crash-\d+|-failed-start)\.log")
 
@@ -78,7 +79,7 @@ class RunLayout:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.configuration = path / "configuration.yaml"
+        self.configuration = path / CONFIGURATION
         self.logs = path / "run_logs"
         self.status_file = self.logs / "training_status.json"
         self.timers = self.logs / "timers.json"

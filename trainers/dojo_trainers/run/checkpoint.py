@@ -52,15 +52,8 @@ class Checkpoint:
         """A copy that later updates leave alone."""
         tensors = {name: tensor.to("cpu", copy=True) for name, tensor in learner.state_dict().items()}
         blueprint = learner.actor.config.model_dump(mode="json")
-        return cls(
-            behavior,
-            trainer_type,
-            step,
-            blueprint,
-            _structure(learner),
-            tensors,
-            deepcopy(learner.progress()),
-        )
+        progress = deepcopy(learner.progress())
+        return cls(behavior, trainer_type, step, blueprint, _structure(learner), tensors, progress)
 
     @classmethod
     def of_actor(cls, actor: Actor, behavior: str, origin: str, updates: int) -> "Checkpoint":
