@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.errors import DamagedError, DojoError
 from dojo_trainers.files import write_whole
 from dojo_trainers.results.contents import listed_steps, run_files
@@ -68,8 +68,8 @@ class RunFolder(RunLayout):
         self.takeover = Takeover(self)
         self.status = TrainingStatus(self.status_file)
         # Makes the text of configuration.yaml from the behaviors that are training.
-        self.describe: Callable[[Mapping[str, BehaviorSettings]], str] | None = None
-        self._behaviors: dict[str, BehaviorSettings] = {}
+        self.describe: Callable[[Mapping[str, Any]], str] | None = None
+        self._behaviors: dict[str, Any] = {}
 
     @cached_property
     def holds_training(self) -> bool:
@@ -111,7 +111,7 @@ class RunFolder(RunLayout):
     def behavior(self, name: str) -> BehaviorFolder:
         return BehaviorFolder(self.path / name)
 
-    def add_behavior(self, name: str, settings: BehaviorSettings) -> None:
+    def add_behavior(self, name: str, settings: object) -> None:
         """A behavior has started to train."""
         self._behaviors[name] = settings
         with suppress(OSError):  # a sign for --resume, should the run be killed before its first save

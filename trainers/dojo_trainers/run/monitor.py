@@ -4,10 +4,12 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 import torch
 
+from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.diagnosis import training
 from dojo_trainers.diagnosis.finding import Finding
@@ -15,8 +17,8 @@ from dojo_trainers.diagnosis.history import Mark, RewardHistory
 from dojo_trainers.diagnosis.scene import ENOUGH_STEPS, FEWEST_STEPS, Circumstances, scene_findings
 from dojo_trainers.diagnosis.survey import Survey
 from dojo_trainers.experience import Rows
+from dojo_trainers.networks.actor import Actor
 from dojo_trainers.run.curriculum import Lessons
-from dojo_trainers.run.learning import Learning
 from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.slots import AgentSlots
 from dojo_trainers.statistics import EXPLAINED_VARIANCE
@@ -30,12 +32,20 @@ _RECENT_STEPS = 256  # whose actions are looked at
 _CHECKS_IN_A_ROW = 3  # for a sign in the policy or the critic, which come and go
 
 
+class Updates(Protocol):
+    """What the monitor reads of a run's learning."""
+
+    learner: Learner
+    actor: Actor  # that the agents act with
+    statistics: dict[str, float]  # of the latest update
+
+
 class Monitor:
     def __init__(
         self,
         name: str,
         settings: BehaviorSettings,
-        learning: Learning,
+        learning: Updates,
         slots: AgentSlots,
         curricula: Lessons,
         statistics: Logger,
