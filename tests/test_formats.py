@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from dojo_trainers.errors import DamagedError, DojoError
+from dojo_trainers.core.errors import DamagedError, DojoError
 from dojo_trainers.formats import TorchFormat
 from dojo_trainers.torch_file import read_torch_file
 

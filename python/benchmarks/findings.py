@@ -22,8 +22,8 @@ from unittest.mock import patch
 import mlagents_dojo as dojo
 from benchmarks.runs import ROOT
 from dojo_trainers.config.yaml_file import read_yaml
+from dojo_trainers.core.errors import DivergedError
 from dojo_trainers.diagnosis.survey import Survey
-from dojo_trainers.errors import DivergedError
 from dojo_trainers.run.logger import Summary
 from dojo_trainers.run.monitor import Monitor
 

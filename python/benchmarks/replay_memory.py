@@ -16,9 +16,9 @@ from benchmarks.turns import medians
 from dojo_sims.catalog import make_game
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import parse_behavior
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.experience import Ending, Experience, Rows
 from dojo_trainers.run.start import Launch, build_learner
-from dojo_trainers.spec import BehaviorSpec
 
 STEPS, AGENTS = 100, 16
 SMALL, LARGE = 2 * STEPS * AGENTS, 100_000  # only the large replay is compressed

@@ -22,7 +22,7 @@ import yaml
 from dojo_bridge.report.runs import read_curves
 from dojo_trainers.config.keys import merged
 from dojo_trainers.config.yaml_file import read_yaml
-from dojo_trainers.statistics import REWARD, Curve
+from dojo_trainers.core.statistics import REWARD, Curve
 
 ROOT = Path(__file__).parents[2]
 RESULTS = Path(os.environ.get("BENCHMARK_RESULTS", ROOT / "results" / "benchmarks"))

@@ -15,9 +15,9 @@ from benchmarks.runs import train
 from benchmarks.turns import Key, medians
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import parse_behavior
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.experience import Experience, Rows
 from dojo_trainers.run.start import Launch, build_learner
-from dojo_trainers.spec import BehaviorSpec, Sensor
 
 VECTOR = BehaviorSpec((Sensor("Vector", (8,)),), continuous_size=2)
 CHOICES = BehaviorSpec(VECTOR.sensors, branches=(4,))

@@ -3,7 +3,7 @@
 import argparse
 from typing import NoReturn
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 
 class Parser(argparse.ArgumentParser):

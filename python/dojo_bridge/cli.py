@@ -7,8 +7,8 @@ from importlib.metadata import version
 
 from dojo_bridge.arguments import Parser
 from dojo_bridge.console import printing_logs
-from dojo_trainers.errors import DojoError
-from dojo_trainers.text import printable_lines
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.text import printable_lines
 
 COMMANDS = {
     "doctor": "Play a scene at random, and say what may keep it from being learned.",

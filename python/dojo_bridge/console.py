@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Literal
 
-from dojo_trainers.text import escape_record
+from dojo_trainers.core.text import escape_record
 
 PACKAGES = ("dojo_bridge", "dojo_sims", "dojo_trainers", "mlagents_dojo")
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import psutil
 
 from dojo_sims.game import BoardGame, Game, GameError, GameSpec
-from dojo_trainers.errors import did_you_mean
+from dojo_trainers.core.errors import did_you_mean
 
 
 class Labelled(NamedTuple):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dojo_sims.side_channel import SideChannel
-from dojo_trainers.errors import GameError
-from dojo_trainers.spec import GameSpec, Sensor
+from dojo_trainers.core.errors import GameError
+from dojo_trainers.core.spec import GameSpec, Sensor
 
 __all__ = ["Actions", "BoardGame", "Decisions", "Endings", "Game", "GameError", "GameSpec", "Sensor", "Tick"]
 

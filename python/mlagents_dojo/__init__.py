@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any
 
 from dojo_sims.game import GameError
 from dojo_sims.side_channel import IncomingMessage, OutgoingMessage, SideChannel
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from mlagents_dojo.checking import CheckResult, check
 from mlagents_dojo.cloning import CloneResult, clone
 from mlagents_dojo.diagnosing import doctor

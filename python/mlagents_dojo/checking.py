@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.text import printable
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.text import printable
 
 if TYPE_CHECKING:
     from dojo_bridge.envs.options import SingleSceneOptions

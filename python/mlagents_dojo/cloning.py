@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.files import write_whole
-from dojo_trainers.text import table
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.files import write_whole
+from dojo_trainers.core.text import table
 from mlagents_dojo.exporting import model_path
 
 if TYPE_CHECKING:
     from dojo_bridge.pretraining.cloning import Accuracy
+    from dojo_trainers.core.spec import BehaviorSpec
     from dojo_trainers.networks.actor import ActorConfig
-    from dojo_trainers.spec import BehaviorSpec
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 if TYPE_CHECKING:
     from dojo_bridge.views.gym import GymView, VectorView

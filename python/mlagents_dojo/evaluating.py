@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 if TYPE_CHECKING:
     from dojo_bridge.evaluation.result import EvaluationResult

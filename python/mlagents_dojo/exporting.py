@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.files import write_whole
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.files import write_whole
 
 if TYPE_CHECKING:
     from torch import nn

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from dojo_bridge.console import printing_logs, show_debug_logs
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 if TYPE_CHECKING:
     from dojo_bridge.training.result import TrainingResult

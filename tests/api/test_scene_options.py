@@ -9,7 +9,7 @@ from dojo_bridge.cli import main
 from dojo_bridge.envs.options import SceneOptions, SingleSceneOptions
 from dojo_bridge.envs.probing import find_spec
 from dojo_trainers.config.run_config import read_config
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 
 def test_options_come_back_from_json_and_from_a_pickle():

@@ -5,7 +5,7 @@ import logging
 import pytest
 
 from dojo_trainers.config.run_config import read_config
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.run.curriculum import Curricula
 from tests.runs.setups import curriculum, side_config
 

@@ -7,7 +7,7 @@ import yaml
 
 from dojo_trainers.algorithms.sac import SacSettings
 from dojo_trainers.config.run_config import read_config
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 WIDE = {"hyperparameters": {"batch_size": 512, "n_step": 5}, "network_settings": {"hidden_units": 300}}
 

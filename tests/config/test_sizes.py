@@ -6,10 +6,10 @@ import pytest
 
 import mlagents_dojo as dojo
 from dojo_trainers.config.behavior import parse_behavior
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.start import Launch, build_learner
-from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage import network_budget
 from tests.rewards.demos import record
 from tests.tasks import Cue

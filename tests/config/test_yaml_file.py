@@ -3,7 +3,7 @@
 import pytest
 
 from dojo_trainers.config.yaml_file import read_yaml
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 
 @pytest.fixture

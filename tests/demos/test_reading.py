@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.demos import load_demos, read_demo
-from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Ending
 from dojo_trainers.protocol.png import write_pictures
-from dojo_trainers.spec import BehaviorSpec, Sensor
 from tests.demos.files import SAMPLES, needs_samples, step, vector, write
 
 SPEC = BehaviorSpec((Sensor("Vector", (1,)),), 1, (3,))

@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from dojo_trainers.config.sections import UnitySettings
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.run import bottleneck
-from dojo_trainers.spec import BehaviorSpec
 
 
 def watch(monkeypatch, game, learning, *, threaded=False, pause=0, **unity):

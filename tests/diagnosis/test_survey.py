@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.diagnosis.scene import Circumstances, reward_delay, scene_findings
 from dojo_trainers.diagnosis.survey import Survey
-from dojo_trainers.spec import BehaviorSpec, Sensor
 
 ROWS = 2000
 

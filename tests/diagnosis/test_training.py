@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from dojo_bridge.report.runs import read_runs
+from dojo_trainers.core.errors import DivergedError
 from dojo_trainers.diagnosis.history import Mark, RewardHistory
 from dojo_trainers.diagnosis.survey import Moments
-from dojo_trainers.errors import DivergedError
 from tests.diagnosis.faults import (
     IN_TRAINING,
     FarFromOrigin,

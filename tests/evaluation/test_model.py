@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dojo_bridge.judging import Model
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from tests.evaluation import models
 
 

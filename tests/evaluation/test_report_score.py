@@ -7,7 +7,7 @@ import pytest
 import mlagents_dojo as dojo
 from dojo_bridge.report.runs import read_runs
 from dojo_bridge.report.scores import run_score
-from dojo_trainers.statistics import GROUP_REWARD
+from dojo_trainers.core.statistics import GROUP_REWARD
 from tests.evaluation import models
 from tests.report.results import write_events
 from tests.runs.commands import sim

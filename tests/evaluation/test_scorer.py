@@ -9,8 +9,8 @@ from dojo_bridge.evaluation.scorer import EpisodeScorer
 from dojo_bridge.judging import Score, play_sim
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
-from dojo_trainers.errors import DojoError
-from dojo_trainers.statistics import GROUP_REWARD
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.statistics import GROUP_REWARD
 from tests.evaluation import models
 
 UNEVEN = "tests.evaluation.games:Uneven"

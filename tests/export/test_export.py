@@ -8,10 +8,10 @@ from dojo_bridge.judging import Model
 from dojo_bridge.model_check.fit import misfits
 from dojo_bridge.model_check.inspector import inspect_model
 from dojo_bridge.model_check.model import as_floats
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.export.model import export_model
 from dojo_trainers.networks.settings import Activation, VisualEncoderType
-from dojo_trainers.spec import BehaviorSpec, Sensor
 from tests.networks.actors import (
     CAMERA,
     ENTITIES,

@@ -7,10 +7,10 @@ import pytest
 from onnx import helper
 from torch import nn
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.export.importer import import_findings
 from dojo_trainers.export.model import export_model
-from dojo_trainers.spec import BehaviorSpec, Sensor
 from tests.networks.actors import ENTITIES, GOAL, MEMORY, VECTOR, new_actor
 
 IMAGE = Sensor("camera", (1, 7, 7))

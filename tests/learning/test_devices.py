@@ -7,8 +7,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from dojo_trainers.algorithms.regression import Regression
-from dojo_trainers.errors import DojoError
-from dojo_trainers.spec import BehaviorSpec
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import BehaviorSpec
 from tests.networks.actors import CAMERA, ENTITIES, GOAL, MEMORY, VECTOR, new_learner, random_experience
 from tests.training import TRAINERS
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import torch
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.maths import categorical
-from dojo_trainers.spec import BehaviorSpec
 from tests.learning.test_known_answers import q_values
 from tests.networks.actors import VECTOR, new_learner, random_experience
 from tests.tasks import Cue, Doors, FewLegal, Mixed, Recall, StopOrGo

@@ -6,8 +6,8 @@ import torch
 
 from dojo_bridge.judging import Model
 from dojo_sims.game import GameSpec, Sensor
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.export.model import export_model
-from dojo_trainers.spec import BehaviorSpec
 from tests.tasks import Cue
 from tests.training import QUICK, quick_entry, score, train
 from tests.transfer.starting import started

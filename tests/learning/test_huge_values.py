@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from dojo_trainers.errors import DivergedError
-from dojo_trainers.spec import BehaviorSpec
+from dojo_trainers.core.errors import DivergedError
+from dojo_trainers.core.spec import BehaviorSpec
 from tests.networks.actors import VECTOR, new_learner, random_experience
 from tests.tasks import Cue
 from tests.training import TRAINERS, quick_entry, score, train

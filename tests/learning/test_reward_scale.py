@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from dojo_trainers.algorithms.reward_scale import RewardScale
-from dojo_trainers.spec import BehaviorSpec
+from dojo_trainers.core.spec import BehaviorSpec
 from tests.networks.actors import VECTOR, new_learner, random_experience
 
 

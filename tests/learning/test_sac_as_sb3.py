@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import torch
 
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.networks.actor import Inputs
-from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.sampler import Batch
 from tests.networks.actors import VECTOR, new_learner
 

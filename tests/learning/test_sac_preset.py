@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.experience import Ending
-from dojo_trainers.spec import BehaviorSpec
 from tests.networks.actors import VECTOR, new_learner, random_experience
 from tests.tasks import AimAndPick, Doors, FewLegal, Recall, StopOrGo
 from tests.training import score, train

@@ -11,9 +11,9 @@ from torch import tensor
 
 from dojo_sims.game import Actions
 from dojo_sims.maze import CELLS, ONE_HOT, OPEN, Maze
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.experience import Ending, Experience, Rows
 from dojo_trainers.networks.actor import Inputs
-from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.storage.sampler import Batch
 from tests.networks.actors import (

@@ -4,11 +4,11 @@ import numpy as np
 import torch
 
 from dojo_trainers.config.behavior import parse_behavior
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.run.acting import act, preprocess
 from dojo_trainers.run.recorder import join_rows
 from dojo_trainers.run.start import Launch, build_learner
-from dojo_trainers.spec import Sensor
 from tests.training import quick_entry
 
 CPU = torch.device("cpu")

@@ -3,7 +3,7 @@
 import pytest
 from torch import nn
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from tests.networks.encoders import Small, WithSpareParts
 from tests.tasks import Cue
 from tests.training import QUICK, start

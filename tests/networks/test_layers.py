@@ -3,13 +3,13 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.networks.attention import EntityAttention
 from dojo_trainers.networks.dense import Dense
 from dojo_trainers.networks.heads import ActionDistribution, PolicyHead, QHead
 from dojo_trainers.networks.memory import Memory, Sequences
 from dojo_trainers.networks.normaliser import Normaliser, RunningMoments
 from dojo_trainers.networks.settings import NetworkSettings
-from dojo_trainers.spec import BehaviorSpec
 from tests.networks.actors import CAMERA, ENTITIES, GRID, VECTOR
 
 

@@ -5,10 +5,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.networks.settings import NetworkSettings, VisualEncoderType
 from dojo_trainers.networks.visual import VisualEncoder
-from dojo_trainers.spec import BehaviorSpec, Sensor
 from tests.networks.actors import CAMERA, GOAL, VECTOR, new_actor, new_learner, random_experience
 from tests.training import TRAINERS
 

@@ -3,9 +3,9 @@
 import pytest
 import torch
 
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.networks.visual import VisualEncoder
-from dojo_trainers.spec import Sensor
 
 
 @pytest.mark.parametrize("kind", ["simple", "nature_cnn", "match3"])

@@ -8,7 +8,7 @@ from mlagents.trainers.settings import RunOptions
 
 from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.config.run_config import read_config
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.plugin.settings import SHELLS, _shell, behavior_settings, host_config
 from tests.plugin.hosts import host
 from tests.runs.setups import curriculum, side_config

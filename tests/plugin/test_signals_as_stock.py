@@ -9,9 +9,9 @@ from mlagents.trainers.torch_entities.components import reward_providers
 from mlagents.trainers.trajectory import ObsUtil
 from mlagents_envs import base_env
 
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.rewards import SIGNALS
 from dojo_trainers.rewards.settings import RewardSignals
-from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage.transitions import Transitions
 
 SPEC = BehaviorSpec((Sensor("vector", (5,)),), 2, (3, 2))

@@ -29,9 +29,9 @@ from dojo_bridge.wire import messages
 from dojo_bridge.wire.info_writer import InfoWriter
 from dojo_bridge.wire.side_channels import ChannelReader, write_engine, write_stats
 from dojo_bridge.wire.specs import describe_behavior
-from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.samplers import ConstantSampler, GaussianSampler, MultiRangeSampler, UniformSampler
 from dojo_trainers.config.sections import EngineSettings
+from dojo_trainers.core.aggregation import Aggregation
 from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.png import read_picture
 from tests.wire.games import Medley, pngs

@@ -7,7 +7,7 @@ from dojo_bridge.pretraining.collecting import read_demos
 from dojo_bridge.pretraining.disturbance import Disturbed
 from dojo_bridge.pretraining.examples import Examples
 from dojo_sims.game import Actions, Decisions, GameSpec, Sensor
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from tests.pretrain.games import RawSpot, Spot, record
 
 SPEC = GameSpec("Tiny", (Sensor("Eye", (1, 4, 4), picture=True), Sensor("Truth", (2,))))

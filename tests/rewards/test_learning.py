@@ -13,9 +13,9 @@ from dojo_sims.game import Actions
 from dojo_trainers import tape
 from dojo_trainers.algorithms.cloning import MARGIN
 from dojo_trainers.config.behavior import log_idle_keys, parse_behavior
-from dojo_trainers.errors import DivergedError, DojoError
+from dojo_trainers.core.errors import DivergedError, DojoError
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.export.model import export_model
-from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.transitions import Steps
 from tests.learning.test_updates import HYBRID, TWO_STATES, table_experience
 from tests.networks.actors import CAMERA, CPU, ENTITIES, GOAL, GRID, MEMORY, new_learner, random_experience

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from dojo_bridge.cli import main
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.run.checkpoint import Checkpoint
 from tests.runs.commands import ROOT
 from tests.runs.games import Side

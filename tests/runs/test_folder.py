@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.run.folder import RunFolder
 from tests.runs.commands import DIRECT, expect_a_dead_worker, same_tensors
 from tests.runs.games import EarlyGlitch, Side

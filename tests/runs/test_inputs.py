@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from tests.runs.commands import LEARN
 from tests.runs.games import Outlier, Side
 from tests.runs.setups import side_config

@@ -11,8 +11,8 @@ from zipfile import ZipFile
 import pytest
 
 import mlagents_dojo as dojo
-from dojo_trainers.errors import DojoError, WriteError
-from dojo_trainers.files import write_whole
+from dojo_trainers.core.errors import DojoError, WriteError
+from dojo_trainers.core.files import write_whole
 from dojo_trainers.results.contents import numbered_models
 from dojo_trainers.results.staging import open_run
 from dojo_trainers.run.folder import RunFolder

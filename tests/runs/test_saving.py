@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from dojo_sims.escape import Escape
-from dojo_trainers.errors import WriteError
+from dojo_trainers.core.errors import WriteError
 from dojo_trainers.run import saving
 from dojo_trainers.run.checkpoint import Checkpoint
 from tests.runs.commands import DIRECT

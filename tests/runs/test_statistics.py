@@ -13,9 +13,9 @@ import pytest
 
 from dojo_bridge.report.runs import read_curves
 from dojo_bridge.training.train import train
-from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.config.run_config import read_config
+from dojo_trainers.core.aggregation import Aggregation
 from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.log_outputs import FileOutput
 from dojo_trainers.run.logger import Logger

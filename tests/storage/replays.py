@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.networks.normaliser import Normaliser
-from dojo_trainers.spec import Sensor
 from dojo_trainers.storage.replay import Replay
 from dojo_trainers.storage.sampler import ReplaySampler
 from tests.storage.crowd import MEMORY_SIZE, NUMBER, SPEC

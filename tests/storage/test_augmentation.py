@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from dojo_trainers.spec import BehaviorSpec, Sensor
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage.augmentation import shift_reach, shifted
 from tests.networks.actors import CAMERA, VECTOR, new_learner, random_experience
 

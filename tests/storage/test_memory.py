@@ -13,10 +13,10 @@ import pytest
 
 from dojo_bridge.training.behavior import Behavior
 from dojo_trainers.config.behavior import parse_behavior
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.experience import Ending, Experience, Rows
 from dojo_trainers.run.start import Launch, build_learner
-from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage import budget
 from dojo_trainers.storage.replay import Replay
 from dojo_trainers.storage.replay_file import load_replay, save_replay

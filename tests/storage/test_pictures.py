@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dojo_sims.catalog import make_game
-from dojo_trainers.spec import Sensor
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.storage.compressed import CompressedImages
 from dojo_trainers.storage.pictures import compact, concatenate, expand
 from tests.storage.crowd import Crowd, numbers_in

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.experience import Ending
 from dojo_trainers.run.recorder import LONGEST_WHOLE_EPISODE
 from dojo_trainers.run.slots import AgentSlots

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.spec import Sensor
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.storage.replay_file import load_replay, save_replay
 from tests.storage.crowd import Crowd, numbers_in
 from tests.storage.replays import STACK, Camera, add, batches, new_replay

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from dojo_trainers.spec import BehaviorSpec, Sensor
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage.rollout import Rollout
 from tests.networks.actors import CPU, MEMORY, VECTOR, new_actor, random_experience
 

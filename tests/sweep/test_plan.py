@@ -4,7 +4,7 @@ import pytest
 
 from dojo_bridge.sweep.plan import read_plan
 from dojo_bridge.sweep.record import Span
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from tests.evaluation import models
 from tests.runs.commands import sim
 from tests.runs.games import Duel, Side

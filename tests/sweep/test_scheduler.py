@@ -12,7 +12,7 @@ from dojo_bridge.sweep.resources import Resources
 from dojo_bridge.sweep.scheduler import Scheduler
 from dojo_bridge.sweep.search import Search
 from dojo_bridge.sweep.trial import TrialProgress
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from tests.sweep.sweeps import RATE, make_plan
 from tests.workers.threads import Cluster
 

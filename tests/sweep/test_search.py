@@ -11,7 +11,7 @@ from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.record import Sweep, Trial
 from dojo_bridge.sweep.search import RANDOM_CANDIDATES, Search
 from dojo_bridge.sweep.summary import as_text, doubts, ranking_table
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from tests.sweep.sweeps import RATE, make_plan
 
 RATES = {RATE: [0.1, 0.2, 0.3]}

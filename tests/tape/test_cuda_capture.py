@@ -9,7 +9,7 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from dojo_trainers import tape
-from dojo_trainers.spec import BehaviorSpec
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.tape import taped
 from dojo_trainers.tape.cuda_graph import CudaGraph
 from dojo_trainers.tape.recording import tensors_in, with_tensors

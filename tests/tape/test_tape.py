@@ -14,7 +14,7 @@ from torch import nn
 
 from dojo_trainers import tape
 from dojo_trainers.algorithms.optimiser import Optimiser
-from dojo_trainers.spec import BehaviorSpec, Sensor
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.tape import formulas, repeated, taped, taped_by_rows
 from dojo_trainers.tape.machine_code import MachineCode
 from dojo_trainers.tape.picks import Picks

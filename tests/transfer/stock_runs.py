@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import torch
 
-from dojo_trainers.spec import BehaviorSpec, Sensor
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 
 FOLDER = Path(__file__).parent / "stock_1.1.0"
 RAYS, VECTOR = Sensor("Rays", (6,)), Sensor("VectorSensor_size3", (3,))

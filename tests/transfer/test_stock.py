@@ -8,10 +8,10 @@ import pytest
 import torch
 
 from dojo_bridge.model_check.model import Model
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.export.model import export_model
 from dojo_trainers.networks.actor import Inputs
-from dojo_trainers.spec import BehaviorSpec, Sensor
 from tests.networks.actors import random_experience, random_masks, random_observations
 from tests.transfer.starting import normalised, started
 from tests.transfer.stock_runs import CASES, FOLDER, RAYS, STORED, VECTOR, write_run

@@ -11,9 +11,9 @@ import pytest
 from dojo_bridge.model_check.fit import misfits
 from dojo_bridge.model_check.inspector import inspect_model
 from dojo_bridge.model_check.model import as_floats
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.export.model import export_model
 from dojo_trainers.networks.settings import Activation, VisualEncoderType
-from dojo_trainers.spec import BehaviorSpec, Sensor
 from tests.export.test_export import ACTIONS, FEATURES, PAIRS
 from tests.export.test_importer import IMAGE
 from tests.networks.actors import CAMERA, VECTOR, new_actor, random_masks, random_observations

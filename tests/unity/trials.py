@@ -8,7 +8,7 @@ import numpy as np
 
 from dojo_bridge.model_check.model import Model
 from dojo_sims.game import Actions
-from dojo_trainers.spec import BehaviorSpec
+from dojo_trainers.core.spec import BehaviorSpec
 from tests.unity import dotnet, players
 from tests.unity.engine_model import as_base64, write_engine_model
 

@@ -17,7 +17,7 @@ from dojo_bridge.envs.dispatch import RequestBatcher
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.envs.launcher import find_player
 from dojo_trainers.config.samplers import ConstantSampler
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from tests.ports import free_port
 from tests.wire.games import Cameras
 from tests.wire.harness import (

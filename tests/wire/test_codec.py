@@ -13,7 +13,7 @@ from dojo_bridge.wire.info_writer import InfoWriter
 from dojo_bridge.wire.specs import describe_behavior, describe_sensor, read_key
 from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec, Sensor, Tick
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.protocol.descriptions import read_behavior
 from dojo_trainers.protocol.protos import AgentActionList, AgentInfoList
 from tests.wire.games import Medley

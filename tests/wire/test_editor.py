@@ -15,8 +15,8 @@ from dojo_bridge.wire import messages
 from dojo_bridge.wire.side_channels import write_frame, write_stats
 from dojo_bridge.wire.specs import describe_behavior, describe_sensor
 from dojo_sims.game import GameSpec, Sensor
-from dojo_trainers.aggregation import Aggregation
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.aggregation import Aggregation
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.protocol import protos
 from tests.ports import free_port
 from tests.wire.harness import Client, Recorder, both_ways, connected, editor, wait_until

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from dojo_sims.catalog import make_game
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.diagnosis.cameras import BlankCameraCheck
-from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol.descriptions import looks_scrambled
-from dojo_trainers.spec import Sensor
 from tests.runs.commands import DIRECT, LEARN, Project
 from tests.wire.games import Scrambled, Unlit
 from tests.wire.harness import Recorder, launched

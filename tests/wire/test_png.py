@@ -7,7 +7,7 @@ from PIL.PngImagePlugin import putchunk
 
 from dojo_bridge.wire.specs import describe_sensor
 from dojo_sims.game import Sensor
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.protocol.png import channel_mapping, read_picture, write_pictures
 from tests.wire.games import pngs
 

@@ -6,7 +6,7 @@ import pytest
 
 from dojo_bridge.envs.options import SceneOptions
 from dojo_trainers.config.run_config import read_config
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.protocol.proxy import proxy_bypass
 from tests.ports import free_port
 from tests.wire.harness import Recorder, built, editor

@@ -10,7 +10,7 @@ import pytest
 from dojo_bridge.envs.options import SceneOptions
 from dojo_sims.game import Actions, GameError
 from dojo_trainers.config.samplers import ConstantSampler, GaussianSampler, MultiRangeSampler, UniformSampler
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from tests.wire.harness import (
     PLAYER,
     Recorder,

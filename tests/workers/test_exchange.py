@@ -15,15 +15,15 @@ from dojo_bridge.training.workers.collector import RolloutCollector
 from dojo_bridge.training.workers.driver import WorkerDriver, WorkerEvent
 from dojo_bridge.training.workers.messages import PlayedBatch, SceneVersion, WorkerReply, decode, encode
 from dojo_sims.escape import Escape
-from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.run_config import read_config
+from dojo_trainers.core.aggregation import Aggregation
+from dojo_trainers.core.statistics import GROUP_REWARD, REWARD
 from dojo_trainers.experience import Ending
 from dojo_trainers.maths.losses import importance_weights
 from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.lag import MOST_LAG, POLICY_LAG, STALE_SHARE
 from dojo_trainers.run.logger import LogOutput
 from dojo_trainers.run.start import Launch
-from dojo_trainers.statistics import GROUP_REWARD, REWARD
 from dojo_trainers.tape import SWITCH
 from tests.runs.games import Busy, Side
 from tests.runs.setups import config_of, curriculum, side_config

@@ -15,7 +15,7 @@ import pytest
 
 from dojo_bridge.cluster.connection import LOOPBACK, head_command, new_token, running_node
 from dojo_bridge.cluster.relay import relay_to
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from tests.runs.commands import DIRECT, ROOT
 from tests.runs.games import Side
 from tests.runs.setups import side_config

@@ -12,7 +12,7 @@ import mlagents_dojo as dojo
 from dojo_bridge.training.workers.driver import WorkerDriver
 from dojo_bridge.training.workers.logs import PlayerLogReader, PlayerLogWriter
 from dojo_bridge.training.workers.worker import _own_seed
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.run.checkpoint import Checkpoint
 from tests.ports import free_port
 from tests.runs.games import Duel, Outlier, Side, copies

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dojo_trainers.spec import BehaviorSpec
+from dojo_trainers.core.spec import BehaviorSpec
 
 NO_GROUP = 0
 # Who plays together, and when. Agents are mates if both their group and their team are the same.

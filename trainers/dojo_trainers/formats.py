@@ -7,9 +7,9 @@ from typing import Any
 
 import torch
 
-from dojo_trainers.errors import DamagedError, DojoError
-from dojo_trainers.files import write_whole
-from dojo_trainers.lfs import refuse_lfs_pointer
+from dojo_trainers.core.errors import DamagedError, DojoError
+from dojo_trainers.core.files import write_whole
+from dojo_trainers.core.lfs import refuse_lfs_pointer
 from dojo_trainers.torch_file import read_torch_file
 
 

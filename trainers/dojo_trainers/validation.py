@@ -14,8 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from dojo_trainers.errors import DojoError, did_you_mean
-from dojo_trainers.text import printable
+from dojo_trainers.core.errors import DojoError, did_you_mean
+from dojo_trainers.core.text import printable
 
 
 def _number(value: Any) -> Any:

@@ -15,7 +15,7 @@ from tempfile import gettempdir, mkdtemp
 import psutil
 
 from dojo_bridge.cluster import head
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 10

@@ -26,7 +26,7 @@ from dojo_bridge.cluster.connection import (
     new_token,
     running_node,
 )
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 NODE_LOST = "Ray has stopped on this machine, or has lost its head. Add --resume to go on."
 _FIRST_WITH_TOKENS = (2, 52)

@@ -21,7 +21,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from dojo_bridge.cluster.connection import CONNECT_SECONDS
 from dojo_bridge.cluster.relay import ActorLostError, ClusterNode
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 _WATCH_SECONDS = 1
 # Or Ray kills our watchdogs before they have ended the players and removed their folders.

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from dojo_trainers.files import write_whole
+from dojo_trainers.core.files import write_whole
 
 _PACKAGE = Path(__file__).parents[1]
 

@@ -5,7 +5,7 @@ import argparse
 import mlagents_dojo as dojo
 from dojo_bridge.commands import keywords
 from dojo_bridge.commands.flags import add_keywords, add_scene_flags
-from dojo_trainers.text import printable_lines
+from dojo_trainers.core.text import printable_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

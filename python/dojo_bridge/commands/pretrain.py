@@ -8,8 +8,8 @@ from dojo_bridge.commands.flags import add_scene_flags, add_settings
 from dojo_bridge.envs.options import SingleSceneOptions
 from dojo_bridge.pretraining.options import PretrainingOptions
 from dojo_sims.catalog import GAMES
-from dojo_trainers.errors import DojoError
-from dojo_trainers.text import printable
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

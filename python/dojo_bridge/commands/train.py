@@ -9,7 +9,7 @@ import mlagents_dojo as dojo
 from dojo_bridge.commands.flags import add_keywords, add_settings
 from dojo_bridge.commands.train_flags import add_stock_flags, given_flags
 from dojo_bridge.envs.options import STOCK_SETTINGS, SceneOptions
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

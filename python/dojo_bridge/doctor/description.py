@@ -4,10 +4,10 @@ import textwrap
 from collections.abc import Mapping, Sequence
 
 from dojo_bridge.doctor.random_play import PlayedBehavior
+from dojo_trainers.core.text import printable
 from dojo_trainers.diagnosis.finding import Finding
 from dojo_trainers.diagnosis.scene import FEWEST_STEPS
 from dojo_trainers.diagnosis.survey import SensorSurvey, Spread
-from dojo_trainers.text import printable
 
 _WIDTH = 100
 

@@ -13,11 +13,11 @@ from dojo_bridge.doctor.random_play import PlayedBehavior, RandomPlay
 from dojo_bridge.doctor.starting_config import starting_config
 from dojo_bridge.envs.options import SingleSceneOptions
 from dojo_bridge.envs.probing import require_behavior
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.files import write_whole
 from dojo_trainers.diagnosis.finding import Finding
 from dojo_trainers.diagnosis.scene import Circumstances, scene_findings
 from dojo_trainers.diagnosis.speed import slow_game
-from dojo_trainers.errors import DojoError
-from dojo_trainers.files import write_whole
 from dojo_trainers.validation import Positive
 
 SLOW_SCENE = 500  # steps a second, at which the default max_steps take over a quarter of an hour

@@ -4,7 +4,7 @@ import errno
 import socket
 from ipaddress import ip_address
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 LOOPBACK = "localhost"
 

@@ -22,8 +22,8 @@ from dojo_bridge.wire.side_channels import ChannelReader, as_int32, write_engine
 from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.game import Decisions, GameSpec
 from dojo_trainers.config.sections import UnitySettings
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.diagnosis.cameras import BlankCameraCheck
-from dojo_trainers.errors import DojoError
 from dojo_trainers.protocol import protos
 
 log = logging.getLogger(__name__)

@@ -10,11 +10,11 @@ from dojo_bridge.wire.messages import API_VERSION, Report
 from dojo_bridge.wire.specs import outline, read_key, two_kinds
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Actions, GameSpec
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.text import printable
 from dojo_trainers.export.importer import barracuda_warning
 from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.descriptions import read_behavior, sends_channels_last
-from dojo_trainers.text import printable
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from dojo_bridge.wire.side_channels import Stats
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Actions
 from dojo_trainers.config.samplers import SamplerSettings
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 Self = TypeVar("Self", bound="Environment")
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from dojo_bridge.envs.player_logs import PlayerLogs
 from dojo_bridge.envs.watchdog import Watchdog, kill_player
 from dojo_trainers.config.sections import UnitySettings
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.protocol.proxy import proxy_bypass
 
 log = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from dojo_bridge.player.local_games import LocalGames
 from dojo_bridge.wire.side_channels import Stats
 from dojo_bridge.wire.ticks import check_finite
 from dojo_sims.game import Actions, Game
-from dojo_trainers.aggregation import Aggregation
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.aggregation import Aggregation
+from dojo_trainers.core.errors import DojoError
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from dojo_bridge.player.local_games import make_games
 from dojo_sims.catalog import GAMES
 from dojo_trainers.config.samplers import ConstantSampler
 from dojo_trainers.config.sections import Flag, UnitySettings, flags_of, settings_by_keyword
-from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.core.errors import DojoError, did_you_mean
 from dojo_trainers.validation import Number, unknown_key
 
 if TYPE_CHECKING:

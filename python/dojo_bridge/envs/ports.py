@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dojo_bridge.envs.addresses import is_free
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 MOST_PLAYERS = 99
 _HOST = "127.0.0.1"

@@ -9,7 +9,7 @@ from dojo_bridge.envs.interface import Environment
 from dojo_bridge.envs.local import LocalEnvironment
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Actions, Decisions, GameSpec
-from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.core.errors import DojoError, did_you_mean
 
 MOST_MESSAGES = 2000  # to wait for a behavior to turn up, or for a game to read a parameter
 

@@ -12,7 +12,7 @@ import psutil
 
 from dojo_bridge.envs import addresses
 from dojo_bridge.wire import messages
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 _OPTIONS = [
     *messages.PATIENT_OPTIONS,

@@ -16,7 +16,7 @@ from dojo_bridge.wire.messages import EDITOR_PORT, FIRST_PLAYER_PORT
 from dojo_bridge.wire.side_channels import ChannelReader
 from dojo_sims.catalog import GAMES
 from dojo_trainers.config.sections import UnitySettings
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.protocol.proxy import editor_advice
 
 log = logging.getLogger(__name__)

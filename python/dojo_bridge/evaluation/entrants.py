@@ -9,7 +9,7 @@ from dojo_bridge.envs.probing import only_behavior
 from dojo_trainers.config.lessons import parse_parameter
 from dojo_trainers.config.samplers import SamplerSettings
 from dojo_trainers.config.yaml_file import read_yaml
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.results.contents import numbered_models
 from dojo_trainers.results.layout import BehaviorLayout, RunLayout, SweepLayout
 from dojo_trainers.results.staging import open_run

@@ -25,7 +25,7 @@ from dojo_bridge.model_check.model import Model
 from dojo_sims.catalog import GAMES
 from dojo_sims.game import Game
 from dojo_trainers.config.samplers import SamplerSettings
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.run.self_play.games import GameTracker
 from dojo_trainers.run.self_play.tally import Tally
 

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from dojo_bridge.envs.options import SingleSceneOptions
 from dojo_trainers.config.samplers import ConstantSampler, SamplerSettings
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.validation import Fraction
 
 LONGEST_EPISODE = 10_000  # decisions, unless `max_steps` says otherwise: some episodes never end

@@ -9,7 +9,7 @@ from dojo_bridge.envs.probing import idle_actions, random_actions
 from dojo_bridge.model_check.fit import misfits
 from dojo_bridge.model_check.model import Model
 from dojo_sims.game import Actions, Decisions, GameSpec
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 
 class Policy(Protocol):

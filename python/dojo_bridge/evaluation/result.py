@@ -10,7 +10,7 @@ import numpy as np
 from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.evaluation.score import Score, normalised_score, student_interval
 from dojo_bridge.evaluation.watchers import BoardPath
-from dojo_trainers.text import printable, table
+from dojo_trainers.core.text import printable, table
 
 
 class EvaluationResult(NamedTuple):

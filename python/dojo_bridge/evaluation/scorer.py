@@ -14,8 +14,8 @@ from dojo_bridge.evaluation.policies import IdlePolicy, Policy
 from dojo_bridge.evaluation.score import Score
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec, total_rewards
-from dojo_trainers.errors import DojoError
-from dojo_trainers.statistics import GROUP_REWARD
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.statistics import GROUP_REWARD
 
 LONGEST_SILENCE = 100_000  # messages in which no agent whose episode counts asks for a decision
 _FEWEST_BATCHES = 5  # of agents that end alike, before their numbers say anything of teams

@@ -14,9 +14,9 @@ from dojo_bridge.wire.info_writer import InfoWriter
 from dojo_bridge.wire.specs import describe_behavior, write_key
 from dojo_sims.catalog import find_board
 from dojo_sims.game import Actions, Decisions, Game, GameError, GameSpec, Tick
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.files import replacing, write_whole
 from dojo_trainers.demos.container import encode
-from dojo_trainers.errors import DojoError
-from dojo_trainers.files import replacing, write_whole
 from dojo_trainers.protocol import protos
 
 MOST_FRAMES = 1000

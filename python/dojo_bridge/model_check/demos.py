@@ -6,9 +6,9 @@ import numpy as np
 
 from dojo_bridge.model_check.fit import shape_text
 from dojo_bridge.model_check.unity_agents import AgentSetup
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.demos import Demonstration
 from dojo_trainers.demos.loading import fit_demo
-from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Ending
 from dojo_trainers.export.importer import Remark
 

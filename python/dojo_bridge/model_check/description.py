@@ -6,8 +6,8 @@ from dojo_bridge.model_check.fit import shape_text
 from dojo_bridge.model_check.graph import dimensions, real_inputs, type_name
 from dojo_bridge.model_check.inspector import Inspection
 from dojo_bridge.model_check.unity_agents import AgentSetup
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.export.importer import opset_of
-from dojo_trainers.spec import BehaviorSpec
 
 
 def describe(inspection: Inspection) -> list[str]:

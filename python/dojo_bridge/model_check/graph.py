@@ -6,9 +6,9 @@ from pathlib import Path
 import onnx
 from google.protobuf.message import DecodeError
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.lfs import refuse_lfs_pointer
 from dojo_trainers.export.checksum import CHECKSUM_KEY, fails_checksum
-from dojo_trainers.lfs import refuse_lfs_pointer
 
 
 def read_graph(path: Path) -> onnx.ModelProto:

@@ -11,7 +11,7 @@ import onnx
 from dojo_bridge.model_check.fit import OBSERVATION_PREFIXES, shape_text
 from dojo_bridge.model_check.graph import dimensions, read_graph, real_inputs, type_name
 from dojo_bridge.model_check.model import LEGACY_VERSION, NOISE, OLDEST_ACTIONS, Model
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.export import contract
 from dojo_trainers.export.importer import Remark, import_findings
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from dojo_bridge.model_check.unity_files import Project, UnityObject, integers, read_objects
 from dojo_sims.game import GameSpec, Sensor
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 _TELLING_FIELDS = {"Sensor": {"sensorname"}, "Actuator": {"actuatorname", "actionspec"}}
 

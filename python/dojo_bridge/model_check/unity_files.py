@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import yaml
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.lfs import refuse_lfs_pointer
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.lfs import refuse_lfs_pointer
 
 _HEADER = re.compile(r"^--- !u!\d+ &(-?\d+)( stripped)?\s*$", re.MULTILINE)
 _LINKS = ("m_GameObject", "m_Father")  # the references that make up the hierarchy

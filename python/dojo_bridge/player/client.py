@@ -15,7 +15,7 @@ from dojo_bridge.wire.side_channels import write_stats
 from dojo_bridge.wire.specs import describe_behavior, write_key
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Actions, GameSpec
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 log = logging.getLogger(__name__)
 

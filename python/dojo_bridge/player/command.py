@@ -10,7 +10,7 @@ from dojo_bridge.arguments import Parser
 from dojo_bridge.player.client import Connection, TrainerLeftError, play
 from dojo_bridge.player.local_games import LocalGames, make_games
 from dojo_bridge.wire.messages import EDITOR_PORT
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 log = logging.getLogger("dojo_bridge.player.command")
 

@@ -11,7 +11,7 @@ import torch
 from dojo_bridge.pretraining.held_out import hold_out
 from dojo_trainers.algorithms.cloning import Cloning
 from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.networks.heads import ActionDistribution, PolicyHead

@@ -18,9 +18,9 @@ from dojo_bridge.pretraining.disturbance import Disturbed
 from dojo_bridge.pretraining.examples import Examples
 from dojo_bridge.pretraining.options import FEWEST_PICTURES, PretrainingOptions
 from dojo_sims.game import Game
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.demos.loading import find_demos, warn_of_damage
 from dojo_trainers.demos.reading import read_demo
-from dojo_trainers.errors import DojoError
 
 
 def gather(options: PretrainingOptions) -> Examples:

@@ -7,7 +7,7 @@ import numpy as np
 
 from dojo_bridge.pretraining.held_out import Split, hold_out
 from dojo_sims.game import GameSpec, Sensor
-from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.core.errors import DojoError, did_you_mean
 from dojo_trainers.networks.embedding import SMALLEST_SIDE
 from dojo_trainers.storage.budget import available_bytes
 

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from dojo_bridge.envs.options import SingleSceneOptions
 from dojo_trainers.config.sections import Flag
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.validation import Fraction
 
 FEWEST_PICTURES = 100

@@ -8,8 +8,8 @@ import numpy as np
 
 from dojo_bridge.pretraining.examples import Examples
 from dojo_trainers.algorithms.regression import Regression
-from dojo_trainers.errors import DivergedError, DojoError
-from dojo_trainers.text import table
+from dojo_trainers.core.errors import DivergedError, DojoError
+from dojo_trainers.core.text import table
 
 
 class Errors(NamedTuple):

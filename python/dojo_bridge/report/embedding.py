@@ -18,7 +18,7 @@ from dojo_bridge.report.charts import INK, new_axes, picture
 from dojo_bridge.report.page import Picture
 from dojo_bridge.report.probe import ModelProbe
 from dojo_sims.game import Game
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 INTRODUCTION = (
     "Each dot is a state that the model met in play, placed by t-SNE so that states with a like last hidden "

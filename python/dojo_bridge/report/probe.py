@@ -11,7 +11,7 @@ import onnx
 
 from dojo_bridge.model_check.model import Model
 from dojo_bridge.report.runs import StoredRun
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 if TYPE_CHECKING:
     from dojo_trainers.networks.actor import Actor

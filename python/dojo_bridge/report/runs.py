@@ -12,11 +12,11 @@ from tensorboard.compat.proto.event_pb2 import Event
 
 from dojo_bridge.report.charts import colours
 from dojo_trainers.config.yaml_file import read_yaml
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.statistics import FINDING, Curve
 from dojo_trainers.diagnosis.scene import ENOUGH_STEPS
-from dojo_trainers.errors import DojoError
 from dojo_trainers.results.layout import EVENT_FILES, BehaviorLayout, RunLayout
 from dojo_trainers.results.staging import open_run
-from dojo_trainers.statistics import FINDING, Curve
 
 GAME = "game"  # among the settings
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from dojo_bridge.judging import play_sim
 from dojo_bridge.report.runs import StoredRun
-from dojo_trainers.errors import DojoError
-from dojo_trainers.statistics import EVALUATION_REWARD, GROUP_REWARD
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.statistics import EVALUATION_REWARD, GROUP_REWARD
 
 EPISODES = 30
 

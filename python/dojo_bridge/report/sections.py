@@ -15,7 +15,7 @@ from dojo_bridge.report.scores import run_score
 from dojo_bridge.report.seeds import by_experiment
 from dojo_bridge.report.training import curves_section, settings_section
 from dojo_sims.catalog import GAME_OF_BEHAVIOR, find_board, make_game
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 MOST_MODELS_PLAYED = 6  # for each behavior, as a map takes some seconds
 HIDDEN_LAYER = ModelView(

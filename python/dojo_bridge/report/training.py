@@ -11,9 +11,9 @@ from dojo_bridge.report.privacy import shown_values
 from dojo_bridge.report.runs import StoredRun
 from dojo_bridge.report.scores import RunScore
 from dojo_bridge.report.seeds import by_experiment, mean_line
-from dojo_trainers import statistics
+from dojo_trainers.core import statistics
+from dojo_trainers.core.statistics import EPISODE_LENGTH, GROUP_REWARD, REWARD, Curve
 from dojo_trainers.results.layout import CONFIGURATION
-from dojo_trainers.statistics import EPISODE_LENGTH, GROUP_REWARD, REWARD, Curve
 
 TRAINERS_OWN = ("Environment/", "Evaluation/", "Losses/", "Policy/", "Self-play/", "Is Training", "Step")
 SCENES_OWN = ""

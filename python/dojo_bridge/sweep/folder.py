@@ -9,8 +9,8 @@ from typing import Any
 from dojo_bridge.cluster.files import FilePiece
 from dojo_bridge.evaluation.entrants import TRAINING_ONLY
 from dojo_bridge.sweep.record import FORMAT_VERSION, TRIALS_OWN, Choice, Plan, Sweep
-from dojo_trainers.errors import DojoError
-from dojo_trainers.files import write_whole
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.files import write_whole
 from dojo_trainers.results.layout import SweepLayout
 from dojo_trainers.results.staging import locked
 

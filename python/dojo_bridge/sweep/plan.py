@@ -28,7 +28,7 @@ from dojo_trainers.config.keys import PARAMETERS
 from dojo_trainers.config.run_config import RunConfig, read_config
 from dojo_trainers.config.samplers import ConstantSampler
 from dojo_trainers.config.yaml_file import read_yaml
-from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.core.errors import DojoError, did_you_mean
 from dojo_trainers.validation import Count, PositiveCount, Settings
 
 MOST_TRIALS = 10_000

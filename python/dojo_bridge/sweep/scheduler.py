@@ -13,9 +13,9 @@ from dojo_bridge.sweep.record import Candidate, Trial
 from dojo_bridge.sweep.resources import Resources
 from dojo_bridge.sweep.search import Search
 from dojo_bridge.sweep.trial import Job, TrialProgress, clear_up, run_trial
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.text import printable_lines
 from dojo_trainers.results.layout import RunLayout
-from dojo_trainers.text import printable_lines
 
 MOST_RESTARTS = 3
 _WATCH_SECONDS = 0.1

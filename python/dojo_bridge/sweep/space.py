@@ -8,7 +8,7 @@ from dojo_bridge.sweep.record import Choice, Span
 from dojo_trainers.config.behavior import BehaviorSettings, idle_keys
 from dojo_trainers.config.keys import PARAMETERS
 from dojo_trainers.config.run_config import RunConfig
-from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.core.errors import DojoError, did_you_mean
 from dojo_trainers.validation import Number, Settings
 
 MOST_KEYS = 16

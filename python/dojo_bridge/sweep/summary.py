@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from dojo_bridge.sweep.record import Candidate, Sweep
-from dojo_trainers.text import table
+from dojo_trainers.core.text import table
 
 ABSENT = "-"
 

@@ -21,11 +21,11 @@ from dojo_bridge.sweep.record import Plan, Trial
 from dojo_bridge.training.threads import torch_threads
 from dojo_bridge.training.train import train
 from dojo_trainers.config.run_config import RunConfig, read_config
-from dojo_trainers.errors import DojoError
-from dojo_trainers.files import write_whole
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.files import write_whole
+from dojo_trainers.core.statistics import GROUP_REWARD, REWARD
 from dojo_trainers.results.layout import EVENT_FILES, RunLayout, lock_file
 from dojo_trainers.run.logger import Summary
-from dojo_trainers.statistics import GROUP_REWARD, REWARD
 
 REPORT_SECONDS = 2.0
 PIECE_BYTES = 16 * 2**20

@@ -9,11 +9,11 @@ from typing import Protocol
 from dojo_bridge.training.self_play import SelfPlay
 from dojo_bridge.wire.side_channels import Stats
 from dojo_sims.game import GameSpec
-from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.algorithms.lookup import find_learner
 from dojo_trainers.config.lessons import check_measures
 from dojo_trainers.config.run_config import RunConfig
 from dojo_trainers.config.samplers import SamplerSettings
+from dojo_trainers.core.aggregation import Aggregation
 from dojo_trainers.run.bottleneck import BottleneckWatch
 from dojo_trainers.run.curriculum import Curricula
 from dojo_trainers.run.folder import RunFolder

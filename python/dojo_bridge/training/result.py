@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dojo_trainers.core.statistics import Curve
 from dojo_trainers.run.logger import LogOutput, Summary
 from dojo_trainers.run.run import Run
-from dojo_trainers.statistics import Curve
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dojo_trainers.config.run_config import RunConfig, read_config
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.results.layout import SweepLayout
 from dojo_trainers.results.staging import open_run
 from dojo_trainers.run.folder import RunFolder

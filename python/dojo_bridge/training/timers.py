@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from dojo_trainers.files import write_whole
+from dojo_trainers.core.files import write_whole
 from dojo_trainers.run.logger import LogOutput, Summary
 
 

@@ -20,7 +20,7 @@ from dojo_bridge.training.workers.driver import WorkerDriver
 from dojo_bridge.training.workers.options import assignment_for
 from dojo_bridge.training.workers.pool import WorkerPool
 from dojo_trainers.config.run_config import RunConfig
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.run.bottleneck import BottleneckWatch
 from dojo_trainers.run.extra_outputs import extra_outputs
 from dojo_trainers.run.folder import RunFolder

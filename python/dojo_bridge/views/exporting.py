@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from dojo_bridge.envs.probing import only_behavior
 from dojo_bridge.training.random_stream import between_turns
 from dojo_bridge.views.view import View
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.export.policy import export_policy
 
 

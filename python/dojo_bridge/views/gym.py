@@ -12,7 +12,7 @@ from dojo_bridge.views.rows import AgentRows
 from dojo_bridge.views.scene import LiveScene
 from dojo_bridge.views.spaces import Observation
 from dojo_bridge.views.view import View
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 Info = dict[str, Any]
 

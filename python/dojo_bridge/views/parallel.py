@@ -17,7 +17,7 @@ from dojo_bridge.views.spaces import Observation
 from dojo_bridge.views.view import View
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 # mlagents installs this release, whose class stands for an older API than the one below.
 if version("pettingzoo") == "1.15.0":

@@ -11,7 +11,7 @@ from dojo_bridge.envs.probing import idle_actions, only_behavior
 from dojo_bridge.views.scene import LiveScene
 from dojo_bridge.views.spaces import allowed_actions
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec, total_rewards
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from dojo_bridge.views.gym import VectorView
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 
 class Sb3View(VecMonitor):

@@ -19,7 +19,7 @@ from dojo_bridge.wire.side_channels import CustomChannels
 from dojo_sims.game import Actions, GameSpec
 from dojo_sims.side_channel import SideChannel
 from dojo_trainers.config.samplers import SamplerSettings, read_sampler
-from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.core.errors import DojoError, did_you_mean
 from dojo_trainers.validation import explained, unknown_key
 
 log = logging.getLogger(__name__)

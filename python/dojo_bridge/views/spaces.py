@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from dojo_sims.game import Actions, Decisions, GameSpec, Sensor
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 Observation = np.ndarray | dict[str, np.ndarray]
 

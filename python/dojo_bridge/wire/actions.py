@@ -3,7 +3,7 @@
 import numpy as np
 
 from dojo_sims.game import Actions, GameSpec
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.protobuf import block_head
 

@@ -13,7 +13,7 @@ from dojo_bridge.wire import messages
 from dojo_bridge.wire.specs import observation_bytes, outline, two_kinds
 from dojo_bridge.wire.ticks import select
 from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.descriptions import channels_first, is_picture, read_observation
 from dojo_trainers.protocol.protobuf import BLOCK, block_head, read_varint, tag

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.protobuf import VARINT, block, read_fields, read_varint, tag, varint
 

@@ -14,8 +14,8 @@ from uuid import UUID
 import numpy as np
 
 from dojo_sims.side_channel import IncomingMessage, SideChannel
-from dojo_trainers.aggregation import Aggregation
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.aggregation import Aggregation
+from dojo_trainers.core.errors import DojoError
 
 if TYPE_CHECKING:
     from dojo_trainers.config.sections import EngineSettings

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from math import prod
 
 from dojo_sims.game import GameSpec, Sensor
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.text import printable
 from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.descriptions import CHANNELS_FIRST, ENTITIES, PLAIN
 from dojo_trainers.protocol.png import channel_mapping
-from dojo_trainers.text import printable
 
 _CAMERA_MAPPINGS = ([0, 0, 0], [0, 1, 2])  # grey and colour, which go without saying
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from dojo_sims.game import Decisions, Endings, GameSpec, Tick
-from dojo_trainers.input_range import require_in_range
+from dojo_trainers.core.input_range import require_in_range
 
 Part = TypeVar("Part", Decisions, Endings)
 

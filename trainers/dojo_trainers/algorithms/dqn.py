@@ -12,7 +12,7 @@ from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, trainable
 from dojo_trainers.algorithms.settings import OffPolicyHyperparameters, Preset
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.categorical import cross_entropy
 from dojo_trainers.maths.discrete import scores_of

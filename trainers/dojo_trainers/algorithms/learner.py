@@ -15,14 +15,14 @@ from dojo_trainers.algorithms.cloning import Cloning
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
 from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters
 from dojo_trainers.algorithms.signals import Signals
-from dojo_trainers.errors import DivergedError
+from dojo_trainers.core.errors import DivergedError
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.schedules import scheduled
 from dojo_trainers.networks.actor import Actor, ActorConfig, HeadKind
 from dojo_trainers.networks.precision import MixedPrecision, has_fast_bfloat16
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.rewards.settings import RewardSignals
-from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage.network_budget import require_batch_memory
 from dojo_trainers.storage.transfer import to_device
 

@@ -5,8 +5,8 @@ from importlib.metadata import entry_points
 
 from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.algorithms.learner import Learner
-from dojo_trainers.errors import DojoError
-from dojo_trainers.extensions import import_named
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.extensions import import_named
 
 _STOCK_NAMES = ("ppo", "sac", "poca")
 

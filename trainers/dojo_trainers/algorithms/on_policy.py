@@ -7,10 +7,10 @@ import torch
 
 from dojo_trainers.algorithms.learner import Learner, Statistics, Task, means
 from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.experience import Experience
 from dojo_trainers.networks.actor import Actor, HeadKind
 from dojo_trainers.networks.heads import ActionDistribution
-from dojo_trainers.spec import Sensor
 from dojo_trainers.storage.budget import observation_bytes, require_memory
 from dojo_trainers.storage.rollout import Rollout
 

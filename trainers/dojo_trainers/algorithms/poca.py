@@ -8,12 +8,12 @@ from torch import Tensor
 from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
 from dojo_trainers.algorithms.proximal import ProximalLearner, ProximalSettings
+from dojo_trainers.core.statistics import ENTROPY, EXPLAINED_VARIANCE, EXTRINSIC_REWARD
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.losses import clipped_surrogate
 from dojo_trainers.maths.returns import explained_variance, linked_lambda_returns, standardised
 from dojo_trainers.networks.actor import Inputs
 from dojo_trainers.networks.group_critic import GroupCritic, GroupMoments
-from dojo_trainers.statistics import ENTROPY, EXPLAINED_VARIANCE, EXTRINSIC_REWARD
 from dojo_trainers.storage.group_rollout import GroupRollout
 from dojo_trainers.storage.groups import Carry, Groups
 from dojo_trainers.tape import taped

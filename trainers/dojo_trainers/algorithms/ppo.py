@@ -8,6 +8,7 @@ from torch import Tensor
 from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
 from dojo_trainers.algorithms.proximal import ProximalLearner, ProximalSettings
+from dojo_trainers.core.statistics import ENTROPY, EXPLAINED_VARIANCE
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.losses import clipped_surrogate
 from dojo_trainers.maths.returns import explained_variance, generalised_advantages, standardised
@@ -15,7 +16,6 @@ from dojo_trainers.networks.actor import Inputs
 from dojo_trainers.networks.critics import SeparateValue, SharedValue
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.networks.visual import as_floats
-from dojo_trainers.statistics import ENTROPY, EXPLAINED_VARIANCE
 from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.tape import taped
 

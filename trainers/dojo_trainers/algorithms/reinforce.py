@@ -9,12 +9,12 @@ from dojo_trainers.algorithms.learner import Statistics, Task, means
 from dojo_trainers.algorithms.on_policy import OnPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
 from dojo_trainers.algorithms.settings import Hyperparameters
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.statistics import ENTROPY
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.returns import discounted_sums, standardised
 from dojo_trainers.networks.critics import SeparateValue
 from dojo_trainers.networks.settings import NetworkSettings
-from dojo_trainers.statistics import ENTROPY
 from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.validation import NonNegative, Positive
 

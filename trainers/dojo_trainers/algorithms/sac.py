@@ -13,14 +13,14 @@ from dojo_trainers.algorithms.learner import Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, trainable
 from dojo_trainers.algorithms.settings import CloningSettings, OffPolicyHyperparameters, Preset
+from dojo_trainers.core.spec import BehaviorSpec
+from dojo_trainers.core.statistics import ENTROPY
 from dojo_trainers.maths import discrete, gaussian
 from dojo_trainers.maths.schedules import scheduled
 from dojo_trainers.networks.actor import Actor, HeadKind, Inputs, Network
 from dojo_trainers.networks.critics import TwinQ
 from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.networks.settings import NetworkSettings
-from dojo_trainers.spec import BehaviorSpec
-from dojo_trainers.statistics import ENTROPY
 from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.tape import taped
 from dojo_trainers.validation import Count, Number, Positive, PositiveCount, PositiveFraction

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, model_validator
 
-from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.core.errors import DojoError, did_you_mean
 from dojo_trainers.maths.schedules import Schedule
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.validation import Count, Fraction, NonNegative, Number, Positive, PositiveCount, Settings

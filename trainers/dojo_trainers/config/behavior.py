@@ -16,7 +16,7 @@ from dojo_trainers.algorithms.settings import (
     SelectionSettings,
 )
 from dojo_trainers.config.keys import merged
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.networks.settings import CustomNetworkSettings, NetworkSettings, StockNetworkSettings
 from dojo_trainers.rewards.settings import RewardSignals
 from dojo_trainers.validation import Count, Fraction, Number, PositiveCount, Settings

@@ -6,7 +6,7 @@ from typing import Any
 
 from dojo_trainers.algorithms.lookup import is_learner, learner_names
 from dojo_trainers.config.behavior import ENTRY_KEYS, BehaviorSettings
-from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.core.errors import DojoError, did_you_mean
 from dojo_trainers.validation import unknown_key
 
 logger = logging.getLogger(__name__)

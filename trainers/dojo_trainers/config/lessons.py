@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, StrictBool, model_validator
 
 from dojo_trainers.config.samplers import SamplerSettings, read_sampler, write_sampler
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.validation import Count, Number, Settings, explained
 
 logger = logging.getLogger(__name__)

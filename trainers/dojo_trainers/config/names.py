@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.text import printable
 from dojo_trainers.results.layout import CONFIGURATION, BehaviorLayout
-from dojo_trainers.text import printable
 
 _LONGEST_FILE_NAME = 255
 _LONGEST_BEHAVIOR_NAME = _LONGEST_FILE_NAME - len("-1000000000.onnx.partial") - 1

@@ -40,7 +40,7 @@ from dojo_trainers.config.sections import (
     UnitySettings,
 )
 from dojo_trainers.config.yaml_file import read_yaml, yaml_text
-from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.core.errors import DojoError, did_you_mean
 from dojo_trainers.results.layout import CONFIGURATION
 from dojo_trainers.results.staging import open_run
 from dojo_trainers.rewards.settings import LearnedSettings

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.lfs import refuse_lfs_pointer
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.lfs import refuse_lfs_pointer
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from google.protobuf.message import DecodeError
 
-from dojo_trainers.errors import DamagedError
+from dojo_trainers.core.errors import DamagedError
 from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.protobuf import read_varint, varint
 

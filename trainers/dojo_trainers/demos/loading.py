@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import BehaviorSpec, Sensor, match_sensors
 from dojo_trainers.demos.reading import Demonstration, read_demo
-from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Experience, Rows
-from dojo_trainers.spec import BehaviorSpec, Sensor, match_sensors
 from dojo_trainers.storage.pictures import compact, concatenate
 
 logger = logging.getLogger(__name__)

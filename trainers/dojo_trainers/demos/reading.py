@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.lfs import refuse_lfs_pointer
+from dojo_trainers.core.spec import BehaviorSpec, GameSpec
 from dojo_trainers.demos.container import Contents, decode
-from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Ending, Experience, Rows
-from dojo_trainers.lfs import refuse_lfs_pointer
 from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.descriptions import (
     CHANNELS_FIRST,
@@ -21,7 +22,6 @@ from dojo_trainers.protocol.descriptions import (
     read_behavior,
     read_observation,
 )
-from dojo_trainers.spec import BehaviorSpec, GameSpec
 from dojo_trainers.storage.budget import available_bytes
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.spec import Sensor
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import Sensor
 
 _UNITY_CAMERA = re.compile("CameraSensor|RenderTextureSensor")  # the default names
 _MOST_BLANK_REPORTS = 500

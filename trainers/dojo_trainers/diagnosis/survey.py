@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from dojo_trainers.spec import BehaviorSpec, Sensor
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage.pictures import concatenate, expand
 
 SHORT_EPISODE = 2  # decisions

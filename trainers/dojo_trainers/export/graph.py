@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.export import contract
 from dojo_trainers.maths.discrete import epsilon_greedy
 from dojo_trainers.networks.actor import Actor
-from dojo_trainers.spec import BehaviorSpec
 
 
 class ModelGraph(nn.Module, ABC):

@@ -9,7 +9,7 @@ import onnx
 import onnxruntime
 import torch
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.export import contract
 from dojo_trainers.export.checksum import with_checksum
 from dojo_trainers.export.graph import ModelGraph, UnityGraph

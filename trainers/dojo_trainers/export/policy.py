@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.export import contract
 from dojo_trainers.export.graph import ModelGraph
 from dojo_trainers.export.model import export_graph
-from dojo_trainers.spec import BehaviorSpec
 
 _PROBE_SPREAD = 6.0  # around 0, so that a branch on the sign or the size of an observation shows
 _MASKED = -1e30

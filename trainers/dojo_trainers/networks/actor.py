@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.networks.dense import Dense
 from dojo_trainers.networks.heads import CategoricalQHead, Head, Options, PolicyHead, QHead
 from dojo_trainers.networks.memory import Memory, Sequences
@@ -14,7 +15,6 @@ from dojo_trainers.networks.normaliser import Normaliser
 from dojo_trainers.networks.observation_encoder import ObservationEncoder
 from dojo_trainers.networks.preprocessor import Preprocessor
 from dojo_trainers.networks.settings import NetworkSettings
-from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.validation import Settings
 
 HeadKind = Literal[

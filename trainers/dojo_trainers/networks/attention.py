@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm, silu
 
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.maths.discrete import masked
 from dojo_trainers.networks.dense import Linear
-from dojo_trainers.spec import Sensor
 
 STOCK_SIZE = 128
 _STOCK_SMALLEST_ENTITY = 0.01  # a row with a smaller sum of squares is no entity there

@@ -6,10 +6,10 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.extensions import resolve
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.extensions import resolve
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.networks.visual import as_floats
-from dojo_trainers.spec import Sensor
 
 _PROBE_ROWS = 16
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.formats import TorchFormat
 from dojo_trainers.networks.visual import as_floats
-from dojo_trainers.spec import Sensor
 
 EMBEDDING_SIZE = 64
 ENCODER_FORMAT = TorchFormat("encoder", version=1)

@@ -8,11 +8,11 @@ from typing import Generic, NamedTuple, TypeVar
 import torch
 from torch import Tensor, nn
 
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.maths import categorical, discrete, gaussian
 from dojo_trainers.maths.categorical import BINS
 from dojo_trainers.networks.coupling import Coupling
 from dojo_trainers.networks.dense import Linear
-from dojo_trainers.spec import BehaviorSpec
 
 
 class ChosenActions(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from dojo_trainers.spec import Sensor
+from dojo_trainers.core.spec import Sensor
 
 
 def _typical(values: Tensor) -> Tensor:

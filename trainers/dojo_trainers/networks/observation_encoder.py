@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.maths.discrete import join
 from dojo_trainers.networks.attention import EntityAttention
 from dojo_trainers.networks.custom_encoder import CustomEncoder
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.networks.visual import VisualEncoder
-from dojo_trainers.spec import Sensor
 
 
 def _encoder(sensor: Sensor, settings: NetworkSettings) -> tuple[nn.Module, int]:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from torch import Tensor, nn
 
-from dojo_trainers.errors import DojoError, did_you_mean
+from dojo_trainers.core.errors import DojoError, did_you_mean
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.networks.embedding import EMBEDDING_SIZE, SMALLEST_SIDE, EmbeddingEncoder
 from dojo_trainers.networks.settings import NetworkSettings
-from dojo_trainers.spec import Sensor
 
 
 def _check_sensor_names(sensors: Sequence[Sensor], settings: NetworkSettings) -> None:

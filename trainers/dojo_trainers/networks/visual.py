@@ -5,11 +5,11 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.networks.dense import ACTIVATIONS, Linear
 from dojo_trainers.networks.precision import MixedPrecision
 from dojo_trainers.networks.settings import NetworkSettings, VisualEncoderType
-from dojo_trainers.spec import Sensor
 
 # Filters, kernel size and stride of each convolution.
 _CONVOLUTIONS = {

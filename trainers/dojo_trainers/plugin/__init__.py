@@ -8,9 +8,9 @@ def trainer_types() -> tuple[dict[str, Any], dict[str, Any]]:
     """The `mlagents.trainer_type` entry point: the trainer and the settings class of each name."""
     from mlagents_envs.logging_util import get_logger
 
+    from dojo_trainers.core.text import escape_record
     from dojo_trainers.plugin.settings import SHELLS
     from dojo_trainers.plugin.trainer import DojoTrainer
-    from dojo_trainers.text import escape_record
 
     if not logging.getLogger("dojo_trainers").handlers:  # the direct bridge has its own
         # Our messages take the format and the level of mlagents' own.

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.text import printable_lines
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.text import printable_lines
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from dojo_trainers.config.sections import CheckpointSettings
-from dojo_trainers.files import write_whole
+from dojo_trainers.core.files import write_whole
 from dojo_trainers.results.contents import run_files
 from dojo_trainers.results.staging import remove_empty
 from dojo_trainers.run.folder import RunFolder

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.diagnosis.cameras import BlankCameraCheck
-from dojo_trainers.errors import DojoError
 from dojo_trainers.plugin.settings import host_config
 from dojo_trainers.protocol.descriptions import looks_scrambled
-from dojo_trainers.spec import Sensor
 
 _SAMPLED_REPORTS = (1, 10, 100)  # the first pictures may be black, or a stack's empty frames
 

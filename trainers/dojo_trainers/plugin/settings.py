@@ -27,7 +27,7 @@ from dojo_trainers.config.behavior import (
 from dojo_trainers.config.lessons import require_stock_measures
 from dojo_trainers.config.run_config import RunConfig, read_config
 from dojo_trainers.config.yaml_file import read_yaml
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.folder import prepare_folder
 

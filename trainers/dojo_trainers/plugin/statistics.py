@@ -15,16 +15,16 @@ from mlagents.trainers.settings import RunOptions
 from mlagents_envs.side_channel.stats_side_channel import StatsAggregationMethod
 from mlagents_envs.timers import set_gauge
 
-from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.config.lessons import require_stock_measures
 from dojo_trainers.config.run_config import RunConfig
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.aggregation import Aggregation
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.statistics import ELO, EPISODE_LENGTH
 from dojo_trainers.plugin.settings import host_config
 from dojo_trainers.run.extra_outputs import extra_outputs
 from dojo_trainers.run.logger import Logger, LogOutput, Summary
 from dojo_trainers.run.status import TrainingStatus
-from dojo_trainers.statistics import ELO, EPISODE_LENGTH
 
 logger = logging.getLogger(__name__)
 

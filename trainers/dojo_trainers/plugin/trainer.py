@@ -14,6 +14,7 @@ from mlagents.trainers.training_status import GlobalTrainingStatus
 from mlagents_envs import base_env
 from mlagents_envs.base_env import DimensionProperty, ObservationType
 
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.plugin.evaluation import HostedEvaluation
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.folder import own_folder
@@ -30,7 +31,6 @@ from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.self_play.games import Side
 from dojo_trainers.run.start import Launch
-from dojo_trainers.spec import BehaviorSpec, Sensor
 
 logger = logging.getLogger(__name__)
 

@@ -5,11 +5,11 @@ from math import prod
 
 import numpy as np
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import GameSpec, Sensor
+from dojo_trainers.core.text import printable
 from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.png import read_picture
-from dojo_trainers.spec import GameSpec, Sensor
-from dojo_trainers.text import printable
 
 PLAIN, _SPATIAL, _VARIABLE_SIZE = 1, 2, 4  # Unity's DimensionProperty
 CHANNELS_FIRST = [PLAIN, _SPATIAL, _SPATIAL]

@@ -8,8 +8,8 @@ from io import BytesIO
 import numpy as np
 from PIL.PngImagePlugin import PngImageFile
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.spec import Sensor
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import Sensor
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _HEADER = struct.Struct(">II5s")  # width, height and encoding

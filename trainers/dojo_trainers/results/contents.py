@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from dojo_trainers.files import partial_of
+from dojo_trainers.core.files import partial_of
 from dojo_trainers.results.layout import BehaviorLayout, RunLayout
 
 # A run can be replaced and scored whatever became of its records.

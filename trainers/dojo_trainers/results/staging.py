@@ -13,8 +13,8 @@ from zlib import crc32
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from dojo_trainers.errors import DojoError, WriteError
-from dojo_trainers.files import write_whole
+from dojo_trainers.core.errors import DojoError, WriteError
+from dojo_trainers.core.files import write_whole
 from dojo_trainers.results.contents import run_files
 from dojo_trainers.results.layout import RunLayout, lock_file
 

@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.maths import discrete
 from dojo_trainers.networks.dense import Linear
 from dojo_trainers.rewards.settings import LearnedSettings
 from dojo_trainers.rewards.signal import RewardSignal, StateEncoder
-from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.transitions import Transitions
 
 MODEL_WIDTH = 256

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.networks.dense import Linear
 from dojo_trainers.networks.visual import as_floats
 from dojo_trainers.rewards.settings import GailSettings
 from dojo_trainers.rewards.signal import RewardSignal, StateEncoder
-from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.transitions import Steps, Transitions
 
 LARGEST_REWARD = 16.0  # where the discriminator leaves a doubt of 1e-7

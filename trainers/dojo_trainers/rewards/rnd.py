@@ -2,9 +2,9 @@
 
 from torch import Tensor
 
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.rewards.settings import RndSettings
 from dojo_trainers.rewards.signal import RewardSignal, StateEncoder
-from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.transitions import Transitions
 
 

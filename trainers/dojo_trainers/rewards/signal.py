@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.maths.discrete import join, one_hot
 from dojo_trainers.networks.dense import Dense
 from dojo_trainers.networks.normaliser import Normaliser
 from dojo_trainers.networks.observation_encoder import ObservationEncoder
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.rewards.settings import LearnedSettings
-from dojo_trainers.spec import BehaviorSpec
 from dojo_trainers.storage.transitions import Steps, Transitions
 
 

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from dojo_trainers.config.lessons import CompletionCriteria, Lesson, ParameterSettings
 from dojo_trainers.config.samplers import SamplerSettings
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 logger = logging.getLogger(__name__)
 

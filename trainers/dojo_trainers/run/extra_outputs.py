@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from importlib.metadata import entry_points
 
 from dojo_trainers.config.run_config import RunConfig
-from dojo_trainers.errors import DojoError
-from dojo_trainers.extensions import import_named
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.extensions import import_named
 from dojo_trainers.run.logger import LogOutput
 
 

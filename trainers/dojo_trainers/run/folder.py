@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from dojo_trainers.errors import DamagedError, DojoError
-from dojo_trainers.files import write_whole
+from dojo_trainers.core.errors import DamagedError, DojoError
+from dojo_trainers.core.files import write_whole
 from dojo_trainers.results.contents import listed_steps, run_files
 from dojo_trainers.results.layout import BehaviorLayout, RunLayout, SweepLayout
 from dojo_trainers.results.staging import Takeover, open_run, require_movable

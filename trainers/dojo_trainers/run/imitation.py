@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from dojo_trainers.algorithms.learner import Learner
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.demos import load_demos
-from dojo_trainers.errors import DojoError
 from dojo_trainers.experience import Experience
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.rewards.gail import Gail

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.config.behavior import BehaviorSettings
-from dojo_trainers.errors import DamagedError, DojoError
+from dojo_trainers.core.errors import DamagedError, DojoError
 from dojo_trainers.formats import StockCheckpointError
 from dojo_trainers.networks.actor import ActorConfig
 from dojo_trainers.run.checkpoint import Checkpoint

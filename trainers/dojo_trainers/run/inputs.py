@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dojo_trainers.algorithms.learner import Learner
-from dojo_trainers.input_range import Agents, require_in_range
+from dojo_trainers.core.input_range import Agents, require_in_range
 
 # The optimiser squares gradients, which hold products of such numbers, and float32 ends at 3e38.
 LARGEST_RAW = 1e8

@@ -18,11 +18,11 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import summary as protos
 
-from dojo_trainers import statistics as names
 from dojo_trainers.config.behavior import BehaviorSettings
+from dojo_trainers.core import statistics as names
+from dojo_trainers.core.text import printable
 from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.logger import LogOutput, Summary
-from dojo_trainers.text import printable
 
 logger = logging.getLogger(__name__)
 

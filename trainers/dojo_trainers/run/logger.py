@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.algorithms.lookup import find_learner
 from dojo_trainers.config.behavior import BehaviorSettings
-from dojo_trainers.statistics import EPISODE_LENGTH, EXTRINSIC_REWARD, GROUP_REWARD, REWARD
+from dojo_trainers.core.aggregation import Aggregation
+from dojo_trainers.core.statistics import EPISODE_LENGTH, EXTRINSIC_REWARD, GROUP_REWARD, REWARD
 
 logger = logging.getLogger(__name__)
 

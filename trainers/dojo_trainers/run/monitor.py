@@ -11,6 +11,7 @@ import torch
 
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.config.behavior import BehaviorSettings
+from dojo_trainers.core.statistics import EXPLAINED_VARIANCE
 from dojo_trainers.diagnosis import training
 from dojo_trainers.diagnosis.finding import Finding
 from dojo_trainers.diagnosis.history import Mark, RewardHistory
@@ -21,7 +22,6 @@ from dojo_trainers.networks.actor import Actor
 from dojo_trainers.run.curriculum import Lessons
 from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.slots import AgentSlots
-from dojo_trainers.statistics import EXPLAINED_VARIANCE
 
 logger = logging.getLogger(__name__)
 

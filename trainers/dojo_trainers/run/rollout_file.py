@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from dojo_trainers.core.files import replacing
 from dojo_trainers.experience import Rows
-from dojo_trainers.files import replacing
 from dojo_trainers.run.recorder import Record, Recorder
 
 logger = logging.getLogger(__name__)

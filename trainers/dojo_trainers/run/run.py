@@ -6,10 +6,12 @@ from enum import Enum, auto
 
 import numpy as np
 
-from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import BehaviorSettings
-from dojo_trainers.errors import DivergedError
+from dojo_trainers.core.aggregation import Aggregation
+from dojo_trainers.core.errors import DivergedError
+from dojo_trainers.core.spec import BehaviorSpec
+from dojo_trainers.core.statistics import LESSON, UNFINISHED_LENGTH, UNFINISHED_REWARD
 from dojo_trainers.experience import Rows
 from dojo_trainers.export.model import export_model
 from dojo_trainers.run.acting_run import ActingRun
@@ -29,8 +31,6 @@ from dojo_trainers.run.saving import Saver, next_multiple
 from dojo_trainers.run.selection import ModelSelection, RewardSelection
 from dojo_trainers.run.slots import AgentSlots
 from dojo_trainers.run.start import Launch, announce, build_learner, restore
-from dojo_trainers.spec import BehaviorSpec
-from dojo_trainers.statistics import LESSON, UNFINISHED_LENGTH, UNFINISHED_REWARD
 
 logger = logging.getLogger(__name__)
 

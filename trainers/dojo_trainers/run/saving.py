@@ -10,9 +10,9 @@ from dataclasses import replace
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import BehaviorSettings
-from dojo_trainers.errors import DamagedError, DojoError, WriteError
+from dojo_trainers.core.errors import DamagedError, DojoError, WriteError
+from dojo_trainers.core.files import write_whole
 from dojo_trainers.export.model import export_model
-from dojo_trainers.files import write_whole
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.folder import RunFolder
 from dojo_trainers.run.logger import Logger

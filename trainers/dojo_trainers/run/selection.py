@@ -7,10 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from dojo_trainers.aggregation import Aggregation
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.settings import SelectionSettings
+from dojo_trainers.core.aggregation import Aggregation
+from dojo_trainers.core.statistics import EVALUATION_REWARD
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.run.best_model import BestModelTracker
 from dojo_trainers.run.checkpoint import Checkpoint
@@ -20,7 +21,6 @@ from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.rounds import TrainingRounds
 from dojo_trainers.run.scores import FEWEST_EPISODES, plain_score
 from dojo_trainers.run.slots import AgentSlots
-from dojo_trainers.statistics import EVALUATION_REWARD
 
 logger = logging.getLogger(__name__)
 

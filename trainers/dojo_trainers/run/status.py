@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from pydantic import BaseModel, NonNegativeInt, TypeAdapter, ValidationError
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.files import write_whole
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.files import write_whole
 
 # mlagents-learn warns when it resumes from a file that names other versions than its own.
 _METADATA = {"stats_format_version": "0.3.0", "mlagents_version": "1.1.0", "torch_version": torch.__version__}

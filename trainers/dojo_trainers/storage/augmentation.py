@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dojo_trainers.spec import Sensor
+from dojo_trainers.core.spec import Sensor
 
 
 def shift_reach(sensor: Sensor, share: float) -> int:

@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary
 
 import psutil
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.spec import Sensor
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import Sensor
 
 logger = logging.getLogger(__name__)
 

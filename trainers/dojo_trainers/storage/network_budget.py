@@ -9,9 +9,9 @@ import torch
 from torch import nn
 from torch.overrides import TorchFunctionMode
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.networks.settings import NetworkSettings
-from dojo_trainers.spec import Sensor
 from dojo_trainers.storage.budget import available_bytes, observation_bytes
 
 # The bytes that one float32 weight takes in all.

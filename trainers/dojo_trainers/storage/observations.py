@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dojo_trainers.spec import Sensor
+from dojo_trainers.core.spec import Sensor
 from dojo_trainers.storage.budget import require_memory
 from dojo_trainers.storage.compressed import CompressedImages
 from dojo_trainers.storage.pictures import expand

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.experience import Ending, Experience
-from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.storage.budget import require_memory
 from dojo_trainers.storage.last_masks import most_alike
 from dojo_trainers.storage.observations import observation_store, stored_bytes

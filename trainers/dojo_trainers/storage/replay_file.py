@@ -14,8 +14,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.files import replacing
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.files import replacing
 from dojo_trainers.storage.replay import Replay
 
 FORMAT = "mlagents-dojo replay"

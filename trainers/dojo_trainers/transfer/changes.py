@@ -4,9 +4,9 @@ from itertools import zip_longest
 
 import numpy as np
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import Sensor, match_sensors
 from dojo_trainers.networks.actor import Actor
-from dojo_trainers.spec import Sensor, match_sensors
 from dojo_trainers.transfer.rays import AFTER_TAGS, kept_rays, may_be_rays
 
 NEW = -1  # in a list of old places, what had none

@@ -5,7 +5,7 @@ A frame holds an odd number of rays. Each has one value for each tag, then "miss
 
 import re
 
-from dojo_trainers.spec import Sensor
+from dojo_trainers.core.spec import Sensor
 
 AFTER_TAGS = 2
 _WIDTHS = range(AFTER_TAGS, AFTER_TAGS + 11)  # of one ray; more tags are too rare to be guessed at

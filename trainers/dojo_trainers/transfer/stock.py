@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.networks.actor import ActorConfig
 from dojo_trainers.networks.attention import STOCK_SIZE, EntityAttention
 from dojo_trainers.networks.settings import MemorySettings, NetworkSettings
-from dojo_trainers.spec import BehaviorSpec, Sensor
 from dojo_trainers.transfer.weights import rewire, take
 
 _ENCODER, _LAYERS = "network_body.observation_encoder.", "network_body._body_endoder."

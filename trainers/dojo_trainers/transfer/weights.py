@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.maths.categorical import BINS
 from dojo_trainers.networks.dense import HyperLayer
 from dojo_trainers.transfer.changes import Changes, moved, same_layout

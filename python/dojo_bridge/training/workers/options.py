@@ -10,7 +10,7 @@ from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.ports import MOST_PLAYERS
 from dojo_bridge.training.workers.messages import Assignment
 from dojo_trainers.config.run_config import RunConfig
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 MOST_WORKERS = 512
 

@@ -19,7 +19,7 @@ from dojo_bridge.training.workers.driver import WorkerEvent
 from dojo_bridge.training.workers.logs import PlayerLogWriter
 from dojo_bridge.training.workers.messages import Assignment, WorkerReply, WorkerUpdate, decode, encode
 from dojo_bridge.training.workers.worker import RolloutWorker
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 log = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ from dojo_bridge.training.workers.collector import RolloutCollector
 from dojo_bridge.training.workers.logs import LogBuffer, PlayerLogReader, without_paths
 from dojo_bridge.training.workers.messages import Assignment, WorkerReply, WorkerUpdate, decode, encode
 from dojo_bridge.wire.messages import FIRST_PLAYER_PORT
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 
 def players_of(launch: int, players: int) -> range:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dojo_trainers.errors import DamagedError
+from dojo_trainers.core.errors import DamagedError
 from dojo_trainers.formats import TorchFormat
 from dojo_trainers.run.checkpoint import Checkpoint
 from dojo_trainers.run.run import Run

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 _POINTER_START = b"version https://git-lfs.github.com/spec/"
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import prod
 
-from dojo_trainers.errors import DojoError
-from dojo_trainers.text import printable
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.text import printable
 
 
 @dataclass(frozen=True)

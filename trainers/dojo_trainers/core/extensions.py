@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 
 def resolve(location: str) -> Any:

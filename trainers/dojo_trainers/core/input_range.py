@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dojo_trainers.errors import DojoError
+from dojo_trainers.core.errors import DojoError
 
 Agents = Sequence[Any] | np.ndarray
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from dojo_trainers.errors import WriteError
+from dojo_trainers.core.errors import WriteError
 
 
 def partial_of(path: Path) -> Path:
