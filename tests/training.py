@@ -9,9 +9,9 @@ from dojo_bridge.evaluation.policies import ModelPolicy
 from dojo_bridge.judging import Model
 from dojo_bridge.training.behavior import Behavior, no_actions
 from dojo_trainers.config.behavior import BehaviorSettings, parse_behavior
-from dojo_trainers.run.curriculum import Curricula
-from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.logger import Logger
+from dojo_trainers.curriculum import Curricula
+from dojo_trainers.logs.logger import Logger
+from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.start import Launch
 from tests.device import DEVICE

@@ -23,9 +23,9 @@ import mlagents_dojo as dojo
 from benchmarks.runs import ROOT
 from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.core.errors import DivergedError
+from dojo_trainers.diagnosis.monitor import Monitor
 from dojo_trainers.diagnosis.survey import Survey
-from dojo_trainers.run.logger import Summary
-from dojo_trainers.run.monitor import Monitor
+from dojo_trainers.logs.logger import Summary
 
 # Config, game and agents, as the docs give them.
 SHIPPED = [

@@ -12,7 +12,7 @@ from statistics import median
 import mlagents_dojo as dojo
 from benchmarks.runs import RESULTS, Driver, example, train
 from dojo_bridge.evaluation.standings import Standings
-from dojo_trainers.run.self_play.tally import Tally
+from dojo_trainers.self_play.tally import Tally
 
 SEEDS = (1, 2, 3)
 AGENTS = 256

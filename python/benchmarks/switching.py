@@ -28,7 +28,7 @@ from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.config.run_config import read_config
 from dojo_trainers.demos import read_demo
-from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.results.checkpoint import Checkpoint
 
 EPISODE_TICKS = 16
 LAST_TICK = 2 * EPISODE_TICKS + 2

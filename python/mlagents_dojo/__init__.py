@@ -33,7 +33,7 @@ from mlagents_dojo.training import TrainingInterrupted, train
 if TYPE_CHECKING:
     from dojo_bridge.evaluation.result import EvaluationResult
     from dojo_bridge.training.result import TrainingResult
-    from dojo_trainers.run.logger import LogOutput, Summary
+    from dojo_trainers.logs.logger import LogOutput, Summary
 
 __all__ = [
     "CheckResult",
@@ -65,8 +65,8 @@ __all__ = [
 _SLOW_TO_IMPORT = {
     "EvaluationResult": "dojo_bridge.evaluation.result",
     "TrainingResult": "dojo_bridge.training.result",
-    "LogOutput": "dojo_trainers.run.logger",
-    "Summary": "dojo_trainers.run.logger",
+    "LogOutput": "dojo_trainers.logs.logger",
+    "Summary": "dojo_trainers.logs.logger",
 }
 
 if not TYPE_CHECKING:  # which would take any misspelt name for one of these

@@ -92,7 +92,7 @@ def clone(
     from dojo_trainers.demos.reading import read_demo
     from dojo_trainers.export.model import export_model
     from dojo_trainers.networks.actor import Actor
-    from dojo_trainers.run.checkpoint import Checkpoint
+    from dojo_trainers.results.checkpoint import Checkpoint
     from dojo_trainers.run.imitation import as_the_policy_sees
     from dojo_trainers.storage.network_budget import TO_TRAIN, WeightBudget
 

@@ -36,7 +36,7 @@ def export(
     """
     from dojo_bridge.training.random_stream import between_turns
     from dojo_trainers.export.model import export_model
-    from dojo_trainers.run.checkpoint import load_actor
+    from dojo_trainers.results.checkpoint import load_actor
 
     with between_turns():
         actor = load_actor(Path(checkpoint), allow_import)

@@ -12,7 +12,7 @@ from dojo_trainers.core.errors import DojoError
 
 if TYPE_CHECKING:
     from dojo_bridge.training.result import TrainingResult
-    from dojo_trainers.run.logger import LogOutput, Summary
+    from dojo_trainers.logs.logger import LogOutput, Summary
 
 Config = str | Path | Mapping[str, Any]
 

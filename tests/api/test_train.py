@@ -13,7 +13,7 @@ import torch
 
 import mlagents_dojo as dojo
 from dojo_trainers.config.yaml_file import read_yaml
-from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.results.checkpoint import Checkpoint
 from tests.api.games import over_the_wire
 from tests.runs.commands import same_tensors, sim
 from tests.runs.games import Side

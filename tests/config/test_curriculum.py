@@ -6,7 +6,7 @@ import pytest
 
 from dojo_trainers.config.run_config import read_config
 from dojo_trainers.core.errors import DojoError
-from dojo_trainers.run.curriculum import Curricula
+from dojo_trainers.curriculum import Curricula
 from tests.runs.setups import curriculum, side_config
 
 PLAYING = {"Side": 0.0}

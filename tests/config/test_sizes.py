@@ -8,7 +8,7 @@ import mlagents_dojo as dojo
 from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.spec import BehaviorSpec, Sensor
-from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.results.checkpoint import Checkpoint
 from dojo_trainers.run.start import Launch, build_learner
 from dojo_trainers.storage import network_budget
 from tests.rewards.demos import record

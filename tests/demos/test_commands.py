@@ -13,7 +13,7 @@ from dojo_bridge.evaluation.watchers import DemoRecorder
 from dojo_sims.catalog import make_game
 from dojo_trainers.demos import read_demo
 from dojo_trainers.experience import Ending
-from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.results.checkpoint import Checkpoint
 from tests.demos.files import SAMPLES, needs_samples, step, vector, write
 from tests.pretrain.games import Spot
 from tests.training import quick_entry

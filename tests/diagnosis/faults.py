@@ -9,7 +9,7 @@ import numpy as np
 
 from dojo_sims.game import GameSpec, Sensor
 from dojo_trainers.config.lessons import parse_parameter
-from dojo_trainers.run.curriculum import Curricula
+from dojo_trainers.curriculum import Curricula
 from tests.tasks import Task
 from tests.training import play, quick_entry, start
 

@@ -27,7 +27,7 @@ from tests.training import play, quick_entry, start
 
 
 def said(caplog):
-    return [record.message for record in caplog.records if record.name == "dojo_trainers.run.monitor"]
+    return [record.message for record in caplog.records if record.name == "dojo_trainers.diagnosis.monitor"]
 
 
 def kinds(run):

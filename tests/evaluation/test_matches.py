@@ -23,8 +23,8 @@ from dojo_bridge.evaluation.standings import Match, Standings
 from dojo_bridge.judging import Model, play_sim
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Decisions, Endings, Tick
-from dojo_trainers.run.self_play.games import GameTracker
-from dojo_trainers.run.self_play.tally import Tally
+from dojo_trainers.self_play.games import GameTracker
+from dojo_trainers.self_play.tally import Tally
 from tests.evaluation import models
 from tests.evaluation.test_eval import PLAYER
 from tests.ports import free_port

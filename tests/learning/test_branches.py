@@ -11,7 +11,7 @@ import torch
 from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.export.model import export_model
 from dojo_trainers.maths.returns import targets_in_turn
-from dojo_trainers.run.checkpoint import load_actor
+from dojo_trainers.results.checkpoint import load_actor
 from tests.learning.branches import Climb, ManyBranches, MaskedClimb, Pair
 from tests.networks.actors import VECTOR, decide, new_actor, random_masks, random_observations
 from tests.training import play, quick_entry, score, start, train

@@ -3,11 +3,11 @@
 import numpy as np
 import torch
 
+from dojo_trainers.acting.actions import act, preprocess
+from dojo_trainers.acting.recorder import join_rows
 from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.core.spec import Sensor
 from dojo_trainers.experience import Ending, Experience
-from dojo_trainers.run.acting import act, preprocess
-from dojo_trainers.run.recorder import join_rows
 from dojo_trainers.run.start import Launch, build_learner
 from tests.training import quick_entry
 

@@ -14,8 +14,8 @@ from dojo_bridge.report.runs import read_runs
 from dojo_bridge.report.seeds import group_seeds, mean_line
 from dojo_bridge.report.training import curves_section
 from dojo_trainers.config.behavior import parse_behavior
-from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.log_outputs import FileOutput
+from dojo_trainers.logs.outputs import FileOutput
+from dojo_trainers.results.folder import RunFolder
 from tests.report.results import REWARD, Page, write_events
 from tests.runs.commands import sim
 from tests.runs.games import Shared

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from dojo_sims.catalog import make_game
-from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.results.checkpoint import Checkpoint
 from tests.rewards.demos import all_signals, record, small
 from tests.tasks import Cue
 from tests.training import TRAINERS, play, quick_entry, start

@@ -1,7 +1,7 @@
 """Configs for the games of these tests."""
 
 from dojo_trainers.config.run_config import read_config
-from dojo_trainers.run.curriculum import Curricula
+from dojo_trainers.curriculum import Curricula
 from tests.runs.games import SIDES, Side
 from tests.training import quick_entry
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.algorithms.settings import SelectionSettings
-from dojo_trainers.run.best_model import BestModelTracker
-from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.curriculum import Curricula
-from dojo_trainers.run.rounds import TrainingRounds
-from dojo_trainers.run.scores import Episodes, Estimate, censored_score
-from dojo_trainers.run.slots import AgentSlots
+from dojo_trainers.curriculum import Curricula
+from dojo_trainers.maths.estimates import Episodes, Estimate, censored_score
+from dojo_trainers.results.checkpoint import Checkpoint
+from dojo_trainers.selection.best_model import BestModelTracker
+from dojo_trainers.selection.rounds import TrainingRounds
 from tests.runs.games import Side, Tightrope
 from tests.runs.setups import curricula_in, side_config
 from tests.training import TRAINERS, quick_entry, score, start, train

@@ -80,7 +80,7 @@ def _without_first(column):
 
 
 def test_an_agent_that_stops_asking_does_not_hold_up_an_evaluation(tmp_path, monkeypatch):
-    monkeypatch.setattr("dojo_trainers.run.evaluation.LONGEST_SILENCE", 20)
+    monkeypatch.setattr("dojo_trainers.selection.evaluation.LONGEST_SILENCE", 20)
     play(start(game := Side(8, seed=0), quick_entry("fast_ppo", max_steps=640), tmp_path), game)
     run = start(game := Dozer(8, seed=0), quick_entry("fast_ppo", max_steps=10**4), tmp_path, resume=True)
     play(run, game, until=640 + 7 * 50)

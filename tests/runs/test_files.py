@@ -11,7 +11,7 @@ import torch
 
 from dojo_bridge.cli import main
 from dojo_trainers.core.errors import DojoError
-from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.results.checkpoint import Checkpoint
 from tests.runs.commands import ROOT
 from tests.runs.games import Side
 from tests.training import play, quick_entry, score, start, train

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from dojo_trainers.core.errors import DojoError
-from dojo_trainers.run.folder import RunFolder
+from dojo_trainers.results.folder import RunFolder
 from tests.runs.commands import DIRECT, expect_a_dead_worker, same_tensors
 from tests.runs.games import EarlyGlitch, Side
 from tests.runs.setups import curriculum, side_config

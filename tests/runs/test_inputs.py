@@ -59,7 +59,7 @@ def test_a_huge_number_is_named_under_mlagents_learn(project, name, value, norma
 
 
 def test_episodes_that_never_end_are_refused_before_they_fill_the_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr("dojo_trainers.run.recorder.MOST_UNFINISHED_BYTES", 100_000)
+    monkeypatch.setattr("dojo_trainers.acting.recorder.MOST_UNFINISHED_BYTES", 100_000)
     monkeypatch.setattr(Side, "play", lambda game, actions: (0.0, False, False))
     game = Side(32, seed=0)
     run = start(game, quick_entry("reinforce", max_steps=10**9), tmp_path)

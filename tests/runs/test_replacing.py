@@ -14,8 +14,8 @@ import mlagents_dojo as dojo
 from dojo_trainers.core.errors import DojoError, WriteError
 from dojo_trainers.core.files import write_whole
 from dojo_trainers.results.contents import numbered_models
+from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.results.staging import open_run
-from dojo_trainers.run.folder import RunFolder
 from tests.runs.commands import DIRECT, LEARN, sim
 from tests.runs.games import SIDES, STOCK_SIDES, Side
 from tests.runs.setups import config_of, side_config

@@ -9,8 +9,8 @@ import pytest
 
 from dojo_sims.escape import Escape
 from dojo_trainers.core.errors import WriteError
+from dojo_trainers.results.checkpoint import Checkpoint
 from dojo_trainers.run import saving
-from dojo_trainers.run.checkpoint import Checkpoint
 from tests.runs.commands import DIRECT
 from tests.runs.games import DUELS, SIDES, STOCK_SIDES, Side
 from tests.runs.setups import config_of, side_config

@@ -5,7 +5,7 @@ import pytest
 import mlagents_dojo as dojo
 from dojo_bridge.cli import main
 from dojo_trainers.config.yaml_file import yaml_text
-from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.results.checkpoint import Checkpoint
 from tests.runs.commands import same_tensors, sim
 from tests.runs.games import Side
 from tests.runs.setups import side_config

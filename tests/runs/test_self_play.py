@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from dojo_trainers.run.self_play.snapshots import SNAPSHOTS_FORMAT
+from dojo_trainers.self_play.snapshots import SNAPSHOTS_FORMAT
 from tests.runs.commands import DIRECT, LEARN
 from tests.runs.games import DUELS, Side
 from tests.runs.setups import config_of, curriculum

@@ -16,9 +16,9 @@ from dojo_bridge.training.train import train
 from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.config.run_config import read_config
 from dojo_trainers.core.aggregation import Aggregation
-from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.log_outputs import FileOutput
-from dojo_trainers.run.logger import Logger
+from dojo_trainers.logs.logger import Logger
+from dojo_trainers.logs.outputs import FileOutput
+from dojo_trainers.results.folder import RunFolder
 from tests.runs.commands import DIRECT, Results, same_tensors, sim
 from tests.runs.games import Side
 from tests.runs.setups import curriculum, side_config

@@ -82,7 +82,7 @@ def test_the_last_model_is_evaluated_too(project, interval):
 
 
 def test_the_last_evaluation_is_given_up_if_episodes_never_end(tmp_path, monkeypatch):
-    monkeypatch.setattr("dojo_trainers.run.selection.LONGEST_EPISODE", 100)
+    monkeypatch.setattr("dojo_trainers.selection.model_selection.LONGEST_EPISODE", 100)
     monkeypatch.setattr(Side, "play", lambda game, actions: (0.0, False, False))
     game = Side(4, seed=0)
     run = start(game, quick_entry("dqn", max_steps=200, eval_interval=FOREVER), tmp_path)
@@ -98,7 +98,7 @@ def test_an_evaluation_reports_only_whole_episodes(tmp_path, monkeypatch, caplog
         game.ticks += 1
         return 1.0, (game.agents > 0) | (game.ticks <= 20), False
 
-    monkeypatch.setattr("dojo_trainers.run.selection.LONGEST_EPISODE", 30)
+    monkeypatch.setattr("dojo_trainers.selection.model_selection.LONGEST_EPISODE", 30)
     monkeypatch.setattr(Side, "play", play_on)
     caplog.set_level("INFO")
     game = Side(4, seed=0)

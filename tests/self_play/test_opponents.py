@@ -9,11 +9,11 @@ from dojo_bridge.envs.interface import Message
 from dojo_bridge.training.responder import Responder
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
+from dojo_trainers.acting import actions as acting
 from dojo_trainers.networks.actor import Actor, ActorConfig
 from dojo_trainers.networks.settings import NetworkSettings
-from dojo_trainers.run import acting
-from dojo_trainers.run.self_play.games import Side
-from dojo_trainers.run.self_play.lineup import FrozenPolicy
+from dojo_trainers.self_play.games import Side
+from dojo_trainers.self_play.lineup import FrozenPolicy
 
 SPEC = GameSpec("Echo", (Sensor("one", (1,)),), continuous_size=1)
 CPU = torch.device("cpu")

@@ -6,8 +6,8 @@ from itertools import count
 import numpy as np
 import pytest
 
-from dojo_trainers.run.self_play.games import Exchange, GameTracker, Side, SideReport
-from dojo_trainers.run.self_play.outcomes import DRAW, LOSS, WIN, GameEnd, Referee
+from dojo_trainers.self_play.games import Exchange, GameTracker, Side, SideReport
+from dojo_trainers.self_play.outcomes import DRAW, LOSS, WIN, GameEnd, Referee
 
 PAYS = [(1, 0, -1), (-0.05, -0.5, -1), (1, 0.5, 0.05), (1, 0, 0)]  # for a win, a draw and a loss
 GAMES = 120

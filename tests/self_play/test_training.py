@@ -11,10 +11,10 @@ import torch
 from dojo_bridge.envs.local import LocalEnvironment
 from dojo_bridge.training.driver import Driver
 from dojo_trainers.config.run_config import read_config
-from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.self_play.snapshots import SNAPSHOTS_FORMAT, elo_change
+from dojo_trainers.results.checkpoint import Checkpoint
+from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.start import Launch
+from dojo_trainers.self_play.snapshots import SNAPSHOTS_FORMAT, elo_change
 from tests.runs.games import Duel, Side
 from tests.runs.setups import config_of, curriculum
 from tests.self_play.games import PAYING, Attack, Defence, HalfTimeUp, HomeWins, Stalemate, TimeUp
@@ -135,7 +135,7 @@ def test_teams_take_turns_and_only_the_learning_one_makes_steps(tmp_path):
 
 
 def test_opponents_are_drawn_every_swap_steps_from_the_window_and_the_latest(tmp_path, caplog):
-    caplog.set_level(logging.DEBUG, "dojo_trainers.run.self_play.schedule")
+    caplog.set_level(logging.DEBUG, "dojo_trainers.self_play.schedule")
     keys = {"save_steps": 300, "swap_steps": 70, "window": 2, "play_against_latest_model_ratio": 0.25}
     training = Training(tmp_path, {HomeWins: entry(max_steps=NEVER, more={"buffer_size": 10**5}, **keys)})
     latest = []
@@ -328,7 +328,7 @@ def test_eval_interval_sets_the_time_between_matches_and_they_make_no_steps(tmp_
 
 
 def test_a_match_whose_games_never_end_is_given_up(tmp_path, monkeypatch):
-    monkeypatch.setattr("dojo_trainers.run.self_play.challenge.PATIENCE", 5)
+    monkeypatch.setattr("dojo_trainers.self_play.challenge.PATIENCE", 5)
     training = Training(tmp_path, {Stalemate: entry(team_change=600)}).play()
     assert training.run.saver.best.step == training.run.step
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from dojo_trainers.acting.recorder import Recorder
+from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.experience import Ending, Rows
-from dojo_trainers.run.recorder import Recorder
-from dojo_trainers.run.slots import AgentSlots
 from dojo_trainers.storage.pictures import compact
 
 NUMBER = Sensor("number", (1,))

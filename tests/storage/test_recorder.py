@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from dojo_trainers.acting.recorder import LONGEST_WHOLE_EPISODE
+from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.experience import Ending
-from dojo_trainers.run.recorder import LONGEST_WHOLE_EPISODE
-from dojo_trainers.run.slots import AgentSlots
 from tests.storage.crowd import Crowd, numbers_in, reward_at
 
 

@@ -23,7 +23,7 @@ from dojo_bridge.sweep.search import Search
 from dojo_sims.catalog import make_game
 from dojo_trainers.core.spec import Sensor
 from dojo_trainers.networks.embedding import EmbeddingEncoder
-from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.results.checkpoint import Checkpoint
 from tests.report.results import Page
 from tests.runs.commands import DIRECT, LEARN, Project
 

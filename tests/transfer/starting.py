@@ -4,9 +4,9 @@ import numpy as np
 import torch
 
 from dojo_trainers.config.behavior import parse_behavior
-from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.initialising import with_inherited_layers
+from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.start import Launch, build_learner, restore
+from dojo_trainers.transfer.initialising import with_inherited_layers
 from tests.training import quick_entry
 
 

@@ -13,9 +13,9 @@ from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.files import write_whole
 from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.networks.actor import Inputs
-from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.initialising import with_inherited_layers
+from dojo_trainers.results.checkpoint import Checkpoint
+from dojo_trainers.results.folder import RunFolder
+from dojo_trainers.transfer.initialising import with_inherited_layers
 from tests.networks.actors import MEMORY, new_learner, random_experience, random_observations
 from tests.training import quick_entry
 from tests.transfer.starting import normalised, started

@@ -19,10 +19,10 @@ from dojo_trainers.config.run_config import read_config
 from dojo_trainers.core.aggregation import Aggregation
 from dojo_trainers.core.statistics import GROUP_REWARD, REWARD
 from dojo_trainers.experience import Ending
+from dojo_trainers.logs.logger import LogOutput
 from dojo_trainers.maths.losses import importance_weights
-from dojo_trainers.run.folder import RunFolder
+from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.lag import MOST_LAG, POLICY_LAG, STALE_SHARE
-from dojo_trainers.run.logger import LogOutput
 from dojo_trainers.run.start import Launch
 from dojo_trainers.tape import SWITCH
 from tests.runs.games import Busy, Side
@@ -244,7 +244,7 @@ def test_the_workers_share_an_evaluation(training):
 
 
 def test_an_episode_that_outlasts_its_evaluation_counts_with_its_whole_reward(training, monkeypatch):
-    monkeypatch.setattr("dojo_trainers.run.selection.LONGEST_EPISODE", 4)
+    monkeypatch.setattr("dojo_trainers.selection.model_selection.LONGEST_EPISODE", 4)
     entry = quick_entry("dqn", eval_interval=100, judge_episodes=AGENTS, max_steps=10**5)
     training = training(config_of({Endless: entry}), Endless)
     training.play(lambda: training.run.evaluation is not None)

@@ -13,7 +13,7 @@ from dojo_bridge.training.workers.driver import WorkerDriver
 from dojo_bridge.training.workers.logs import PlayerLogReader, PlayerLogWriter
 from dojo_bridge.training.workers.worker import _own_seed
 from dojo_trainers.core.errors import DojoError
-from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.results.checkpoint import Checkpoint
 from tests.ports import free_port
 from tests.runs.games import Duel, Outlier, Side, copies
 from tests.runs.setups import config_of, curriculum, side_config

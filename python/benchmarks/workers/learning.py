@@ -13,7 +13,7 @@ from benchmarks.runs import RESULTS, example
 from benchmarks.turns import ROUNDS, spreads
 from dojo_bridge.judging import play_sim
 from dojo_sims.catalog import GAMES
-from dojo_trainers.run.logger import Summary
+from dojo_trainers.logs.logger import Summary
 
 WORKERS = 4
 EPISODES = 100

@@ -16,7 +16,7 @@ from dojo_bridge.training.workers import messages, pool
 from dojo_trainers.algorithms.learner import Statistics
 from dojo_trainers.algorithms.ppo import Ppo
 from dojo_trainers.experience import Experience
-from dojo_trainers.run.logger import Summary
+from dojo_trainers.logs.logger import Summary
 
 WAITING_BALL = "benchmarks.workers.games:WaitingBall"
 WARM_UP_SECONDS, TIMED_SECONDS = 2.0, 6.0

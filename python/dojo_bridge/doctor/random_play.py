@@ -8,9 +8,9 @@ import numpy as np
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.envs.probing import random_actions
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec, Tick, total_rewards
+from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.diagnosis.scene import ENDLESS_EPISODE, ENOUGH_STEPS, FEWEST_EPISODES
 from dojo_trainers.diagnosis.survey import Spread, Survey
-from dojo_trainers.run.slots import AgentSlots
 from dojo_trainers.storage.pictures import compact
 
 _PAUSE_SECONDS = 2.0

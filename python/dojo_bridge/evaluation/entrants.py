@@ -87,7 +87,7 @@ def _lessons(model: Path, run: RunLayout) -> Mapping[str, int]:
     """Those of the model's own checkpoint, or else those in which the run ended."""
     for path in run.path.glob("*/*.pt"):
         if path.stem == model.stem:
-            from dojo_trainers.run.checkpoint import Checkpoint  # PyTorch is slow to import
+            from dojo_trainers.results.checkpoint import Checkpoint  # PyTorch is slow to import
 
             with suppress(DojoError):  # a stock trainer's
                 if lessons := Checkpoint.read(path).lessons:

@@ -26,8 +26,8 @@ from dojo_sims.catalog import GAMES
 from dojo_sims.game import Game
 from dojo_trainers.config.samplers import SamplerSettings
 from dojo_trainers.core.errors import DojoError
-from dojo_trainers.run.self_play.games import GameTracker
-from dojo_trainers.run.self_play.tally import Tally
+from dojo_trainers.self_play.games import GameTracker
+from dojo_trainers.self_play.tally import Tally
 
 _MOST_COPIES = 16  # of a built-in game's usual number of agents
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from dojo_bridge.envs.interface import Message
 from dojo_sims.game import Decisions, Endings, total_rewards
-from dojo_trainers.run.self_play.games import Exchange, Side, SideReport
+from dojo_trainers.self_play.games import Exchange, Side, SideReport
 
 
 def exchange_of(message: Message) -> Exchange:

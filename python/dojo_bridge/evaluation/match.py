@@ -12,8 +12,8 @@ from dojo_bridge.evaluation.exchanges import exchange_of
 from dojo_bridge.evaluation.policies import Policy
 from dojo_bridge.evaluation.scorer import EpisodeScorer, choose_behavior
 from dojo_sims.game import Actions
-from dojo_trainers.run.self_play.games import GameTracker
-from dojo_trainers.run.self_play.outcomes import Outcome
+from dojo_trainers.self_play.games import GameTracker
+from dojo_trainers.self_play.outcomes import Outcome
 
 _SURVEY_MESSAGES = 50  # enough for every agent of a usual decision period to ask
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.evaluation.result import page, short_names, verdict
-from dojo_trainers.run.self_play.tally import Tally
+from dojo_trainers.self_play.tally import Tally
 
 
 class Match(NamedTuple):

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 
 from dojo_bridge.pretraining.held_out import hold_out
+from dojo_trainers.acting.actions import act
 from dojo_trainers.algorithms.cloning import Cloning
 from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.networks.heads import ActionDistribution, PolicyHead
-from dojo_trainers.run.acting import act
 
 logger = logging.getLogger(__name__)
 

@@ -24,8 +24,8 @@ from dojo_trainers.config.run_config import RunConfig, read_config
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.files import write_whole
 from dojo_trainers.core.statistics import GROUP_REWARD, REWARD
+from dojo_trainers.logs.logger import Summary
 from dojo_trainers.results.layout import EVENT_FILES, RunLayout, lock_file
-from dojo_trainers.run.logger import Summary
 
 REPORT_SECONDS = 2.0
 PIECE_BYTES = 16 * 2**20

@@ -14,10 +14,10 @@ from dojo_trainers.config.lessons import check_measures
 from dojo_trainers.config.run_config import RunConfig
 from dojo_trainers.config.samplers import SamplerSettings
 from dojo_trainers.core.aggregation import Aggregation
+from dojo_trainers.curriculum import Curricula
+from dojo_trainers.logs.logger import Logger, LogOutput
+from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.bottleneck import BottleneckWatch
-from dojo_trainers.run.curriculum import Curricula
-from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.logger import Logger, LogOutput
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.start import Launch
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dojo_sims.game import Actions, Decisions, Endings, GameSpec, total_rewards
+from dojo_trainers.acting.actions import Acted, act_and_remember, preprocess
 from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.experience import NO_GROUP, membership
-from dojo_trainers.run.acting import Acted, act_and_remember, preprocess
 from dojo_trainers.run.acting_run import ActingRun
 from dojo_trainers.storage.pictures import concatenate
 

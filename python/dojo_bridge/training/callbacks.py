@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from dojo_trainers.core.errors import DojoError
-from dojo_trainers.run.logger import LogOutput, Summary
+from dojo_trainers.logs.logger import LogOutput, Summary
 
 Callback = Callable[[Summary], bool | None]
 

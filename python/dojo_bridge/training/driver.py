@@ -9,8 +9,8 @@ from dojo_bridge.training.random_stream import between_turns
 from dojo_bridge.training.responder import Responder
 from dojo_sims.game import Actions
 from dojo_trainers.config.run_config import RunConfig
-from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.logger import LogOutput
+from dojo_trainers.logs.logger import LogOutput
+from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.start import Launch
 
 

@@ -7,10 +7,10 @@ import torch
 
 from dojo_bridge.training.behavior import Request, agent_keys, join_requests, of_player, split_actions
 from dojo_sims.game import Actions, Endings
+from dojo_trainers.acting.actions import act_and_remember, preprocess
+from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.networks.actor import Actor
-from dojo_trainers.run.acting import act_and_remember, preprocess
-from dojo_trainers.run.self_play.lineup import FrozenPolicy, Weights
-from dojo_trainers.run.slots import AgentSlots
+from dojo_trainers.self_play.lineup import FrozenPolicy, Weights
 
 
 class Opponent:

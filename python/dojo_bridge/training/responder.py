@@ -8,8 +8,8 @@ from dojo_bridge.training.behavior import Behavior, Request, no_actions
 from dojo_bridge.training.opponents import Opponent
 from dojo_sims.game import Actions, GameSpec
 from dojo_trainers.run.acting_run import ActingRun
-from dojo_trainers.run.self_play.games import Side
-from dojo_trainers.run.self_play.lineup import Lineup
+from dojo_trainers.self_play.games import Side
+from dojo_trainers.self_play.lineup import Lineup
 
 
 class Responder:

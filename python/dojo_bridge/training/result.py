@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dojo_trainers.core.statistics import Curve
-from dojo_trainers.run.logger import LogOutput, Summary
+from dojo_trainers.logs.logger import LogOutput, Summary
 from dojo_trainers.run.run import Run
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from dojo_trainers.config.run_config import RunConfig, read_config
 from dojo_trainers.core.errors import DojoError
+from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.results.layout import SweepLayout
 from dojo_trainers.results.staging import open_run
-from dojo_trainers.run.folder import RunFolder
 
 MOST_SEEDS = 1000
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.evaluation.exchanges import exchange_of
-from dojo_trainers.run.self_play.schedule import Schedule
+from dojo_trainers.self_play.schedule import Schedule
 
 
 class SelfPlay(Schedule):

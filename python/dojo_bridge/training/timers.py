@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from dojo_trainers.core.files import write_whole
-from dojo_trainers.run.logger import LogOutput, Summary
+from dojo_trainers.logs.logger import LogOutput, Summary
 
 
 class Timers(LogOutput):

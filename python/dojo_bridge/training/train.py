@@ -21,11 +21,11 @@ from dojo_bridge.training.workers.options import assignment_for
 from dojo_bridge.training.workers.pool import WorkerPool
 from dojo_trainers.config.run_config import RunConfig
 from dojo_trainers.core.errors import DojoError
+from dojo_trainers.logs.extra_outputs import extra_outputs
+from dojo_trainers.logs.logger import LogOutput
+from dojo_trainers.logs.outputs import ConsoleOutput, FileOutput
+from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.bottleneck import BottleneckWatch
-from dojo_trainers.run.extra_outputs import extra_outputs
-from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.log_outputs import ConsoleOutput, FileOutput
-from dojo_trainers.run.logger import LogOutput
 from dojo_trainers.run.start import Launch, check_device, log_settings
 
 logger = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ import numpy as np
 from mlagents.trainers.trajectory import Trajectory
 from mlagents_envs.base_env import DecisionSteps
 
-from dojo_trainers.run.acting import Acted
+from dojo_trainers.acting.actions import Acted
 from dojo_trainers.run.run import Run
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from dojo_trainers.config.sections import CheckpointSettings
 from dojo_trainers.core.files import write_whole
 from dojo_trainers.results.contents import run_files
+from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.results.staging import remove_empty
-from dojo_trainers.run.folder import RunFolder
 
 _at_exit = ExitStack()
 atexit.register(_at_exit.close)

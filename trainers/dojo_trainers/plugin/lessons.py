@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 
 from dojo_trainers.config.lessons import ParameterSettings
-from dojo_trainers.run.status import TrainingStatus
+from dojo_trainers.results.status import TrainingStatus
 
 
 class HostCurricula:

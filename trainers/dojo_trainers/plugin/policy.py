@@ -11,13 +11,13 @@ from mlagents.trainers.policy import Policy
 from mlagents.trainers.settings import NetworkSettings
 from mlagents_envs.base_env import ActionTuple, BehaviorSpec, DecisionSteps
 
+from dojo_trainers.acting.actions import act_and_remember, preprocess
+from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.plugin.evaluation import HostedEvaluation
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.images import ImageCheck
 from dojo_trainers.plugin.trajectories import ActionExtras, TrajectoryReader
-from dojo_trainers.run.acting import act_and_remember, preprocess
 from dojo_trainers.run.bottleneck import BottleneckWatch
-from dojo_trainers.run.slots import AgentSlots
 
 
 class DojoPolicy(Policy):

@@ -14,11 +14,11 @@ from dojo_trainers.config.entries import is_ours
 from dojo_trainers.plugin.policy import DojoPolicy
 from dojo_trainers.plugin.settings import host_config
 from dojo_trainers.plugin.trajectories import TrajectoryReader
-from dojo_trainers.run.folder import RunFolder
+from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.run import Run
-from dojo_trainers.run.self_play.games import Exchange, Side, SideReport
-from dojo_trainers.run.self_play.lineup import FrozenPolicy, Weights
-from dojo_trainers.run.self_play.schedule import Schedule
+from dojo_trainers.self_play.games import Exchange, Side, SideReport
+from dojo_trainers.self_play.lineup import FrozenPolicy, Weights
+from dojo_trainers.self_play.schedule import Schedule
 
 
 def needs_ghost_trainer(behavior: str) -> bool:

@@ -21,10 +21,10 @@ from dojo_trainers.config.run_config import RunConfig
 from dojo_trainers.core.aggregation import Aggregation
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.statistics import ELO, EPISODE_LENGTH
+from dojo_trainers.logs.extra_outputs import extra_outputs
+from dojo_trainers.logs.logger import Logger, LogOutput, Summary
 from dojo_trainers.plugin.settings import host_config
-from dojo_trainers.run.extra_outputs import extra_outputs
-from dojo_trainers.run.logger import Logger, LogOutput, Summary
-from dojo_trainers.run.status import TrainingStatus
+from dojo_trainers.results.status import TrainingStatus
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from importlib.metadata import entry_points
 from importlib.util import find_spec
 
 from dojo_trainers.config.run_config import RunConfig
-from dojo_trainers.run.logger import LogOutput
+from dojo_trainers.logs.logger import LogOutput
 
 _NO_WRITERS = ("default", "dojo")  # those of mlagents, which we replace, and our own hook in `host`
 

@@ -15,6 +15,8 @@ from mlagents_envs import base_env
 from mlagents_envs.base_env import DimensionProperty, ObservationType
 
 from dojo_trainers.core.spec import BehaviorSpec, Sensor
+from dojo_trainers.logs.logger import Logger
+from dojo_trainers.logs.outputs import ConsoleOutput, FileOutput
 from dojo_trainers.plugin.evaluation import HostedEvaluation
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.folder import own_folder
@@ -26,11 +28,9 @@ from dojo_trainers.plugin.settings import behavior_settings, host_config, starte
 from dojo_trainers.plugin.statistics import Gauges, Reporter, StatsWriters, registered_outputs
 from dojo_trainers.plugin.trajectories import TrajectoryReader
 from dojo_trainers.run.bottleneck import BottleneckWatch
-from dojo_trainers.run.log_outputs import ConsoleOutput, FileOutput
-from dojo_trainers.run.logger import Logger
 from dojo_trainers.run.run import Run
-from dojo_trainers.run.self_play.games import Side
 from dojo_trainers.run.start import Launch
+from dojo_trainers.self_play.games import Side
 
 logger = logging.getLogger(__name__)
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from dojo_trainers.acting.actions import preprocess
+from dojo_trainers.acting.inputs import InputCheck
+from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.experience import Rows
 from dojo_trainers.networks.actor import Actor
-from dojo_trainers.run.acting import preprocess
-from dojo_trainers.run.evaluation import Evaluation
-from dojo_trainers.run.inputs import InputCheck
-from dojo_trainers.run.slots import AgentSlots
+from dojo_trainers.selection.evaluation import Evaluation
 
 
 class ActingRun(ABC):

@@ -7,13 +7,13 @@ from functools import cache
 import numpy as np
 import torch
 
+from dojo_trainers.acting.actions import preprocess
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.demos import load_demos
 from dojo_trainers.experience import Experience
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.rewards.gail import Gail
-from dojo_trainers.run.acting import preprocess
 from dojo_trainers.storage.pictures import concatenate
 from dojo_trainers.storage.transitions import Steps
 

@@ -7,9 +7,9 @@ import numpy as np
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.algorithms.on_policy import OnPolicyLearner
 from dojo_trainers.experience import Rows
-from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.logs.logger import Logger
+from dojo_trainers.results.checkpoint import Checkpoint
 from dojo_trainers.run.learning import Learning
-from dojo_trainers.run.logger import Logger
 
 POLICY_LAG = "Policy/Lag"
 STALE_SHARE = "Policy/Stale Share"

@@ -6,7 +6,7 @@ from copy import deepcopy
 
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.experience import Experience
-from dojo_trainers.run.logger import Logger
+from dojo_trainers.logs.logger import Logger
 
 
 class Learning:

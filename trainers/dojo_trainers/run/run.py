@@ -6,31 +6,31 @@ from enum import Enum, auto
 
 import numpy as np
 
+from dojo_trainers.acting.inputs import InputCheck, StorageCheck
+from dojo_trainers.acting.recorder import Recorder
+from dojo_trainers.acting.rollout_file import load_rollout
+from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.core.aggregation import Aggregation
 from dojo_trainers.core.errors import DivergedError
 from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.core.statistics import LESSON, UNFINISHED_LENGTH, UNFINISHED_REWARD
+from dojo_trainers.curriculum import Lessons
+from dojo_trainers.diagnosis.monitor import Monitor
 from dojo_trainers.experience import Rows
 from dojo_trainers.export.model import export_model
+from dojo_trainers.logs.logger import Logger
+from dojo_trainers.results.checkpoint import Checkpoint
+from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.acting_run import ActingRun
-from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.curriculum import Lessons
-from dojo_trainers.run.evaluation import Evaluation
-from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.initialising import with_inherited_layers
-from dojo_trainers.run.inputs import InputCheck, StorageCheck
 from dojo_trainers.run.lag import PolicyLag
 from dojo_trainers.run.learning import Learning
-from dojo_trainers.run.logger import Logger
-from dojo_trainers.run.monitor import Monitor
-from dojo_trainers.run.recorder import Recorder
-from dojo_trainers.run.rollout_file import load_rollout
 from dojo_trainers.run.saving import Saver, next_multiple
-from dojo_trainers.run.selection import ModelSelection, RewardSelection
-from dojo_trainers.run.slots import AgentSlots
 from dojo_trainers.run.start import Launch, announce, build_learner, restore
+from dojo_trainers.selection.evaluation import Evaluation
+from dojo_trainers.selection.model_selection import ModelSelection, RewardSelection
+from dojo_trainers.transfer.initialising import with_inherited_layers
 
 logger = logging.getLogger(__name__)
 

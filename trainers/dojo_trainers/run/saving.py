@@ -7,17 +7,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from dojo_trainers.acting.recorder import Recorder
+from dojo_trainers.acting.rollout_file import save_rollout
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.core.errors import DamagedError, DojoError, WriteError
 from dojo_trainers.core.files import write_whole
 from dojo_trainers.export.model import export_model
-from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.logger import Logger
-from dojo_trainers.run.recorder import Recorder
-from dojo_trainers.run.rollout_file import save_rollout
+from dojo_trainers.logs.logger import Logger
+from dojo_trainers.results.checkpoint import Checkpoint
+from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.storage.replay_file import save_replay
 
 logger = logging.getLogger(__name__)

@@ -15,11 +15,11 @@ from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.networks.custom_encoder import refuse_idle_layers
 from dojo_trainers.networks.settings import StockNetworkSettings
-from dojo_trainers.run.folder import BehaviorFolder
+from dojo_trainers.results.folder import BehaviorFolder
 from dojo_trainers.run.imitation import show_demonstrations
-from dojo_trainers.run.initialising import initialise
 from dojo_trainers.storage.network_budget import TO_EXPORT, TO_TRAIN, WeightBudget
 from dojo_trainers.storage.replay_file import UnusableReplayError, load_replay
+from dojo_trainers.transfer.initialising import initialise
 from dojo_trainers.validation import Settings
 
 logger = logging.getLogger(__name__)

@@ -12,8 +12,8 @@ from dojo_bridge.training.workers.messages import PlayedBatch, SceneVersion, Wor
 from dojo_bridge.training.workers.proxy import RunProxy
 from dojo_bridge.wire.side_channels import Stats
 from dojo_sims.game import Actions, GameSpec, Tick
-from dojo_trainers.run.self_play.games import Side
-from dojo_trainers.run.self_play.lineup import FrozenPolicy
+from dojo_trainers.self_play.games import Side
+from dojo_trainers.self_play.lineup import FrozenPolicy
 
 REPLY_SECONDS = 0.25  # after which one goes out, however little it holds
 MOST_MESSAGES = 4096  # that are not yet taken in; evaluations and matches make no steps

@@ -24,13 +24,13 @@ from dojo_bridge.training.workers.worker import players_of
 from dojo_trainers.algorithms.on_policy import OnPolicyLearner
 from dojo_trainers.config.run_config import RunConfig
 from dojo_trainers.config.samplers import SamplerSettings
-from dojo_trainers.run.evaluation import Evaluation
-from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.logger import LogOutput
+from dojo_trainers.logs.logger import LogOutput
+from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.run import Phase, Run
-from dojo_trainers.run.self_play.games import Side
-from dojo_trainers.run.self_play.lineup import Weights
 from dojo_trainers.run.start import Launch
+from dojo_trainers.selection.evaluation import Evaluation
+from dojo_trainers.self_play.games import Side
+from dojo_trainers.self_play.lineup import Weights
 
 # A burst of 32 steps would spend more time in Ray than in the game.
 SMALLEST_OFF_POLICY_ALLOWANCE = 256

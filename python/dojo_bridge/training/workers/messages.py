@@ -16,13 +16,13 @@ from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.training.workers.logs import LogPiece
 from dojo_bridge.wire.side_channels import Stats
 from dojo_sims.game import GameSpec
+from dojo_trainers.acting.inputs import InputCheck
 from dojo_trainers.config.samplers import SamplerSettings
 from dojo_trainers.experience import Rows
 from dojo_trainers.networks.actor import ActorConfig
-from dojo_trainers.run.evaluation import EvaluationPlan
-from dojo_trainers.run.inputs import InputCheck
-from dojo_trainers.run.self_play.games import Side
-from dojo_trainers.run.self_play.lineup import Weights
+from dojo_trainers.selection.evaluation import EvaluationPlan
+from dojo_trainers.self_play.games import Side
+from dojo_trainers.self_play.lineup import Weights
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 
 from dojo_bridge.training.workers.messages import BehaviorReply, BehaviorUpdate, Decided, Ended, Segment
+from dojo_trainers.acting.recorder import join_rows
+from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.experience import Rows
 from dojo_trainers.networks.actor import Actor
 from dojo_trainers.run.acting_run import ActingRun
-from dojo_trainers.run.evaluation import Evaluation
-from dojo_trainers.run.recorder import join_rows
-from dojo_trainers.run.slots import AgentSlots
+from dojo_trainers.selection.evaluation import Evaluation
 
 
 class RunProxy(ActingRun):

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from dojo_trainers.acting.actions import Acted, act_and_remember
+from dojo_trainers.acting.slots import AgentSlots
+from dojo_trainers.maths.estimates import FEWEST_EPISODES
 from dojo_trainers.networks.actor import Actor
-from dojo_trainers.run.acting import Acted, act_and_remember
-from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.scores import FEWEST_EPISODES
-from dojo_trainers.run.slots import AgentSlots
+from dojo_trainers.results.checkpoint import Checkpoint
 
 LONGEST_EPISODE = 10_000  # decisions; a policy without exploration can get stuck for ever
 LONGEST_SILENCE = 2000  # messages; an agent can stop asking for decisions without ending its episode

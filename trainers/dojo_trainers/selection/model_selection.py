@@ -7,20 +7,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.settings import SelectionSettings
 from dojo_trainers.core.aggregation import Aggregation
 from dojo_trainers.core.statistics import EVALUATION_REWARD
+from dojo_trainers.curriculum import Lessons
+from dojo_trainers.logs.logger import Logger
+from dojo_trainers.maths.estimates import FEWEST_EPISODES, plain_score
 from dojo_trainers.networks.actor import Actor
-from dojo_trainers.run.best_model import BestModelTracker
-from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.curriculum import Lessons
-from dojo_trainers.run.evaluation import LONGEST_EPISODE, Evaluation, EvaluationPlan
-from dojo_trainers.run.logger import Logger
-from dojo_trainers.run.rounds import TrainingRounds
-from dojo_trainers.run.scores import FEWEST_EPISODES, plain_score
-from dojo_trainers.run.slots import AgentSlots
+from dojo_trainers.results.checkpoint import Checkpoint
+from dojo_trainers.selection.best_model import BestModelTracker
+from dojo_trainers.selection.evaluation import LONGEST_EPISODE, Evaluation, EvaluationPlan
+from dojo_trainers.selection.rounds import TrainingRounds
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
-from dojo_trainers.run.self_play.outcomes import DRAW, LOSS, WIN
+from dojo_trainers.self_play.outcomes import DRAW, LOSS, WIN
 
 
 class Tally(NamedTuple):

@@ -8,11 +8,11 @@ from typing import Any
 
 from dojo_trainers.core.errors import DamagedError, DojoError
 from dojo_trainers.core.files import write_whole
+from dojo_trainers.results.checkpoint import Checkpoint
 from dojo_trainers.results.contents import listed_steps, run_files
 from dojo_trainers.results.layout import BehaviorLayout, RunLayout, SweepLayout
 from dojo_trainers.results.staging import Takeover, open_run, require_movable
-from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.status import TrainingStatus
+from dojo_trainers.results.status import TrainingStatus
 
 
 class BehaviorFolder(BehaviorLayout):

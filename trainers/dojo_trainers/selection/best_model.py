@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from dojo_trainers.algorithms.settings import SelectionSettings
-from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.curriculum import Lessons
-from dojo_trainers.run.scores import Estimate
+from dojo_trainers.curriculum import Lessons
+from dojo_trainers.maths.estimates import Estimate
+from dojo_trainers.results.checkpoint import Checkpoint
 
 
 class BestModelTracker:

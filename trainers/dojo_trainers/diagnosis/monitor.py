@@ -9,19 +9,19 @@ from typing import Protocol
 import numpy as np
 import torch
 
+from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.core.statistics import EXPLAINED_VARIANCE
+from dojo_trainers.curriculum import Lessons
 from dojo_trainers.diagnosis import training
 from dojo_trainers.diagnosis.finding import Finding
 from dojo_trainers.diagnosis.history import Mark, RewardHistory
 from dojo_trainers.diagnosis.scene import ENOUGH_STEPS, FEWEST_STEPS, Circumstances, scene_findings
 from dojo_trainers.diagnosis.survey import Survey
 from dojo_trainers.experience import Rows
+from dojo_trainers.logs.logger import Logger
 from dojo_trainers.networks.actor import Actor
-from dojo_trainers.run.curriculum import Lessons
-from dojo_trainers.run.logger import Logger
-from dojo_trainers.run.slots import AgentSlots
 
 logger = logging.getLogger(__name__)
 

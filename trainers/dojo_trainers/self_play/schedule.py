@@ -7,14 +7,14 @@ import numpy as np
 
 from dojo_trainers.core.aggregation import Aggregation
 from dojo_trainers.core.statistics import ELO
-from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.folder import RunFolder
+from dojo_trainers.results.checkpoint import Checkpoint
+from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.run import Run
-from dojo_trainers.run.self_play.challenge import Challenge
-from dojo_trainers.run.self_play.games import Exchange, GameTracker, Side
-from dojo_trainers.run.self_play.lineup import FrozenPolicy, Lineup
-from dojo_trainers.run.self_play.outcomes import DRAW, Outcome
-from dojo_trainers.run.self_play.snapshots import Snapshot, SnapshotPool, elo_change
+from dojo_trainers.self_play.challenge import Challenge
+from dojo_trainers.self_play.games import Exchange, GameTracker, Side
+from dojo_trainers.self_play.lineup import FrozenPolicy, Lineup
+from dojo_trainers.self_play.outcomes import DRAW, Outcome
+from dojo_trainers.self_play.snapshots import Snapshot, SnapshotPool, elo_change
 
 logger = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.formats import TorchFormat
 from dojo_trainers.networks.actor import Actor, ActorConfig
-from dojo_trainers.run.changed_signals import with_signals_of
+from dojo_trainers.results.changed_signals import with_signals_of
 from dojo_trainers.storage.network_budget import TO_EXPORT, WeightBudget
 
 CHECKPOINT_FORMAT = TorchFormat("checkpoint", version=3)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from dojo_trainers.acting.recorder import Record, Recorder
 from dojo_trainers.core.files import replacing
 from dojo_trainers.experience import Rows
-from dojo_trainers.run.recorder import Record, Recorder
 
 logger = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.experience import Rows
 from dojo_trainers.maths.discrete import epsilon_greedy
 from dojo_trainers.networks.actor import Actor
-from dojo_trainers.run.slots import AgentSlots
 from dojo_trainers.storage.pictures import compact
 from dojo_trainers.storage.transfer import to_device
 from dojo_trainers.tape import taped_by_rows

@@ -6,7 +6,7 @@ from importlib.metadata import entry_points
 from dojo_trainers.config.run_config import RunConfig
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.extensions import import_named
-from dojo_trainers.run.logger import LogOutput
+from dojo_trainers.logs.logger import LogOutput
 
 
 def extra_outputs(

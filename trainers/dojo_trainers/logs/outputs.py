@@ -21,8 +21,8 @@ from torch.utils.tensorboard import summary as protos
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.core import statistics as names
 from dojo_trainers.core.text import printable
-from dojo_trainers.run.folder import RunFolder
-from dojo_trainers.run.logger import LogOutput, Summary
+from dojo_trainers.logs.logger import LogOutput, Summary
+from dojo_trainers.results.folder import RunFolder
 
 logger = logging.getLogger(__name__)
 

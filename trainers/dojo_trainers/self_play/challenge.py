@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
-from dojo_trainers.run.self_play.games import Exchange, GameTracker, Side
-from dojo_trainers.run.self_play.lineup import FrozenPolicy
-from dojo_trainers.run.self_play.outcomes import Outcome
-from dojo_trainers.run.self_play.tally import Tally
+from dojo_trainers.self_play.games import Exchange, GameTracker, Side
+from dojo_trainers.self_play.lineup import FrozenPolicy
+from dojo_trainers.self_play.outcomes import Outcome
+from dojo_trainers.self_play.tally import Tally
 
 PATIENCE = 20_000  # messages of each player in which no game ends; two frozen policies can stall for ever
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from dojo_trainers.run.self_play.games import Side
+from dojo_trainers.self_play.games import Side
 
 Weights = Mapping[str, Tensor]  # an actor's state, which is never written to
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dojo_trainers.run.self_play.outcomes import GameEnd
+from dojo_trainers.self_play.outcomes import GameEnd
 
 
 class TimedEnd(NamedTuple):

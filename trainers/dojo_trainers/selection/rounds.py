@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from dojo_trainers.run.best_model import BestModelTracker
-from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.curriculum import Lessons
-from dojo_trainers.run.scores import FEWEST_EPISODES, Episodes, Estimate, censored_score
-from dojo_trainers.run.slots import AgentSlots
+from dojo_trainers.acting.slots import AgentSlots
+from dojo_trainers.curriculum import Lessons
+from dojo_trainers.maths.estimates import FEWEST_EPISODES, Episodes, Estimate, censored_score
+from dojo_trainers.results.checkpoint import Checkpoint
+from dojo_trainers.selection.best_model import BestModelTracker
 
 _SNAPSHOT_SPACING = 1.5  # each one is taken this many times further into the round than the last
 

@@ -13,8 +13,8 @@ from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.core.errors import DamagedError, DojoError
 from dojo_trainers.formats import StockCheckpointError
 from dojo_trainers.networks.actor import ActorConfig
-from dojo_trainers.run.checkpoint import Checkpoint
-from dojo_trainers.run.folder import BehaviorFolder
+from dojo_trainers.results.checkpoint import Checkpoint
+from dojo_trainers.results.folder import BehaviorFolder
 from dojo_trainers.transfer import stock
 from dojo_trainers.transfer.changes import Changes
 from dojo_trainers.transfer.weights import carry_actor, carry_critic

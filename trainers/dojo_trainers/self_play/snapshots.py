@@ -8,9 +8,9 @@ import numpy as np
 
 from dojo_trainers.core.errors import DamagedError
 from dojo_trainers.formats import TorchFormat
-from dojo_trainers.run.checkpoint import Checkpoint
+from dojo_trainers.results.checkpoint import Checkpoint
 from dojo_trainers.run.run import Run
-from dojo_trainers.run.self_play.lineup import Weights
+from dojo_trainers.self_play.lineup import Weights
 
 logger = logging.getLogger(__name__)
 

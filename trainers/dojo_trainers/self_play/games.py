@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
-from dojo_trainers.run.self_play.outcomes import GameEnd, Outcome, Referee
-from dojo_trainers.run.self_play.pairing import Pairing, TimedEnd
-from dojo_trainers.run.self_play.tally import Tally
+from dojo_trainers.self_play.outcomes import GameEnd, Outcome, Referee
+from dojo_trainers.self_play.pairing import Pairing, TimedEnd
+from dojo_trainers.self_play.tally import Tally
 
 
 class Side(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 
 from dojo_trainers.experience import NO_GROUP
-from dojo_trainers.run.scores import Episodes
+from dojo_trainers.maths.estimates import Episodes
 
 _NO_EPISODE = -1
 

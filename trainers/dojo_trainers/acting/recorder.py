@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.experience import Ending, Experience, Rows
-from dojo_trainers.run.slots import AgentSlots
 from dojo_trainers.storage import budget
 from dojo_trainers.storage.pictures import concatenate
 

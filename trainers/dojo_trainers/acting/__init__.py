@@ -1,0 +1,1 @@
+"""Agents in play: choosing their actions, and recording who did what in which episode."""

@@ -1,0 +1,1 @@
+"""A behavior's statistics, and where they go."""
