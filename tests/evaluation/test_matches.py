@@ -10,9 +10,9 @@ from PIL import Image
 
 import mlagents_dojo as dojo
 from dojo_bridge.cli import main
+from dojo_bridge.envs.exchanges import exchange_of
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.envs.local import LocalEnvironment
-from dojo_bridge.evaluation.exchanges import exchange_of
 from dojo_bridge.evaluation.match import Leg, find_roster
 from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.evaluation.policies import ModelPolicy

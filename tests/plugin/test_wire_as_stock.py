@@ -22,9 +22,9 @@ from mlagents_envs.side_channel.environment_parameters_channel import Environmen
 from mlagents_envs.side_channel.side_channel_manager import SideChannelManager
 from mlagents_envs.side_channel.stats_side_channel import StatsAggregationMethod, StatsSideChannel
 
-from dojo_bridge.envs.launcher import Launcher, find_player
 from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.pending import write_parameter
+from dojo_bridge.envs.unity.launcher import Launcher, find_player
 from dojo_bridge.wire import messages
 from dojo_bridge.wire.info_writer import InfoWriter
 from dojo_bridge.wire.side_channels import ChannelReader, write_engine, write_stats

@@ -9,7 +9,7 @@ import torch
 for name in (
     *(["mlagents.trainers.learn", "dojo_trainers.plugin.trainer"] if find_spec("mlagents") else []),
     "dojo_bridge.training.train",
-    "dojo_bridge.envs.unity",
+    "dojo_bridge.envs.unity.environment",
     "torch._dynamo",
     "torch.onnx.utils",
     "tensorboard.backend.event_processing.event_accumulator",

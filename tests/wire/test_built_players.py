@@ -13,9 +13,9 @@ import time
 import numpy as np
 import pytest
 
-from dojo_bridge.envs.dispatch import RequestBatcher
 from dojo_bridge.envs.interface import Message
-from dojo_bridge.envs.launcher import find_player
+from dojo_bridge.envs.unity.dispatch import RequestBatcher
+from dojo_bridge.envs.unity.launcher import find_player
 from dojo_trainers.config.samplers import ConstantSampler
 from dojo_trainers.core.errors import DojoError
 from tests.ports import free_port
@@ -311,7 +311,7 @@ def test_no_player_outlives_a_killed_trainer(tmp_path):
     game = script(tmp_path, f"sleep 600 & sleep 0.5; echo $! > {pid_file}; wait")
     code = f"""
 from pathlib import Path
-from dojo_bridge.envs.launcher import Launcher, SceneOptions
+from dojo_bridge.envs.unity.launcher import Launcher, SceneOptions
 launcher = Launcher(Path({str(game)!r}), SceneOptions(), Path({str(tmp_path)!r}))
 launcher.start(0, {free_port()})
 print(flush=True)

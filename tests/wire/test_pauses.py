@@ -12,8 +12,8 @@ import pytest
 
 import mlagents_dojo as dojo
 from dojo_bridge.doctor import random_play
-from dojo_bridge.envs import unity
 from dojo_bridge.envs.interface import Message
+from dojo_bridge.envs.unity import environment as unity
 from dojo_bridge.wire import messages
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.catalog import make_game

@@ -113,7 +113,7 @@ class SceneOptions(UnitySettings):
             log.warning(f"These settings have no effect on {scene}: {idle}.")
         if self.sim:
             return self.open_games()
-        from dojo_bridge.envs.unity import UnityEnvironment  # a --sim game has no use for gRPC
+        from dojo_bridge.envs.unity.environment import UnityEnvironment  # a --sim game has no use for gRPC
 
         return UnityEnvironment(self, self.listen, None if log_folder is None else Path(log_folder).resolve())
 

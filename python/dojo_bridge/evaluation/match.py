@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection
 from itertools import islice
 from typing import Any, NamedTuple
 
+from dojo_bridge.envs.exchanges import exchange_of
 from dojo_bridge.envs.interface import Environment, Message
 from dojo_bridge.envs.probing import MOST_MESSAGES, random_play
-from dojo_bridge.evaluation.exchanges import exchange_of
 from dojo_bridge.evaluation.policies import Policy
 from dojo_bridge.evaluation.scorer import EpisodeScorer, choose_behavior
 from dojo_sims.game import Actions

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from dojo_bridge.cluster.relay import ActorLostError, ClusterNode, Relay, RemoteObject, relay_to
-from dojo_bridge.envs.launcher import find_player
 from dojo_bridge.envs.signals import stop_on_signals
+from dojo_bridge.envs.unity.launcher import find_player
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.record import Candidate, Trial
 from dojo_bridge.sweep.resources import Resources

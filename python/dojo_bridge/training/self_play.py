@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from dojo_bridge.envs.exchanges import exchange_of
 from dojo_bridge.envs.interface import Message
-from dojo_bridge.evaluation.exchanges import exchange_of
 from dojo_trainers.self_play.schedule import Schedule
 
 

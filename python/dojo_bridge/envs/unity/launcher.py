@@ -10,7 +10,7 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from dojo_bridge.envs.player_logs import PlayerLogs
+from dojo_bridge.envs.unity.player_logs import PlayerLogs
 from dojo_bridge.envs.watchdog import Watchdog, kill_player
 from dojo_trainers.config.sections import UnitySettings
 from dojo_trainers.core.errors import DojoError

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from dojo_bridge.console import printing_logs
 from dojo_bridge.envs import addresses
-from dojo_bridge.envs.connection import PlayerConnection, Session, Stage
-from dojo_bridge.envs.dispatch import Dispatcher, Lockstep, RequestBatcher
 from dojo_bridge.envs.interface import Answers, Controller, EditorStoppedError, Environment, Message
-from dojo_bridge.envs.launcher import Launcher, find_player
 from dojo_bridge.envs.signals import stop_on_signals
+from dojo_bridge.envs.unity.connection import PlayerConnection, Session, Stage
+from dojo_bridge.envs.unity.dispatch import Dispatcher, Lockstep, RequestBatcher
+from dojo_bridge.envs.unity.launcher import Launcher, find_player
 from dojo_bridge.wire.messages import EDITOR_PORT, FIRST_PLAYER_PORT
 from dojo_bridge.wire.side_channels import ChannelReader
 from dojo_sims.catalog import GAMES

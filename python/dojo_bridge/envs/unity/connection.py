@@ -12,11 +12,11 @@ from queue import Empty, SimpleQueue
 import grpc
 from google.protobuf.message import DecodeError
 
-from dojo_bridge.envs.decoder import Decoder
-from dojo_bridge.envs.dispatch import Dispatcher
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.envs.pending import PendingCommands
-from dojo_bridge.envs.server import ExchangeServer, is_connected
+from dojo_bridge.envs.unity.decoder import Decoder
+from dojo_bridge.envs.unity.dispatch import Dispatcher
+from dojo_bridge.envs.unity.server import ExchangeServer, is_connected
 from dojo_bridge.wire import messages
 from dojo_bridge.wire.side_channels import ChannelReader, as_int32, write_engine
 from dojo_bridge.wire.ticks import check_finite

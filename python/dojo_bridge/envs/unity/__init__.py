@@ -1,0 +1,1 @@
+"""The connection to the Editor and to built players, and starting those."""
