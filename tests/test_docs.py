@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dojo_bridge.cli import main
 from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.config.behavior import section_model
+from mlagents_dojo.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted((ROOT / "docs").rglob("*.md"))
@@ -85,7 +85,7 @@ def test_every_command_has_flags_and_configs_that_exist(monkeypatch):
     for program, *words in commands:
         assert [word for word in words if word.startswith("config/") and not (ROOT / word).is_file()] == []
         if program == "mlagents-dojo":
-            monkeypatch.setattr(f"dojo_bridge.commands.{words[0]}.run", lambda arguments: 0)
+            monkeypatch.setattr(f"mlagents_dojo.commands.{words[0]}.run", lambda arguments: 0)
             assert main(words) == 0, words
 
 

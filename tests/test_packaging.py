@@ -7,7 +7,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from dojo_bridge.cli import main
+from mlagents_dojo.cli import main
 
 ROOT = Path(__file__).parents[1]
 OURS = {"tests", *(path.name for folder in ("python", "trainers") for path in (ROOT / folder).iterdir())}

@@ -38,13 +38,13 @@ def note(name, function, *arguments, **keywords):
 def main():
     scene_options = add_flag()
     import mlagents_dojo as dojo
-    from dojo_bridge import cli
     from dojo_bridge.sweep.plan import read_plan, scoring_options
     from dojo_bridge.sweep.record import Plan
     from dojo_bridge.sweep.trial import Job, run_trial
     from dojo_bridge.training.workers.options import assignment_for
     from dojo_bridge.training.workers.worker import RolloutWorker
     from dojo_trainers.config.run_config import read_config
+    from mlagents_dojo import cli
 
     Path("base.yaml").write_text(json.dumps(CONFIG))
     Path("sweep.yaml").write_text("{config: base.yaml, seeds: [1]}")

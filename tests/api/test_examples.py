@@ -13,8 +13,8 @@ import pytest
 from nbclient import NotebookClient
 
 import mlagents_dojo as dojo
-from dojo_bridge.cli import main
 from dojo_trainers.config.yaml_file import read_yaml
+from mlagents_dojo.cli import main
 from tests.runs.commands import DIRECT, LEARN, Project, sim
 from tests.runs.games import Side
 from tests.runs.setups import side_config

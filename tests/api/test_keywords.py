@@ -25,7 +25,7 @@ ONLY_FOR_A_TERMINAL = {"help", "json", "torch", "tensorflow"}
 @pytest.mark.parametrize("command", FUNCTIONS)
 def test_each_flag_is_a_keyword_that_the_docstring_explains(command):
     parser = argparse.ArgumentParser()
-    import_module(f"dojo_bridge.commands.{command}").add_arguments(parser)
+    import_module(f"mlagents_dojo.commands.{command}").add_arguments(parser)
     flags = {action.dest for action in parser._actions} - ONLY_FOR_A_TERMINAL
     function = getattr(dojo, FUNCTIONS[command])
     keywords = set(inspect.signature(function).parameters)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from dojo_bridge.cli import main
 from dojo_bridge.envs.options import SceneOptions, SingleSceneOptions
 from dojo_bridge.envs.probing import find_spec
 from dojo_trainers.config.run_config import read_config
 from dojo_trainers.core.errors import DojoError
+from mlagents_dojo.cli import main
 
 
 def test_options_come_back_from_json_and_from_a_pickle():

@@ -1,6 +1,6 @@
 import argparse
 
-from dojo_bridge.commands.train_flags import add_stock_flags, given_flags
+from mlagents_dojo.commands.train_flags import add_stock_flags, given_flags
 
 
 def flags_of(line):

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from dojo_bridge.cli import main
 from dojo_sims.game import Sensor
 from dojo_trainers.core.text import printable, printable_lines
+from mlagents_dojo.cli import main
 from tests.runs.commands import sim
 from tests.runs.games import Side
 from tests.runs.setups import side_config

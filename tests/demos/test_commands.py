@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import mlagents_dojo as dojo
-from dojo_bridge.cli import main
 from dojo_bridge.evaluation.evaluate import play_game
 from dojo_bridge.evaluation.policies import RandomPolicy
 from dojo_bridge.evaluation.watchers import DemoRecorder
@@ -14,6 +13,7 @@ from dojo_sims.catalog import make_game
 from dojo_trainers.demos import read_demo
 from dojo_trainers.experience import Ending
 from dojo_trainers.results.checkpoint import Checkpoint
+from mlagents_dojo.cli import main
 from tests.demos.files import SAMPLES, needs_samples, step, vector, write
 from tests.pretrain.games import Spot
 from tests.training import quick_entry

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import mlagents_dojo as dojo
-from dojo_bridge.cli import main
 from dojo_sims.catalog import GAMES, make_game
 from dojo_sims.game import Sensor
 from dojo_trainers.config.run_config import read_config
 from dojo_trainers.run.start import Launch, build_learner
+from mlagents_dojo.cli import main
 from tests.diagnosis import faults
 from tests.ports import free_port
 from tests.runs.commands import SCRIPTS, sim

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dojo_bridge.cli import main
 from dojo_bridge.model_check.model import Model
+from mlagents_dojo.cli import main
 from tests.evaluation import models
 from tests.ports import free_port
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import onnx
 import pytest
 
-from dojo_bridge.cli import main
 from dojo_bridge.model_check.model import Model
 from dojo_trainers.export.checksum import CHECKSUM_KEY, fails_checksum, with_checksum
 from dojo_trainers.export.model import export_model
+from mlagents_dojo.cli import main
 from tests.evaluation import models
 from tests.learning.test_updates import TWO_STATES
 from tests.networks.actors import new_actor

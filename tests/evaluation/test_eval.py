@@ -8,11 +8,11 @@ import pytest
 from PIL import Image
 
 import mlagents_dojo as dojo
-from dojo_bridge.cli import main
 from dojo_bridge.evaluation.scorer import Moment
 from dojo_bridge.evaluation.watchers import draw
 from dojo_bridge.judging import play_sim
 from dojo_sims.game import GameSpec, Sensor
+from mlagents_dojo.cli import main
 from tests.evaluation import models
 from tests.ports import free_port
 from tests.unity.scenes import SCENES

@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 import mlagents_dojo as dojo
-from dojo_bridge.cli import main
 from dojo_bridge.envs.exchanges import exchange_of
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.envs.local import LocalEnvironment
@@ -25,6 +24,7 @@ from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Decisions, Endings, Tick
 from dojo_trainers.self_play.games import GameTracker
 from dojo_trainers.self_play.tally import Tally
+from mlagents_dojo.cli import main
 from tests.evaluation import models
 from tests.evaluation.test_eval import PLAYER
 from tests.ports import free_port

@@ -2,9 +2,9 @@ import cProfile
 
 import pytest
 
-from dojo_bridge.cli import main
 from dojo_bridge.model_check.unity_agents import read_agents
 from dojo_trainers.core.errors import DojoError
+from mlagents_dojo.cli import main
 from tests.evaluation import models
 
 HEADER = "%YAML 1.1\n%TAG !u! tag:unity3d.com,2011:\n"

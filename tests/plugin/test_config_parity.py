@@ -14,11 +14,11 @@ from mlagents.trainers.environment_parameter_manager import EnvironmentParameter
 from mlagents.trainers.settings import RunOptions
 from mlagents.trainers.training_status import GlobalTrainingStatus
 
-from dojo_bridge.commands.train_flags import add_stock_flags, given_flags
 from dojo_trainers.config.run_config import read_config
 from dojo_trainers.config.samplers import write_sampler
 from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.curriculum import Curricula
+from mlagents_dojo.commands.train_flags import add_stock_flags, given_flags
 from tests.plugin.hosts import host
 
 SECTIONS = ("env_settings", "engine_settings", "checkpoint_settings", "torch_settings", "debug")

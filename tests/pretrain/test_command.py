@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from dojo_bridge.cli import main
 from dojo_sims.race import FEATURE_NAMES
 from dojo_trainers.networks.embedding import ENCODER_FORMAT
+from mlagents_dojo.cli import main
 from tests.ports import free_port
 from tests.pretrain.games import SPOT, RawSpot, record
 from tests.runs.commands import ROOT

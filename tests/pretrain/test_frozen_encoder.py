@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dojo_bridge.cli import main
 from dojo_bridge.judging import Model, play_sim
 from dojo_trainers.networks.embedding import EMBEDDING_SIZE, ENCODER_FORMAT, EmbeddingEncoder
 from dojo_trainers.selection.model_selection import FEWEST_STEPS_BETWEEN, STEPS_FOR_EACH_DECISION
+from mlagents_dojo.cli import main
 from tests.pretrain.games import EPISODE_DECISIONS, SPOT, Spot
 from tests.runs.commands import DIRECT, LEARN, Project
 from tests.training import quick_entry

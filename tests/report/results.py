@@ -7,7 +7,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from dojo_bridge.cli import main
+from mlagents_dojo.cli import main
 
 REWARD = "Environment/Cumulative Reward"
 

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from dojo_bridge.cli import main
 from dojo_sims.maze import Maze
+from mlagents_dojo.cli import main
 from tests.report.results import Page, write_events
 from tests.training import quick_entry, train
 

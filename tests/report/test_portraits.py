@@ -3,7 +3,6 @@ import re
 import numpy as np
 import pytest
 
-from dojo_bridge.cli import main
 from dojo_bridge.evaluation.evaluate import play_game
 from dojo_bridge.evaluation.policies import ModelPolicy
 from dojo_bridge.model_check.model import Model
@@ -14,6 +13,7 @@ from dojo_bridge.report.runs import read_runs
 from dojo_sims.catalog import make_game
 from dojo_sims.maze import GOAL, ONE_HOT, OPEN
 from dojo_sims.race import FEATURE_NAMES
+from mlagents_dojo.cli import main
 from tests.evaluation import models
 from tests.evaluation.games import Uneven
 from tests.report.results import Page, write_run

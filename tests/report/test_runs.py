@@ -1,8 +1,8 @@
 import pytest
 
-from dojo_bridge.cli import main
 from dojo_bridge.report.runs import read_curves, read_runs
 from dojo_bridge.report.training import settings_section
+from mlagents_dojo.cli import main
 from tests.report.results import REWARD, Page, write_events, write_run
 
 

@@ -199,6 +199,6 @@ def _main(driver, arguments, log, prepare):
     if prepare is not None:
         prepare()
     try:
-        sys.exit(import_module("mlagents.trainers.learn" if driver == LEARN else "dojo_bridge.cli").main())
+        sys.exit(import_module("mlagents.trainers.learn" if driver == LEARN else "mlagents_dojo.cli").main())
     finally:
         atexit._run_exitfuncs()  # which a forked process leaves out

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import torch
 
-from dojo_bridge.cli import main
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.results.checkpoint import Checkpoint
+from mlagents_dojo.cli import main
 from tests.runs.commands import ROOT
 from tests.runs.games import Side
 from tests.training import play, quick_entry, score, start, train
@@ -94,7 +94,7 @@ def test_export_refuses_in_one_line(checkpoint, monkeypatch, capsys, arguments, 
 
 
 def test_ctrl_c_in_a_command_shows_no_traceback(monkeypatch, capsys):
-    monkeypatch.setattr("dojo_bridge.commands.export.run", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr("mlagents_dojo.commands.export.run", Mock(side_effect=KeyboardInterrupt))
     assert main(["export", "checkpoint.pt"]) == 130
     assert capsys.readouterr().err == "Interrupted.\n"
 

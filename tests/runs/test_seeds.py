@@ -3,9 +3,9 @@ import signal
 import pytest
 
 import mlagents_dojo as dojo
-from dojo_bridge.cli import main
 from dojo_trainers.config.yaml_file import yaml_text
 from dojo_trainers.results.checkpoint import Checkpoint
+from mlagents_dojo.cli import main
 from tests.runs.commands import same_tensors, sim
 from tests.runs.games import Side
 from tests.runs.setups import side_config

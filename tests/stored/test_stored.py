@@ -15,7 +15,6 @@ import pytest
 import torch
 import yaml
 
-from dojo_bridge.cli import main
 from dojo_bridge.model_check.model import Model
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.plan import read_plan
@@ -24,6 +23,7 @@ from dojo_sims.catalog import make_game
 from dojo_trainers.core.spec import Sensor
 from dojo_trainers.networks.embedding import EmbeddingEncoder
 from dojo_trainers.results.checkpoint import Checkpoint
+from mlagents_dojo.cli import main
 from tests.report.results import Page
 from tests.runs.commands import DIRECT, LEARN, Project
 

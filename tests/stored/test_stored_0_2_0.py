@@ -15,12 +15,12 @@ import pytest
 import torch
 import yaml
 
-from dojo_bridge.cli import main
 from dojo_bridge.model_check.model import Model
 from dojo_bridge.report.page import Picture
 from dojo_sims.catalog import make_game
 from dojo_trainers.acting.rollout_file import load_rollout
 from dojo_trainers.results.checkpoint import Checkpoint
+from mlagents_dojo.cli import main
 from tests.report.results import Page
 from tests.training import start
 

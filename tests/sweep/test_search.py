@@ -6,12 +6,12 @@ from statistics import median
 
 import pytest
 
-from dojo_bridge.cli import main
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.record import Sweep, Trial
 from dojo_bridge.sweep.search import RANDOM_CANDIDATES, Search
 from dojo_bridge.sweep.summary import as_text, doubts, ranking_table
 from dojo_trainers.core.errors import DojoError
+from mlagents_dojo.cli import main
 from tests.sweep.sweeps import RATE, make_plan
 
 RATES = {RATE: [0.1, 0.2, 0.3]}

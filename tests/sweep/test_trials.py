@@ -12,13 +12,13 @@ import psutil
 import pytest
 import yaml
 
-from dojo_bridge.cli import main
 from dojo_bridge.envs.ports import claimed_ports
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.trial import Job, run_trial
 from dojo_trainers.config.run_config import read_config
 from dojo_trainers.results.checkpoint import Checkpoint
 from dojo_trainers.results.layout import RunLayout
+from mlagents_dojo.cli import main
 from tests.evaluation import models
 from tests.ports import free_port
 from tests.runs.commands import DIRECT, SCRIPTS, sim

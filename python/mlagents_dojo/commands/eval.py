@@ -6,10 +6,10 @@ import sys
 from contextlib import redirect_stdout
 
 import mlagents_dojo as dojo
-from dojo_bridge.commands import keywords
-from dojo_bridge.commands.flags import Assignments, add_keywords, add_scene_flags
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.text import printable_lines
+from mlagents_dojo.commands import keywords
+from mlagents_dojo.commands.flags import Assignments, add_keywords, add_scene_flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

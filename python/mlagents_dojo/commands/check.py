@@ -3,8 +3,8 @@
 import argparse
 
 import mlagents_dojo as dojo
-from dojo_bridge.commands import keywords
-from dojo_bridge.commands.flags import add_keywords, add_scene_flags
+from mlagents_dojo.commands import keywords
+from mlagents_dojo.commands.flags import add_keywords, add_scene_flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 import mlagents_dojo as dojo
-from dojo_bridge.commands import keywords
-from dojo_bridge.commands.flags import add_keywords
+from mlagents_dojo.commands import keywords
+from mlagents_dojo.commands.flags import add_keywords
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

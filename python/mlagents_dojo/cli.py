@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if not argv or argv[0] != name:  # importing only the chosen command keeps --help quick
             subparsers.add_parser(name, help=summary)
             continue
-        command = import_module(f"dojo_bridge.commands.{name}")
+        command = import_module(f"mlagents_dojo.commands.{name}")
         subparser = subparsers.add_parser(name, description=summary)
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)

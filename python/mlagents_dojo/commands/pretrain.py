@@ -3,13 +3,13 @@
 import argparse
 import json
 
-from dojo_bridge.commands import keywords
-from dojo_bridge.commands.flags import add_scene_flags, add_settings
 from dojo_bridge.envs.options import SingleSceneOptions
 from dojo_bridge.pretraining.options import PretrainingOptions
 from dojo_sims.catalog import GAMES
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.text import printable
+from mlagents_dojo.commands import keywords
+from mlagents_dojo.commands.flags import add_scene_flags, add_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,11 +4,11 @@ import argparse
 from importlib.util import find_spec
 from pathlib import Path
 
-from dojo_bridge.commands.flags import add_scene_flags, add_settings
 from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.sweep.resources import Resources
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.text import printable_lines
+from mlagents_dojo.commands.flags import add_scene_flags, add_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,14 +4,14 @@ import argparse
 import logging
 from typing import Any
 
-from dojo_bridge.commands import keywords
-from dojo_bridge.commands.flags import add_settings
 from dojo_trainers.config.sections import (
     CheckpointSettings,
     EngineSettings,
     EnvironmentSettings,
     TorchSettings,
 )
+from mlagents_dojo.commands import keywords
+from mlagents_dojo.commands.flags import add_settings
 
 logger = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from contextlib import suppress
 from importlib import import_module
 
 import mlagents_dojo as dojo
-from dojo_bridge.commands.flags import add_keywords, add_settings
-from dojo_bridge.commands.train_flags import add_stock_flags, given_flags
 from dojo_bridge.envs.options import STOCK_SETTINGS, SceneOptions
 from dojo_trainers.core.errors import DojoError
+from mlagents_dojo.commands.flags import add_keywords, add_settings
+from mlagents_dojo.commands.train_flags import add_stock_flags, given_flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
