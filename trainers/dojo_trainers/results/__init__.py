@@ -1,1 +1,1 @@
-"""The results folder: its names, and how a run takes it over."""
+"""The results folder: its names, its checkpoints, and how a run takes it over."""

@@ -1,1 +1,1 @@
-"""What every run does, whichever algorithm learns and whichever driver feeds it."""
+"""The loop of one behavior's training, whichever algorithm learns and whichever driver feeds it."""

@@ -81,7 +81,7 @@ class Program(ABC):
                 given = self._replay(recording, recording.arguments)
                 leeways = [torch.zeros_like(each, dtype=torch.float64) for each in given]
                 for _ in range(_TRIES):
-                    if _alike(recording, telling, [*map(_Outcome, given, expected, leeways)]):
+                    if _alike(recording, telling, [*map(_CallResult, given, expected, leeways)]):
                         return True
                     nudged = self._replay(recording, [_nudged(each, random) for each in recording.arguments])
                     for leeway, first, second in zip(leeways, given, nudged, strict=True):
@@ -106,7 +106,7 @@ class Program(ABC):
         return [own.clone() for own in self._outputs]
 
 
-class _Outcome(NamedTuple):
+class _CallResult(NamedTuple):
     """Of one result, or of one part of the state."""
 
     given: Tensor
@@ -123,7 +123,7 @@ def _nudged(argument: Tensor, random: np.random.Generator) -> Tensor:
     return argument * (1 + random.uniform(-_NUDGE, _NUDGE)) if argument.is_floating_point() else argument
 
 
-def _alike(recording: Recording, telling: dict[int, Tensor], outcomes: list[_Outcome]) -> bool:
+def _alike(recording: Recording, telling: dict[int, Tensor], outcomes: list[_CallResult]) -> bool:
     changes = {
         at: (outcome, before)
         for (at, (_, before)), outcome in zip(recording.changed.items(), outcomes, strict=False)
@@ -139,7 +139,7 @@ def _alike(recording: Recording, telling: dict[int, Tensor], outcomes: list[_Out
     )
 
 
-def _close(outcome: _Outcome) -> bool:
+def _close(outcome: _CallResult) -> bool:
     given, expected, leeway = (each.numpy(force=True) for each in outcome)
     if expected.dtype.kind != "f" or not expected.size:
         return bool(((given == expected) | (leeway > 0)).all())
@@ -148,14 +148,14 @@ def _close(outcome: _Outcome) -> bool:
     return bool(np.isclose(given, expected, _TOLERANCE, _TOLERANCE * usual + leeway, equal_nan=True).all())
 
 
-def _changed_alike(outcome: _Outcome, before: Tensor) -> bool:
+def _changed_alike(outcome: _CallResult, before: Tensor) -> bool:
     given, expected, leeway = (each.double() for each in outcome)
     allowed = _CHANGE_TOLERANCE * (expected - before.double()).norm() + _ROUNDING * expected.norm()
     # Weights that have blown up are the learner's to report.
     return bool((given - expected).norm() <= allowed + leeway.norm() or not allowed.isfinite())
 
 
-def _stepped_alike(parameter: Tensor, outcome: _Outcome, *wholes: Tensor) -> bool:
+def _stepped_alike(parameter: Tensor, outcome: _CallResult, *wholes: Tensor) -> bool:
     """Weight by weight, as the length of a whole update hides a few that go the wrong way."""
     given, expected, leeway, before, telling = (
         _part(each, parameter).double() for each in (*outcome, *wholes)
