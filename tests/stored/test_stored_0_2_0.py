@@ -3,6 +3,7 @@
 Each config in 0.2.0/ made the run of its name, with 8 agents. ball.demo is the scripted player's.
 Logs, timers and some copies of checkpoints were removed since, and the sweep's temporary paths shortened.
 checkpoint_version_3.pt came of base.yaml with faster learning, and rollout_version_1.npz of fast_ppo.
+sweep_version_2.json is the record of the sweep here, in that version.
 """
 
 import json
@@ -117,7 +118,11 @@ def test_a_run_starts_from_the_clone(results):
     assert_trained_on(*map(Checkpoint.read, (results / "clone.pt", results / "next/3DBall/checkpoint.pt")))
 
 
-def test_the_sweep_resumes_to_its_ranking(results):
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_sweep_resumes_to_its_ranking(results, version):
+    if version == 2:
+        shutil.copy(STORED.with_name("sweep_version_2.json"), results / "sweep/sweep.json")
+    assert json.loads((results / "sweep/sweep.json").read_text()).get("version", 1) == version
     (best := results / "sweep/best.onnx").unlink()
     assert main(["sweep", "sweep.yaml", "--sim", LAMPS, "--resume"]) == 0
     assert best.read_bytes() == (STORED / best).read_bytes()
