@@ -70,7 +70,7 @@ def train(
         raise DojoError(f"--threads must be at least 1, not {threads}.")
     from dojo_bridge.envs.options import STOCK_SETTINGS, SceneOptions
     from dojo_bridge.training import train as direct
-    from dojo_bridge.training.seeds import seed_configs
+    from dojo_bridge.training.seeds import LaterSeeds, seed_configs
     from dojo_bridge.training.threads import torch_threads
     from dojo_trainers.config.run_config import read_config
     from dojo_trainers.config.sections import CheckpointSettings, TorchSettings, settings_by_keyword
@@ -80,7 +80,10 @@ def train(
     scene = {name: given.pop(name, None) for name in SceneOptions.model_fields.keys() - STOCK_SETTINGS}
     with printing_logs("stdout") if verbose else nullcontext(), torch_threads(threads):
         results = []
-        for settings in [read_config(config, given)] if seeds is None else seed_configs(config, given, seeds):
+        configs = [read_config(config, given)] if seeds is None else seed_configs(config, given, seeds)
+        if seeds is not None and all(each.checkpoint_settings.force for each in configs):
+            loggers = [*loggers, LaterSeeds(configs)]
+        for settings in configs:
             if settings.debug and verbose:
                 show_debug_logs()
             result = direct.train(

@@ -107,6 +107,21 @@ def test_with_an_opponent_each_model_plays_only_that():
     assert result.tallies == {"right": (30, 0, 0, 0), "wrong": (0, 30, 0, 0)}
 
 
+def test_a_match_is_the_same_whoever_else_takes_part():
+    def tallies(**entrants):
+        standings = dojo.evaluate(opponent="random", sim="soccer", episodes=8, agents=16, **entrants)
+        return {match.model: match.tally for match in standings.matches}
+
+    alone = tallies(scripted=True)["scripted"]
+    assert alone.wins > 0
+    assert tallies(scripted=True, random=True)["scripted"] == alone
+
+
+def test_play_sim_refuses_what_it_would_not_do():
+    with pytest.raises(dojo.DojoError, match="For opponent, use"):
+        play_sim("right", sim(Duel), episodes=4, opponent="random")
+
+
 def test_a_folder_stands_for_its_different_models():
     Path("run/Side").mkdir(parents=True)
     Path("run/Side/checkpoint.pt").touch()

@@ -19,7 +19,7 @@ from dojo_trainers.results.staging import open_run
 from tests.runs.commands import DIRECT, LEARN, sim
 from tests.runs.games import SIDES, STOCK_SIDES, Side
 from tests.runs.setups import config_of, side_config
-from tests.training import quick_entry
+from tests.training import quick_entry, score
 
 USERS_OWN = ["notes.txt", "keep.onnx", "Side/plot.png", "Side/Side-2.onnx", "run_logs/evaluation.json"]
 
@@ -58,8 +58,10 @@ def test_force_leaves_nothing_of_the_earlier_run_and_all_of_the_users(project, d
     assert "Side-640" not in ranking.succeeds()
 
 
-def test_numbered_models_that_another_trainers_force_left_are_not_the_runs(trained):
-    os.utime(shutil.copy(trained.model, trained.folder / "Side-9000.onnx"), (0, 0))
+@pytest.mark.parametrize("time", [0, 2**31 - 1])  # a copy of the folder may give either order
+def test_numbered_models_that_another_trainers_force_left_are_not_the_runs(trained, time):
+    os.utime(shutil.copy(trained.model, trained.folder / "Side-9000.onnx"), (time, time))
+    (trained.folder / "statistics.csv").touch()  # this run was too short for a summary
     assert numbered_models(open_run(trained.run_folder).behavior("Side")) == [
         trained.folder / "Side-640.onnx"
     ]
@@ -192,6 +194,16 @@ def test_force_beside_a_stock_trainer_replaces_all_or_nothing(project, trained):
     assert not earlier.items() & trained.all_files().items()
     assert project.results(stock).model.exists()
     assert project.results(stock).statistics()
+
+
+@pytest.mark.plugin
+def test_force_beside_a_stock_trainer_can_start_from_the_run_that_it_replaces(project, trained):
+    stock = STOCK_SIDES["ppo"]
+    ours = quick_entry("dqn", max_steps=64, init_path=str(trained.checkpoint_file))
+    entries = {Side: ours, stock: quick_entry("fast_ppo", max_steps=64) | {"trainer_type": "ppo"}}
+    project.train(LEARN, config_of(entries), "--force", games=entries)
+    assert trained.numbered_steps() == [64]
+    assert score(trained.model, Side) == 1
 
 
 def test_a_single_run_cannot_join_the_runs_of_seeds(trained, tmp_path):

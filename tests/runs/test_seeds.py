@@ -54,6 +54,20 @@ def test_ctrl_c_ends_all_seeds_and_resume_goes_on_with_all(tmp_path):
     ]
 
 
+def test_the_seeds_of_a_forced_run_that_is_interrupted_do_not_resume_as_the_earlier_ones(tmp_path):
+    train(seeds=[1, 2, 3])
+    interrupt = [lambda summary: summary.step == 256 and signal.raise_signal(signal.SIGINT)]
+    with pytest.raises(dojo.TrainingInterrupted):
+        train(seeds=[1, 2], force=True, callbacks=interrupt)
+    assert [(tmp_path / f"results/x/seed{seed}/Side.onnx").exists() for seed in (1, 2, 3)] == [
+        True,
+        False,
+        True,
+    ]
+    _, second = train(seeds=[1, 2], resume=True)
+    assert list(second.curves["Side"]["Environment/Episode Length"].steps) == [128, 256, 384]
+
+
 def test_a_seed_that_lacks_its_checkpoint_is_resumed_from_another_and_not_replaced(tmp_path):
     train(seeds=[1, 2])
     (tmp_path / "results/x/seed2/Side/checkpoint.pt").unlink()

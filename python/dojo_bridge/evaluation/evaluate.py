@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache, partial
-from itertools import combinations, count
+from itertools import combinations
 from typing import Any, Literal
 
 import numpy as np
@@ -179,29 +179,32 @@ def _play_matches(arena: Arena, roster: Roster, watchers: Sequence[Watcher]) -> 
         )
     if options.others.keys() >= set(roster.opposing):
         raise DojoError("--other gives a model to every behavior of the other team, so --opponent has none.")
-    sides = [
-        (name, arena.policy(name, place))
-        for place, name in enumerate(filter(None, [*names, options.opponent]))
-    ]
-    pairs = [(side, sides[-1]) for side in sides[:-1]] if options.opponent else list(combinations(sides, 2))
+    pairs = [(name, options.opponent) for name in names] if options.opponent else list(combinations(names, 2))
     away_games = options.episodes // 2 if roster.symmetric else 0
-    tracker = GameTracker(roster.home, [roster.behavior], roster.opposing, max_steps=options.max_steps)
-    rules, rounds = arena.rules(), count(1)
-    matches: list[Match] = []
 
-    def play_leg(home: Policy, away: Policy, games: int, watchers: Sequence[Watcher] = ()) -> Tally:
-        arena.reseed(next(rounds))
-        tracker.count_anew(roster.home, games)
-        leg = Leg(tracker, roster, home, away, on_game, watchers=watchers, **rules)
-        leg.play(arena.environment)
-        return tracker.tally(leg.outcomes, games)
+    def play_match(name: str, rival: str, watchers: Sequence[Watcher]) -> Match:
+        """Nothing is carried over from another pair, so a match is the same whoever else takes part."""
+        if options.env_path is not None:
+            arena.environment.close()  # the player starts again, with the same seed
+        model, opponent, rules = arena.policy(name), arena.policy(rival, 1), arena.rules()
+        tracker = GameTracker(roster.home, [roster.behavior], roster.opposing, max_steps=options.max_steps)
+
+        def play_leg(
+            number: int, home: Policy, away: Policy, games: int, watchers: Sequence[Watcher]
+        ) -> Tally:
+            arena.reseed(number)
+            tracker.count_anew(roster.home, games)
+            leg = Leg(tracker, roster, home, away, on_game, watchers=watchers, **rules)
+            leg.play(arena.environment)
+            return tracker.tally(leg.outcomes, games)
+
+        legs = [play_leg(1, model, opponent, options.episodes - away_games, watchers)]
+        if away_games:
+            legs.append(play_leg(2, opponent, model, away_games, ()).swapped)
+        return Match(name, rival, Tally.total(legs))
 
     with _showing_progress(options.episodes * len(pairs)) as on_game:
-        for (name, model), (rival, opponent) in pairs:
-            legs = [play_leg(model, opponent, options.episodes - away_games, () if matches else watchers)]
-            if away_games:
-                legs.append(play_leg(opponent, model, away_games).swapped)
-            matches.append(Match(name, rival, Tally.total(legs)))
+        matches = [play_match(*pair, () if place else watchers) for place, pair in enumerate(pairs)]
     return Standings(arena.as_played, matches, sides_swapped=away_games > 0)
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from dojo_trainers.config.run_config import RunConfig, read_config
 from dojo_trainers.core.errors import DojoError
+from dojo_trainers.logs.logger import LogOutput
 from dojo_trainers.results.folder import RunFolder
-from dojo_trainers.results.layout import SweepLayout
-from dojo_trainers.results.staging import open_run
+from dojo_trainers.results.layout import RunLayout, SweepLayout
+from dojo_trainers.results.staging import Takeover, open_run
 
 MOST_SEEDS = 1000
 
@@ -40,6 +41,29 @@ def seed_configs(
         start = config.checkpoint_settings
         RunFolder(start.run_folder, start.resume).check_start(start.force)
     return configs
+
+
+class LaterSeeds(LogOutput):
+    """With `--force`, removes the earlier runs of the later seeds once the first seed has saved.
+
+    After an interruption, `--resume` would take them for this experiment's.
+    """
+
+    def __init__(self, configs: Sequence[RunConfig]) -> None:
+        self._first, *self._later = (RunLayout(each.checkpoint_settings.run_folder) for each in configs)
+        self._earlier = self._times_of_saves()
+
+    def flush(self) -> None:
+        if self._later and self._times_of_saves() - self._earlier:
+            for takeover in map(Takeover, self._later):
+                with takeover.held():
+                    takeover.set_aside()
+                    takeover.commit()
+            self._later = []
+
+    def _times_of_saves(self) -> set[int]:
+        run = self._first
+        return {run.behavior(name).checkpoint.stat().st_mtime_ns for name in run.saved_behaviors()}
 
 
 def _refuse_bad_seeds(seeds: Sequence[int], flags: Mapping[str, Any]) -> None:

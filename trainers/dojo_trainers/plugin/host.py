@@ -32,8 +32,10 @@ def prepare(options: RunOptions) -> list:
     if not any(each is not None and each.trainer_type in SHELLS for each in behaviors):
         return []
     start, stock = options.checkpoint_settings, {each.trainer_type for each in behaviors[1:]} - SHELLS.keys()
-    if stock and not (start.resume or start.inference):
-        clear_for_stock_trainers(Path(start.write_path))
+    folder, sources = Path(start.write_path), [each.init_path for each in behaviors[1:] if each.init_path]
+    starts_from_itself = any(Path(source).resolve().is_relative_to(folder.resolve()) for source in sources)
+    if stock and not (start.resume or start.inference or starts_from_itself):
+        clear_for_stock_trainers(folder)
     settings = options.env_settings
     logs = PlayerLogLayout(Path(start.run_logs_dir))
     _restarts.player_logs = None if settings.env_path is None else logs

@@ -30,14 +30,14 @@ def run_files(run: RunLayout, behaviors: Collection[str] = ()) -> list[Path]:
 def numbered_models(behavior: BehaviorLayout) -> list[Path]:
     """The run's own, latest first. The `--force` of stock trainers and of 0.2.0 leaves an earlier run's.
 
-    Stock trainers list theirs only at exit, so one that is newer than the list counts too.
+    Stock trainers, which write no CSV file, list theirs only at exit. There a newer one counts too.
     """
-    listed, status = listed_steps(behavior), behavior.run.status_file
+    listed, status, stock = listed_steps(behavior), behavior.run.status_file, not behavior.statistics.exists()
     models = {step: behavior.numbered(step, ".onnx") for step in reversed(behavior.numbered_steps(".onnx"))}
     return [
         model
         for step, model in models.items()
-        if not listed or step in listed or model.stat().st_mtime > status.stat().st_mtime
+        if not listed or step in listed or (stock and model.stat().st_mtime > status.stat().st_mtime)
     ]
 
 
