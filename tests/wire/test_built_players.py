@@ -311,7 +311,8 @@ def test_no_player_outlives_a_killed_trainer(tmp_path):
     game = script(tmp_path, f"sleep 600 & sleep 0.5; echo $! > {pid_file}; wait")
     code = f"""
 from pathlib import Path
-from dojo_bridge.envs.unity.launcher import Launcher, SceneOptions
+from dojo_bridge.envs.options import SceneOptions
+from dojo_bridge.envs.unity.launcher import Launcher
 launcher = Launcher(Path({str(game)!r}), SceneOptions(), Path({str(tmp_path)!r}))
 launcher.start(0, {free_port()})
 print(flush=True)
