@@ -295,7 +295,9 @@ def test_stock_layers_stay_on_without_being_written(tmp_path):
     folder = RunFolder(tmp_path / "run", True).behavior("Agent")
     write_whole(folder.checkpoint, path.read_bytes())
     settings = parse_behavior("Agent", quick_entry("fast_ppo"))
-    assert [with_inherited_layers(settings, folder, resume).network_settings.stock_layers for resume in (0, 1)] == [
+    assert [
+        with_inherited_layers(settings, folder, resume).network_settings.stock_layers for resume in (0, 1)
+    ] == [
         0,
         1,
     ]
