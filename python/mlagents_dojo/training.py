@@ -81,7 +81,8 @@ def train(
     with printing_logs("stdout") if verbose else nullcontext(), torch_threads(threads):
         results = []
         configs = [read_config(config, given)] if seeds is None else seed_configs(config, given, seeds)
-        if seeds is not None and all(each.checkpoint_settings.force for each in configs):
+        starts = [each.checkpoint_settings for each in configs]
+        if seeds is not None and all(start.force and not start.resume for start in starts):
             loggers = [*loggers, LaterSeeds(configs)]
         for settings in configs:
             if settings.debug and verbose:

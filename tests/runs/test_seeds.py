@@ -68,6 +68,14 @@ def test_the_seeds_of_a_forced_run_that_is_interrupted_do_not_resume_as_the_earl
     assert list(second.curves["Side"]["Environment/Episode Length"].steps) == [128, 256, 384]
 
 
+def test_force_beside_resume_replaces_no_seed(tmp_path):
+    train(seeds=[1, 2])
+    longer = side_config("reinforce", max_steps=512, summary_freq=128)
+    flags = {"run_id": "x", "resume": True, "force": True, "verbose": False}
+    results = dojo.train(longer, sim=sim(Side), agents=32, seeds=[1, 2], **flags)
+    assert [list(each.curves["Side"]["Environment/Episode Length"].steps) for each in results] == [[512]] * 2
+
+
 def test_a_seed_that_lacks_its_checkpoint_is_resumed_from_another_and_not_replaced(tmp_path):
     train(seeds=[1, 2])
     (tmp_path / "results/x/seed2/Side/checkpoint.pt").unlink()
