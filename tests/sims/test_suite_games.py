@@ -1,0 +1,153 @@
+"""The benchmark's games as users write them. Scripted players see only what a trainer sees."""
+
+import numpy as np
+import pytest
+
+from benchmarks.suite.jumper import Jumper
+from benchmarks.suite.roller import Roller
+from benchmarks.suite.tiles import Tiles
+from dojo_sims.game import Actions
+
+
+def acting(continuous=(), discrete=()):
+    """Actions from their columns."""
+    rows = np.size([*continuous, *discrete][0])
+    return Actions(
+        np.array(continuous, np.float32).reshape(-1, rows).T, np.array(discrete, int).reshape(-1, rows).T
+    )
+
+
+def started(kind, agents=1, **state):
+    game = kind(agents, seed=0)
+    game.reset()
+    for name, value in state.items():
+        getattr(game, name)[:] = value
+    return game
+
+
+def random_player(spec):
+    random = np.random.default_rng(1)
+
+    def player(asking):
+        draws = random.random((len(asking.agents), sum(spec.branches)))
+        if asking.masks is not None:
+            draws += asking.masks
+        branches = np.split(draws, np.cumsum(spec.branches, dtype=int), axis=1)[:-1]
+        continuous = random.uniform(-1, 1, (spec.continuous_size, len(draws)))
+        return acting(continuous, [branch.argmax(axis=1) for branch in branches])
+
+    return player
+
+
+def mean_score(kind, player, agents=64):
+    """Over each agent's first episode."""
+    game = kind(agents, seed=0)
+    tick, scores, playing = game.reset(), np.zeros(agents), np.ones(agents, bool)
+    for _ in range(kind.longest_episode):
+        tick = game.step(player(tick.deciding))
+        if tick.ended:
+            scores[tick.ended.agents] += tick.ended.rewards * playing[tick.ended.agents]
+            playing[tick.ended.agents] = False
+        scores[tick.deciding.agents] += tick.deciding.rewards * playing[tick.deciding.agents]
+        if not playing.any():
+            break
+    return scores.mean()
+
+
+def roll(asking):
+    seen = asking.observations[0].T
+    return acting(seen[[0, 2]] - seen[[3, 5]] - 0.6 * seen[6:])
+
+
+def jump(asking):
+    _, _, speed, distance, height, *_ = asking.observations[0].T
+    return acting(discrete=[(height == 0) & (distance < 0.5 * speed), 0 * speed])
+
+
+def slide(asking):
+    """Keeps to the top left corner, along the axis with more to merge."""
+    board = asking.observations[0].reshape(-1, 4, 4)
+    across, down = (
+        (b[:, 1:] * (b[:, 1:] == b[:, :-1])).sum(axis=(1, 2)) for b in (board.swapaxes(1, 2), board)
+    )
+    liking = np.stack([4 + across, 2 + 0 * across, 3 + down, 1 + 0 * down], axis=1)
+    return acting(discrete=[(liking * asking.masks).argmax(axis=1)])
+
+
+# The scripted player, a score that random play stays under, and one that the script passes.
+PLAYERS = {
+    Roller: (roll, 0.6, 0.99),
+    Jumper: (jump, 0.005, 0.05),
+    Tiles: (slide, 1300, 2300),
+}
+
+
+@pytest.mark.parametrize("kind", PLAYERS)
+def test_a_script_scores_far_above_random_play(kind):
+    script, low, high = PLAYERS[kind]
+    assert mean_score(kind, random_player(kind.spec)) < low
+    assert mean_score(kind, script) > high
+
+
+@pytest.mark.parametrize("agents", [1, 1000])
+@pytest.mark.parametrize("kind", PLAYERS)
+def test_ticks_fit_the_spec_and_depend_on_the_seed_alone(kind, agents):
+    def play(game):
+        player, ticks = random_player(kind.spec), [game.reset()]
+        for _ in range(40):
+            ticks.append(game.step(player(ticks[-1].deciding)))
+        return ticks
+
+    used = kind(agents, seed=3)
+    other = play(used)
+    used.reseed(4)
+    ticks = play(kind(agents, seed=4))
+    np.testing.assert_equal(play(used), ticks)
+    assert not np.array_equal(other[0].deciding.observations[-1], ticks[0].deciding.observations[-1])
+    for part in (part for tick in ticks for part in tick if part):
+        shapes = [(len(part.agents), *sensor.shape) for sensor in kind.spec.sensors]
+        assert [seen.shape for seen in part.observations] == shapes
+        assert all(each.dtype == np.float32 for each in (part.rewards, *part.observations))
+        assert all(np.isfinite(seen).all() for seen in part.observations)
+    assert not any(tick.ended.interrupted.any() for tick in ticks if tick.ended)
+
+
+def test_the_roller_is_paid_at_the_target_and_put_back_only_after_a_fall():
+    game = started(Roller, 3, position=[1, 4.9, 0], velocity=[2, 2, 0], target=[2.5, -4, 4j])
+    tick = game.step(acting([[0, 0, 1], [0, 0, 0]]))
+    assert tick.ended.agents.tolist() == [0, 1]
+    assert tick.ended.rewards.tolist() == [1, 0]
+    assert not tick.deciding.rewards.any()
+    # x and its speed: three ticks at 2 m/s, the platform's centre, and ten ticks at 50/7 m/s².
+    expected = [[16.12, 2], [15, 0], [15 + 50 / 7 * 55 * 0.02**2, 10 / 7]]
+    np.testing.assert_allclose(tick.deciding.observations[0][:, [3, 6]], expected, rtol=1e-6)
+
+
+def test_the_jumper_must_be_above_a_crate_and_below_a_bird():
+    game = started(Jumper, 5, since_jump=[40, 15, 40, 15, 40], bird=[0, 0, 1, 1, 0])
+    game.distance[0] = [1, -0.1, -0.1, 1, 10]
+    tick = game.step(acting(discrete=[[0, 1, 0, 0, 1], [0] * 5]))
+    assert tick.ended.agents.tolist() == [0, 3]
+    assert tick.ended.rewards == pytest.approx([-0.001, -0.001])
+    assert tick.deciding.rewards == pytest.approx([0, 0.0006, 0.0006, 0, 0.0001])
+    assert tick.deciding.observations[0][4, :4] == pytest.approx([0.7, 6, 8.025, 9.2])
+
+
+def test_tiles_merge_once_a_move_and_their_board_asks_later():
+    game = started(Tiles, 2, board=0)
+    game.board[0, :8] = [1, 1, 2, 2, 10, 0, 10, 10]
+    game.board[1, 3] = 5
+    first = game.step(acting(discrete=[[0, 3]])).deciding
+    assert (first.agents.tolist(), first.rewards.tolist(), first.observations[0][0, 15]) == ([1], [0], 32)
+    second = game.step(acting(discrete=[[0]])).deciding
+    assert second.rewards[0] == 4 + 8 + 2048
+    assert second.observations[0][0, [0, 1, 4, 5]].tolist() == [4, 8, 2048, 1024]
+    assert np.count_nonzero(second.observations[0][0]) == 5
+
+
+def test_tiles_mask_what_cannot_move_and_end_when_nothing_can():
+    game = started(Tiles, board=[0, 3, 4, 5, 6, 7, 8, 9, 3, 4, 5, 6, 7, 8, 9, 10])
+    assert game.step(acting(discrete=[1])).deciding.masks.tolist() == [[True, False, True, False]]
+    tick = game.step(acting(discrete=[0]))
+    assert tick.ended.observations[0].all()
+    assert np.count_nonzero(tick.deciding.observations[0]) == 2
