@@ -1,0 +1,39 @@
+"""The twelve games by name, and how a model is scored on one."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from dojo_bridge.evaluation.evaluate import play_game
+from dojo_bridge.evaluation.policies import ModelPolicy, RandomPolicy
+from dojo_bridge.model_check.model import Model
+
+HALVES = {
+    "tuning": ("push_block", "food_collector", "reacher", "roller", "jumper", "tiles"),
+    "reporting": ("wall_jump", "ball_hard", "bouncer", "parking", "pong", "shooter"),
+}
+GAMES = (*HALVES["tuning"], *HALVES["reporting"])
+
+EPISODES = 128
+SCORING_SEED = 1000  # which no training uses
+
+
+def sim(game: str) -> str:
+    return f"benchmarks.suite.{game}:{game.title().replace('_', '')}"
+
+
+def game_class(game: str) -> Any:
+    module, _, name = sim(game).partition(":")
+    return getattr(import_module(module), name)
+
+
+def tuned_config(game: str) -> Path:
+    """Unity's own, which only the twins of its examples have."""
+    return Path(__file__).with_name(f"{game}.yaml")
+
+
+def score(game: str, model: Path | None, deterministic: bool = False) -> float:
+    """The mean reward of a model, or of random play, with one episode for each of many agents."""
+    made = game_class(game)(EPISODES, SCORING_SEED)
+    policy = ModelPolicy(Model(model, SCORING_SEED), deterministic) if model else RandomPolicy(SCORING_SEED)
+    return play_game(policy, made, episodes=EPISODES, max_steps=getattr(made, "longest_episode", None)).mean
