@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 from benchmarks.suite.jumper import Jumper
+from benchmarks.suite.parking import Parking
+from benchmarks.suite.pong import Pong
 from benchmarks.suite.roller import Roller
+from benchmarks.suite.shooter import Shooter
 from benchmarks.suite.tiles import Tiles
 from dojo_sims.game import Actions
 
@@ -74,11 +77,39 @@ def slide(asking):
     return acting(discrete=[(liking * asking.masks).argmax(axis=1)])
 
 
+def park(asking):
+    """Heads for a point on the bay's axis, a little further on than the car."""
+    x, z, bay_x, bay_z, ahead_x, ahead_z, speed = asking.observations[1].T
+    bearing = np.angle((bay_x - x + 2j) / (ahead_x + 1j * ahead_z))
+    return acting([-3 * bearing, np.where(bay_z - z > 3, 3, 1.5) - speed])
+
+
+def rally(asking):
+    """Waits where the ball will arrive."""
+    paddle, _, x, y, speed_x, speed_y = asking.observations[0].T
+    arrival = y + speed_y * (-8 - x) / speed_x
+    gap = (abs((arrival - 4.75) % 19 - 9.5) - 4.75) * (speed_x < 0) - paddle
+    return acting(discrete=[(gap > 0.5) + 2 * (gap < -0.5)])
+
+
+def shoot(asking):
+    """Turns to the nearest zombie in sight, or to the right, and backs away when it is close."""
+    rays = asking.observations[0].reshape(-1, 15, 4)
+    ranges = np.where(rays[..., 0] == 1, rays[..., 3] * 20, 99)
+    nearest, ray = ranges.min(axis=1), ranges.argmin(axis=1)
+    degrees = np.where(ray % 2, 1, -1) * ((ray + 1) // 2) * 90 / 7
+    turn = np.where(nearest < 99, degrees / 24, 1)
+    return acting([turn], [2 * (nearest < 1), turn == 0])
+
+
 # The scripted player, a score that random play stays under, and one that the script passes.
 PLAYERS = {
     Roller: (roll, 0.6, 0.99),
     Jumper: (jump, 0.005, 0.05),
     Tiles: (slide, 1300, 2300),
+    Parking: (park, 5, 80),
+    Pong: (rally, -0.5, 0.8),
+    Shooter: (shoot, 10_000, 80_000),
 }
 
 
@@ -103,7 +134,7 @@ def test_ticks_fit_the_spec_and_depend_on_the_seed_alone(kind, agents):
     used.reseed(4)
     ticks = play(kind(agents, seed=4))
     np.testing.assert_equal(play(used), ticks)
-    assert not np.array_equal(other[0].deciding.observations[-1], ticks[0].deciding.observations[-1])
+    assert not np.array_equal(other[-1].deciding.observations[0], ticks[-1].deciding.observations[0])
     for part in (part for tick in ticks for part in tick if part):
         shapes = [(len(part.agents), *sensor.shape) for sensor in kind.spec.sensors]
         assert [seen.shape for seen in part.observations] == shapes
@@ -151,3 +182,40 @@ def test_tiles_mask_what_cannot_move_and_end_when_nothing_can():
     tick = game.step(acting(discrete=[0]))
     assert tick.ended.observations[0].all()
     assert np.count_nonzero(tick.deciding.observations[0]) == 2
+
+
+def test_parking_pays_for_metres_and_for_stopping_straight_in_the_bay():
+    # Parks, is too fast, stands across the bay, hits a car, hits a wall, and runs out of time.
+    game = started(Parking, 6, bay=6.5j, parked_cars=3.5 + 6.5j, age=[0, 0, 0, 0, 0, 199])
+    game.position[:] = [6j, 6j, 6.5j, 3.5 + 2.6j, -8.1j, 0]
+    game.heading[:] = [1j, 1j, 1, 1j, 1j, 1j]
+    game.speed[:] = [1, 5, 0, 0, 0, 0]
+    tick = game.step(acting([[0] * 6, [0] * 6]))
+    assert tick.ended.agents.tolist() == [0, 3, 4, 5]
+    assert tick.ended.rewards == pytest.approx([100.082, -10.01, -10.01, -0.01], abs=1e-4)
+    assert not tick.ended.interrupted.any()
+    assert tick.deciding.rewards == pytest.approx([0, 0.45, -0.01, 0, 0, 0], abs=1e-4)
+    assert tick.ended.observations[0][1, :4] == pytest.approx([1, 0, 0, 1.9 / 15])
+    assert tick.ended.observations[1][3].tolist() == [12, 10, 12, 16.5, 0, 1, 0]
+
+
+def test_pong_pays_for_returns_and_points():
+    # A return, a miss, the opponent's return, its miss, and a bounce off the wall.
+    game = started(Pong, 5, ball=[-7.5, -7.5 + 2j, 7.5, 7.5 + 2j, 4.5j], velocity=[-8, -8, 8, 8, 8 + 5j])
+    tick = game.step(acting(discrete=[[0, 2, 0, 0, 1]]))
+    assert (tick.ended.agents.tolist(), tick.ended.rewards.tolist()) == ([1, 3], [-1, 1])
+    assert tick.deciding.rewards == pytest.approx([0.1, 0, 0, 0, 0])
+    expected = [[0, 0, -8, 0, 8.4, 0], [0, 0, 8, 0, -8.4, 0], [0.8, 0.35, 0.8, 4.5, 8, -5]]
+    np.testing.assert_allclose(tick.deciding.observations[0][::2], expected, rtol=1e-6)
+
+
+def test_the_shooter_is_paid_for_the_last_zombie_alone():
+    # Kills the last, kills the nearer of two, has to wait for its gun, and is bitten from behind.
+    game = started(Shooter, 4, cooldown=[0, 0, 1, 0], alive=[[1, 1, 1, 1], [0, 1, 0, 0], [0, 0, 0, 0]])
+    game.zombies[:2] = [[5j, 8j, 5j, -1.3j], [3j] * 4]
+    tick = game.step(acting([[0] * 4], [[0] * 4, [1] * 4]))
+    assert (tick.ended.agents.tolist(), tick.ended.rewards.tolist()) == ([0, 3], [100_000, 0])
+    assert not tick.deciding.rewards.any()
+    rays, gun = tick.deciding.observations
+    assert gun[1:3].tolist() == [[0, 1], [1, 1]]
+    assert rays[1, :4] == pytest.approx([1, 0, 0, (7.9 - 1.25) / 20])
