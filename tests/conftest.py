@@ -1,3 +1,4 @@
+import ctypes
 import os
 import signal
 import sys
@@ -5,16 +6,25 @@ import sys
 import pytest
 
 from tests.device import DEVICE
+from tests.processes import WINDOWS
 
 # A shell's background job ignores Ctrl+C, and the commands that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if WINDOWS:
+    ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)
 
 HAS_MLAGENTS = sys.version_info[:2] == (3, 10)  # by version, so that a broken install fails there
 collect_ignore = [] if HAS_MLAGENTS else ["plugin"]
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "posix: needs what Windows lacks, such as fork or SIGHUP")
+    config.addinivalue_line("markers", "windows: needs what only Windows does, such as locking open files")
+
+
 def pytest_collection_modifyitems(config, items):
     elsewhere = ["current_python" if HAS_MLAGENTS else "plugin", *["gpu"] * (DEVICE == "cpu")]
+    elsewhere.append("posix" if WINDOWS else "windows")
     left_out = {item for item in items if any(map(item.get_closest_marker, elsewhere))}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]

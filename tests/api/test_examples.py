@@ -142,8 +142,8 @@ def test_weights_and_biases_stores_the_statistics_offline(tmp_path, monkeypatch)
 
 
 INTERRUPTED = """
-import os, signal
-interrupt = lambda summary: summary.step == 1500 and os.kill(os.getpid(), signal.SIGINT)
+import signal
+interrupt = lambda summary: summary.step == 1500 and signal.raise_signal(signal.SIGINT)
 dojo.train({"behaviors": {"Maze": dqn}}, sim="maze", run_id="stopped", callbacks=[interrupt])
 """
 RESUMED = """

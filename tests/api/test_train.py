@@ -2,7 +2,6 @@
 
 import csv
 import logging
-import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -77,7 +76,7 @@ def test_a_callback_ends_the_run_by_returning_true_or_raising_and_it_resumes_wit
 def test_ctrl_c_saves_the_run_and_then_interrupts_the_program():
     handler = signal.getsignal(signal.SIGINT)
     with pytest.raises(KeyboardInterrupt) as caught:
-        train(callbacks=[lambda summary: summary.step == 256 and os.kill(os.getpid(), signal.SIGINT)])
+        train(callbacks=[lambda summary: summary.step == 256 and signal.raise_signal(signal.SIGINT)])
     assert Checkpoint.read(caught.value.result.checkpoints["Side"]).step == 256
     assert signal.getsignal(signal.SIGINT) is handler
 

@@ -84,6 +84,7 @@ def edit_the_config_as_the_player_starts():
 
 
 @pytest.mark.plugin
+@pytest.mark.posix
 def test_a_config_that_is_edited_before_play_changes_nothing(project):
     project.train(
         LEARN, side_config(max_steps=32), games=[Side], prepare=edit_the_config_as_the_player_starts

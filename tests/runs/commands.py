@@ -1,10 +1,12 @@
-"""Running the real commands, each in a process forked from one that has already imported PyTorch."""
+"""Running the real commands. Where it can be, each is forked from a process that has imported PyTorch."""
 
 import atexit
 import json
 import multiprocessing
 import os
+import pickle
 import signal
+import subprocess
 import sys
 import time
 from collections import defaultdict
@@ -18,14 +20,17 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from dojo_trainers.results.checkpoint import Checkpoint
 from tests.ports import free_port
+from tests.processes import OWN_TERMINAL, WINDOWS, kill_terminal, press_ctrl_c
 
 ROOT = Path(__file__).parents[2]
 SCRIPTS = Path(sys.executable).parent
 LEARN, DIRECT = DRIVERS = ("mlagents-learn", "mlagents-dojo")
 PATIENCE_SECONDS = 300
+_ENVIRONMENT = {"PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1"}
 
-_forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(["__main__", "tests.runs.preloaded"])
+if not WINDOWS:
+    _forks = multiprocessing.get_context("forkserver")
+    _forks.set_forkserver_preload(["__main__", "tests.runs.preloaded"])
 
 
 def sim(game):
@@ -75,12 +80,44 @@ class Project:
             command.kill()
 
 
+class _Spawned:
+    """What a forked process offers, for Windows."""
+
+    def __init__(self, driver, arguments, log, prepare):
+        program = "import sys, tests.runs.commands as c; c._main(*c.pickle.loads(bytes.fromhex(sys.argv[1])))"
+        job = pickle.dumps((driver, arguments, log, prepare)).hex()
+        with log.open("ab") as output:
+            self._popen = subprocess.Popen(
+                [sys.executable, "-u", "-c", program, job],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=os.environ | _ENVIRONMENT,
+                **OWN_TERMINAL,
+            )
+        self.pid, self.kill = self._popen.pid, self._popen.kill
+
+    @property
+    def exitcode(self):
+        return self._popen.poll()
+
+    def is_alive(self):
+        return self.exitcode is None
+
+    def join(self, seconds=None):
+        with suppress(subprocess.TimeoutExpired):
+            self._popen.wait(seconds)
+
+
 class Command:
     def __init__(self, driver, arguments, log, prepare):
         log.touch()
         self._log = log
-        self._process = _forks.Process(target=_main, args=(driver, arguments, log, prepare))
-        self._process.start()
+        if WINDOWS:
+            self._process = _Spawned(driver, arguments, log, prepare)
+        else:
+            self._process = _forks.Process(target=_forked_main, args=(driver, arguments, log, prepare))
+            self._process.start()
         self.pid = self._process.pid
 
     @property
@@ -98,15 +135,15 @@ class Command:
         self.wait_until(lambda: words in self.output)
 
     def press_ctrl_c(self):
-        self.send(signal.SIGINT)
+        press_ctrl_c(self.pid)
 
     def send(self, number):
+        """Only on POSIX."""
         os.killpg(self._process.pid, number)
 
     def kill(self):
         if self._process.is_alive():
-            with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+            kill_terminal(self.pid)
             self._process.kill()
         self._process.join()
 
@@ -183,22 +220,26 @@ def same_tensors(first, second):
     return all(tensor.equal(second.tensors[name]) for name, tensor in first.tensors.items())
 
 
-def _main(driver, arguments, log, prepare):
+def _forked_main(driver, arguments, log, prepare):
     os.setsid()  # so that a signal reaches the workers too, as a terminal's does
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
-    os.chdir(log.parent)
-    os.environ.update(PYTHONPATH=str(ROOT), OMP_NUM_THREADS="1")
+    os.environ.update(_ENVIRONMENT)
     with log.open("a") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
     multiprocessing.set_start_method("fork", force=True)
     if driver == LEARN:  # it spins while it waits for its worker, and should then give way to it
         os.register_at_fork(after_in_parent=partial(os.nice, 10))
+    try:
+        _main(driver, arguments, log, prepare)
+    finally:
+        atexit._run_exitfuncs()  # which a forked process leaves out
+
+
+def _main(driver, arguments, log, prepare):
+    os.chdir(log.parent)
     sys.argv = [driver, *arguments]
     if prepare is not None:
         prepare()
-    try:
-        sys.exit(import_module("mlagents.trainers.learn" if driver == LEARN else "mlagents_dojo.cli").main())
-    finally:
-        atexit._run_exitfuncs()  # which a forked process leaves out
+    sys.exit(import_module("mlagents.trainers.learn" if driver == LEARN else "mlagents_dojo.cli").main())

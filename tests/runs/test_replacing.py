@@ -16,6 +16,7 @@ from dojo_trainers.core.files import write_whole
 from dojo_trainers.results.contents import numbered_models
 from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.results.staging import open_run
+from tests.processes import kill_terminal
 from tests.runs.commands import DIRECT, LEARN, sim
 from tests.runs.games import SIDES, STOCK_SIDES, Side
 from tests.runs.setups import config_of, side_config
@@ -145,8 +146,7 @@ def test_a_run_resumes_after_the_one_that_was_replacing_it_is_killed(project, tr
     command = project.start(driver, config, "--force", games=[Side], prepare=kill_while_setting_aside)
     command.wait_until((trained.run_folder / ".earlier-run/Side/checkpoint.pt").exists)
     command.exit_code()
-    with suppress(ProcessLookupError):
-        command.send(9)  # the worker of mlagents-learn
+    kill_terminal(command.pid)  # the worker of mlagents-learn
     assert "Resuming from step 640" in project.train(driver, config, "--resume", games=[Side])
     assert trained.numbered_steps() == [640, 704]
 

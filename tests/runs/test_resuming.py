@@ -1,7 +1,6 @@
 """No work is lost, however a run ends, and either command takes it up again."""
 
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -13,6 +12,7 @@ import pytest
 from dojo_trainers.algorithms.dqn import Dqn
 from dojo_trainers.run.saving import Saver
 from tests.ports import free_port
+from tests.processes import OWN_TERMINAL, press_ctrl_c
 from tests.runs.commands import DIRECT, DRIVERS, LEARN, ROOT, SCRIPTS, expect_a_dead_worker, same_tensors, sim
 from tests.runs.games import SIDES, STOCK_SIDES, Glitch, GridGlitch, Side, WiderSide
 from tests.runs.setups import config_of, curriculum, every_trainer, side_config
@@ -229,7 +229,7 @@ def die_at_a_write_of(name, number):
             writes.append(descriptor)
         if len(writes) == number:
             os.ftruncate(descriptor, 10)
-            os.killpg(0, signal.SIGKILL)
+            os._exit(9)
         fsync(descriptor)
 
     os.fsync = die
@@ -242,15 +242,18 @@ def die_at_a_write_of(name, number):
 def test_a_kill_in_the_middle_of_a_save_leaves_the_last_checkpoint_whole(project, name, write, step):
     config = side_config(max_steps=256, checkpoint_interval=64)
     command = project.start(DIRECT, config, games=[Side], prepare=partial(die_at_a_write_of, name, write))
-    assert command.exit_code() == -signal.SIGKILL
+    assert command.exit_code() == 9
     assert 0 <= score(project.results(Side).model, Side) <= 1
     assert f"Resuming from step {step}" in project.train(DIRECT, config, "--resume", games=[Side])
 
 
 def limit_files_to(size):
+    import resource
+
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
+@pytest.mark.posix
 def test_a_save_that_finds_no_room_leaves_the_last_checkpoint_whole(project, driver):
     def config(max_steps):
         return side_config(max_steps=max_steps, checkpoint_interval=64, layer_sizes=[64, 64])
@@ -341,12 +344,12 @@ def press_ctrl_c_during_the_save():
     Saver.save = lambda *given: signal.raise_signal(signal.SIGINT) or save(*given)
 
 
-@pytest.mark.parametrize("first", [signal.SIGINT, signal.SIGHUP])
+@pytest.mark.parametrize("first", ["SIGINT", pytest.param("SIGHUP", marks=pytest.mark.posix)])
 def test_a_closed_terminal_and_a_hasty_second_ctrl_c_lose_nothing(project, first):
     config = side_config(max_steps=FOREVER, checkpoint_interval=FOREVER, summary_freq=640)
     command = project.start(DIRECT, config, games=[Side], prepare=press_ctrl_c_during_the_save)
     command.wait_for("Step: 640")
-    command.send(first)
+    command.press_ctrl_c() if first == "SIGINT" else command.send(signal.SIGHUP)
     command.succeeds()
     assert project.results(Side).checkpoint.step >= 640
 
@@ -356,11 +359,11 @@ def test_stop_in_the_editor_saves_the_model_and_exits_0(project):
     command = project.start(DIRECT, side_config(max_steps=FOREVER, summary_freq=640), f"--base-port={port}")
     command.wait_for("Press Play")
     play = [SCRIPTS / "mlagents-dojo-player", f"--sim={sim(Side)}", "--agents=32", f"--mlagents-port={port}"]
-    with subprocess.Popen(play, cwd=ROOT) as editor:
+    with subprocess.Popen(play, cwd=ROOT, **OWN_TERMINAL) as editor:
         try:
             command.wait_for("Step: 640")
         finally:
-            editor.send_signal(signal.SIGTERM)
+            press_ctrl_c(editor.pid)
     assert "The Editor stopped playing" in command.succeeds()
     assert score(project.results(Side).model, Side) == 1
 

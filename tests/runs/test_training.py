@@ -232,10 +232,12 @@ def test_a_terminal_gets_a_progress_bar(project):
 
 
 def test_help_needs_no_pytorch():
-    command = [sys.executable, "-X", "importtime", SCRIPTS / "mlagents-dojo", "train", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    command = [SCRIPTS / "mlagents-dojo", "train", "--help"]
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     assert "--sim" in done.stdout
     assert "--run-id" in done.stdout
+    assert re.search(r"\| +argparse$", done.stderr, re.MULTILINE)
     assert not re.search(r"\| +torch$", done.stderr, re.MULTILINE)
 
 

@@ -1,6 +1,5 @@
 """Players that the bridge starts: sharing the controller, restarts, and that none is left behind."""
 
-import os
 import shutil
 import signal
 import socket
@@ -19,6 +18,7 @@ from dojo_bridge.envs.unity.launcher import find_player
 from dojo_trainers.config.samplers import ConstantSampler
 from dojo_trainers.core.errors import DojoError
 from tests.ports import free_port
+from tests.processes import WINDOWS, kill, launch_script
 from tests.wire.games import Cameras
 from tests.wire.harness import (
     PLAYER,
@@ -34,12 +34,7 @@ from tests.wire.harness import (
     wait_until,
 )
 
-
-def script(folder, body):
-    path = folder / "game.x86_64"
-    path.write_text(f"#!/bin/sh\n{body}\n")
-    path.chmod(0o755)
-    return path
+NO_DISPLAY = "Path(sys.argv[4]).write_text('No display\\n'); sys.exit(3)"
 
 
 def of_player(messages, player):
@@ -113,18 +108,18 @@ def test_a_crashed_player_is_restarted_within_the_limits(tmp_path, limits, lives
 def test_a_killed_player_is_restarted(tmp_path, caplog, drive):
     def kill_once(seen):
         if len(seen) == 2:
-            os.kill(int(state(seen[0])[2, 0]), signal.SIGKILL)
+            kill(state(seen[0])[2, 0])
         return len(seen) == 4
 
     drive(launched(tmp_path, "Probe"), controller := Recorder(kill_once))
     assert [message.fresh for message in controller.messages] == [True, False, True, False]
-    assert "Player 0 was ended by signal 9" in caplog.text
+    assert ("Player 0 exited with code 15" if WINDOWS else "Player 0 was ended by signal 9") in caplog.text
 
 
 def test_players_step_together_and_a_restart_disturbs_no_other(tmp_path):
     def kill_the_second(seen):
         if len(seen) == 4:
-            os.kill(int(state(seen[1])[2, 0]), signal.SIGKILL)
+            kill(state(seen[1])[2, 0])
         return len(seen) == 8
 
     step_through(launched(tmp_path, "Probe", num_envs=2), controller := Recorder(kill_the_second))
@@ -137,7 +132,7 @@ def test_players_step_together_and_a_restart_disturbs_no_other(tmp_path):
 def test_ctrl_c_interrupts_a_step_and_ends_the_player(tmp_path):
     def press_ctrl_c_as_it_hangs(seen):
         if len(seen) == 3:
-            threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+            threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
 
     environment, controller = launched(tmp_path, "Stuck"), Recorder(press_ctrl_c_as_it_hangs)
     messages = environment.step(controller.answer(environment.reset()))
@@ -177,7 +172,7 @@ def logs(request, tmp_path):
 
 
 def test_a_taken_port_changes_no_log(tmp_path, logs):
-    environment = built(logs, script(tmp_path, 'echo later > "$4"'))
+    environment = built(logs, launch_script(tmp_path, NO_DISPLAY))
     with (
         socket.create_server(("127.0.0.1", environment._first_port)),
         pytest.raises(DojoError, match="taken"),
@@ -198,9 +193,9 @@ def temporary(tmp_path, monkeypatch):
 def test_a_player_that_dies_at_once_changes_no_log_and_its_own_is_kept_in_the_run(tmp_path, logs):
     for _ in range(2):
         with pytest.raises(
-            DojoError, match=r"code 3.\n.*run_logs/Player-0-failed-start.log ends:\n +No display"
+            DojoError, match=r"code 3.\n.*run_logs.Player-0-failed-start.log ends:\n +No display"
         ):
-            built(logs, script(tmp_path, 'echo "No display" > "$4"; exit 3')).play(Recorder(1))
+            built(logs, launch_script(tmp_path, NO_DISPLAY)).play(Recorder(1))
     kept = logs / "Player-0-failed-start.log"
     assert kept.read_text() == "No display\n"
     kept.unlink()
@@ -211,7 +206,7 @@ def test_a_player_that_dies_at_once_changes_no_log_and_its_own_is_kept_in_the_ru
 @pytest.mark.usefixtures("temporary")
 def test_with_no_run_a_failed_start_is_quoted_and_leaves_nothing(tmp_path):
     with pytest.raises(DojoError, match=r"Its log ends:\n +No display"):
-        built(None, script(tmp_path, 'echo "No display" > "$4"; exit 3')).play(Recorder(1))
+        built(None, launch_script(tmp_path, NO_DISPLAY)).play(Recorder(1))
 
 
 def test_a_crash_after_a_resume_keeps_the_earlier_one_too(tmp_path):
@@ -279,36 +274,43 @@ def test_a_build_is_found_in_a_folder_of_any_name(tmp_path, platform, program):
     )
 
 
+@pytest.mark.posix
 def test_a_file_that_is_no_program_is_refused(tmp_path):
-    script(tmp_path, "").chmod(0o644)
+    launch_script(tmp_path, "").chmod(0o644)
     with pytest.raises(DojoError, match="chmod"):
         built(tmp_path, tmp_path / "game").play(Recorder(1))
 
 
 def test_players_get_the_arguments_of_mlagents_learn(tmp_path):
-    both_started = f'[ "$(cat {tmp_path}/arguments | wc -l)" = 2 ]'
-    game = script(tmp_path, f'echo "$@" >> {tmp_path}/arguments; until {both_started}; do sleep 0.05; done')
+    code = """
+here = Path(__file__).parent
+(here / str(os.getpid())).write_text(" ".join(sys.argv[1:]))
+(here / str(os.getpid())).rename(here / f"{os.getpid()}.arguments")
+while len(list(here.glob("*.arguments"))) < 2:
+    time.sleep(0.05)
+"""
+    game = launch_script(tmp_path, code)
     scene = built(tmp_path, game, no_graphics_monitor=True, num_envs=2, env_args=["-level", "2"])
     with pytest.raises(DojoError, match="exited with code 0"):
         scene.play(Recorder(1))
-    first, second = sorted((tmp_path / "arguments").read_text().splitlines())
+    first, second = sorted(path.read_text() for path in tmp_path.glob("*.arguments"))
     port = int(first.split()[1])
-    assert first == f"--mlagents-port {port} -logFile {tmp_path}/Player-0.log -level 2"
+    assert first == f"--mlagents-port {port} -logFile {tmp_path / 'Player-0.log'} -level 2"
     assert (
         second
-        == f"-nographics -batchmode --mlagents-port {port + 1} -logFile {tmp_path}/Player-1.log -level 2"
+        == f"-nographics -batchmode --mlagents-port {port + 1} -logFile {tmp_path / 'Player-1.log'} -level 2"
     )
 
 
 def test_a_player_that_never_connects_is_reported(tmp_path):
     with pytest.raises(DojoError, match=r"Player 0 did not connect.*--no-graphics"):
-        built(tmp_path, script(tmp_path, "sleep 600"), timeout_wait=0.2).play(Recorder(1))
+        built(tmp_path, launch_script(tmp_path, "time.sleep(600)"), timeout_wait=0.2).play(Recorder(1))
 
 
 def test_no_player_outlives_a_killed_trainer(tmp_path):
     """This player never dials, so only the watchdog can end it, and it hides behind a launch script."""
     pid_file = tmp_path / "pid"
-    game = script(tmp_path, f"sleep 600 & sleep 0.5; echo $! > {pid_file}; wait")
+    game = launch_script(tmp_path, f"Path({str(pid_file)!r}).write_text(str(os.getpid())); time.sleep(600)")
     code = f"""
 from pathlib import Path
 from dojo_bridge.envs.options import SceneOptions

@@ -1,7 +1,6 @@
 """An Editor that pauses, freezes, or dies and plays again. The clock is shortened."""
 
 import re
-import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +17,7 @@ from dojo_bridge.wire import messages
 from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.catalog import make_game
 from tests.ports import free_port
+from tests.processes import OWN_TERMINAL, press_ctrl_c, python_behind
 from tests.runs.commands import DIRECT, Project
 from tests.wire.harness import (
     PLAYER,
@@ -40,7 +40,9 @@ def _shortened_clock(monkeypatch):
 
 @contextmanager
 def pressing_play(port, game):
-    with subprocess.Popen([PLAYER, f"--sim={sim(game)}", f"--mlagents-port={port}"]) as process:
+    with subprocess.Popen(
+        [PLAYER, f"--sim={sim(game)}", f"--mlagents-port={port}"], **OWN_TERMINAL
+    ) as process:
         try:
             yield process
         finally:
@@ -84,14 +86,14 @@ def test_an_editor_freezes_then_dies_then_plays_again_and_stops(drive, caplog):
         with pressing_play(port, "Probe") as first:
             plays_on()
             scene._options = scene._options.model_copy(update={"timeout_wait": 0.3})
-            first.send_signal(signal.SIGSTOP)
+            python_behind(first).suspend()
             wait_until(lambda: "has been silent" in caplog.text)
-            first.send_signal(signal.SIGCONT)
+            python_behind(first).resume()
             plays_on()
         wait_until(lambda: "has gone without stopping. Press Play" in caplog.text)
         with pressing_play(port, "Probe") as second:
             plays_on()
-            second.terminate()
+            press_ctrl_c(second.pid)
             playing.result()
     _, again = np.flatnonzero([message.fresh for message in seen])
     assert [state(message)[0, 0] for message in seen] == [*range(again), *range(len(seen) - again)]
@@ -114,7 +116,7 @@ def test_a_run_is_saved_when_the_editor_dies_and_goes_on_at_the_next_play(tmp_pa
         command.wait_until(lambda: results.checkpoint_file.exists() and results.checkpoint.step >= reported)
         with pressing_play(port, "Probe") as second:
             command.wait_for(f"Step: {reported + 160}")
-            second.terminate()
+            press_ctrl_c(second.pid)
             assert "The Editor stopped playing" in command.succeeds()
     assert results.checkpoint.step >= reported + 160
 

@@ -1,6 +1,5 @@
 """The headless player, started by hand as the Editor's Play button would be pressed."""
 
-import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -8,13 +7,14 @@ from contextlib import contextmanager
 import pytest
 
 from tests.ports import free_port
+from tests.processes import OWN_TERMINAL, press_ctrl_c
 from tests.wire.harness import PLAYER, Recorder, editor, sim
 
 
 @contextmanager
 def started_by_hand(port, game):
     command = [PLAYER, "--sim", sim(game), "--mlagents-port", str(port)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as player:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **OWN_TERMINAL) as player:
         try:
             yield player
         finally:
@@ -22,15 +22,15 @@ def started_by_hand(port, game):
 
 
 def test_by_hand_it_waits_for_the_trainer_and_ctrl_c_is_stop():
-    def press_ctrl_c(seen):
+    def stop_it(seen):
         if len(seen) == 3:
-            player.send_signal(signal.SIGINT)
+            press_ctrl_c(player.pid)
         return len(seen) == 100_000
 
     port = free_port()
     with started_by_hand(port, "Probe") as player:
         assert f"No trainer listens on port {port} yet" in player.stderr.readline()
-        editor(port).play(controller := Recorder(press_ctrl_c))
+        editor(port).play(controller := Recorder(stop_it))
         assert not controller.finished
         assert player.wait(60) == 0
 

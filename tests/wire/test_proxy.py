@@ -1,7 +1,5 @@
 """A proxy in the environment, and the Editor's port."""
 
-import sys
-
 import pytest
 
 from dojo_bridge.envs.options import SceneOptions
@@ -9,8 +7,8 @@ from dojo_trainers.config.run_config import read_config
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.protocol.proxy import proxy_bypass
 from tests.ports import free_port
+from tests.processes import launch_script
 from tests.wire.harness import Recorder, built, editor
-from tests.wire.test_built_players import script
 
 # Like Unity, and unlike our own player, it leaves gRPC to heed the environment.
 TRUSTING_PLAYER = """
@@ -29,9 +27,7 @@ def _dead_proxy(monkeypatch):
 
 
 def test_a_built_player_connects(tmp_path):
-    (tmp_path / "player.py").write_text(TRUSTING_PLAYER)
-    game = script(tmp_path, f'exec {sys.executable} {tmp_path}/player.py "$@"')
-    built(tmp_path, game).play(controller := Recorder(2))
+    built(tmp_path, launch_script(tmp_path, TRUSTING_PLAYER)).play(controller := Recorder(2))
     assert len(controller.messages) == 2
 
 

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import signal
 import tempfile
 from contextlib import nullcontext, suppress
 from functools import partial
@@ -113,7 +112,7 @@ def test_a_run_outlives_a_player_and_a_worker_then_saves_at_ctrl_c_and_leaves_no
     assert f"Resuming from step {saved} " in command.output
     started = processes(command)
     assert players(command)
-    command.send(signal.SIGKILL)
+    command.kill()
     assert not living(started)
     assert not list(temporary.iterdir())
 
@@ -134,7 +133,7 @@ def test_a_killed_command_leaves_no_player_or_folder_on_a_cluster(project, tempo
         [player] = players(node)
         started = [player.parent(), *player.parent().children()]
         [logs] = Path(node.environ()["TMPDIR"]).glob("mlagents-dojo-*")
-        command.send(signal.SIGKILL)
+        command.kill()
         assert not living(started)
         assert not logs.exists()
 
