@@ -3,7 +3,19 @@
 import numpy as np
 import pytest
 
-from benchmarks.suite.rays import Rays, Stack, to_boxes, to_discs, to_walls
+from benchmarks.suite.food_collector import FoodCollector
+from benchmarks.suite.push_block import PushBlock
+from benchmarks.suite.rays import Rays, Stack, to_boxes, to_discs, to_rounded_boxes, to_walls
+from benchmarks.suite.reacher import Reacher
+from dojo_sims.game import Actions
+
+# The sensors' sizes, the continuous actions, the branches, and the score that Unity publishes.
+PUBLISHED = {
+    PushBlock: ([105, 105], 0, (7,), 4.5),
+    FoodCollector: ([49, 4], 3, (2,), 10),
+    Reacher: ([33], 4, (), 30),
+}
+each_twin = pytest.mark.parametrize("twin", PUBLISHED)
 
 
 def places(*values):
@@ -35,3 +47,119 @@ def test_a_stack_forgets_an_episode_and_leaves_its_results_alone():
     before = stack.push(np.float32([[3], [4]]))
     assert stack.restart(np.array([1]), np.float32([[5]])).tolist() == [[0, 1, 3], [0, 0, 5]]
     assert before.tolist() == [[0, 1, 3], [0, 2, 4]]
+
+
+def test_a_sphere_cast_rounds_the_corners_of_a_box():
+    distances = to_rounded_boxes(
+        places([5], [5 + 1.3j], [5 + 1.6j], [-5]), places([1 + 1j]), 0.5, places([1])
+    )
+    assert distances.ravel() == pytest.approx([3.5, 3.6, np.inf, np.inf])
+
+
+def started(twin, agents=1):
+    game = twin(agents, seed=0)
+    game.reset()
+    return game
+
+
+def act(continuous=((),), discrete=((),)):
+    return Actions(np.array(continuous, np.float32), np.array(discrete, int))
+
+
+def random_actions(game, count, random):
+    spec = game.spec
+    return act(
+        random.uniform(-1, 1, (count, spec.continuous_size)),
+        random.integers(spec.branches or 1, size=(count, len(spec.branches))),
+    )
+
+
+def first_episodes_score(twin, scripted):
+    game, random = twin(20, seed=1), np.random.default_rng(0)
+    tick, scores, playing = game.reset(), np.zeros(20), np.ones(20, bool)
+    while playing.any():
+        tick = game.step(
+            game.scripted_actions() if scripted else random_actions(game, len(tick.deciding.agents), random)
+        )
+        if ended := tick.ended:
+            scores[ended.agents] += ended.rewards * playing[ended.agents]
+            playing[ended.agents] = False
+        scores[tick.deciding.agents] += tick.deciding.rewards * playing[tick.deciding.agents]
+    return scores.mean()
+
+
+@each_twin
+@pytest.mark.parametrize("agents", [1, 7, 1000])
+def test_a_twin_has_its_models_spec_and_repeats_itself_from_a_seed(twin, agents):
+    sizes, continuous_size, branches, _ = PUBLISHED[twin]
+    assert [sensor.size for sensor in twin.spec.sensors] == sizes
+    assert (twin.spec.continuous_size, twin.spec.branches) == (continuous_size, branches)
+    game, plays = twin(agents, seed=0), []
+    for _ in range(2):
+        game.reseed(5)
+        ticks, random = [game.reset()], np.random.default_rng(0)
+        for _ in range(8):
+            ticks.append(game.step(random_actions(game, len(ticks[-1].deciding.agents), random)))
+        for deciding, _ in ticks:
+            assert [each.shape for each in deciding.observations] == [
+                (len(deciding.agents), size) for size in sizes
+            ]
+            assert all(each.dtype == np.float32 for each in (*deciding.observations, deciding.rewards))
+        plays.append(np.vstack([np.hstack(deciding.observations) for deciding, _ in ticks]))
+    assert np.isfinite(plays[0]).all()
+    assert np.array_equal(*plays)
+
+
+@each_twin
+def test_a_script_reaches_the_published_score_and_random_play_does_not(twin):
+    published = PUBLISHED[twin][3]
+    assert first_episodes_score(twin, scripted=True) > 0.9 * published
+    assert first_episodes_score(twin, scripted=False) < 0.3 * published
+
+
+def test_push_block_pays_for_the_block_at_the_strip_and_charges_for_time():
+    game = started(PushBlock)
+    game.places[:, 0] = -3j, -6.5j
+    assert game.step(act(discrete=[[0]])).deciding.rewards == pytest.approx([-0.001])
+    ended = next(tick.ended for _ in range(5) if (tick := game.step(act(discrete=[[1]]))).ended)
+    assert ended.rewards == pytest.approx([4.999])
+    assert not ended.interrupted[0]
+
+
+def test_max_step_interrupts():
+    game = started(PushBlock)
+    game.age[:] = 998
+    assert game.step(act(discrete=[[0]])).ended is None
+    assert game.step(act(discrete=[[0]])).ended.interrupted.tolist() == [True]
+
+
+@pytest.mark.parametrize(("piece", "reward"), [(0, 1), (25, -1)])
+def test_food_pays_once_and_comes_back_elsewhere(piece, reward):
+    game = started(FoodCollector)
+    game.places[:], game.headings[:], game.food[:] = 0, 1, 40j
+    game.food[piece] = 1.8
+    assert [game.step(act([[1, 0, 0]], [[0]])).deciding.rewards[0] for _ in range(2)] == [reward, 0]
+
+
+@pytest.mark.parametrize(("food", "frozen_decisions"), [(40j, 40), (5, 0)])
+def test_a_laser_freezes_a_rival_for_four_seconds_unless_food_is_in_the_way(food, frozen_decisions):
+    game = started(FoodCollector, agents=2)
+    game.places[:], game.headings[:], game.food[:] = (0, 20), 1, food
+    ticks = [game.step(act(np.zeros((2, 3)), [[step == 0], [0]])) for step in range(45)]
+    assert sum(tick.deciding.observations[1][:, 2] for tick in ticks).tolist() == [0, frozen_decisions]
+
+
+def test_reacher_swings_as_in_unitys_recording():
+    game = started(Reacher)
+    for torques in [0.9, -0.65, 1, -0.17], [0.79, -0.3, 0.8, -0.05], [0.83, 0.49, 0.85, 0.05]:
+        forearm = game.step(act([torques])).deciding.observations[0][0, 13:26]
+    recorded = [-0.19, -9.89, -0.36, 0.99, 0.02, 0.01, -0.12, 1.71, -0.09, -0.04, -0.5, 1.73, -5.26]
+    assert forearm == pytest.approx(recorded, abs=0.05)
+
+
+def test_reacher_pays_for_each_tick_in_the_goal():
+    game = started(Reacher, agents=2)
+    game.angles[0], game.angles[2] = -0.8, -2.0  # which puts the hand near (0, 0.8, 7)
+    game.goal_degrees[:], game.goal_speeds[:] = (0, 180), 0
+    game._pose()
+    assert game.step(act(np.zeros((2, 4)))).deciding.rewards == pytest.approx([0.04, 0])

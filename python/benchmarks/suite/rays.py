@@ -38,7 +38,11 @@ class Rays:
 
 def to_discs(offsets: np.ndarray, radius: float | np.ndarray, directions: np.ndarray) -> np.ndarray:
     """`offsets`, [things, agents], lead from each agent to the centres."""
-    seen = offsets[:, None] * directions.conj()
+    return _to_circles(offsets[:, None] * directions.conj(), radius)
+
+
+def _to_circles(seen: np.ndarray, radius: float | np.ndarray) -> np.ndarray:
+    """`seen` holds the centres, along and across each ray."""
     squares = radius * radius - seen.imag * seen.imag
     distances = seen.real - np.sqrt(np.abs(squares))
     return np.where(np.minimum(squares, distances) < 0, MISS, distances)
@@ -51,6 +55,22 @@ def to_boxes(offsets: np.ndarray, corners: complex | np.ndarray, directions: np.
     """
     enter, leave = box_spans(offsets, corners, directions)
     return np.where((enter < 0) | (enter > leave), MISS, enter)
+
+
+def to_rounded_boxes(
+    offsets: np.ndarray, corners: np.ndarray, radius: float, directions: np.ndarray
+) -> np.ndarray:
+    """A sphere cast at boxes, exact at their corners too. `corners` is [things, 1] or [things, agents]."""
+    enter, _ = box_spans(offsets, corners + radius * (1 + 1j), directions)
+    # The sphere can only touch the point of the box that is nearest to where it enters the grown box.
+    points, low, high = (
+        directions * np.maximum(enter, 0),
+        (offsets - corners)[:, None],
+        (offsets + corners)[:, None],
+    )
+    points.real = np.minimum(np.maximum(points.real, low.real), high.real)
+    points.imag = np.minimum(np.maximum(points.imag, low.imag), high.imag)
+    return _to_circles(points * directions.conj(), radius)
 
 
 def box_spans(
