@@ -34,19 +34,6 @@ def sdk_root():
     return Path(root)
 
 
-def unity_assembly(name):
-    """Finds an assembly in the folders of UNITY_MANAGED."""
-    for folder in filter(None, os.environ.get("UNITY_MANAGED", "").split(os.pathsep)):
-        for path in Path(folder).rglob(f"{name}.dll"):
-            return path
-    pytest.skip(f"Set UNITY_MANAGED to the Managed folder of a player built with ML-Agents 4: no {name}.dll.")
-
-
-def unity_references():
-    engine = unity_assembly("UnityEngine.CoreModule").parent.glob("UnityEngine*.dll")
-    return [*sorted(engine), unity_assembly("Unity.ML-Agents"), unity_assembly("Unity.InferenceEngine")]
-
-
 def command(program):
     return [str(sdk_root() / "dotnet"), str(program)]
 
@@ -61,17 +48,18 @@ def run(program, *arguments):
     )
 
 
-def compile_as_unity(output, sources, references=()):
+def compile_as_unity(output, sources, references=(), symbol="NONE"):
     """C# 9 on .NET Standard 2.1. CS0649 is off because Unity, not code, assigns serialized fields."""
     standard = _reference_pack("NETStandard.Library.Ref/2.1.*/ref/netstandard2.1")
-    _compile(output, sources, [*standard, *references], "-target:library", "-langversion:9", "-nowarn:649")
+    options = ("-target:library", "-langversion:9", "-nowarn:649", f"-define:{symbol}")
+    _compile(output, sources, [*standard, *references], *options)
 
 
-def compile_for_dotnet(output, sources, references=(), program=False):
+def compile_for_dotnet(output, sources, references=(), program=False, symbol="NONE"):
     runtime = _reference_pack("Microsoft.NETCore.App.Ref/8.*/ref/net8.0")
     target = "-target:exe" if program else "-target:library"
     # CS9113 is an unread parameter, of which the stand-ins have many.
-    _compile(output, sources, [*runtime, *references], target, "-unsafe", "-nowarn:9113")
+    _compile(output, sources, [*runtime, *references], target, "-unsafe", "-nowarn:9113", f"-define:{symbol}")
     if program:
         output.with_suffix(".runtimeconfig.json").write_text(json.dumps(RUNTIME_CONFIG))
 

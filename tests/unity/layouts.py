@@ -12,6 +12,7 @@ from UnityPy.helpers.Tpk import get_typetree
 from UnityPy.helpers.UnityVersion import UnityVersion
 
 from tests.unity import dotnet
+from tests.unity.packages import ML_AGENTS_4
 from tests.unity.players import SOURCES
 from tests.unity.project import PROJECT, read_meta, runtime_scripts
 
@@ -54,8 +55,8 @@ def script_classes():
         dotnet.compile_for_dotnet(folder / "Describe.dll", [source], program=True)
 
     program = dotnet.cached("describe", [source], build) / "Describe.dll"
-    packages = dotnet.unity_assembly("Unity.ML-Agents").parent.glob("*.dll")
-    assemblies = {path.name: path for path in (*packages, *dotnet.unity_references(), runtime_scripts())}
+    packages = ML_AGENTS_4.assembly("Unity.ML-Agents").parent.glob("*.dll")
+    assemblies = {path.name: path for path in (*packages, *ML_AGENTS_4.references(), runtime_scripts())}
     result = dotnet.run(program, *assemblies.values())
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)

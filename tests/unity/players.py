@@ -3,26 +3,20 @@
 import json
 import shlex
 import shutil
+import subprocess
 from itertools import chain
 from pathlib import Path
 
 from dojo_bridge.envs.options import SceneOptions
 from tests.ports import free_port
 from tests.unity import dotnet, engine_model
+from tests.unity.packages import ML_AGENTS_2, ML_AGENTS_4
 
 SOURCES = Path(__file__).parent / "player"
 CORE = "UnityEngine.CoreModule"
-UNITY_ASSEMBLIES = (
-    "Unity.ML-Agents",
-    "Unity.ML-Agents.CommunicatorObjects",
-    "Unity.InferenceEngine",
-    "Unity.Mathematics",
-    "Google.Protobuf_Packed",
-    "System.IO.Abstractions",
-)
 # Unity's assemblies show their internals to assemblies of these names.
 IMPORTER, HOST = "Unity.InferenceEngine.EditorTests", "Unity.ML-Agents.Editor.Tests"
-HOST_SOURCES = ("Host", "FinalizerStopper", "ModelTrials", "PolicyRecorder", "SceneLoader", "SharedRandom")
+HOST_SOURCES = "Engine Host FinalizerStopper ModelTrials PolicyRecorder SceneLoader SharedRandom"
 # By behavior: observations, action spec and decision period. ProbeAgents.cs and TeamAgents.cs have the rules.
 PROBES = {
     "Line": (2, {"m_NumContinuousActions": "1", "BranchSizes": ""}, 5),
@@ -32,38 +26,55 @@ PROBES = {
 }
 
 
-def probe_player(*behaviors, agents=8):
+def probe_player(*behaviors, agents=8, model=None, package=ML_AGENTS_4):
     """A player with that many agents of each behavior, "Line" or "Choice"."""
     objects = [probe(behavior, index) for index in range(agents) for behavior in behaviors]
-    return build_player(objects, compile_scripts("Probes", [SOURCES / "ProbeAgents.cs"]))
+    return _probes(objects, package, model)
 
 
-def lamp_player(agents, stacks=1, model=None):
-    """Agents with an uncompressed image. `model` is an ONNX file for their Model slots."""
+def lamp_player(agents, stacks=1, model=None, png=False, package=ML_AGENTS_4):
+    """Agents with an image, uncompressed or as a camera sends it. `model` is for their Model slots."""
     objects = [probe("Lamp", index) for index in range(agents)]
     for index, agent in enumerate(objects):
-        agent["components"].append(
-            {"id": f"sensor/{index}", "class": "LampSensor", "fields": {"Stacks": str(stacks)}}
-        )
-        if model:
-            slot = {"m_Model": {"guid": "lamp"}, "m_DeterministicInference": "1"}
-            agent["components"][0]["fields"] |= slot
-    scripts = compile_scripts("Probes", [SOURCES / "ProbeAgents.cs"])
-    return build_player(objects, scripts, model and {"lamp": model})
+        fields = {"Stacks": str(stacks), "Png": str(int(png))}
+        agent["components"].append({"id": f"sensor/{index}", "class": "LampSensor", "fields": fields})
+    return _probes(objects, package, model)
 
 
-def team_player(rooms=4):
+def _probes(objects, package, model):
+    slot = {"m_Model": {"guid": "model"}}
+    if package is not ML_AGENTS_2:  # which always samples
+        slot["m_DeterministicInference"] = "1"
+    for agent in objects if model else ():
+        agent["components"][0]["fields"] |= slot
+    scripts = compile_scripts("Probes", [SOURCES / "ProbeAgents.cs"], package)
+    return build_player(objects, scripts, model and {"model": model}, package)
+
+
+def team_player(rooms=4, package=ML_AGENTS_4):
     """In each room, a `SimpleMultiAgentGroup` of two for each of two teams."""
     objects = [probe("Relay", index, team=index // 2 % 2) for index in range(4 * rooms)]
     for index, agent in enumerate(objects):
         agent["components"][1]["fields"] = {"Number": str(index)}
-    return build_player(objects, compile_scripts("Teams", [SOURCES / "TeamAgents.cs"]))
+    scripts = compile_scripts("Teams", [SOURCES / "TeamAgents.cs"], package)
+    return build_player(objects, scripts, package=package)
 
 
 def open_player(player, logs, *arguments):
     """The bridge's environment for a player."""
     options = SceneOptions(seed=0, env_path=str(player), env_args=list(arguments), base_port=free_port())
     return options.open(logs)
+
+
+def play_models(player, *arguments):
+    """Presses Play with no trainer, and returns what PolicyRecorder.cs noted of each agent."""
+    result = subprocess.run([player, "--models", *arguments], capture_output=True, text=True, timeout=500)
+    assert result.returncode == 0, result.stderr
+    assert "WARNING" not in result.stderr
+    assert "ERROR" not in result.stderr
+    agents = json.loads(result.stdout)
+    assert [check for agent in agents for check in agent["failedChecks"]] == []
+    return agents
 
 
 def complaints(folder):
@@ -74,25 +85,25 @@ def complaints(folder):
     return [line for line in lines if line.startswith(("WARNING", "ERROR"))]
 
 
-def compile_scripts(name, sources):
+def compile_scripts(name, sources, package=ML_AGENTS_4):
     """Compiles scripts against Unity's real assemblies, and returns the library."""
-    references = dotnet.unity_references()
+    references = package.references()
 
     def build(folder):
-        dotnet.compile_as_unity(folder / f"{name}.dll", sources, references)
+        dotnet.compile_as_unity(folder / f"{name}.dll", sources, references, package.symbol)
 
     return dotnet.cached(name, [*sources, *references], build) / f"{name}.dll"
 
 
-def build_player(objects, scripts, models=None):
+def build_player(objects, scripts, models=None, package=ML_AGENTS_4):
     """Returns an executable that plays these objects, given in the form that SceneLoader.cs reads.
 
     `models` gives ONNX files by GUID. A Model slot that names none of them is left empty.
     """
-    converted = {guid: str(_engine_model(path)) for guid, path in (models or {}).items()}
+    converted = {guid: str(importable(path, package)) for guid, path in (models or {}).items()}
     scene = json.dumps({"scripts": str(scripts), "objects": objects, "models": converted})
     settings = [f"{name}={value}" for name, value in dotnet.ENVIRONMENT.items()]
-    start = shlex.join(["env", *settings, *dotnet.command(host())])
+    start = shlex.join(["env", *settings, *dotnet.command(host(package))])
     launcher = f'#!/bin/sh\nexec {start} --scene "$(dirname "$0")/scene.json" "$@"\n'
 
     def build(folder):
@@ -103,14 +114,15 @@ def build_player(objects, scripts, models=None):
     return dotnet.cached("player", [scene, launcher], build) / "player.x86_64"
 
 
-def host():
-    assemblies = [dotnet.unity_assembly(name) for name in UNITY_ASSEMBLIES]
+def host(package):
+    assemblies = package.at_run_time()
     core = sorted(SOURCES.glob(f"stand_ins/{CORE}.*"))
     # Each stand-in is named after the assembly that it replaces.
     stand_ins = {CORE: core} | {
         path.stem: [path] for path in sorted(SOURCES.glob("stand_ins/*.cs")) if path not in core
     }
-    importer, program = SOURCES / "ModelImporter.cs", [SOURCES / f"{name}.cs" for name in HOST_SOURCES]
+    importer = SOURCES / ("BarracudaImporter.cs" if package is ML_AGENTS_2 else "ModelImporter.cs")
+    program = [SOURCES / f"{name}.cs" for name in HOST_SOURCES.split()]
 
     def build(folder):
         for name, sources in stand_ins.items():
@@ -118,13 +130,19 @@ def host():
         for assembly in assemblies:
             shutil.copy(assembly, folder)
         dotnet.compile_for_dotnet(folder / f"{IMPORTER}.dll", [importer], [*folder.glob("*.dll")])
-        dotnet.compile_for_dotnet(folder / f"{HOST}.dll", program, [*folder.glob("*.dll")], program=True)
+        dotnet.compile_for_dotnet(
+            folder / f"{HOST}.dll", program, [*folder.glob("*.dll")], True, package.symbol
+        )
 
     inputs = [*assemblies, *chain(*stand_ins.values()), importer, *program]
     return dotnet.cached("host", inputs, build) / f"{HOST}.dll"
 
 
-def _engine_model(path):
+def importable(path, package):
+    """An ONNX file in the form that the package's ModelImporter reads."""
+    if package is ML_AGENTS_2:
+        return path
+
     def build(folder):
         engine_model.write_engine_model(path.read_bytes(), folder / "model.json")
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.unity import dotnet
+from tests.unity.packages import ML_AGENTS_4
 from tests.unity.project import DOJO, runtime_scripts
 
 
@@ -21,4 +22,4 @@ def test_a_warning_is_an_error(tmp_path):
         "class Old { object Find() => UnityEngine.Object.FindObjectOfType<UnityEngine.Light>(); }"
     )
     with pytest.raises(dotnet.CompileError, match="CS0618"):
-        dotnet.compile_as_unity(tmp_path / "Old.dll", [source], dotnet.unity_references())
+        dotnet.compile_as_unity(tmp_path / "Old.dll", [source], ML_AGENTS_4.references())

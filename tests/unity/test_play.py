@@ -1,8 +1,5 @@
 """Pressing Play with no trainer: each scene's Model slot runs in Unity's own inference engine."""
 
-import json
-import subprocess
-
 import numpy as np
 import pytest
 
@@ -10,21 +7,10 @@ from dojo_bridge.model_check.model import Model
 from dojo_sims.catalog import make_game
 from dojo_sims.game import Actions
 from tests.unity.parity import SharedRandom
+from tests.unity.players import play_models
 from tests.unity.project import scene_player
 from tests.unity.scenes import each_scene
 from tests.unity.trials import read_actions
-
-
-def press_play(scene):
-    """Returns what PolicyRecorder.cs noted of each agent."""
-    player = scene_player(scene.path, areas=scene.model_areas, models=True)
-    result = subprocess.run(
-        [player, "--models", "--shared-random"], capture_output=True, text=True, timeout=500
-    )
-    assert result.returncode == 0, result.stderr
-    assert "WARNING" not in result.stderr
-    assert "ERROR" not in result.stderr
-    return json.loads(result.stdout)
 
 
 def replay(game, model, played):
@@ -47,10 +33,10 @@ def replay(game, model, played):
 
 @each_scene
 def test_the_model_in_the_slot_plays_and_scores_as_in_the_twin(scene):
-    model, agents = Model(scene.model), press_play(scene)
+    player = scene_player(scene.path, areas=scene.model_areas, models=True)
+    model, agents = Model(scene.model), play_models(player, "--shared-random")
     assert len(agents) == scene.model_areas
     for index, agent in enumerate(agents):
-        assert agent["failedChecks"] == []
         twin = make_game(scene.sim, 1, SharedRandom(index))
         rewards, errors = replay(twin, model, read_actions(agent["decisions"]))
         assert agent["episodeRewards"] == pytest.approx(rewards, rel=1e-4)

@@ -18,7 +18,9 @@ static class Host
     static void Main()
     {
         FinalizerStopper.Start();
+#if INFERENCE_ENGINE
         Unity.InferenceEngine.Random.SetSeed(0);
+#endif
         if (Option("-logFile") is { } log) Debug.Output = new StreamWriter(log) { AutoFlush = true };
         Application.dataPath = Directory.CreateTempSubdirectory().FullName; // ML-Agents saves its timers there
         try
@@ -29,9 +31,7 @@ static class Host
         }
         catch (Exception error)
         {
-            // error.ToString() would read the attributes of every caller, and the stand-ins have none of Unity's.
-            var callers = new System.Diagnostics.StackTrace(error).GetFrames().Select(frame => frame.GetMethod());
-            Debug.LogError($"{error.GetBaseException().Message}{string.Concat(callers.Select(method => $"\n  at {method.DeclaringType}.{method.Name}"))}");
+            Debug.LogError(Describe(error));
             Environment.ExitCode = 1;
         }
         finally
@@ -39,6 +39,14 @@ static class Host
             Directory.Delete(Application.dataPath, recursive: true);
         }
         FinalizerStopper.Exit();
+    }
+
+    /// <summary>error.ToString() would read the attributes of every caller, and the stand-ins have none of Unity's.</summary>
+    public static string Describe(Exception error)
+    {
+        error = error.GetBaseException();
+        var callers = new System.Diagnostics.StackTrace(error).GetFrames().Select(frame => frame.GetMethod());
+        return error.Message + string.Concat(callers.Select(method => $"\n  at {method.DeclaringType}.{method.Name}"));
     }
 
     static void PlayScene()

@@ -4,7 +4,6 @@ using System.IO;
 using System.Linq;
 using System.Runtime.InteropServices;
 using System.Text.Json;
-using Unity.InferenceEngine;
 using Unity.MLAgents;
 using Unity.MLAgents.Actuators;
 using Unity.MLAgents.Inference;
@@ -23,21 +22,28 @@ static class ModelTrials
     /// <summary>What the Inspector would show beneath Behavior Parameters.</summary>
     public static string[] Check(ModelAsset model, BrainParameters brain, IEnumerable<ISensor> sensors, bool deterministic) =>
     [
+#if BARRACUDA
+        .. BarracudaModelParamLoader.CheckModel(ModelLoader.Load(model), brain, [.. sensors], [])
+#else
         .. SentisModelParamLoader.CheckModel(ModelLoader.Load(model), brain, [.. sensors], [], 0, BehaviorType.Default, deterministic)
+#endif
             .Select(check => check.Message),
     ];
 
-    /// <summary>A model that throws fails its own trial only.</summary>
+    /// <summary>A model that throws, or of which Unity logs anything, fails its own trial only.</summary>
     static object Attempt(Trial trial)
     {
+        var log = UnityEngine.Debug.Output = new StringWriter();
         try
         {
-            return Run(trial);
+            var outcome = Run(trial);
+            if (log.ToString() == "") return outcome;
         }
         catch (Exception error)
         {
-            return new { failedChecks = new[] { error.ToString() } };
+            log.Write(Host.Describe(error));
         }
+        return new { failedChecks = new[] { log.ToString() } };
     }
 
     static object Run(Trial trial)
@@ -47,7 +53,11 @@ static class ModelTrials
         var failedChecks = Check(model, brain, trial.Sensors.Select(shape => Sensor(shape, [])), trial.Deterministic);
         if (failedChecks.Length > 0) return new { failedChecks };
 
+#if BARRACUDA
+        var runner = new ModelRunner(model, brain.ActionSpec, InferenceDevice.Default);
+#else
         var runner = new ModelRunner(model, brain.ActionSpec, InferenceDevice.Default, 0, trial.Deterministic);
+#endif
         var steps = trial.Steps.Select(agents =>
         {
             for (var id = 0; id < agents.Length; id++)
@@ -74,14 +84,26 @@ static class ModelTrials
     /// <summary>A vector or an image.</summary>
     class GivenSensor(int[] shape, float[] values) : ISensor
     {
-        public ObservationSpec GetObservationSpec() =>
-            shape is [var size] ? ObservationSpec.Vector(size) : ObservationSpec.Visual(shape[0], shape[1], shape[2]);
+        /// <summary>In the package's own order.</summary>
+#if BARRACUDA
+        static (int, int, int) Place(int channel, int row, int column) => (row, column, channel);
+#else
+        static (int, int, int) Place(int channel, int row, int column) => (channel, row, column);
+#endif
+
+        public ObservationSpec GetObservationSpec()
+        {
+            if (shape is [var size]) return ObservationSpec.Vector(size);
+            var (a, b, c) = Place(shape[0], shape[1], shape[2]);
+            return ObservationSpec.Visual(a, b, c);
+        }
 
         public int Write(ObservationWriter writer)
         {
             for (var i = 0; i < values.Length; i++)
             {
-                if (shape is [_, var height, var width]) writer[i / (height * width), i / width % height, i % width] = values[i];
+                if (shape is [_, var height, var width] && Place(i / (height * width), i / width % height, i % width) is var (a, b, c))
+                    writer[a, b, c] = values[i];
                 else writer[i] = values[i];
             }
             return values.Length;

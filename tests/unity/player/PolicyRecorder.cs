@@ -17,7 +17,12 @@ class PolicyRecorder : IPolicy
         policy = (IPolicy)field.GetValue(agent);
         field.SetValue(agent, this);
         var parameters = agent.GetComponent<BehaviorParameters>();
-        failedChecks = ModelTrials.Check(parameters.Model, parameters.BrainParameters, agent.sensors, parameters.DeterministicInference);
+#if BARRACUDA
+        var deterministic = false;
+#else
+        var deterministic = parameters.DeterministicInference;
+#endif
+        failedChecks = ModelTrials.Check(parameters.Model, parameters.BrainParameters, agent.sensors, deterministic);
     }
 
     public string[] failedChecks { get; }

@@ -6,7 +6,6 @@ using System.Linq;
 using System.Reflection;
 using System.Runtime.InteropServices;
 using System.Text.Json.Nodes;
-using Unity.InferenceEngine;
 using UnityEngine;
 
 /// <summary>Makes the objects of a scene, given as JSON, and fills their fields as Unity's serializer does.</summary>

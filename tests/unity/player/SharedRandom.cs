@@ -1,7 +1,5 @@
-using System;
-
 /// <summary>The minimal standard generator. Its twin in parity.py gives both games the same starts.</summary>
-class SharedRandom(int stream) : Random
+class SharedRandom(int stream) : System.Random
 {
     const long Modulus = int.MaxValue;
     long state = (stream + 1) * 123456789L % Modulus;

@@ -54,6 +54,11 @@ namespace Unity.Burst.Intrinsics
             public static bool IsAvxSupported => false;
         }
 
+        public static class Fma
+        {
+            public static bool IsFmaSupported => false;
+        }
+
         public static class Avx2
         {
             public static bool IsAvx2Supported => false;

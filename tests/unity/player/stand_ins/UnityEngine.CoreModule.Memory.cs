@@ -20,6 +20,8 @@ namespace Unity.Collections
             data = NativeMemory.AllocZeroed((nuint)length, (nuint)Unsafe.SizeOf<T>());
         }
 
+        public NativeArray(T[] items, Allocator allocator) : this(items.Length, allocator, default) => items.CopyTo(Items);
+
         public int Length { get; internal set; }
         bool IsOwner { get; }
         Span<T> Items => new(data, Length);
@@ -80,6 +82,9 @@ namespace Unity.Collections.LowLevel.Unsafe
             while (temporary.TryPop(out var block)) NativeMemory.AlignedFree((void*)block);
         }
 
+        public static int SizeOf<T>() where T : struct => System.Runtime.CompilerServices.Unsafe.SizeOf<T>();
+        public static int AlignOf<T>() where T : struct => sizeof(float);
+        public static void MemSet(void* target, byte value, long size) => NativeMemory.Fill(target, (nuint)size, value);
         public static void MemClear(void* target, long size) => NativeMemory.Clear(target, (nuint)size);
         public static void MemCpy(void* target, void* source, long size) => NativeMemory.Copy(source, target, (nuint)size);
         public static void MemCpyReplicate(void* target, void* source, int size, int count) => MemCpyStride(target, size, source, 0, size, count);
@@ -91,6 +96,7 @@ namespace Unity.Collections.LowLevel.Unsafe
 
 #pragma warning disable CS8500 // Unity's signatures do not say that T is unmanaged, but it always is
         public static void* AddressOf<T>(ref T value) where T : struct => System.Runtime.CompilerServices.Unsafe.AsPointer(ref value);
+        public static void CopyStructureToPtr<T>(ref T value, void* target) where T : struct => *(T*)target = value;
         public static T ReadArrayElement<T>(void* array, int index) => ((T*)array)[index];
         public static void WriteArrayElement<T>(void* array, int index, T value) => ((T*)array)[index] = value;
     }

@@ -9,6 +9,10 @@ namespace UnityEngine
 {
     public enum HideFlags { None }
 
+    public enum LogType { Error }
+
+    public enum StackTraceLogType { None }
+
     public enum RuntimePlatform { LinuxPlayer = 13 }
 
     public enum KeyCode { Space = 32, A = 97, D = 100, S = 115, W = 119, UpArrow = 273, DownArrow, RightArrow, LeftArrow }
@@ -109,6 +113,8 @@ namespace UnityEngine
         public static event Action quitting;
         public static bool QuitRequested { get; private set; }
         public static bool isEditor => false;
+        public static bool isMobilePlatform => false;
+        public static bool isConsolePlatform => false;
         public static RuntimePlatform platform => RuntimePlatform.LinuxPlayer;
         public static string unityVersion => "stand-in";
         public static string dataPath { get; set; }
@@ -116,14 +122,18 @@ namespace UnityEngine
         public static void Quit() => QuitRequested = true;
         public static void Quit(int code) => (Environment.ExitCode, QuitRequested) = (code, true);
         public static void Shutdown() => quitting?.Invoke();
+        public static StackTraceLogType GetStackTraceLogType(LogType kind) => default;
+        public static void SetStackTraceLogType(LogType kind, StackTraceLogType trace) { }
     }
 
     public static class Debug
     {
         public static TextWriter Output = Console.Error;
 
+        public static bool isDebugBuild => false;
         public static void Log(object message) => Output.WriteLine(message);
         public static void LogWarning(object message) => Log($"WARNING {message}");
+        public static void LogWarning(object message, Object about) => LogWarning(message);
         public static void LogWarningFormat(string format, params object[] values) => LogWarning(string.Format(format, values));
         public static void LogError(object message) => Log($"ERROR {message}");
         public static void Assert(bool condition) => Assert(condition, "assertion failed");
@@ -137,10 +147,12 @@ namespace UnityEngine
 
     public static class Random
     {
-        static System.Random state = new(0);
+        public readonly record struct State(System.Random Stream);
 
-        public static void InitState(int seed) => state = new(seed);
-        public static int Range(int low, int high) => state.Next(low, high);
+        public static State state { get; set; } = new(new(0));
+        public static float value => state.Stream.NextSingle();
+        public static void InitState(int seed) => state = new(new(seed));
+        public static int Range(int low, int high) => state.Stream.Next(low, high);
     }
 
     public static class Screen
@@ -155,6 +167,7 @@ namespace UnityEngine
 
     public static class Time
     {
+        public static float realtimeSinceStartup => 0;
         public static float timeScale { get; set; }
         public static int captureFramerate { get; set; }
         public static int frameCount { get; set; }
@@ -162,6 +175,9 @@ namespace UnityEngine
 
     public struct Mathf
     {
+        public static readonly float Epsilon = float.Epsilon;
+
+        public static bool Approximately(float a, float b) => Math.Abs(a - b) <= 1e-6f * Math.Max(Math.Abs(a), Math.Abs(b));
         public static int Max(int a, int b) => Math.Max(a, b);
         public static float Max(float a, float b) => Math.Max(a, b);
         public static int Min(int a, int b) => Math.Min(a, b);
@@ -169,6 +185,13 @@ namespace UnityEngine
         public static int Clamp(int value, int low, int high) => Math.Clamp(value, low, high);
         public static float Clamp(float value, float low, float high) => Math.Clamp(value, low, high);
         public static float Abs(float value) => Math.Abs(value);
+        public static int Abs(int value) => Math.Abs(value);
+        public static float Sign(float value) => value < 0 ? -1 : 1;
+        public static float Round(float value) => MathF.Round(value);
+        public static float Exp(float value) => MathF.Exp(value);
+        public static float Pow(float value, float power) => MathF.Pow(value, power);
+        public static float Sin(float value) => MathF.Sin(value);
+        public static float Cos(float value) => MathF.Cos(value);
         public static float Ceil(float value) => MathF.Ceiling(value);
         public static float Floor(float value) => MathF.Floor(value);
         public static float Log(float value) => MathF.Log(value);
@@ -205,6 +228,11 @@ namespace UnityEngine
         public float x = x, y = y;
     }
 
+    public struct Vector4
+    {
+        public float x, y, z, w;
+    }
+
     public struct Color32(byte r, byte g, byte b, byte a)
     {
         public byte r = r, g = g, b = b, a = a;
@@ -234,6 +262,18 @@ namespace UnityEngine
         public Color32[] GetPixels32() => (Color32[])pixels.Clone();
         public void SetPixels32(Color32[] colours) => colours.CopyTo(pixels, 0);
         public void Apply() { }
+    }
+
+    public class ComputeBuffer { }
+
+    public class SystemInfo
+    {
+        public static bool supportsComputeShaders => false;
+        public static bool supportsAsyncGPUReadback => false;
+        public static string graphicsDeviceVendor => "";
+        public static string graphicsDeviceName => "";
+        public static string operatingSystem => "Linux";
+        public static Rendering.GraphicsDeviceType graphicsDeviceType => default;
     }
 
     public class Material : Object
@@ -303,6 +343,8 @@ namespace UnityEngine.Rendering
     public struct AsyncGPUReadbackRequest { }
 
     public class CommandBuffer { }
+
+    public enum GraphicsDeviceType { None }
 }
 
 namespace UnityEngine.SceneManagement
@@ -327,6 +369,11 @@ namespace UnityEngine.Assertions
         public static void IsFalse(bool condition) => IsTrue(!condition);
         public static void IsFalse(bool condition, string message) => IsTrue(!condition, message);
         public static void AreEqual(int expected, int actual) => IsTrue(expected == actual);
+        public static void IsNotNull<T>(T value) where T : class => IsTrue(value != null);
+        public static void AreEqual(int expected, int actual, string message) => IsTrue(expected == actual, message);
+        public static void AreEqual(long expected, long actual) => IsTrue(expected == actual);
+        public static void AreEqual<T>(T expected, T actual) => IsTrue(Equals(expected, actual));
+        public static void AreNotEqual<T>(T expected, T actual) => IsTrue(!Equals(expected, actual));
         public static void AreEqual<T>(T expected, T actual, string message) => IsTrue(Equals(expected, actual), message);
         public static void AreNotEqual(int expected, int actual, string message) => IsTrue(expected != actual, message);
     }
