@@ -1,4 +1,4 @@
-"""The CPU against a GPU, with and without CUDA graphs, by the size of an update.
+"""The CPU against a GPU, by the size of an update.
 
 python -m benchmarks.devices [CASE...] [SIDE...]
 """
@@ -27,11 +27,10 @@ class Side(NamedTuple):
 SIDES = {
     "cpu": Side("cpu"),
     "gpu": Side("cuda"),
-    "gpu-eager": Side("cuda", eager=True),
     "gpu-threaded": Side("cuda", threaded=True),
     **{f"cpu-{threads}": Side("cpu", threads) for threads in (1, 4, 8)},
 }
-USUAL_SIDES = ["cpu", "gpu", "gpu-eager"]
+USUAL_SIDES = ["cpu", "gpu"]
 
 
 class Case(NamedTuple):

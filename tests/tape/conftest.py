@@ -9,6 +9,7 @@ from dojo_trainers.tape.program import Program
 def plays(monkeypatch):
     """Tapes are made at the second call. Gives a list that gets the program each time that one runs."""
     monkeypatch.setattr(tape, "CALLS_BEFORE_TAPING", 2)
+    monkeypatch.setenv(tape.SWITCH, "0")  # so that these tests can try a new platform
     played = []
 
     def noting(run):

@@ -18,7 +18,6 @@ from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.tape import formulas, repeated, taped, taped_by_rows
 from dojo_trainers.tape.machine_code import MachineCode
 from dojo_trainers.tape.picks import Picks
-from tests.device import DEVICE
 from tests.networks.actors import (
     CAMERA,
     ENTITIES,
@@ -67,7 +66,7 @@ def test_learning_and_acting_are_the_same_with_tapes(trainer_type, network, play
 
     def history():
         learner = new_learner(
-            trainer_type, spec, DEVICE, batch_size=8, learning_rate=1e-3, **keys, **TRAINERS[trainer_type]
+            trainer_type, spec, batch_size=8, learning_rate=1e-3, **keys, **TRAINERS[trainer_type]
         )
         random, told, learned_from_tapes = np.random.default_rng(0), [], 0
         first_weights = learner.optimiser.weights.clone()
@@ -83,8 +82,7 @@ def test_learning_and_acting_are_the_same_with_tapes(trainer_type, network, play
         return told, learner.optimiser.weights - first_weights, learned_from_tapes
 
     told, change, learned_from_tapes = history()
-    untaped = ["own encoder", "bfloat16"] if DEVICE == "cpu" else ["own encoder"]
-    assert bool(learned_from_tapes) == (network not in untaped)
+    assert bool(learned_from_tapes) == (network not in ("own encoder", "bfloat16"))
     assert (len(plays) > learned_from_tapes) == (network != "own encoder")
     assert "other results" not in caplog.text
     monkeypatch.setenv(tape.SWITCH, "1")

@@ -1,16 +1,15 @@
 """Small networks spend most of their time in Python and autograd. A tape runs only their arithmetic.
 
 A `taped` function that keeps getting arguments of the same shapes has the operations of one call recorded,
-those of its backward pass and its optimiser too. From then on they run without Python: as machine code
-on the CPU, and as a CUDA graph on a GPU.
+those of its backward pass and its optimiser too. From then on they run without Python, as machine code.
 """
 
 import logging
 import math
 import os
+import platform
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import wraps
 from types import MethodType
@@ -21,14 +20,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dojo_trainers.tape.cuda_graph import CudaGraph
 from dojo_trainers.tape.picks import Picks, call_count, each_call, joined, of_call
 from dojo_trainers.tape.program import Program
 from dojo_trainers.tape.recording import NotTapeableError, Recording, frozen, tensors_in, with_tensors
 
 logger = logging.getLogger(__name__)
 
-SWITCH = "MLAGENTS_DOJO_EAGER"  # set to 1, everything runs in PyTorch
+SWITCH = "MLAGENTS_DOJO_EAGER"  # set to 1, everything runs in PyTorch; to 0, tapes run on any platform
+# A crash in machine code ends the process, and no trial run can show that a later tape will not crash.
+TRIED_PLATFORMS = ("Linux x86_64", "Linux aarch64", "Windows AMD64")
 CALLS_BEFORE_TAPING = 50  # making a tape costs about what it saves in as many calls
 MOST_CALLS_BETWEEN_CHECKS = 10_000
 _FAILED_CHECKS = 3  # in a row; one alone may come of a near tie that broke the other way
@@ -41,8 +41,6 @@ _SEQUENCES, _TENSORS = (tuple, list), (Tensor, Picks)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _this_thread = threading.local()
-# While a CUDA graph is captured, PyTorch lets no other thread draw random numbers on that GPU.
-_one_at_a_time_on_gpus = threading.RLock()
 
 
 def taped(function: Function) -> Function:
@@ -56,19 +54,16 @@ def taped(function: Function) -> Function:
     @wraps(function)
     def call(module: nn.Module, *arguments: Any) -> Any:
         own = tapes.get(module) or tapes.setdefault(module, _Tapes(function, module))
-        if hasattr(_this_thread, "recording"):
+        if own.refused or hasattr(_this_thread, "recording"):
             return function(module, *arguments)
-        with own.turn:
-            if own.refused:
-                return function(module, *arguments)
-            tensors: list[Tensor] = []
-            tape = own.find(_outline(arguments, tensors), tensors)
-            if tape.plays():
-                try:
-                    return _nested_like(tape.nesting, tape.program.run(tensors))
-                except Exception as error:
-                    own.fall_back(error)
-            return own.record(tape, module, arguments) if tape.is_due else function(module, *arguments)
+        tensors: list[Tensor] = []
+        tape = own.find(_outline(arguments, tensors), tensors)
+        if tape.plays():
+            try:
+                return _nested_like(tape.nesting, tape.program.run(tensors))
+            except Exception as error:
+                own.fall_back(error)
+        return own.record(tape, module, arguments) if tape.is_due else function(module, *arguments)
 
     def repeat(module: nn.Module, *arguments: Any) -> Any:
         own = tapes.get(module) or tapes.setdefault(module, _Tapes(function, module))
@@ -79,8 +74,7 @@ def taped(function: Function) -> Function:
             tape.expect(count - done)
             if calls := range(done, done + tape.take_plays(count - done)):
                 try:
-                    with own.turn:
-                        parts.append(_nested_like(tape.nesting, tape.program.repeat(given, calls)))
+                    parts.append(_nested_like(tape.nesting, tape.program.repeat(given, calls)))
                 except Exception as error:
                     own.fall_back(error)
                     continue
@@ -121,15 +115,14 @@ def taped_by_rows(function: Callable[..., Sequence[Tensor]]) -> Callable[..., li
         tape = own.find((outline, padded_rows := rows + -rows % step), arrays)
         if tape.plays():
             try:
-                with own.turn:
-                    return tape.program.run_rows(arrays, rows)
+                return tape.program.run_rows(arrays, rows)
             except Exception as error:
                 own.fall_back(error)
 
         def padded(array: np.ndarray) -> Tensor:
             return to_tensor(array[np.arange(padded_rows) % rows] if array.ndim else array)
 
-        with own.turn, torch.inference_mode():
+        with torch.inference_mode():
             if tape.is_due and rows and not own.refused:
                 results = own.record(tape, module, with_tensors(arguments, padded, np.ndarray))
             else:
@@ -174,8 +167,6 @@ class _Tapes:
 
     def __init__(self, function: Callable[..., Any], module: nn.Module) -> None:
         self.refused = False
-        self._device = next((each.device for each in module.parameters()), torch.device("cpu"))
-        self.turn = _one_at_a_time_on_gpus if self._device.type == "cuda" else nullcontext()
         self._function = function
         self._name = f"{type(module).__name__}.{function.__name__.lstrip('_')}"
         self._tapes: dict[Hashable, _Tape] = {}
@@ -195,7 +186,7 @@ class _Tapes:
             tape.next_check = 1 << 62
             return self._function(module, *arguments)
         state = [*module.parameters(), *module.buffers()]
-        if reason := _reason_not_to_try(module, self._device, [*state, *tensors_in(arguments)]):
+        if reason := _reason_not_to_try(module, [*state, *tensors_in(arguments)]):
             self._refuse(reason, logging.INFO)
             return self._function(module, *arguments)
         try:
@@ -213,7 +204,7 @@ class _Tapes:
 
     def _record(self, tape: _Tape, module: nn.Module, arguments: Any, state: list[Tensor]) -> Any:
         # Copies, so that each argument has a memory of its own and no more of it than it needs.
-        copies = with_tensors(arguments, lambda tensor: tensor.detach().to(self._device, copy=True))
+        copies = with_tensors(arguments, lambda tensor: tensor.detach().clone())
         _this_thread.recording = recording = Recording(list(tensors_in(copies)), state)
         try:
             with recording.mode:
@@ -250,8 +241,6 @@ class _Tapes:
             self._refuse(f"its tape gives other results. {cause}", logging.WARNING)
 
     def _program(self, recording: Recording) -> Program:
-        if self._device.type == "cuda":
-            return CudaGraph(recording, self._device)
         from dojo_trainers.tape.machine_code import MachineCode  # LLVM is loaded only when it is needed
 
         return MachineCode(recording)
@@ -261,7 +250,7 @@ class _Tapes:
         self._bytes += program.nbytes
         level = logging.INFO if self._made == 1 else logging.DEBUG
         left = f", except for {', '.join(program.left_to_pytorch)}" if program.left_to_pytorch else ""
-        logger.log(level, "%s runs as %s%s.", self._name, program.KIND, left)
+        logger.log(level, "%s runs as machine code%s.", self._name, left)
 
     def _refuse(self, reason: str, level: int) -> None:
         self.refused = True
@@ -269,11 +258,16 @@ class _Tapes:
         logger.log(level, "%s runs in PyTorch, as %s.", self._name, reason)
 
 
-def _reason_not_to_try(module: nn.Module, device: torch.device, tensors: list[Tensor]) -> str | None:
+def _reason_not_to_try(module: nn.Module, tensors: list[Tensor]) -> str | None:
     if os.environ.get(SWITCH, "0") != "0":
         return f"{SWITCH} is set"
-    if device.type not in ("cpu", "cuda") or any(each.ndim and each.device != device for each in tensors):
-        return "it is not wholly on the CPU or on one CUDA device"
+    if not all(tensor.is_cpu for tensor in tensors):
+        return "it is not on the CPU"
+    if (
+        SWITCH not in os.environ
+        and (here := f"{platform.system()} {platform.machine()}") not in TRIED_PLATFORMS
+    ):
+        return f"tapes were never tried on {here}"
     if any(tensor.requires_grad and not isinstance(tensor, nn.Parameter) for tensor in tensors):
         return "a gradient may be taken of its arguments"
     if own := [part for part in module.modules() if not type(part).__module__.startswith(_KNOWN_MODULES)]:

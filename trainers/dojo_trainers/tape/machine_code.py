@@ -32,8 +32,6 @@ Step = KernelCall | Operation
 
 
 class MachineCode(Program):
-    KIND = "machine code"
-
     def __init__(self, recording: Recording) -> None:
         steps, scratch = _lowered(recording)
         self.left_to_pytorch = sorted({step.name for step in steps if isinstance(step, Operation)})

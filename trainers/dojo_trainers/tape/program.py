@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,7 +23,6 @@ _TRIES = 8  # of which each but the first has the leeway of one more nudge
 class Program(ABC):
     """Reads and writes parameters and buffers where they lie. All other tensors are its own."""
 
-    KIND: ClassVar[str]  # for the log
     left_to_pytorch: Sequence[str] = ()
     nbytes: int  # of its own tensors
 
@@ -101,7 +100,7 @@ class Program(ABC):
 
     def _execute_on(self, arguments: Sequence[Tensor]) -> list[Tensor]:
         if arguments:
-            torch._foreach_copy_(self._inputs, list(arguments), non_blocking=True)
+            torch._foreach_copy_(self._inputs, list(arguments))
         self._execute()
         return [own.clone() for own in self._outputs]
 
