@@ -26,7 +26,8 @@ from dojo_trainers.logs.logger import LogOutput
 from dojo_trainers.logs.outputs import ConsoleOutput, FileOutput
 from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.bottleneck import BottleneckWatch
-from dojo_trainers.run.start import Launch, check_device, log_settings
+from dojo_trainers.run.device import check_device
+from dojo_trainers.run.start import Launch, log_settings
 
 logger = logging.getLogger(__name__)
 

@@ -1,7 +1,7 @@
 """Building a learner, and giving it the state that a run starts from."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -16,6 +16,7 @@ from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.networks.custom_encoder import refuse_idle_layers
 from dojo_trainers.networks.settings import StockNetworkSettings
 from dojo_trainers.results.folder import BehaviorFolder
+from dojo_trainers.run.device import QUICKEST, bears_threads, check_device, quickest_device
 from dojo_trainers.run.imitation import show_demonstrations
 from dojo_trainers.storage.network_budget import TO_EXPORT, TO_TRAIN, WeightBudget
 from dojo_trainers.storage.replay_file import UnusableReplayError, load_replay
@@ -32,17 +33,14 @@ class Launch:
     seed: int = 0
     resume: bool = False
     training: bool = True
-    device: str = "cpu"
+    device: str = "cpu"  # or QUICKEST, which `with_device` settles
     policy_lags: bool = False  # agents act on copies of the actor, which hear of an update late
 
 
-def check_device(name: str) -> None:
-    try:
-        torch.zeros(1, device=name).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise DojoError(
-            f"--torch-device {name} is not available: {str(error).splitlines()[0][:200]}"
-        ) from None
+def with_device(launch: Launch, spec: BehaviorSpec, settings: BehaviorSettings) -> Launch:
+    if launch.device != QUICKEST:
+        return launch
+    return replace(launch, device=quickest_device(spec, settings, launch.training))
 
 
 def announce(name: str, spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch) -> None:
@@ -75,7 +73,7 @@ def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch
         network=settings.network_settings,
         max_steps=settings.max_steps,
         time_horizon=settings.time_horizon,
-        threaded=settings.threaded,
+        threaded=settings.threaded and launch.training and bears_threads(launch.device),
         seed=launch.seed % 2**32,
         device=launch.device,
         signals=settings.reward_signals,

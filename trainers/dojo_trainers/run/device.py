@@ -1,0 +1,85 @@
+"""Choosing between the CPU and a GPU, and checking that the choice works."""
+
+import logging
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from dojo_trainers.algorithms.proximal import ProximalSettings
+from dojo_trainers.algorithms.settings import Hyperparameters, OffPolicyHyperparameters
+from dojo_trainers.config.behavior import BehaviorSettings
+from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import BehaviorSpec
+from dojo_trainers.networks.actor import Actor, ActorConfig
+from dojo_trainers.storage.network_budget import TO_EXPORT, WeightBudget
+
+logger = logging.getLogger(__name__)
+
+QUICKEST = "quickest"  # stands for a device where the user has named none
+
+# Estimates, which docs/scaling.md explains. A GPU's time goes on launching kernels, whatever their size.
+_CPU_MULTIPLICATIONS_A_SECOND = 50e9
+_GPU_SECONDS_A_DECISION = 0.25e-3
+_GPU_SECONDS_AN_UPDATE = 5e-3
+_PASSES_TO_LEARN = 6  # one forward and two backward, for the policy and for a critic
+
+
+def quickest_device(spec: BehaviorSpec, settings: BehaviorSettings, training: bool) -> str:
+    """The CPU, unless the network is large enough to gain from a GPU, and that GPU works."""
+    if not torch.cuda.is_available():
+        return "cpu"
+    frozen, learned = multiplications(spec, settings)
+    updates = _updates_a_step(settings.hyperparameters) if training else 0.0
+    passes = 1 + _PASSES_TO_LEARN * updates * settings.hyperparameters.batch_size
+    on_cpu = (frozen + passes * learned) / _CPU_MULTIPLICATIONS_A_SECOND
+    if on_cpu <= _GPU_SECONDS_A_DECISION + updates * _GPU_SECONDS_AN_UPDATE:
+        logger.info(
+            "A network this small should be quicker on the CPU. For the GPU, add --torch-device cuda."
+        )
+        return "cpu"
+    if fault := _fault_of("cuda"):
+        logger.warning("The CPU is used, as PyTorch %s cannot run on this GPU: %s", torch.__version__, fault)
+        return "cpu"
+    return "cuda"
+
+
+def multiplications(spec: BehaviorSpec, settings: BehaviorSettings) -> tuple[int, int]:
+    """Those of one decision: in pretrained encoders, and in the network that learns."""
+    config = ActorConfig(spec=spec, network=settings.network_settings, head="clipped_policy")
+    with torch.random.fork_rng(devices=[]), torch.device("cpu"), WeightBudget(config.network, TO_EXPORT):
+        actor: Actor = Actor(config).requires_grad_(False)
+        observations = [torch.ones(1, *sensor.shape) for sensor in spec.sensors]
+        with FlopCounterMode(display=False) as frozen:
+            preprocessed = actor.preprocessor(observations)
+        with FlopCounterMode(display=False) as learned:
+            actor.remember(preprocessed, torch.zeros(1, actor.memory_size))
+    weights = sum(each.numel() for each in actor.network.parameters())  # the counter misses an LSTM
+    return frozen.get_total_flops() // 2, max(learned.get_total_flops() // 2, weights)
+
+
+def _updates_a_step(settings: Hyperparameters) -> float:
+    if isinstance(settings, OffPolicyHyperparameters):
+        return 1 / settings.steps_per_update
+    return (settings.num_epoch if isinstance(settings, ProximalSettings) else 1) / settings.batch_size
+
+
+def check_device(name: str) -> None:
+    if name not in ("cpu", QUICKEST) and (fault := _fault_of(name)):
+        raise DojoError(f"--torch-device {name} is not available: {fault}")
+
+
+def _fault_of(device: str) -> str | None:
+    """Computes something, since a card that PyTorch has no kernels for can still hold a tensor."""
+    try:
+        ones = torch.ones(1, 1, 4, 4, device=device)
+        torch.conv2d(ones @ ones, ones).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        return str(error).splitlines()[0][:200]
+    return None
+
+
+def bears_threads(device: str) -> bool:
+    """PyTorch can abort the process when two threads use Apple's GPU."""
+    if apple := torch.device(device).type == "mps":
+        logger.warning("threaded has no effect on mps, which is not safe for threads.")
+    return not apple
