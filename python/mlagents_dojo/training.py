@@ -26,12 +26,15 @@ class TrainingInterrupted(KeyboardInterrupt):
 
 
 @overload
-def train(config: Config, *, seeds: None = None, **keywords: Any) -> TrainingResult: ...
+def train(config: Config | None = None, *, seeds: None = None, **keywords: Any) -> TrainingResult: ...
 @overload
-def train(config: Config, *, seeds: Sequence[int], **keywords: Any) -> list[TrainingResult]: ...
+def train(config: Config | None = None, *, seeds: Sequence[int], **keywords: Any) -> list[TrainingResult]: ...
 def train(
-    config: Config,
+    config: Config | None = None,
     *,
+    max_steps: int | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    overrides: Mapping[str, Any] | None = None,
     seeds: Sequence[int] | None = None,
     callbacks: Sequence[Callable[[Summary], bool | None]] = (),
     loggers: Sequence[LogOutput | str] = (),
@@ -46,7 +49,11 @@ def train(
     With neither `sim` nor `env`, it waits for Play in the Editor.
 
     Args:
-        config: A YAML file, or a dict with the same keys.
+        config: A YAML file, or a dict with the same keys. With none, every behavior trains with `auto` under
+            the run id "auto", and `resume` takes the run's own settings.
+        max_steps: The steps for which every behavior trains.
+        parameters: Environment parameters by name, each in the place of the config's value or curriculum.
+        overrides: Keys of every behavior, as {"hyperparameters.beta": 0.01}.
         seeds: Train once with each, one after another, into the folders `<run_id>/seed<N>`.
         callbacks: Each gets a `Summary` every `summary_freq` steps. One that returns True ends the run,
             which is saved.
@@ -66,12 +73,15 @@ def train(
         DojoError: The config, the scene or the results folder has a fault.
         TrainingInterrupted: A `KeyboardInterrupt` that comes after the run was saved, and holds its `result`.
     """
+    parameters, overrides = parameters or {}, overrides or {}
     if threads is not None and threads < 1:
         raise DojoError(f"--threads must be at least 1, not {threads}.")
     from dojo_bridge.envs.options import STOCK_SETTINGS, SceneOptions
     from dojo_bridge.training import train as direct
     from dojo_bridge.training.seeds import LaterSeeds, seed_configs
     from dojo_bridge.training.threads import torch_threads
+    from dojo_trainers.config.implied import implied_config
+    from dojo_trainers.config.keys import PARAMETERS
     from dojo_trainers.config.run_config import read_config
     from dojo_trainers.config.sections import CheckpointSettings, TorchSettings, settings_by_keyword
 
@@ -80,7 +90,12 @@ def train(
     scene = {name: given.pop(name, None) for name in SceneOptions.model_fields.keys() - STOCK_SETTINGS}
     with printing_logs("stdout") if verbose else nullcontext(), torch_threads(threads):
         results = []
+        config = implied_config(given) if config is None else config
+        given["overrides"] = {**overrides, **{PARAMETERS + name: each for name, each in parameters.items()}}
+        if max_steps is not None:
+            given["overrides"]["max_steps"] = max_steps
         configs = [read_config(config, given)] if seeds is None else seed_configs(config, given, seeds)
+        SceneOptions.of(scene, configs[0]).require_parameters(parameters)
         starts = [each.checkpoint_settings for each in configs]
         if seeds is not None and all(start.force and not start.resume for start in starts):
             loggers = [*loggers, LaterSeeds(configs)]

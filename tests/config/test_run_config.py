@@ -30,7 +30,6 @@ def with_sampler(kind, **parameters):
 REFUSED = {
     "upgrade_config": {"default": {"trainer": "ppo"}},
     "unknown key 'behaviours'. Did you mean 'behaviors'?": {"behaviours": {}},
-    "has no behaviors": {"debug": True},
     "unknown key 'max_step'. Did you mean 'max_steps'?": with_entry(max_step=1),
     "hyperparameters: unknown key 'batchsize'. Did you mean 'batch_size'?": side_config(batchsize=1),
     "network_settings: unknown key 'hiden_units'": side_config(network={"hiden_units": 1}),
@@ -40,9 +39,6 @@ REFUSED = {
     "batch_size 5000 is above buffer_size 4000": side_config(batch_size=5000),
     "buffer_init_steps 5000 is above buffer_size 4000": side_config(buffer_init_steps=5000),
     "even_checkpoints needs a keep_checkpoints": side_config(even_checkpoints=True, keep_checkpoints=0),
-    "Change it to fast_ppo": with_entry(trainer_type="ppo"),
-    "Change it to fast_sac": with_entry(trainer_type="sac"),
-    "poca. Change it to fast_poca": with_entry(trainer_type="poca"),
     "Did you mean 'fast_ppo'?": with_entry(trainer_type="fastppo"),
     "Did you mean 'dqn'?": {"behaviors": {"A": {"trainer_type": "dqn"}, "B": {"trainer_type": "DQN"}}},
     "pay.curriculum.1.value: should be a valid number": with_entry() | curriculum(1, "much"),
@@ -66,7 +62,6 @@ REFUSED = {
     "pay.curriculum: List should have at least 1 item": with_entry() | curriculum(),
     "behaviors.Side: should hold keys": {"behaviors": {"Side": None}},
     "B has trainer_type 'xyz'": {"behaviors": {"A": {"trainer_type": "dqn"}, "B": {"trainer_type": "xyz"}}},
-    "Side has no trainer_type": {"behaviors": {"Side": {"max_steps": 5}}},
     "self_play always trains to max_steps": side_config(self_play={}, stop_reward=1),
     "--inference needs a trained model": with_entry() | {"checkpoint_settings": {"inference": True}},
     "there is no such run": with_entry() | {"checkpoint_settings": {"initialize_from": "absent"}},
@@ -116,13 +111,6 @@ def test_the_default_warm_up_shrinks_to_fit_a_small_replay():
     assert (
         settings_of(with_entry(hyperparameters={"buffer_size": 500})).hyperparameters.buffer_init_steps == 500
     )
-
-
-def test_a_stock_behavior_beside_ours_is_refused_only_if_the_scene_has_it():
-    config = read_config({"behaviors": {"Side": quick_entry("dqn"), "Other": {"trainer_type": "ppo"}}})
-    config.refuse_unsupported()
-    with pytest.raises(DojoError, match="Change it to fast_ppo"):
-        config.behavior("Other")
 
 
 @pytest.mark.parametrize("defaults", [None, {"max_steps": 10}])

@@ -16,7 +16,6 @@ from mlagents.trainers.training_status import GlobalTrainingStatus
 
 from dojo_trainers.config.run_config import read_config
 from dojo_trainers.config.samplers import write_sampler
-from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.curriculum import Curricula
 from mlagents_dojo.commands.train_flags import add_stock_flags, given_flags
 from tests.plugin.hosts import host
@@ -131,26 +130,17 @@ def test_other_peoples_configs_mean_what_they_mean_to_mlagents(tmp_path):
     for path in paths:
         with host(tmp_path, path) as options:
             theirs = plain(options.as_dict())
-        for source in (read_yaml(path), plain(theirs)):  # as written, and as configuration.yaml has it
-            ours = recorded(read_config(switched(source)))
+        (record := tmp_path / "configuration.yaml").write_text(yaml.dump(theirs))
+        for source in (path, record):
+            ours = recorded(read_config(source))
             for key in (*SECTIONS, "environment_parameters"):
                 assert ours[key] == theirs[key], (path, key)
             for name, entry in theirs["behaviors"].items():
                 assert_same_behavior(ours["behaviors"][name], entry, (path, name))
 
 
-def switched(config):
-    """With our trainer for each stock one, and without what ours refuse."""
-    for entry in filter(None, [config.get("default_settings"), *config["behaviors"].values()]):
-        if "trainer_type" in entry:
-            entry["trainer_type"] = TWINS[entry["trainer_type"]]
-        if entry.get("self_play"):
-            entry["threaded"] = False
-    return config
-
-
 def assert_same_behavior(ours, theirs, where):
-    expected = switched({"behaviors": {"": plain(theirs)}})["behaviors"][""]
+    expected = plain(theirs) | {"trainer_type": TWINS[theirs["trainer_type"]]}
     hyperparameters = ours["hyperparameters"]
     for key, value in expected.pop("hyperparameters").items():
         if key in ("beta_schedule", "epsilon_schedule"):

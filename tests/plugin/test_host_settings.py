@@ -56,7 +56,7 @@ def test_the_flags_reach_a_behavior_of_default_settings(tmp_path):
     assert (settings.network_settings.deterministic, settings.init_path) == (True, str(start))
 
     with host(tmp_path, config, *flags, program="tune.py") as options:
-        assert host_config().deterministic
+        assert host_config().behavior("Side").network_settings.deterministic
         with pytest.raises(DojoError, match="--initialize-from does not reach Side"):
             behavior_settings("Side", options.behaviors["Side"])
 

@@ -27,6 +27,7 @@ from dojo_bridge.sweep.space import read_space
 from dojo_trainers.config.keys import PARAMETERS
 from dojo_trainers.config.run_config import RunConfig, read_config
 from dojo_trainers.config.samplers import ConstantSampler
+from dojo_trainers.config.stock import read_config_file
 from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.core.errors import DojoError, did_you_mean
 from dojo_trainers.validation import Count, PositiveCount, Settings
@@ -50,7 +51,7 @@ def read_plan(path: Path, flags: Mapping[str, Any]) -> Plan:
     file = SweepFile.parse(read_yaml(path), path.stem)
     if len(set(file.seeds)) < len(file.seeds):
         raise DojoError("seeds holds the same seed twice.")
-    config = read_yaml(path.parent / file.config)
+    config = read_config_file(path.parent / file.config)
     options = read_config(config, {name: flags[name] for name in flags.keys() & STOCK_SETTINGS})
     for key in ("resume", "load_model", "inference", "initialize_from"):
         if getattr(options.checkpoint_settings, key):

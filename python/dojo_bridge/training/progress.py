@@ -69,6 +69,10 @@ def _steps(run: Run) -> int:
     return min(run.step, run.settings.max_steps)  # it plays on for the others
 
 
+def _count(run: Run) -> str:
+    return f"{_steps(run):,}" + (f"/{run.settings.max_steps:,}" if run.settings.has_limit else " steps")
+
+
 def _state(run: Run) -> str:
     if run.phase is Phase.TRAINING and (left := run.learner.warm_up_left):
         return f"filling the replay: {left:,} to go"
@@ -86,9 +90,9 @@ def _notebook_bars(driver: BaseDriver, pace: Pace) -> Iterator[Callable[[], None
     def draw() -> None:
         texts, bars = [], []
         for run in driver.runs:
-            steps, total = _steps(run), run.settings.max_steps
-            texts.append(f"{run.name} {steps:,}/{total:,}, {_state(run)}")
-            bars.append(f'<progress value="{steps}" max="{total}"></progress> {html.escape(texts[-1])}')
+            texts.append(f"{run.name} {_count(run)}, {_state(run)}")
+            bar = f'<progress value="{_steps(run)}" max="{run.settings.max_steps}"></progress> '
+            bars.append(bar * run.settings.has_limit + html.escape(texts[-1]))
         shown = {"text/plain": "\n".join([*texts, str(pace)]), "text/html": "<br>".join([*bars, str(pace)])}
         output.update(shown, raw=True)
 
@@ -104,17 +108,18 @@ def _terminal_bars(driver: BaseDriver, pace: Pace) -> Iterator[Callable[[], None
     from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
     from rich.text import Text
 
-    counts = TextColumn("{task.completed:,}/{task.total:,}  {task.fields[state]}")
-    bars = Progress(
-        TextColumn("{task.description}", markup=False), BarColumn(), counts, TimeRemainingColumn(), "left"
-    )
+    name, state = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[state]}")
+    bars = Progress(name, BarColumn(), state, TimeRemainingColumn(), "{task.fields[left]}")
     tasks: dict[str, TaskID] = {}
 
     def draw() -> None:
         for run in driver.runs:
             if run.name not in tasks:
-                tasks[run.name] = bars.add_task(run.name, total=run.settings.max_steps, completed=run.step)
-            bars.update(tasks[run.name], completed=_steps(run), state=_state(run))
+                total = run.settings.max_steps if run.settings.has_limit else None
+                tasks[run.name] = bars.add_task(
+                    run.name, total=total, completed=run.step, left="left" if total else ""
+                )
+            bars.update(tasks[run.name], completed=_steps(run), state=f"{_count(run)}  {_state(run)}")
         live.update(Group(bars, Text(str(pace))), refresh=True)
 
     with Live(auto_refresh=False, transient=True) as live:

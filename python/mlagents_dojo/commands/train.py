@@ -7,9 +7,11 @@ from importlib import import_module
 
 import mlagents_dojo as dojo
 from dojo_bridge.envs.options import STOCK_SETTINGS, SceneOptions
-from dojo_trainers.core.errors import DojoError
-from mlagents_dojo.commands.flags import add_keywords, add_settings
+from dojo_trainers.config.yaml_file import read_value
+from mlagents_dojo.commands.flags import Assignments, add_keywords, add_settings
 from mlagents_dojo.commands.train_flags import add_stock_flags, given_flags
+
+_OVERRIDE = "a key of every behavior, as hyperparameters.beta=0.01"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,12 +22,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("--seeds", type=int, nargs="+", metavar="N", help="train once with each, into the folders ID/seedN")
     add("--logger", dest="loggers", action="append", metavar="MODULE:CLASS", help="a further LogOutput")
-    add_keywords(group, dojo.train, ("seeds", "loggers", "callbacks", "verbose"))
+    add("--max-steps", metavar="N", help="for every behavior, as 200000 or 2e5")
+    add("--set", dest="parameters", action=Assignments, metavar="NAME=VALUE", help="an environment parameter")
+    add("--override", dest="overrides", action=Assignments, metavar="KEY=VALUE", help=_OVERRIDE)
+    by_hand = ("seeds", "loggers", "max_steps", "parameters", "overrides")
+    add_keywords(group, dojo.train, (*by_hand, "callbacks", "verbose"))
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.config is None:
-        raise DojoError("Give a config: mlagents-dojo train CONFIG. `mlagents-dojo configs` gives examples.")
+    flags = given_flags(arguments)
+    for name in flags.keys() & {"parameters", "overrides"}:
+        flags[name] = {key: read_value(key, text) for key, text in flags[name].items()}
 
     # Imports make a great many lasting objects. Searching them for garbage costs a fifth of the start.
     gc.disable()
@@ -33,5 +40,5 @@ def run(arguments: argparse.Namespace) -> int:
     gc.freeze()
     gc.enable()
     with suppress(dojo.TrainingInterrupted):  # as with mlagents-learn, Ctrl+C is a regular end
-        dojo.train(arguments.config, **given_flags(arguments))
+        dojo.train(arguments.config, **flags)
     return 0

@@ -19,7 +19,9 @@ _REMOVED = ("torch", "tensorflow")
 
 
 def add_stock_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("config", nargs="?", metavar="CONFIG", help="a YAML file of settings")
+    parser.add_argument(
+        "config", nargs="?", metavar="CONFIG", help="a YAML file of settings (default: trainer_type auto)"
+    )
     run = parser.add_argument_group("the run", argument_default=argparse.SUPPRESS)
     add_settings(run, CheckpointSettings)
     add_settings(run, TorchSettings)

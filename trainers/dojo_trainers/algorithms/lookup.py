@@ -8,7 +8,7 @@ from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.extensions import import_named
 
-_STOCK_NAMES = ("ppo", "sac", "poca")
+TWINS = {"ppo": "fast_ppo", "sac": "fast_sac", "poca": "fast_poca"}  # ours for each stock trainer
 
 
 def learner_names() -> list[str]:
@@ -17,7 +17,7 @@ def learner_names() -> list[str]:
 
 
 def is_learner(trainer_type: str) -> bool:
-    if trainer_type in _STOCK_NAMES:
+    if trainer_type in TWINS:
         return False
     return trainer_type in LEARNERS or ":" in trainer_type or trainer_type in _registered()
 
@@ -38,4 +38,4 @@ def find_learner(trainer_type: str) -> type[Learner]:
 
 def _registered() -> dict[str, str]:
     entries = entry_points(group="mlagents_dojo.learners")
-    return {entry.name: entry.value for entry in entries if entry.name not in _STOCK_NAMES}
+    return {entry.name: entry.value for entry in entries if entry.name not in TWINS}

@@ -2,10 +2,17 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import SerializeAsAny, SerializerFunctionWrapHandler, create_model, model_serializer
+from pydantic import (
+    BeforeValidator,
+    SerializeAsAny,
+    SerializerFunctionWrapHandler,
+    create_model,
+    model_serializer,
+)
 
 from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.algorithms.lookup import find_learner
@@ -15,6 +22,7 @@ from dojo_trainers.algorithms.settings import (
     OffPolicyHyperparameters,
     SelectionSettings,
 )
+from dojo_trainers.config.auto import AUTO, STOCK_KEYS, TUNING_KEYS
 from dojo_trainers.config.keys import merged
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.networks.settings import CustomNetworkSettings, NetworkSettings, StockNetworkSettings
@@ -23,17 +31,21 @@ from dojo_trainers.validation import Count, Fraction, Number, PositiveCount, Set
 
 logger = logging.getLogger(__name__)
 
-# What stock `ppo` and `sac` take. A trainer that has no use for one says so and goes on.
-STOCK_KEYS = (
-    *("num_epoch", "beta", "beta_schedule", "epsilon", "epsilon_schedule", "lambd", "shared_critic"),
-    *("buffer_init_steps", "steps_per_update", "save_replay_buffer", "tau", "init_entcoef"),
-    "reward_signal_steps_per_update",
-)
+NO_LIMIT = 10**15  # as max_steps. No run gets there, and a float still counts every step
+NEAR_ZERO = 1e-10  # stands in for a 0 whose logarithm is taken, or by which something is divided
+
+
+def _at_most_no_limit(steps: Any) -> Any:
+    """People write 2e31 for a run that they will stop themselves."""
+    with suppress(TypeError, ValueError, OverflowError):  # which PositiveCount explains
+        if float(steps) > NO_LIMIT:
+            return NO_LIMIT
+    return steps
 
 
 class SelfPlaySettings(Settings):
     save_steps: PositiveCount = 20_000
-    team_change: PositiveCount | None = None
+    team_change: Annotated[PositiveCount | None, BeforeValidator(lambda steps: steps or None)] = None
     swap_steps: PositiveCount = 2000
     window: PositiveCount = 10
     play_against_latest_model_ratio: Fraction = 0.5
@@ -53,7 +65,7 @@ class BehaviorSettings(Settings):
     network_settings: NetworkSettings = NetworkSettings()
     selection: SelectionSettings = SelectionSettings()
     reward_signals: RewardSignals = RewardSignals()
-    max_steps: PositiveCount = 500_000
+    max_steps: Annotated[PositiveCount, BeforeValidator(_at_most_no_limit)] = 500_000
     time_horizon: PositiveCount = 64
     summary_freq: PositiveCount = 50_000
     checkpoint_interval: PositiveCount = 500_000
@@ -64,12 +76,20 @@ class BehaviorSettings(Settings):
     self_play: SelfPlaySettings | None = None
     behavioral_cloning: CloningSettings | None = None
 
+    @property
+    def has_limit(self) -> bool:
+        return self.max_steps < NO_LIMIT
+
     @model_serializer(mode="wrap")
     def _as_in_yaml(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         entry = dump(self)
         network = entry.get("network_settings", {})  # a dump may leave out any part
         custom = {key: network.pop(key) for key in CustomNetworkSettings.model_fields if key in network}
         entry["hyperparameters"] = custom | entry.pop("selection", {}) | entry.get("hyperparameters", {})
+        if self.trainer_type == AUTO:  # it takes none of these from a config
+            entry.pop("time_horizon", None)
+            for key in TUNING_KEYS:
+                entry["hyperparameters"].pop(key, None)
         return entry
 
 
@@ -84,6 +104,8 @@ def parse_behavior(name: str, entry: Mapping[str, Any]) -> BehaviorSettings:
     entry = merged({"network_settings": section.preset_keys("network_settings")}, entry)
     stock = StockNetworkSettings.parse(entry["network_settings"], f"{where}.network_settings")
     values = section.fitted(given, stock.sequence_length)
+    if trainer == AUTO:
+        values["batch_size"] = max(values["batch_size"], stock.sequence_length)
     parts = {
         "hyperparameters": find_learner(trainer).Settings.picked(values),
         "network_settings": NetworkSettings.picked(values | dict(stock)),
@@ -115,6 +137,10 @@ def parse_section(trainer_type: str, values: Any, where: str) -> Hyperparameters
     model = section_model(trainer_type)
     if isinstance(values, Mapping):
         values = {key: values[key] for key in values if key in model.model_fields or key not in STOCK_KEYS}
+        if (
+            values.get("init_entcoef") == 0 and "tune_entcoef" in model.model_fields
+        ):  # as in stock, it stays there
+            values |= {"init_entcoef": NEAR_ZERO, "tune_entcoef": False}
         for key, owners in keys_of_other_trainers(trainer_type).items():
             if key in values:
                 raise DojoError(
@@ -201,6 +227,12 @@ def log_idle_keys(name: str, settings: BehaviorSettings, given: Mapping[str, Any
     for key, reason in idle.items():
         if written.get(key) not in (None, known[key].default if key in known else None):
             logger.warning("%s: %s has no effect, as %s.", name, key, reason)
+    if (given.get("self_play") or {}).get("team_change") == 0:
+        logger.warning("%s: team_change 0 is set aside, and a turn lasts five times save_steps.", name)
+    if written.get("init_entcoef") == 0 and "init_entcoef" not in idle:
+        logger.warning("%s: init_entcoef 0 is taken as %g, with tune_entcoef off.", name, NEAR_ZERO)
+    if float(given.get("max_steps", 0)) > NO_LIMIT:
+        logger.warning("%s: max_steps %s is taken as no limit.", name, given["max_steps"])
     for signal, keys in settings.reward_signals.learned.items():
         for key, reason in keys.idle_keys().items():
             logger.warning("%s: %s.%s has no effect, as %s.", name, signal, key, reason)
@@ -208,6 +240,8 @@ def log_idle_keys(name: str, settings: BehaviorSettings, given: Mapping[str, Any
         logger.info("%s: the game's reward is off. To use it, give extrinsic a strength above 0.", name)
     if _scaling_undoes_strength(settings):
         logger.warning("%s: extrinsic.strength has no effect, as scale_rewards is on.", name)
+    if settings.trainer_type == AUTO and not settings.threaded:
+        logger.warning("%s: threaded is off, so the game waits for every update.", name)
     if settings.network_settings.deterministic:
         logger.warning("%s: deterministic is on, so agents never explore.", name)
 
@@ -226,7 +260,7 @@ def log_preset_overrides(name: str, settings: BehaviorSettings) -> None:
         f"{key} ({used} in place of {value})"
         for section in ("hyperparameters", "network_settings")
         for key, value in settings.hyperparameters.preset_keys(section).items()
-        if (used := entry[section][key]) != value
+        if (used := entry[section].get(key, value)) != value
     ]
     if overrides:
         preset = settings.hyperparameters.preset

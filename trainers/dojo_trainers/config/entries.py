@@ -4,7 +4,8 @@ import logging
 from importlib.metadata import entry_points
 from typing import Any
 
-from dojo_trainers.algorithms.lookup import is_learner, learner_names
+from dojo_trainers.algorithms.lookup import TWINS, is_learner, learner_names
+from dojo_trainers.config.auto import AUTO
 from dojo_trainers.config.behavior import ENTRY_KEYS, BehaviorSettings
 from dojo_trainers.core.errors import DojoError, did_you_mean
 from dojo_trainers.validation import unknown_key
@@ -13,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 Entry = dict[str, Any]
 
-_OUR_TWINS = {"ppo": "fast_ppo", "sac": "fast_sac", "poca": "fast_poca"}
+DEFAULTS = "default_settings"
 
 
 def checked_entry(where: str, entry: Entry) -> Entry:
@@ -29,6 +30,8 @@ def as_entry(settings: BehaviorSettings) -> Entry:
     entry = settings.model_dump()
     if settings.self_play is not None:  # mlagents takes no null for team_change
         entry["self_play"] = settings.self_play.model_dump(exclude_none=True)
+    if settings.trainer_type == AUTO and not settings.has_limit:
+        del entry["max_steps"]
     return entry
 
 
@@ -38,7 +41,7 @@ def is_ours(entry: Entry) -> bool:
 
 def has_unknown_trainer(entry: Entry) -> bool:
     """Only mlagents can tell what another plugin's trainers are called, so with one installed all pass."""
-    if is_ours(entry) or _trainer_type(entry) in _OUR_TWINS:
+    if is_ours(entry):
         return False
     plugins = entry_points(group="mlagents.trainer_type")
     return all(plugin.module.startswith(("mlagents.", "dojo_trainers.")) for plugin in plugins)
@@ -46,15 +49,8 @@ def has_unknown_trainer(entry: Entry) -> bool:
 
 def require_our_trainer(name: str, entry: Entry) -> None:
     trainer_type = _trainer_type(entry)
-    if "trainer_type" not in entry:
-        raise DojoError(f"{name} has no trainer_type. Give it one of {', '.join(learner_names())}.")
-    if trainer_type in _OUR_TWINS:
-        raise DojoError(
-            f"{name} has the stock trainer_type {trainer_type}. Change it to {_OUR_TWINS[trainer_type]}, "
-            "or run this config with mlagents-learn."
-        )
     if not is_learner(trainer_type):
-        names = learner_names()
+        names = [*learner_names(), *TWINS]
         raise DojoError(
             f"{name} has trainer_type '{trainer_type}'.{did_you_mean(trainer_type.lower(), names)} "
             f"This command trains {', '.join(names)}."

@@ -23,6 +23,18 @@ def overridden(config: Mapping[str, Any], behavior: str, values: Mapping[str, An
     return dict(config)
 
 
+def overridden_everywhere(config: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """Sets dotted keys for every behavior: those that are listed, and those that take `default_settings`."""
+    for name in config.get("behaviors") or {}:
+        config = overridden(config, name, values)
+    for key, value in values.items():
+        if key.startswith(PARAMETERS):
+            config = _replaced(config, key.split(".", 1), value)
+        elif config.get("default_settings"):
+            config = _replaced(config, ["default_settings", *key.split(".")], value)
+    return dict(config)
+
+
 def _replaced(node: Any, path: list[str], value: Any) -> Any:
     """Copies along the path, as a YAML anchor may share a node with another behavior."""
     if not path:

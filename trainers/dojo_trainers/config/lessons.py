@@ -65,6 +65,11 @@ def awaited_behaviors(parameters: Mapping[str, ParameterSettings]) -> dict[str, 
     return awaited
 
 
+def awaits_progress(parameters: Mapping[str, ParameterSettings], behavior: str) -> bool:
+    """Whether a lesson ends at a share of this behavior's `max_steps`."""
+    return any((each.behavior, each.measure) == (behavior, "progress") for _, each in _criteria(parameters))
+
+
 def check_measures(
     parameters: Mapping[str, ParameterSettings], behavior: str, self_play: bool, uses_groups: bool
 ) -> None:

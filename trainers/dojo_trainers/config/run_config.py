@@ -14,14 +14,18 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from dojo_trainers.algorithms.lookup import TWINS
 from dojo_trainers.algorithms.settings import CloningSettings
+from dojo_trainers.config.auto import AUTO, without_tuning
 from dojo_trainers.config.behavior import (
+    NO_LIMIT,
     BehaviorSettings,
     log_idle_keys,
     log_preset_overrides,
     parse_behavior,
 )
 from dojo_trainers.config.entries import (
+    DEFAULTS,
     Entry,
     as_entry,
     checked_entry,
@@ -29,17 +33,25 @@ from dojo_trainers.config.entries import (
     is_ours,
     require_our_trainer,
 )
-from dojo_trainers.config.keys import merged, overridden
-from dojo_trainers.config.lessons import ParameterSettings, awaited_behaviors, parse_parameter
+from dojo_trainers.config.keys import merged, overridden, overridden_everywhere
+from dojo_trainers.config.lessons import (
+    ParameterSettings,
+    awaited_behaviors,
+    awaits_progress,
+    parse_parameter,
+)
 from dojo_trainers.config.names import check_behavior_name
 from dojo_trainers.config.sections import (
+    ONCE_ONLY,
+    SECTIONS,
     CheckpointSettings,
     EngineSettings,
     EnvironmentSettings,
     TorchSettings,
     UnitySettings,
 )
-from dojo_trainers.config.yaml_file import read_yaml, yaml_text
+from dojo_trainers.config.stock import is_stock, read_config_file, with_our_trainers
+from dojo_trainers.config.yaml_file import yaml_text
 from dojo_trainers.core.errors import DojoError, did_you_mean
 from dojo_trainers.results.layout import CONFIGURATION
 from dojo_trainers.results.staging import open_run
@@ -49,15 +61,6 @@ from dojo_trainers.validation import Settings, unknown_key
 logger = logging.getLogger(__name__)
 
 NO_MODEL = "--inference needs a trained model. Add --resume or --initialize-from."
-DEFAULTS = "default_settings"
-
-_ONCE_ONLY = ("resume", "load_model", "force")
-_SECTIONS: dict[str, type[Settings]] = {
-    "env_settings": EnvironmentSettings,
-    "engine_settings": EngineSettings,
-    "checkpoint_settings": CheckpointSettings,
-    "torch_settings": TorchSettings,
-}
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,8 @@ class RunConfig:
     checkpoint_settings: CheckpointSettings
     torch_settings: TorchSettings
     debug: bool
-    deterministic: bool
+    flagged: Entry  # what flags say of every behavior, and no trainer sets aside
+    for_stock: bool  # written for the stock trainers, which train past a name that fits no behavior
 
     @property
     def unity_settings(self) -> UnitySettings:
@@ -94,10 +98,17 @@ class RunConfig:
         self._check_spelling(name)
         entry = self.entry(name)
         require_our_trainer(name, entry)
-        settings = self.parsed.get(name if self.behaviors else DEFAULTS) or self._parse(name)
+        settings = self.parsed.get(name) or self._parse(name)
         # Defaults for another trainer type, as configuration.yaml may hold, were not meant for this behavior.
         meant = self.default_settings.get("trainer_type") in (None, settings.trainer_type)
-        log_idle_keys(name, settings, entry if meant else self.behaviors[name])
+        given = entry if meant else self.behaviors[name]
+        if settings.trainer_type == AUTO:
+            given, aside = without_tuning(given)
+            if aside := [key for key in aside if key not in self.flagged]:
+                logger.warning("%s: auto chooses for itself, and sets aside %s.", name, ", ".join(aside))
+            if settings.has_limit and "max_steps" not in entry:
+                logger.info("%s: max_steps is 500,000, as self_play or a lesson by progress needs one.", name)
+        log_idle_keys(name, settings, given)
         log_preset_overrides(name, settings)
         return settings.replace(init_path=self._init_path(name, settings.init_path, beside))
 
@@ -112,8 +123,6 @@ class RunConfig:
         entries = {name: self.entry(name) for name in self.behaviors}
         if self.default_settings and (not entries or is_ours(self.default_settings)):
             entries[DEFAULTS] = self.default_settings
-        if not entries:
-            raise DojoError("The config has no behaviors. `mlagents-dojo configs` gives examples.")
         any_ours = any(map(is_ours, entries.values()))
         for name, entry in entries.items():
             # Another trainer's behavior may not be in this scene at all. It is refused if it turns up.
@@ -146,14 +155,17 @@ class RunConfig:
         parameters = {name: each.model_dump() for name, each in self.environment_parameters.items()}
         # The listed behaviors hold them by now, and mlagents cannot apply them to one of another type.
         types = {entry.get("trainer_type") for entry in [self.default_settings, *behaviors.values()]}
+        defaults = self.default_settings
+        if defaults.get("trainer_type") == AUTO:
+            defaults = merged(without_tuning(defaults)[0], self.flagged)
         content = {
-            "default_settings": self.default_settings if len(types) == 1 and None not in types else None,
+            "default_settings": defaults if len(types) == 1 and None not in types else None,
             "behaviors": behaviors | {name: as_entry(settings) for name, settings in used.items()},
             "env_settings": self.env_settings.model_dump(),
             "engine_settings": self.engine_settings.model_dump(),
             "environment_parameters": parameters or None,
             # Used as a config, the file must start a new run and replace none.
-            "checkpoint_settings": self.checkpoint_settings.model_dump() | dict.fromkeys(_ONCE_ONLY, False),
+            "checkpoint_settings": self.checkpoint_settings.model_dump() | dict.fromkeys(ONCE_ONLY, False),
             "torch_settings": self.torch_settings.model_dump(),
             "debug": self.debug,
         }
@@ -163,8 +175,17 @@ class RunConfig:
         return f"# To repeat this run: {line}\n" + yaml_text(content)
 
     def _parse(self, name: str) -> BehaviorSettings:
-        flags = {"network_settings": {"deterministic": True}} if self.deterministic else {}
-        return parse_behavior(name, merged(self.entry(name), flags))
+        entry = self.entry(name)
+        if entry["trainer_type"] == AUTO:
+            entry, _ = without_tuning(entry)
+            if entry.get("self_play") is None and not awaits_progress(self.environment_parameters, name):
+                entry.setdefault("max_steps", NO_LIMIT)
+        return parse_behavior(name, merged(entry, self.flagged))
+
+    def _object(self, fault: str) -> None:
+        if not self.for_stock:
+            raise DojoError(fault)
+        logger.warning("%s", fault)
 
     def _check_spelling(self, name: str) -> None:
         """The scene's spelling is the one that counts, so it is the config that is told to change."""
@@ -180,7 +201,7 @@ class RunConfig:
                 )
             for listed in self.behaviors:
                 if listed.casefold() == name.casefold():
-                    raise DojoError(
+                    self._object(
                         f"The scene has the behavior '{name}', which would train without the settings under "
                         f"'{listed}'. Write '{name}' in the config."
                     )
@@ -190,7 +211,7 @@ class RunConfig:
             return
         for other, lesson in awaited.items():
             if name not in self.behaviors and _letters(other) == _letters(name):
-                raise DojoError(
+                self._object(
                     f"{lesson} would never end, as it waits for the behavior '{other}' and the scene "
                     f"has '{name}'. Write '{name}' in the config."
                 )
@@ -237,27 +258,47 @@ class _Document(Settings):
     debug: bool = False
 
 
-def read_config(source: Path | str | Mapping[str, Any], flags: Mapping[str, Any] = {}) -> RunConfig:
-    """`flags` are those given on the command line, by the names of their settings. They win."""
-    written = _plain(source) if isinstance(source, Mapping) else read_yaml(Path(source))
+def read_config(
+    source: Path | str | Mapping[str, Any], flags: Mapping[str, Any] = {}, hosted: bool = False
+) -> RunConfig:
+    """`flags` are those given on the command line, by the names of their settings. They win.
+
+    Among them, `overrides` holds dotted keys for every behavior. In a `hosted` config, which is read for
+    mlagents-learn, the stock trainers' names mean the stock trainers.
+    """
+    written = _plain(source) if isinstance(source, Mapping) else read_config_file(Path(source))
     if "default" in written or any(isinstance(e, Mapping) and "trainer" in e for e in written.values()):
         raise DojoError(
             "This config has the flat format of before ML-Agents 0.17. Convert it with: "
             "python -m mlagents.trainers.upgrade_config OLD.yaml NEW.yaml"
         )
-    document = _Document.parse({key: value for key, value in written.items() if value is not None}, "")
-    known = ["debug", "deterministic", *(key for kind in _SECTIONS.values() for key in kind.model_fields)]
+    flags = _plain(flags)
+    overrides = flags.pop("overrides", {})
+    for_stock = not hosted and is_stock(written)
+    document = _document(written if hosted else with_our_trainers(written))
+    if not (hosted or document.behaviors or document.default_settings):
+        document, for_stock = document.replace(default_settings={"trainer_type": AUTO}), False
+    if twin := TWINS.get(str(overrides.get("trainer_type"))):
+        overrides["trainer_type"] = twin
+    document = _document(overridden_everywhere(dict(document), overrides))
+    known = ["debug", "deterministic", *(key for kind in SECTIONS.values() for key in kind.model_fields)]
     if fault := unknown_key(flags, known):
         raise DojoError(f"The flags: {fault}")
 
-    flags = _plain(flags)
+    flagged = {"threaded": overrides["threaded"]} if "threaded" in overrides else {}
+    if flags.get("deterministic"):
+        flagged["network_settings"] = {"deterministic": True}
     sections: dict[str, Any] = {}
-    for section, kind in _SECTIONS.items():
+    for section, kind in SECTIONS.items():
         given = {key: value for key, value in flags.items() if key in kind.model_fields}
         sections[section] = kind.parse(getattr(document, section) | given, section)
     # As in mlagents, the YAML's base_port is for built players. Only the flag moves the Editor's port.
     if sections["env_settings"].env_path is None and "base_port" not in flags:
         sections["env_settings"] = sections["env_settings"].replace(base_port=EnvironmentSettings().base_port)
+    scene = sections["env_settings"]
+    if for_stock and scene.env_path is None and scene.env_args and "env_args" not in flags:
+        logger.warning("env_args is set aside, as there is no env_path.")
+        sections["env_settings"] = scene.replace(env_args=None)
     sections["checkpoint_settings"] = _choose_start(sections["checkpoint_settings"], flags)
     config = RunConfig(
         default_settings=checked_entry(DEFAULTS, document.default_settings),
@@ -267,7 +308,8 @@ def read_config(source: Path | str | Mapping[str, Any], flags: Mapping[str, Any]
             name: parse_parameter(name, each) for name, each in document.environment_parameters.items()
         },
         debug=flags.get("debug", document.debug),
-        deterministic=flags.get("deterministic", False),
+        flagged=flagged,
+        for_stock=for_stock,
         **sections,
     )
     for name in config.behaviors or [DEFAULTS]:
@@ -276,6 +318,10 @@ def read_config(source: Path | str | Mapping[str, Any], flags: Mapping[str, Any]
             config.parsed[name] = config._parse(name)
     _check_awaited_behaviors(config)
     return config
+
+
+def _document(written: Mapping[str, Any]) -> _Document:
+    return _Document.parse({key: value for key, value in written.items() if value is not None}, "")
 
 
 def _plain(value: Any) -> Any:
@@ -325,8 +371,8 @@ def _check_awaited_behaviors(config: RunConfig) -> None:
         waits = f"waits for the behavior '{name}', which the config lacks."
         waits += did_you_mean(name, config.behaviors)
         if "trainer_type" not in config.default_settings:
-            raise DojoError(f"{lesson} would never end, as it {waits}")
-        if config.behaviors:
+            config._object(f"{lesson} would never end, as it {waits}")
+        elif config.behaviors:
             logger.warning("%s %s", lesson, waits)
 
 

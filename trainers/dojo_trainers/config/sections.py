@@ -105,6 +105,15 @@ class TorchSettings(Settings):
     ] = None
 
 
+SECTIONS: dict[str, type[Settings]] = {
+    "env_settings": EnvironmentSettings,
+    "engine_settings": EngineSettings,
+    "checkpoint_settings": CheckpointSettings,
+    "torch_settings": TorchSettings,
+}
+ONCE_ONLY = ("resume", "load_model", "force")  # they say how one command began, and nothing of its run
+
+
 def settings_by_keyword(*kinds: type[Settings]) -> dict[str, str]:
     """For the flags that are not named as their settings are."""
     return {flag.name: name for kind in kinds for name, flag in flags_of(kind).items() if flag.name}

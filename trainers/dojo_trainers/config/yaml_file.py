@@ -75,6 +75,18 @@ def read_yaml(path: Path, like_mlagents: bool = False) -> dict[str, Any]:
     return content
 
 
+def read_value(key: str, text: str) -> Any:
+    """What is typed after `key=` on the command line means what it would after `key:` in a config."""
+    try:
+        loader = _Loader(text)
+        if (root := loader.get_single_node()) is None:
+            return None
+        _mappings(root)
+        return loader.construct_document(root)
+    except (yaml.YAMLError, RecursionError):
+        raise DojoError(f"The value of {key} is not valid YAML: {text:.80}") from None
+
+
 def _check_characters(path: Path, any_encoding: bool) -> None:
     """Names the faults that an editor does not show."""
     content = path.read_bytes()

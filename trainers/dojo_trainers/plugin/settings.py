@@ -17,8 +17,8 @@ from mlagents.trainers import cli_utils
 from mlagents.trainers.settings import RewardSignalSettings, RewardSignalType, TrainerSettings
 
 from dojo_trainers.algorithms.lookup import learner_names
+from dojo_trainers.config.auto import AUTO, STOCK_KEYS, TUNING_KEYS, without_tuning
 from dojo_trainers.config.behavior import (
-    STOCK_KEYS,
     BehaviorSettings,
     keys_of_other_trainers,
     parse_section,
@@ -53,7 +53,7 @@ def _read_once(path: str | None, flag_names: frozenset[str]) -> RunConfig:
     flag_names -= {"load_model", "train_model"}  # mlagents only warns of these
     if started_as_command():
         values = vars(cli_utils.parser.parse_args())
-        return read_config(written, {name: values[name] for name in flag_names})
+        return read_config(written, {name: values[name] for name in flag_names}, hosted=True)
     # Of flags that a program passed, mlagents keeps only the names. That is all there is to a switch.
     switches = {name: True for name in flag_names if cli_utils.parser.get_default(name) is False}
     overridden = {
@@ -61,7 +61,7 @@ def _read_once(path: str | None, flag_names: frozenset[str]) -> RunConfig:
         for section, values in written.items()
         if section in ("env_settings", "checkpoint_settings") and isinstance(values, dict)
     }
-    return read_config(written | overridden, switches)
+    return read_config(written | overridden, switches, hosted=True)
 
 
 def behavior_settings(name: str, parsed: TrainerSettings) -> BehaviorSettings:
@@ -70,7 +70,7 @@ def behavior_settings(name: str, parsed: TrainerSettings) -> BehaviorSettings:
     if "trainer_type" not in config.entry(name):  # the settings were made in code
         config = replace(config, default_settings={}, behaviors={name: parsed.as_dict()}, parsed={})
     settings = config.behavior(name, beside=_behaviors_seen)
-    _refuse_threaded_self_play(name, settings)
+    settings = _fit_for_self_play(name, settings)
     _behaviors_seen.add(name)
     checkpoints = config.checkpoint_settings
     if checkpoints.initialize_from is None:  # a program may have passed it all the same
@@ -86,20 +86,23 @@ def behavior_settings(name: str, parsed: TrainerSettings) -> BehaviorSettings:
     parsed.reward_signals[RewardSignalType.EXTRINSIC] = RewardSignalSettings(
         extrinsic.gamma, extrinsic.strength
     )
-    for key in ("threaded", "even_checkpoints", "checkpoint_interval", "init_path"):
+    for key in ("max_steps", "threaded", "even_checkpoints", "checkpoint_interval", "init_path"):
         setattr(parsed, key, getattr(settings, key))
     for key in ("normalize", "deterministic", *settings.hyperparameters.preset_keys("network_settings")):
         setattr(parsed.network_settings, key, getattr(settings.network_settings, key))
     return settings
 
 
-def _refuse_threaded_self_play(name: str, settings: BehaviorSettings) -> None:
+def _fit_for_self_play(name: str, settings: BehaviorSettings) -> BehaviorSettings:
     """The ghost trainer reads `threaded` itself, and would drive the run from a second thread."""
-    if settings.self_play is not None and settings.threaded:
-        raise DojoError(
-            f"{name}: under mlagents-learn, self_play does not work with threaded: true. "
-            "Set threaded: false, or use mlagents-dojo train."
-        )
+    if settings.self_play is None or not settings.threaded:
+        return settings
+    if settings.trainer_type == AUTO:
+        return settings.replace(threaded=False)
+    raise DojoError(
+        f"{name}: under mlagents-learn, self_play does not work with threaded: true. "
+        "Set threaded: false, or use mlagents-dojo train."
+    )
 
 
 def _attrs_class(name: str, defaults: Mapping[str, Any], **methods: Any) -> type:
@@ -117,6 +120,11 @@ def _defaults(trainer_type: str) -> dict[str, Any]:
     return {key: field.default for key, field in section_model(trainer_type).model_fields.items()}
 
 
+def _used_keys(trainer_type: str) -> dict[str, Any]:
+    unused = TUNING_KEYS if trainer_type == AUTO else ()
+    return {key: value for key, value in _defaults(trainer_type).items() if key not in unused}
+
+
 def _shell(trainer_type: str) -> type:
     """What mlagents parses `hyperparameters` into: our keys, and the stock ones that we only log."""
 
@@ -125,12 +133,19 @@ def _shell(trainer_type: str) -> type:
             config = host_config()
             require_stock_measures(config.environment_parameters)
             for behavior, settings in config.parsed.items():
-                _refuse_threaded_self_play(behavior, settings)
+                _fit_for_self_play(behavior, settings)
             given = {key: value for key, value in attr.asdict(shell).items() if value is not _NOT_GIVEN}
-            section = parse_section(trainer_type, given, "hyperparameters")
+            own = (
+                without_tuning({"hyperparameters": given})[0]["hyperparameters"]
+                if trainer_type == AUTO
+                else given
+            )
+            section = parse_section(trainer_type, own, "hyperparameters")
             if started_as_command():
                 prepare_folder(config.checkpoint_settings)
-        vars(shell).update(section.fitted(given))
+        vars(shell).update(section.fitted(own))
+        if trainer_type == AUTO:  # mlagents refuses a sequence_length above this, which auto would raise
+            shell.batch_size = sys.maxsize
         shell.__class__ = checked  # mlagents records each field of the class
 
     name = re.sub(r"\W", "_", f"{trainer_type}_settings")  # two learners may share a Settings class
@@ -153,4 +168,4 @@ def _shells() -> dict[str, type]:
 
 SHELLS = _shells()
 # What mlagents prints and writes to configuration.yaml: only the keys that are used.
-_USED = {name: _attrs_class(f"used_{shell.__name__}", _defaults(name)) for name, shell in SHELLS.items()}
+_USED = {name: _attrs_class(f"used_{shell.__name__}", _used_keys(name)) for name, shell in SHELLS.items()}
