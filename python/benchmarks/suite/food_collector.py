@@ -75,10 +75,10 @@ class FoodCollector(Twin):
         free = self.frozen_for <= 0
         self.frozen_for -= 1
         self.shooting = (actions.discrete[:, 0] > 0) & free
-        forwards, right, turn = within(actions.continuous.T.astype(np.float32), 1) * free
-        headings = (
-            self.headings * _SPINS[:, np.sign(turn).astype(int)]
-        )  # before each tick, and after the last
+        forwards, right, turn = within(actions.continuous.T.astype(np.float32, order="C"), 1) * free
+        # Before each tick, and after the last. `take` keeps the rows contiguous: NumPy 1 rounds the products
+        # of strided complex rows by where they lie in memory, and a seed would not repeat.
+        headings = self.headings * _SPINS.take(np.sign(turn).astype(int), axis=1)
         self.headings = headings[-1] / np.abs(headings[-1])
         starts = self.places
         self._move(headings[:-1] * ((forwards - 1j * right) * (PUSH - self.shooting * np.float32(PUSH / 2))))
