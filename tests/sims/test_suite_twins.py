@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 
+from benchmarks.suite.ball_hard import BallHard
+from benchmarks.suite.bouncer import Bouncer
 from benchmarks.suite.food_collector import FoodCollector
 from benchmarks.suite.push_block import PushBlock
 from benchmarks.suite.rays import Rays, Stack, to_boxes, to_discs, to_rounded_boxes, to_walls
 from benchmarks.suite.reacher import Reacher
+from benchmarks.suite.wall_jump import Area, WallJump
 from dojo_sims.game import Actions
 
 # The sensors' sizes, the continuous actions, the branches, and the score that Unity publishes.
@@ -14,6 +17,9 @@ PUBLISHED = {
     PushBlock: ([105, 105], 0, (7,), 4.5),
     FoodCollector: ([49, 4], 3, (2,), 10),
     Reacher: ([33], 4, (), 30),
+    WallJump: ([210, 210, 24], 0, (3, 3, 3, 2), 0.8),
+    BallHard: ([45], 2, (), 100),
+    Bouncer: ([18], 3, (), 10),
 }
 each_twin = pytest.mark.parametrize("twin", PUBLISHED)
 
@@ -163,3 +169,55 @@ def test_reacher_pays_for_each_tick_in_the_goal():
     game.goal_degrees[:], game.goal_speeds[:] = (0, 180), 0
     game._pose()
     assert game.step(act(np.zeros((2, 4)))).deciding.rewards == pytest.approx([0.04, 0])
+
+
+def wall_jump_outcome(area, action):
+    game = started(WallJump)
+    game.areas = [area]
+    for _ in range(30):
+        if ended := game.step(act(discrete=[action])).ended:
+            return ended.rewards[0]
+    return None
+
+
+@pytest.mark.parametrize(
+    ("wall_top", "block", "crosses"),
+    [(1.55, -8 - 5j, True), (3.55, -8 - 5j, False), (3.55, 6.4 - 0.3j, True)],
+)
+def test_only_the_big_wall_needs_the_block(wall_top, block, crosses):
+    area = Area(6.4 - 4j, 1j, block, wall_top)
+    wall_jump_outcome(area, [1, 0, 0, 1])
+    assert (area.place.imag > 3) == crosses
+
+
+def test_wall_jump_pays_at_the_goal_and_charges_for_time_and_for_losing_cube_or_block():
+    assert wall_jump_outcome(Area(6.4 - 4j, 1j, -8 - 5j, wall_top=-0.45), [1, 0, 0, 0]) == 1
+    assert started(WallJump).step(act(discrete=[[0] * 4])).deciding.rewards == pytest.approx([-0.0025])
+    assert wall_jump_outcome(Area(-8j, -1j, 5 - 3j), [1, 0, 0, 0]) == -1
+    assert wall_jump_outcome(Area(-8j, 1j, 5 - 3j, block_velocity=20), [0] * 4) == -1
+
+
+def test_ball_hard_ends_on_the_old_stack_and_begins_a_new_one():
+    game = BallHard(1, seed=0)
+    tick = game.reset()
+    while not tick.ended:
+        before, tick = tick.deciding.observations[0], game.step(act([[1, 1]]))
+    assert tick.ended.rewards.tolist() == [-1]
+    assert np.array_equal(tick.ended.observations[0][:, :40], before[:, 5:])
+    assert np.flatnonzero(tick.deciding.observations[0]).tolist() == [40, 41, 42, 43, 44]
+
+
+def test_bouncer_pays_for_a_catch_less_effort_and_charges_for_leaving():
+    game = started(Bouncer)
+    game.places[0], game.targets[0] = (8, 1, 0), (13, 3, 0)
+    deciding = game.step(act([[1, -1, 0]])).deciding
+    assert deciding.rewards == pytest.approx([1 - 0.1 / 3])
+    assert deciding.observations[0][0, 12:15] == pytest.approx([18, 1.004, 0])  # after 50 ticks
+    assert game.step(act([[1, 0, 0]])).ended.rewards == pytest.approx([-1 - 0.05 / 3])
+
+
+def test_bouncers_decide_as_they_land_and_end_at_the_twentieth_landing():
+    game = started(Bouncer, agents=2)
+    assert game.step(act([[0, 1, 0], [0, -1, 0]])).deciding.agents.tolist() == [1]
+    game = started(Bouncer)
+    assert [game.step(act([[0, 0, 0]])).ended is not None for _ in range(19)] == [False] * 18 + [True]

@@ -41,6 +41,7 @@ _PUSHES = 3 * np.array([0, 1, -1, 0, 0, 0.75j, -0.75j], np.complex64)  # the spe
 _TURNS = np.exp(1j * np.radians([0, 0, 0, -20, 20, 0, 0])).astype(np.complex64)
 _AFTER_DRAG = 1 - TICK_SECONDS * np.array([[4], [0.5]], np.float32)
 _SLIDING_LOSS = FRICTION / 2 * 2.5 * GRAVITY * TICK_SECONDS  # averaged with a ground that has no friction
+_BLOCK_CORNER = np.array([[BLOCK * (1 + 1j)]], np.complex64)
 _OPPOSITE = np.array([[-1], [1]], np.float32)
 _RAYS = Rays(per_side=3, degrees=90, length=12, tags=3)  # block, goal, wall
 
@@ -118,7 +119,7 @@ class PushBlock(Twin):
         distances[2] = to_walls(cubes, COURT * (1 + 1j), directions)
         upper = _RAYS.read(distances)
         offsets = self.places[1:] - cubes
-        distances[0] = to_rounded_boxes(offsets, np.complex64([[BLOCK * (1 + 1j)]]), CAST_RADIUS, directions)
+        distances[0] = to_rounded_boxes(offsets, _BLOCK_CORNER, CAST_RADIUS, directions)
         distances[1] = np.maximum(cubes.imag - GOAL_EDGE - CAST_RADIUS, 1e-6) / np.maximum(
             -directions.imag, 1e-9
         )
