@@ -138,7 +138,7 @@ def test_a_malformed_message_is_refused(words):
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
-        ({"shape": [84, 84, 3], "dimension_properties": [2, 2, 1]}, "height, width, channels.*Upgrade"),
+        ({"shape": [84, 84, 3], "dimension_properties": [2, 2, 1]}, "height, width, channels.*Visual"),
         ({"shape": [3, 90_000, 90_000], "compression_type": 1}, "23,174 MiB, and the limit is 1,024 MiB"),
         (
             {"shape": [3, 4, 4], "compression_type": 1, "compressed_data": b"junk"},

@@ -15,7 +15,13 @@ from dojo_bridge.wire.ticks import select
 from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.protocol import protos
-from dojo_trainers.protocol.descriptions import channels_first, is_picture, read_observation
+from dojo_trainers.protocol.descriptions import (
+    channels_first,
+    is_picture,
+    read_observation,
+    sends_channels_last,
+    sensor_shape,
+)
 from dojo_trainers.protocol.protobuf import BLOCK, block_head, read_varint, tag
 
 _TAGGED_FLOAT = np.dtype([("tag", "u1"), ("value", "<f4")])
@@ -45,16 +51,15 @@ class InfoReader:
     """Made from a behavior's first observations, whose descriptions every later info must repeat."""
 
     def __init__(
-        self, spec: GameSpec, observations: Sequence[protos.Observation], channels_last: bool = False
+        self, spec: GameSpec, observations: Sequence[protos.Observation], package_version: str = ""
     ) -> None:
-        """`channels_last` is the order in which the floats of uncompressed images come."""
-        self.spec = spec
+        self.spec, self._package_version = spec, package_version
         self._reordered = [
             place
             for place, sensor in enumerate(spec.sensors)
-            if channels_last and len(sensor.shape) == 3 and not sensor.picture
+            if sends_channels_last(package_version) and sensor.visual and not sensor.picture
         ]
-        self._layout = [(sensor.shape, sensor.picture) for sensor in spec.sensors]
+        self._layout = [(tuple(each.shape), is_picture(each)) for each in observations]
         self._mask_size = sum(spec.branches)
         self._check_size(1)
         has_pictures = any(sensor.picture for sensor in spec.sensors)
@@ -127,15 +132,18 @@ class InfoReader:
 
     def _read_rows(self, infos: Sequence[protos.AgentInfo], observations: list[np.ndarray]) -> None:
         """Pillow and zlib let go of the GIL, so a learner's thread works meanwhile."""
-        sensors = self.spec.sensors
+        sensors, version = self.spec.sensors, self._package_version
         for row, info in enumerate(infos):
             agent = f"agent {info.id} of {self.spec.behavior}"
             if [(tuple(each.shape), is_picture(each)) for each in info.observations] != self._layout:
-                found = [Sensor(each.name, tuple(each.shape), is_picture(each)) for each in info.observations]
+                found = [
+                    Sensor(each.name, sensor_shape(each, version), is_picture(each))
+                    for each in info.observations
+                ]
                 raise two_kinds(self.spec.behavior, outline(sensors), f"agent {info.id} has {outline(found)}")
             for sensor, observation, batch in zip(sensors, info.observations, observations, strict=True):
                 try:
-                    read_observation(observation, batch[row], sensor.name)
+                    read_observation(observation, batch[row], sensor.name, version)
                 except DojoError as error:
                     raise DojoError(f"sensor '{sensor.name}' of {agent}: {error}") from error
 

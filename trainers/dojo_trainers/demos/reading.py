@@ -15,9 +15,8 @@ from dojo_trainers.demos.container import Contents, decode
 from dojo_trainers.experience import Ending, Experience, Rows
 from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.descriptions import (
-    CHANNELS_FIRST,
-    CHANNELS_LAST,
     channels_first,
+    declares_channels_last,
     looks_scrambled,
     read_behavior,
     read_observation,
@@ -60,9 +59,6 @@ def _read(contents: Contents) -> Demonstration:
     damage = _describe_damage(contents)
     if not episodes:
         raise DojoError(f"it holds no decision with its outcome. {damage}".strip())
-    for info in infos:
-        for observation in info.observations:
-            _put_channels_first(observation)
     spec = read_behavior(behavior, parameters, infos[0].observations)
 
     places = np.concatenate([episode.rows for episode in episodes])
@@ -122,17 +118,6 @@ def _is_converted(contents: Contents) -> bool:
     return any(steps[0].action_info.vector_actions_deprecated)
 
 
-def _put_channels_first(observation: protos.Observation) -> None:
-    """Packages before 3.0 put them last, and the oldest did not describe a sensor's dimensions."""
-    if len(observation.shape) != 3 or observation.dimension_properties[:] not in ([], CHANNELS_LAST):
-        return
-    height, width, channels = shape = observation.shape[:]
-    observation.shape[:], observation.dimension_properties[:] = (channels, height, width), CHANNELS_FIRST
-    floats = observation.float_data.data
-    if floats and len(floats) == prod(shape) and min(shape) > 0:
-        floats[:] = np.reshape(floats[:], shape).transpose(2, 0, 1).ravel().tolist()
-
-
 def _read_observations(
     spec: BehaviorSpec, infos: Sequence[protos.AgentInfo], places: np.ndarray
 ) -> list[np.ndarray]:
@@ -153,10 +138,11 @@ def _read_observations(
                 read_observation(observation, batch[row], sensor.name)
             except DojoError as error:
                 raise DojoError(f"sensor '{sensor.name}' at step {place + 1:,}: {error}") from error
-    for sensor, batch in zip(spec.sensors, batches, strict=True):
+    for sensor, first, batch in zip(spec.sensors, infos[0].observations, batches, strict=True):
         if batch.dtype != np.uint8:
             _refuse_non_finite(batch, places, f"sensor '{sensor.name}'")
-            if looks_scrambled(batch[:: max(len(batch) // 32, 1)]):  # by package 3.0.0 or 4.0.0
+            # Packages 3.0.0 and 4.0.0 record the channels last without declaring it.
+            if declares_channels_last(first) or looks_scrambled(batch[:: max(len(batch) // 32, 1)]):
                 batch[:] = channels_first(batch)
     return batches
 

@@ -1,5 +1,6 @@
 """What a plugin can do for the connection of `mlagents-learn`, which is the host's own."""
 
+import atexit
 import logging
 import os
 import re
@@ -12,6 +13,7 @@ from mlagents.trainers.settings import EnvironmentSettings, RunOptions
 
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.folder import clear_for_stock_trainers
+from dojo_trainers.plugin.images import explain_misread_png
 from dojo_trainers.plugin.settings import SHELLS
 from dojo_trainers.plugin.trainer import open_runs
 from dojo_trainers.protocol.proxy import editor_advice, proxy_bypass
@@ -36,6 +38,8 @@ def prepare(options: RunOptions) -> list:
     starts_from_itself = any(Path(source).resolve().is_relative_to(folder.resolve()) for source in sources)
     if stock and not (start.resume or start.inference or starts_from_itself):
         clear_for_stock_trainers(folder)
+    atexit.unregister(explain_misread_png)  # a program may train several times
+    atexit.register(explain_misread_png)
     settings = options.env_settings
     logs = PlayerLogLayout(Path(start.run_logs_dir))
     _restarts.player_logs = None if settings.env_path is None else logs

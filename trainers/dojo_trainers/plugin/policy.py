@@ -15,7 +15,7 @@ from dojo_trainers.acting.actions import act_and_remember, preprocess
 from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.plugin.evaluation import HostedEvaluation
 from dojo_trainers.plugin.exits import exit_on_error
-from dojo_trainers.plugin.images import ImageCheck
+from dojo_trainers.plugin.images import ChannelOrder, ImageCheck
 from dojo_trainers.plugin.trajectories import ActionExtras, TrajectoryReader
 from dojo_trainers.run.bottleneck import BottleneckWatch
 
@@ -33,6 +33,7 @@ class DojoPolicy(Policy):
         self._reader, self._team, self._bottleneck = reader, team, bottleneck
         self.actor = deepcopy(run.learning.actor)
         self._slots = AgentSlots(self.actor.memory_size)  # the run's own lag behind, by a trajectory
+        self._channel_order = ChannelOrder(spec)
         self._images = ImageCheck(run.name, self.actor.spec.sensors)
 
     @property
@@ -44,16 +45,17 @@ class DojoPolicy(Policy):
             return ActionInfo.empty()
         started, actor, device = time.perf_counter(), self.actor, self.run.learner.device
         ids = decision_requests.agent_id.tolist()
+        observations = self._channel_order.observations(decision_requests.obs)
         with exit_on_error():
-            self.run.inputs.observations(ids, decision_requests.obs)
-            self._images.check(decision_requests.obs, worker_id)
+            self.run.inputs.observations(ids, observations)
+            self._images.check(observations, worker_id)
         blocked = decision_requests.action_mask
         masks = np.empty((len(ids), 0), dtype=bool) if blocked is None else ~np.hstack(blocked)
         agents = [get_global_agent_id(worker_id, agent) for agent in ids]
         self._reader.note_decisions(agents, decision_requests.group_id, self._team, worker_id)
         at = self._slots.enter(agents)
 
-        preprocessed = preprocess(actor, decision_requests.obs, device)
+        preprocessed = preprocess(actor, observations, device)
         acted, _ = act_and_remember(actor, preprocessed, masks, self._slots, at, device, self.epsilon)
         if self.evaluation is not None:
             self.evaluation.overrule(acted, decision_requests, agents, preprocessed, masks)

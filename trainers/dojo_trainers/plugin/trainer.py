@@ -21,6 +21,7 @@ from dojo_trainers.plugin.evaluation import HostedEvaluation
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.folder import own_folder
 from dojo_trainers.plugin.groups import GroupReader
+from dojo_trainers.plugin.images import ChannelOrder
 from dojo_trainers.plugin.lessons import HostCurricula
 from dojo_trainers.plugin.policy import DojoPolicy
 from dojo_trainers.plugin.self_play import HostedSelfPlay, SidePolicy, hosted_self_play, needs_ghost_trainer
@@ -41,11 +42,11 @@ def _our_spec(spec: base_env.BehaviorSpec) -> BehaviorSpec:
     sensors = tuple(
         Sensor(
             sensor.name,
-            tuple(sensor.shape),
+            shape,
             entities=DimensionProperty.VARIABLE_SIZE in sensor.dimension_property,
             goal=sensor.observation_type == ObservationType.GOAL_SIGNAL,
         )
-        for sensor in spec.observation_specs
+        for sensor, shape in zip(spec.observation_specs, ChannelOrder(spec).shapes, strict=True)
     )
     return BehaviorSpec(sensors, spec.action_spec.continuous_size, tuple(spec.action_spec.discrete_branches))
 
@@ -120,9 +121,10 @@ class DojoTrainer(Trainer):
     def create_policy(
         self, parsed_behavior_id: BehaviorIdentifiers, behavior_spec: base_env.BehaviorSpec
     ) -> DojoPolicy:
-        spec, team = _our_spec(behavior_spec), parsed_behavior_id.team_id
+        team = parsed_behavior_id.team_id
         self.trainer_settings.self_play = self._written_self_play  # for the record that mlagents keeps
         with exit_on_error():
+            spec = _our_spec(behavior_spec)
             if self._run is None:
                 self._run = Run(
                     self.brain_name,
@@ -134,6 +136,7 @@ class DojoTrainer(Trainer):
                     self._curricula,
                 )
                 self._reader = (GroupReader if self._run.learner.uses_groups else TrajectoryReader)(self._run)
+                self._channel_order = ChannelOrder(behavior_spec)
                 open_runs.add(self._run)
                 self._evaluation = HostedEvaluation(self._run)
                 _bottleneck_watch().runs.append(self._run)
@@ -163,7 +166,7 @@ class DojoTrainer(Trainer):
                     trajectory = queue.get_nowait()
                     learning = self._self_play is None or self._self_play.note_trajectory(trajectory)
                     if learning and not self._evaluation.takes(trajectory):
-                        self._reader.read(trajectory)
+                        self._reader.read(self._channel_order.trajectory(trajectory))
             self._evaluation.finish_reading()
             self._reader.finish_reading()
             run.advance()

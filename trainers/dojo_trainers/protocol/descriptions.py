@@ -20,8 +20,12 @@ _SMALLEST_PICTURE = 20  # pixels a side; a board's cells need not resemble their
 
 
 def read_behavior(
-    behavior: str, parameters: protos.BrainParameters, observations: Sequence[protos.Observation]
+    behavior: str,
+    parameters: protos.BrainParameters,
+    observations: Sequence[protos.Observation],
+    package_version: str = "",
 ) -> GameSpec:
+    """Images get the shape channels, height, width. A .demo file does not tell the package's version."""
     name = printable(behavior)
     continuous_size = parameters.action_spec.num_continuous_actions
     branches = tuple(parameters.action_spec.discrete_branch_sizes)
@@ -31,7 +35,7 @@ def read_behavior(
         continuous_size, branches = (sum(sizes), ()) if continuous else (0, sizes)
     if continuous_size < 0 or min(branches, default=1) < 1 or continuous_size + sum(branches) > 2**20:
         raise DojoError(f"{name} declares {continuous_size} continuous actions and branches {branches}")
-    sensors = tuple(_read_sensor(name, index, each) for index, each in enumerate(observations))
+    sensors = tuple(_read_sensor(name, at, each, package_version) for at, each in enumerate(observations))
     return GameSpec(behavior, sensors, continuous_size, branches)
 
 
@@ -42,9 +46,26 @@ def is_picture(observation: protos.Observation) -> bool:
 def sends_channels_last(package_version: str) -> bool:
     """Whether a package sends the floats of an uncompressed image in the order height, width, channels.
 
-    These declare the channels first, and give them to a model so.
+    3.0.0 and 4.0.0 do, though they declare the channels first and give them to a model so.
     """
-    return package_version.partition("-")[0] in ("3.0.0", "4.0.0")
+    return _is_before_3(package_version) or package_version.partition("-")[0] in ("3.0.0", "4.0.0")
+
+
+def declares_channels_last(observation: protos.Observation, package_version: str = "") -> bool:
+    """Packages before 3.0 do, whatever a custom sensor says of its dimensions. The oldest say nothing."""
+    if len(observation.shape) != 3 or (properties := observation.dimension_properties[:]) == CHANNELS_FIRST:
+        return False
+    return _is_before_3(package_version) if package_version else properties in ([], CHANNELS_LAST)
+
+
+def _is_before_3(package_version: str) -> bool:
+    return package_version.startswith(("1.", "2."))
+
+
+def sensor_shape(observation: protos.Observation, package_version: str = "") -> tuple[int, ...]:
+    """With an image's channels first, as a model's input has them for every package."""
+    shape = tuple(observation.shape)
+    return shape[2:] + shape[:2] if declares_channels_last(observation, package_version) else shape
 
 
 def channels_first(images: np.ndarray) -> np.ndarray:
@@ -64,10 +85,12 @@ def _roughness(images: np.ndarray) -> float:
     return sum(float(np.abs(np.diff(images, axis=axis)).mean()) for axis in (2, 3))
 
 
-def read_observation(observation: protos.Observation, values: np.ndarray, name: str) -> None:
-    """Fills `values`, which is uint8 for a sensor that sends PNGs and float32 for any other."""
-    if tuple(observation.shape) != values.shape:
-        raise DojoError(f"its shape changed from {values.shape} to {tuple(observation.shape)}")
+def read_observation(
+    observation: protos.Observation, values: np.ndarray, name: str, package_version: str = ""
+) -> None:
+    """Fills `values`: uint8 from PNGs, or else float32 in the order in which they came."""
+    if (shape := sensor_shape(observation, package_version)) != values.shape:
+        raise DojoError(f"its shape changed from {values.shape} to {shape}")
     picture = is_picture(observation)
     if picture != (values.dtype == np.uint8):
         raise DojoError("its compression changed")
@@ -79,16 +102,16 @@ def read_observation(observation: protos.Observation, values: np.ndarray, name: 
         raise DojoError(f"it holds {len(floats)} values, but its shape is {values.shape}")
 
 
-def _read_sensor(behavior: str, index: int, observation: protos.Observation) -> Sensor:
-    name, shape = printable(observation.name) or f"obs_{index}", tuple(observation.shape)
+def _read_sensor(behavior: str, index: int, observation: protos.Observation, package_version: str) -> Sensor:
+    name, shape = printable(observation.name) or f"obs_{index}", sensor_shape(observation, package_version)
     properties = list(observation.dimension_properties)
     picture = is_picture(observation)
     if not 1 <= len(shape) <= 3 or min(shape) < 0 or (picture and (len(shape) != 3 or 0 in shape)):
         raise DojoError(f"sensor '{name}' of {behavior} declares the shape {shape}")
-    if properties == CHANNELS_LAST:
+    if properties == CHANNELS_LAST and not declares_channels_last(observation, package_version):
         raise DojoError(
-            f"sensor '{name}' of {behavior} is laid out as height, width, channels, as in ML-Agents "
-            "packages before 3.0. Upgrade com.unity.ml-agents to 3.0.0 or later"
+            f"sensor '{name}' of {behavior} is laid out as height, width, channels, which packages from 3.0 "
+            "cannot give to a model. Describe it with ObservationSpec.Visual(channels, height, width)"
         )
     goal = observation.observation_type == protos.GOAL_SIGNAL
     return Sensor(name, shape, picture, entities=properties == ENTITIES, goal=goal)

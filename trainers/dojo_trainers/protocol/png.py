@@ -109,8 +109,9 @@ def _decode(png: bytes, height: int, width: int) -> np.ndarray:
     try:
         image = PngImageFile(BytesIO(png))
         if image.size != (width, height):
+            advice = ". A Grid Sensor needs the same size in x and z" * (image.size == (height, width))
             raise DojoError(
-                f"its PNG is {image.width}x{image.height} pixels, but the sensor is {width}x{height}"
+                f"its PNG is {image.width}x{image.height} pixels, but the sensor is {width}x{height}{advice}"
             )
         if image.mode not in ("RGB", "RGBA"):
             raise DojoError("its PNG is not plain 8-bit RGB")

@@ -14,7 +14,7 @@ from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.text import printable
 from dojo_trainers.export.importer import barracuda_warning
 from dojo_trainers.protocol import protos
-from dojo_trainers.protocol.descriptions import read_behavior, sends_channels_last
+from dojo_trainers.protocol.descriptions import read_behavior
 
 log = logging.getLogger(__name__)
 
@@ -36,11 +36,11 @@ class Decoder:
         ):
             raise DojoError(
                 f"it speaks communicator API {version or 'of no version'}, and this trainer {API_VERSION}. "
-                "Use com.unity.ml-agents 3.0.0 or later"
+                "Use com.unity.ml-agents 2.0.0 or later"
             )
         if warning := barracuda_warning(greeting.package_version):
             log.warning(warning)
-        self._channels_last = sends_channels_last(greeting.package_version)
+        self._package_version = greeting.package_version
         self._known_specs = known_specs
         self._declared: dict[str, protos.BrainParameters] = {}
         self._behaviors: dict[str, _TeamCodec] = {}
@@ -66,12 +66,12 @@ class Decoder:
         if key not in self._declared:
             raise DojoError(f"it holds agents of {printable(name)}, whose actions were never declared")
         observations = parse_infos(data)[0].observations
-        spec = read_behavior(name, self._declared[key], observations)
+        spec = read_behavior(name, self._declared[key], observations, self._package_version)
         known = self._known_specs.setdefault(name, spec)
         if known != spec:
             fault = two_kinds(name, _outline(known), f"another has {_outline(spec)}")
             raise DojoError(f"{fault}. If you have changed the agent since, start a new run")
-        reader = InfoReader(known, observations, self._channels_last)
+        reader = InfoReader(known, observations, self._package_version)
         self._behaviors[key] = _TeamCodec(team, reader, ActionCodec(known))
         log.info(f"Connected new brain: {key}")
         return self._behaviors[key]
