@@ -81,6 +81,8 @@ class Learner(nn.Module, ABC):
         self.settings = settings
         self.task = task
         self.device = torch.device(task.device)
+        # On a GPU, a decision would wait behind the kernels of the learner's thread.
+        self.acting_device = torch.device("cpu") if task.threaded else self.device
         self.random = np.random.default_rng(task.seed)
         self.updates = 0
         self._stalls = 0

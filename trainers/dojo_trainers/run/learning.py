@@ -16,7 +16,7 @@ class Learning:
     """
 
     def __init__(self, learner: Learner, logger: Logger, threaded: bool) -> None:
-        self.actor = deepcopy(learner.actor) if threaded else learner.actor
+        self.actor = deepcopy(learner.actor).to(learner.acting_device) if threaded else learner.actor
         self.seconds = 0.0  # for which the game had to wait
         self.statistics: dict[str, float] = {}  # of the latest experience
         self.rounds = self.actor_round = 0  # experiences that were begun, and that `actor` has learned from

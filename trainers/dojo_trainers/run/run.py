@@ -27,7 +27,7 @@ from dojo_trainers.run.acting_run import ActingRun
 from dojo_trainers.run.lag import PolicyLag
 from dojo_trainers.run.learning import Learning
 from dojo_trainers.run.saving import Saver, next_multiple
-from dojo_trainers.run.start import Launch, announce, build_learner, restore
+from dojo_trainers.run.start import Launch, announce, build_learner, restore, with_device
 from dojo_trainers.selection.evaluation import Evaluation
 from dojo_trainers.selection.model_selection import ModelSelection, RewardSelection
 from dojo_trainers.transfer.initialising import with_inherited_layers
@@ -59,6 +59,7 @@ class Run(ActingRun):
         settings = with_inherited_layers(settings, run_folder.behavior(name), launch.resume)
         self.name, self.settings, self.logger, self._curricula = name, settings, statistics, curricula
         self.folder = run_folder.behavior(name)
+        launch = with_device(launch, spec, settings)
         announce(name, spec, settings, launch)
         self.learner = learner = build_learner(spec, settings, launch)
         self.step = self.first_step = step = restore(learner, settings, launch, self.folder)
@@ -70,8 +71,9 @@ class Run(ActingRun):
         self.inputs, self._storage = InputCheck(name, learner), StorageCheck(learner)
         self.slots = AgentSlots(learner.actor.memory_size)
         self.recorder = Recorder(self.slots, learner.whole_episodes, settings.hyperparameters.buffer_size)
-        self.learning = Learning(learner, statistics, settings.threaded and launch.training)
-        self.actor, self.device, self.uses_groups = self.learning.actor, learner.device, learner.uses_groups
+        self.learning = Learning(learner, statistics, learner.task.threaded)
+        self.actor, self.device = self.learning.actor, learner.acting_device
+        self.uses_groups = learner.uses_groups
         self.lag = PolicyLag(learner, self.learning, statistics)
         trained = learner.updates > 0 or settings.init_path is not None
         self.monitor = Monitor(

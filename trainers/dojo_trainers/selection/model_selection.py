@@ -168,7 +168,7 @@ class RewardSelection(ModelSelection):
             longest = min(CUT_OFF_FACTOR * self.longest_episode or math.inf, LONGEST_EPISODE)
             epsilon = None if learner.task.network.deterministic else learner.actor.config.export_epsilon
             plan = EvaluationPlan(model, episodes, epsilon, int(longest), self._budget, together=True)
-        self.evaluation = Evaluation(plan, learner.device, self._actor)
+        self.evaluation = Evaluation(plan, learner.acting_device, self._actor)
         self._actor = self.evaluation.actor
 
     def _collect(self, step: int) -> None:
