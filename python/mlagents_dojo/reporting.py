@@ -22,7 +22,7 @@ def report(
     """Writes one HTML page about runs or a sweep, as `mlagents-dojo report` does.
 
     Args:
-        runs: One or more folders, such as results/my_run. That of several seeds or of a sweep will do.
+        runs: One or more folders, such as results/my_run. One that holds runs stands for them all.
         output: The .html file to write.
         sim: The game that the runs learned, to score their models and map their hidden layer in it.
         best: Score and picture each run's best model, not its last.
@@ -43,12 +43,12 @@ def report(
         raise DojoError("--curves-only plays no model, so it has no use for --sim, --best or --allow-import.")
     from dojo_bridge.report.findings import findings_section
     from dojo_bridge.report.page import render_page
-    from dojo_bridge.report.runs import read_runs
+    from dojo_bridge.report.runs import read_runs, runs_below
     from dojo_bridge.report.sections import run_sections
     from dojo_bridge.report.seeds import group_seeds
     from dojo_bridge.report.sweep import unfold_sweeps
 
-    sections, folders = unfold_sweeps(paths)
+    sections, folders = unfold_sweeps([run for path in paths for run in runs_below(path) or [path]])
     stored = group_seeds(read_runs(folders))
     if findings := findings_section(stored):
         sections.insert(0, findings)

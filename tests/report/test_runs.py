@@ -1,6 +1,6 @@
 import pytest
 
-from dojo_bridge.report.runs import read_curves, read_runs
+from dojo_bridge.report.runs import read_curves, read_runs, runs_below
 from dojo_bridge.report.training import settings_section
 from mlagents_dojo.cli import main
 from tests.report.results import REWARD, Page, write_events, write_run
@@ -57,10 +57,11 @@ def test_a_run_killed_before_its_first_summary(tmp_path):
 
 @pytest.mark.parametrize(
     ("path", "complaint"),
-    [("nowhere", "There is no folder"), ("results", "Did you mean"), ("results/run/Walker", "Did you mean")],
+    [("nowhere", "There is no folder"), ("empty", "is no run"), ("results/run/Walker", "Did you mean")],
 )
 def test_a_folder_that_is_no_run_is_refused(tmp_path, capsys, path, complaint):
     write_run(tmp_path / "results" / "run")
+    (tmp_path / "empty").mkdir()
     assert main(["report", str(tmp_path / path), "-o", str(tmp_path / "page.html")]) == 1
     assert complaint in capsys.readouterr().err
     assert not (tmp_path / "page.html").exists()
@@ -77,3 +78,25 @@ def test_long_episodes_under_way_are_shown_beside_the_last_reward(tmp_path, ende
         write_events(tmp_path / "run/Walker", 1000 + index, [(300 + index, 6, value)], f"Environment/{tag}")
     text = " ".join(Page(tmp_path / "page.html", tmp_path / "run").texts)
     assert ("the episodes under way had earned 31.200 in 312 decisions" in text) == told
+
+
+def test_a_folder_stands_for_every_run_below_it(tmp_path):
+    names = ["seed1", "a", "b/seed2", "b/seed10", "c/d"]
+    for name in [*names, ".hidden"]:
+        write_run(tmp_path / "results" / name)
+    (tmp_path / "results/never began/run_logs").mkdir(parents=True)
+    (tmp_path / "results/notes.txt").touch()
+    assert (
+        runs_below(tmp_path / "results")
+        == runs_below(tmp_path)
+        == [tmp_path / "results" / each for each in names]
+    )
+
+
+@pytest.mark.parametrize(
+    "text", ["behaviors: !!python/name:mlagents.trainers.settings.TrainerSettings ''\n", "behaviors: {Wal"]
+)
+def test_the_curves_are_shown_whatever_the_configuration_holds(tmp_path, text):
+    (write_run(tmp_path / "results/old") / "configuration.yaml").write_text(text)
+    page = Page(tmp_path / "page.html", tmp_path / "results")
+    assert ["old", "1.500", "2.000 at step 200"] in [row[:3] for row in page.rows]

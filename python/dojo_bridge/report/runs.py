@@ -1,6 +1,7 @@
 """Reading a results folder, whichever trainer wrote it."""
 
 import json
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,10 +16,13 @@ from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.statistics import FINDING, Curve
 from dojo_trainers.diagnosis.scene import ENOUGH_STEPS
-from dojo_trainers.results.layout import EVENT_FILES, BehaviorLayout, RunLayout
+from dojo_trainers.results.layout import EVENT_FILES, BehaviorLayout, RunLayout, SweepLayout
 from dojo_trainers.results.staging import open_run
 
+log = logging.getLogger(__name__)
+
 GAME = "game"  # among the settings
+_DEEPEST_RUN = 3  # folders down, as results/<run id>/seed1 is from a project
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,18 @@ class StoredRun:
 
     def checkpoint(self, best: bool) -> Path:
         return self.files.best_checkpoint if best else self.files.checkpoint
+
+
+def runs_below(path: Path, depth: int = _DEEPEST_RUN) -> list[Path]:
+    """The folder itself if it is a run or a sweep, or else those in it. Seeds come in their order."""
+    run = open_run(path)
+    if SweepLayout(path).record.is_file() or run.curves():
+        return [path]
+    if not depth:
+        return []
+    folders = [each.path for each in run.seeds()] + [each.path for each in run.subfolders()]
+    shown = [folder for folder in dict.fromkeys(folders) if not folder.name.startswith(".")]
+    return [found for folder in shown for found in runs_below(folder, depth - 1)]
 
 
 def read_runs(paths: Sequence[Path]) -> list[StoredRun]:
@@ -73,10 +89,8 @@ def _behaviors_with_curves(run: RunLayout) -> list[BehaviorLayout]:
         raise DojoError(f"There is no folder {path}. A run is results/<run id>.")
     if found := [behavior for behavior in run.subfolders() if behavior.event_files()]:
         return found
-    near = sorted(
-        {str(file.parents[1]) for place in ("", "*/*/") for file in path.absolute().glob(place + EVENT_FILES)}
-    )
-    advice = f"Did you mean {' or '.join(near[:5])}?" if near else "A run is results/<run id>."
+    is_behavior = BehaviorLayout(path).event_files()
+    advice = f"Did you mean {path.absolute().parent}?" if is_behavior else "A run is results/<run id>."
     raise DojoError(f"{path} is no run: it has no <Behavior>/{EVENT_FILES} file. {advice}")
 
 
@@ -132,10 +146,14 @@ def _findings(starts: list[list[Event]]) -> dict[str, tuple[int, str]]:
 
 
 def _read_configuration(path: Path) -> dict[str, Any]:
-    """A run that was killed may have none."""
+    """A run that was killed may have none, and old releases wrote Python objects into theirs."""
     if not (path.is_file() and path.stat().st_size):
         return {}
-    configuration = read_yaml(path)
+    try:
+        configuration = read_yaml(path)
+    except DojoError as error:
+        log.warning(f"The page shows this run without its settings. {error}")
+        return {}
     # The flags that have no key stand only in the command of the first line.
     game = re.match(r"#.* NEW_ID (.+)", path.read_text(encoding="utf-8", errors="replace"))
     return configuration | ({GAME: game[1]} if game else {})

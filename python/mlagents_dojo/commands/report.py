@@ -10,7 +10,7 @@ from mlagents_dojo.commands.flags import add_keywords
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("runs", type=Path, nargs="+", metavar="RUN", help="a folder such as results/my_run, or a sweep's")
+    add("runs", type=Path, nargs="+", metavar="RUN", help="a run or a sweep, or a folder of them")
     add("-o", "--output", default="report.html", metavar="FILE.html", help="default: %(default)s")
     add_keywords(parser, dojo.report)
 
