@@ -4,6 +4,7 @@ import pytest
 
 from dojo_bridge.model_check.unity_agents import read_agents
 from dojo_trainers.core.errors import DojoError
+from mlagents_dojo import check
 from mlagents_dojo.cli import main
 from tests.evaluation import models
 
@@ -194,3 +195,41 @@ def test_the_work_grows_in_step_with_the_number_of_areas(save):
         return sum(entry.callcount for entry in profile.getstats())
 
     assert calls(200) < 10.5 * calls(20)
+
+
+VECTOR, RAYS = ("VectorSensor_size6", (6,)), ("Rays", (28,))
+
+
+@pytest.mark.parametrize(
+    ("code", "known", "sensor_scripts", "actuator_scripts"),
+    [
+        ("brain.VectorObservationSize = 3 * joints;", [RAYS], ("Base",), ()),
+        ("brain.NumStackedVectorObservations += 1;", [RAYS], ("Base",), ()),
+        ("GetComponent<RayPerceptionSensorComponent3D>().RaysPerDirection = 5;", [VECTOR], ("Base",), ()),
+        ("RayPerceptionSensorComponent3D eyes; eyes.DetectableTags.Add(tag);", [VECTOR], ("Base",), ()),
+        ("gameObject.AddComponent<CameraSensorComponent>().Width = 20;", [RAYS, VECTOR], ("Base",), ()),
+        ("brain.ActionSpec = ActionSpec.MakeDiscrete(4);", [RAYS, VECTOR], (), ("Base",)),
+        ("if (brain.VectorObservationSize == 3) size = brain.VectorObservationSize;", [RAYS, VECTOR], (), ()),
+        ("// brain.VectorObservationSize = 3;", [RAYS, VECTOR], (), ()),
+        ('Debug.Log("VectorObservationSize = 3");', [RAYS, VECTOR], (), ()),
+    ],
+)
+def test_what_a_script_resizes_is_left_out(save, code, known, sensor_scripts, actuator_scripts):
+    save("Base.cs", f"class Base : Agent {{ void Awake() {{\n{code}\n}} }}", guid="b")
+    save("Walker.cs", "class Walker : Base {}", guid="w")
+    agent = game_object(10), behavior(1, 10), rays(2, 10, "Rays"), script(3, 10, m_Script="{guid: w}")
+    [setup] = read_agents(save("Walker.prefab", *agent))
+    assert (sensors(setup), setup.sensor_scripts) == (known, sensor_scripts)
+    assert setup.actuator_scripts == actuator_scripts
+
+
+@pytest.mark.parametrize(
+    ("file", "base", "reaches"),
+    [("Setup.cs", "MonoBehaviour", True), ("Setup.cs", "Agent", False), ("Editor/Setup.cs", "Editor", False)],
+)
+def test_a_size_that_a_script_sets_is_a_note_and_no_fault(save, tmp_path, file, base, reaches):
+    save(file, f"class Setup : {base} {{ void Awake() => brain.VectorObservationSize = 1; }}", guid="s")
+    prefab = save("Walker.prefab", game_object(10), behavior(1, 10))
+    result = check(models.echo(1).save(tmp_path / "m.onnx"), prefab)
+    assert any("VectorSensor_size6" in fault for fault in result.faults) != reaches
+    assert any("sensors that Setup" in note for note in result.notes) == reaches

@@ -2,9 +2,11 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dojo_bridge.model_check.scripts import ACTIONS, ADDS_SENSOR, VECTOR_FIELDS, changes_at_play
 from dojo_bridge.model_check.unity_files import Project, UnityObject, integers, read_objects
 from dojo_sims.game import GameSpec, Sensor
 from dojo_trainers.core.errors import DojoError
@@ -15,7 +17,7 @@ _TELLING_FIELDS = {"Sensor": {"sensorname"}, "Actuator": {"actuatorname", "actio
 class AgentSetup(NamedTuple):
     spec: GameSpec
     deterministic: bool = False
-    # Scripts that make sensors or actions in C#. The spec lacks what they add.
+    # Scripts that make or resize sensors or actions in C#. The spec lacks those sensors.
     sensor_scripts: tuple[str, ...] = ()
     actuator_scripts: tuple[str, ...] = ()
 
@@ -77,22 +79,32 @@ def _setup(behavior: UnityObject, hierarchy: _Hierarchy, project: Project) -> Ag
     brain = _plain(fields["brainparameters"])
     owner = behavior.link("m_GameObject")
 
-    sensors, sensor_scripts = [], []
-    if size := int(brain["vectorobservationsize"]):
+    sources = (project.asset(each.fields.get("m_Script", {})) for each in hierarchy.scripts_of(owner, True))
+    changes = changes_at_play(project.scripts, [source.stem for source in sources if source])
+
+    def setters(wanted: Iterable[str]) -> list[str]:
+        return [name for name, changed in changes.items() if not changed.isdisjoint(wanted)]
+
+    sensors, sensor_scripts = [], setters([*VECTOR_FIELDS, ADDS_SENSOR])
+    if (size := int(brain["vectorobservationsize"])) and not setters(VECTOR_FIELDS):
         sensors.append(_stacked(f"VectorSensor_size{size}", (size,), brain["numstackedvectorobservations"]))
     for script in hierarchy.scripts_of(owner, fields.get("usechildsensors") != "0"):
         if sensor := _built_in_sensor(_plain(script.fields), project):
-            sensors.append(sensor)
+            sensor_scripts += (resizing := setters(_plain(script.fields)))
+            sensors += [] if resizing else [sensor]
         elif name := _script_name(script, "Sensor", project):
             sensor_scripts.append(name)
     if fields.get("observableattributehandling", "0") != "0":
         sensor_scripts.append("[Observable]")
     scripts = hierarchy.scripts_of(owner, fields.get("usechildactuators") != "0")
     actuator_scripts = [name for script in scripts if (name := _script_name(script, "Actuator", project))]
+    actuator_scripts += setters([ACTIONS])
 
     spec = GameSpec(fields["behaviorname"], tuple(sorted(sensors, key=_unity_order)), *_actions(brain))
     deterministic = fields.get("deterministicinference") == "1"
-    return AgentSetup(spec, deterministic, tuple(sensor_scripts), tuple(actuator_scripts))
+    return AgentSetup(
+        spec, deterministic, *(tuple(dict.fromkeys(each)) for each in (sensor_scripts, actuator_scripts))
+    )
 
 
 def _plain(fields: dict[str, Any]) -> dict[str, Any]:

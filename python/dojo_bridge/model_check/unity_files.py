@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import yaml
 
+from dojo_bridge.model_check.scripts import Script, read_scripts
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.lfs import refuse_lfs_pointer
 
@@ -73,6 +74,13 @@ class Project:
             if found := re.search(rb"^guid: (\w+)", meta.read_bytes(), re.MULTILINE):
                 paths[found[1].decode()] = meta.with_suffix("")
         return paths
+
+    @cached_property
+    def scripts(self) -> dict[str, Script]:
+        """Those that run at Play, and so not those in a folder named Editor."""
+        top = self._root or self._folder
+        sources = (path for path in self._paths.values() if path.suffix == ".cs" and path.is_file())
+        return read_scripts(path for path in sources if "Editor" not in path.relative_to(top).parts)
 
     def asset(self, reference: dict[str, str]) -> Path | None:
         path = self._paths.get(reference.get("guid", ""))
