@@ -10,8 +10,6 @@ from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.text import printable
 
 if TYPE_CHECKING:
-    from dojo_bridge.envs.options import SingleSceneOptions
-    from dojo_bridge.model_check.unity_agents import AgentSetup
     from dojo_trainers.export.importer import Remark
 
 
@@ -58,7 +56,7 @@ def check(
     from dojo_bridge.envs.options import SingleSceneOptions
     from dojo_bridge.model_check.description import describe, describe_setup
     from dojo_bridge.model_check.inspector import inspect_model
-    from dojo_bridge.model_check.setups import compare
+    from dojo_bridge.model_check.setups import compare, find_setups
     from dojo_trainers.export.importer import Remark
 
     options = SingleSceneOptions.of(scene)
@@ -77,7 +75,7 @@ def check(
         from dojo_trainers.demos.reading import read_demo
 
         demos = {file: read_demo(file) for file in (find_demos(path) if path.is_dir() else [path])}
-        setups = _setups(asset, options) if places else []
+        setups = find_setups(asset, options) if places else []
         for file, demo in demos.items():
             label = f"{file.name}: " if path.is_dir() else ""
             lines += [str(file), *describe_demo(demo)]
@@ -86,19 +84,7 @@ def check(
         inspection, setups = inspect_model(path), []
         lines, findings = [str(model), *describe(inspection)], inspection.findings
         if places and inspection.model:
-            setups = _setups(asset, options)
+            setups = find_setups(asset, options)
             findings += [each for setup in setups for each in compare(inspection.model, setup)]
     lines += [line for setup in setups for line in describe_setup(setup)]
     return CheckResult(lines, list(dict.fromkeys(findings)), all(setup.complete for setup in setups))
-
-
-def _setups(asset: str | Path | None, options: SingleSceneOptions) -> list[AgentSetup]:
-    from dojo_bridge.envs.probing import find_spec, only_behavior
-    from dojo_bridge.model_check.unity_agents import AgentSetup, read_agents
-
-    if not asset:
-        with options.open() as environment:
-            return [AgentSetup(find_spec(environment, options.behavior))]
-    setups = read_agents(Path(asset))
-    behavior = only_behavior(options.behavior, {setup.spec.behavior for setup in setups}, str(asset))
-    return [setup for setup in setups if setup.spec.behavior == behavior]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.files import write_whole
@@ -22,25 +22,49 @@ def export(
     *,
     force: bool = False,
     allow_import: Sequence[str] = (),
+    like: str | Path | None = None,
+    editor: bool = False,
+    **scene: Any,
 ) -> Path:
     """Makes the .onnx of a checkpoint, as `mlagents-dojo export` does.
 
     Args:
-        checkpoint: A .pt file of one of our trainers.
+        checkpoint: A .pt file of one of our trainers, or of stock's.
         output: Where to write. The default is beside the checkpoint.
         force: Replace the output if it exists.
         allow_import: The custom encoders, each as "module:Class", whose code the checkpoint may run.
+        like: An .onnx, .prefab or .unity file with the sensors of a stock checkpoint, which names none. The
+            default is a model of its run.
+        editor: Take those sensors from the agents in the Editor, after waiting for Play.
+        **scene: Or from those of `sim` or `env`. Each flag of the command is a keyword.
 
     Returns:
         The path of the model.
     """
+    from dojo_bridge.envs.options import SingleSceneOptions
+    from dojo_bridge.model_check.stock import stock_actor
     from dojo_bridge.training.random_stream import between_turns
     from dojo_trainers.export.model import export_model
+    from dojo_trainers.formats import StockCheckpointError
     from dojo_trainers.results.checkpoint import load_actor
 
+    options, source = SingleSceneOptions.of(scene), Path(checkpoint)
+    places = [place for place in (like, not options.in_editor, editor) if place]
+    if len(places) > 1:
+        raise DojoError("Give --like, --sim, --env or --editor, but only one of them.")
+    if like or not places:
+        options.refuse_unplayed("without --sim, --env or --editor", *["behavior"] * bool(like))
+    output = output or source.with_suffix(".onnx")
     with between_turns():
-        actor = load_actor(Path(checkpoint), allow_import)
-        path = model_path(output or Path(checkpoint).with_suffix(".onnx"), force)
+        try:
+            actor = load_actor(source, allow_import)
+            if places:
+                raise DojoError(f"{source} names its sensors, so it needs no model, prefab or scene.")
+        except StockCheckpointError as found:
+            model_path(output, force)  # before anyone has to press Play
+            play = bool(places) and not like
+            actor = stock_actor(source, found.content, Path(like) if like else None, options, play)
+        path = model_path(output, force)
         write_whole(path, export_model(actor))
     return path
 

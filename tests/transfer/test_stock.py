@@ -26,8 +26,12 @@ def start(case, path, trainer_type=None, spec=None, **network):
 
 def assert_same_actions(case, stock_folder, learner, tmp_path):
     (tmp_path / "ours.onnx").write_bytes(export_model(learner.actor))
-    models = Model(stock_folder / "Agent-0.onnx"), Model(tmp_path / "ours.onnx")
-    random, memories = np.random.default_rng(0), [np.zeros((32, learner.actor.memory_size), np.float32)] * 2
+    assert_acts_as_stock(case, stock_folder, tmp_path / "ours.onnx")
+
+
+def assert_acts_as_stock(case, stock_folder, path):
+    models = Model(stock_folder / "Agent-0.onnx"), Model(path)
+    random, memories = np.random.default_rng(0), [np.zeros((32, models[0].memory_size), np.float32)] * 2
     for _ in range(3):
         seen, masks = random_observations(case.spec, 32, random), random_masks(case.spec, 32, random)
         theirs, ours = (

@@ -1,12 +1,25 @@
 """Holding a model against an agent's setup, part of which may be hidden in C#."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
+from dojo_bridge.envs.options import SingleSceneOptions
+from dojo_bridge.envs.probing import find_spec, only_behavior
 from dojo_bridge.model_check.fit import OBSERVATION_PREFIXES, action_misfits, sensor_misfits, shape_text
 from dojo_bridge.model_check.inspector import missing_deterministic_outputs
 from dojo_bridge.model_check.model import Model
-from dojo_bridge.model_check.unity_agents import AgentSetup
+from dojo_bridge.model_check.unity_agents import AgentSetup, read_agents
 from dojo_trainers.export.importer import Remark
+
+
+def find_setups(asset: str | Path | None, options: SingleSceneOptions) -> list[AgentSetup]:
+    """Those of one behavior in a prefab or scene file, or else in the scene as it plays."""
+    if not asset:
+        with options.open() as environment:
+            return [AgentSetup(find_spec(environment, options.behavior))]
+    setups = read_agents(Path(asset))
+    behavior = only_behavior(options.behavior, {setup.spec.behavior for setup in setups}, str(asset))
+    return [setup for setup in setups if setup.spec.behavior == behavior]
 
 
 def compare(model: Model, setup: AgentSetup) -> Iterator[Remark]:

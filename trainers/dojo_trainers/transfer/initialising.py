@@ -10,7 +10,7 @@ from torch import Tensor
 
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.config.behavior import BehaviorSettings
-from dojo_trainers.core.errors import DamagedError, DojoError
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.formats import StockCheckpointError
 from dojo_trainers.networks.actor import ActorConfig
 from dojo_trainers.results.checkpoint import Checkpoint
@@ -62,17 +62,12 @@ def initialise(learner: Learner, trainer_type: str, path: Path, folder: Behavior
 
 
 def _from_stock(content: Mapping[str, Any], learner: Learner, path: Path) -> Checkpoint:
-    actor = learner.actor
     try:
-        trainer_type, config, tensors, shared = stock.convert(
-            content, actor.spec.sensors, actor.config.network
-        )
+        return stock.convert(content, learner.actor.spec.sensors, learner.actor.config.network)
     except DojoError as error:
-        raise DojoError(f"Cannot start from {path}: {error}") from None
-    except (LookupError, ValueError, RuntimeError) as error:
-        raise DamagedError(f"{path} lacks parts of a checkpoint of mlagents 1.x.") from error
-    blueprint, structure = config.model_dump(mode="json"), {"shared_critic": shared}
-    return Checkpoint("", f"stock {trainer_type}", 0, blueprint, structure, tensors, {"updates": 1})
+        advice = " Start from it with the agent as it was, then from that run with the changed one."
+        advice *= isinstance(error, stock.OtherSensorsError)
+        raise DojoError(f"Cannot start from {path}: {error}{advice}") from None
 
 
 def _transfer(checkpoint: Checkpoint, learner: Learner, path: Path) -> None:

@@ -1,18 +1,20 @@
-"""The checkpoints of mlagents 1.x, under our names and in our order of inputs."""
+"""The checkpoints of mlagents 0.26 and later, under our names and in our order of inputs."""
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.errors import DamagedError, DojoError
 from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.networks.actor import ActorConfig
 from dojo_trainers.networks.attention import STOCK_SIZE, EntityAttention
 from dojo_trainers.networks.settings import MemorySettings, NetworkSettings
+from dojo_trainers.results.checkpoint import Checkpoint
 from dojo_trainers.transfer.weights import rewire, take
 
 _ENCODER, _LAYERS = "network_body.observation_encoder.", "network_body._body_endoder."
@@ -20,22 +22,51 @@ _BY_FIRST_FILTERS = {16: "simple", 32: "nature_cnn", 35: "match3"}
 _Tensors = Mapping[str, Tensor]
 
 
-class Converted(NamedTuple):
-    trainer_type: str
-    config: ActorConfig
-    tensors: dict[str, Tensor]
-    shared_critic: bool
+class OtherSensorsError(DojoError):
+    """The sensors that were given are not those of the checkpoint."""
 
 
 def needs_stock_layers(content: Mapping[str, Any]) -> bool:
     return any(re.search(r"\.(sequential|rsa|hypernet)\.", name) for name in content["Policy"])
 
 
-def convert(content: Mapping[str, Any], sensors: Sequence[Sensor], wanted: NetworkSettings) -> Converted:
+def require_known_release(content: Mapping[str, Any]) -> None:
+    if not _under(content["Policy"], _LAYERS):
+        raise DojoError("it is from a release before mlagents 0.26, or from another plugin's trainer.")
+
+
+def with_kinds(content: Mapping[str, Any], sensors: Sequence[Sensor]) -> list[Sensor]:
+    """Marks the entities and the goals, which a model or a prefab does not tell.
+
+    Goals matter only to a hypernetwork, which is as wide as all of them together.
+    """
+    layers, goals = _under(content["Policy"], _LAYERS), tuple[int, ...]()
+    if found := [name for name in layers if name.endswith(".hypernet.0.weight")]:
+        width, image_width = layers[found[0]].shape[1], len(layers["layers.0.bias"])
+        choices: dict[int, list[tuple[int, ...]]] = {0: [()]}  # up to two for each total size
+        for place, sensor in enumerate(sensors):
+            if sensor.size and len(sensor.shape) != 2:
+                size = image_width if sensor.visual else sensor.size
+                for total, known in list(choices.items()):
+                    more = [(*each, place) for each in known]
+                    choices[total + size] = (choices.get(total + size, []) + more)[:2]
+        if len(choices.get(width, ())) != 1:
+            raise OtherSensorsError("the sizes do not show which sensors are goals.")
+        [goals] = choices[width]
+    return [replace(each, entities=len(each.shape) == 2, goal=at in goals) for at, each in enumerate(sensors)]
+
+
+def convert(content: Mapping[str, Any], sensors: Sequence[Sensor], wanted: NetworkSettings) -> Checkpoint:
     """The file names no sensors, so they must be these. `wanted` settles what it does not show."""
+    require_known_release(content)
+    try:
+        return _convert(content, sensors, wanted)
+    except (LookupError, ValueError, RuntimeError) as error:
+        raise DamagedError("it lacks parts of a stock checkpoint.") from error
+
+
+def _convert(content: Mapping[str, Any], sensors: Sequence[Sensor], wanted: NetworkSettings) -> Checkpoint:
     policy = content["Policy"]
-    if not any(name.startswith(_LAYERS) for name in policy):
-        raise DojoError("it is from a release before mlagents 1.0, or from another plugin's trainer.")
     settings = _settings(content, sensors, wanted)
     _require_same_sensors(policy, sensors, settings)
     tensors = _prefixed("actor.network.", _body(policy, sensors, settings) | _head(policy))
@@ -54,7 +85,8 @@ def convert(content: Mapping[str, Any], sensors: Sequence[Sensor], wanted: Netwo
     branches = tuple(int(size) for size in policy["discrete_act_size_vector"].flatten())
     spec = BehaviorSpec(tuple(sensors), int(policy["continuous_act_size_vector"]), branches)
     config = ActorConfig(spec=spec, network=settings, head="squashed_policy" if is_sac else "clipped_policy")
-    return Converted(trainer_type, config, tensors, shared)
+    blueprint, structure = config.model_dump(mode="json"), {"shared_critic": shared}
+    return Checkpoint("", f"stock {trainer_type}", 0, blueprint, structure, tensors, {"updates": 1})
 
 
 def _settings(
@@ -104,9 +136,9 @@ def _require_same_sensors(policy: _Tensors, sensors: Sequence[Sensor], settings:
     )
     if found != expected or inputs != len(_stock_places(sensors, settings)):
         known = f" ({', '.join(f'sensor {place}: {kind}' for place, kind in found.items())})" * bool(found)
-        raise DojoError(
+        raise OtherSensorsError(
             f"its network has {inputs} inputs{known}, which the sensors {', '.join(map(str, sensors))} do "
-            "not give. Start from it with the agent as it was, then from that run with the changed one."
+            "not give."
         )
 
 
