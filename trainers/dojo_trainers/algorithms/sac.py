@@ -17,8 +17,8 @@ from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.core.statistics import ENTROPY
 from dojo_trainers.maths import discrete, gaussian
 from dojo_trainers.maths.schedules import scheduled
-from dojo_trainers.networks.actor import Actor, HeadKind, Inputs, Network
-from dojo_trainers.networks.critics import TwinQ
+from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
+from dojo_trainers.networks.critics import ActorAndCritics, TwinQ, critic_states, policy_at
 from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.storage.sampler import Batch
@@ -81,14 +81,6 @@ class SacSettings(OffPolicyHyperparameters):
         return idle
 
 
-class _Followed(nn.Module):
-    """All that a target is computed from."""
-
-    def __init__(self, actor: Network[ActionDistribution], critics: TwinQ) -> None:
-        super().__init__()
-        self.actor, self.critics = actor, critics
-
-
 class Sac(OffPolicyLearner):
     """The critics read the actor's observation encoder, and alone train it (Yarats et al. 2019)."""
 
@@ -107,7 +99,7 @@ class Sac(OffPolicyLearner):
         kinds = bool(task.spec.continuous_size) + len(task.spec.branches)
         self.log_coefficients = nn.Parameter(torch.full([kinds], math.log(settings.init_entcoef)))
         self._place()
-        followed = _Followed(self.actor.network, self.critics)
+        followed = ActorAndCritics(self.actor.network, self.critics)
         self.target = Target(followed)
         self.optimiser = Optimiser(
             [*trainable(followed), self.log_coefficients], "adam", settings.max_grad_norm
@@ -167,18 +159,18 @@ class Sac(OffPolicyLearner):
             coefficients.fill_(self.settings.init_entcoef)
 
         with torch.no_grad():
-            states = _states(target_network, later)
+            states = critic_states(target_network, later)
             later_values, _ = self._soft_values(network.forward(later), target_critics, states, coefficients)
             targets = rewards.addcmul(discounts, later_values.amin(0))
 
-        states = _states(network, now)
+        states = critic_states(network, now)
         values = self.critics.forward(states, continuous.tanh())
         values = (discrete.scores_of(values, chosen, branches) if branches else values).mean(-1)
         critic_losses = 0.5 * (values - targets).square().flatten(1).mean(-1)
 
         self._train_critics(False)  # the policy climbs the critics without bending them
         soft_values, entropies = self._soft_values(
-            _policy(network, now, states), self.critics, states.detach(), coefficients
+            policy_at(network, now, states), self.critics, states.detach(), coefficients
         )
         self._train_critics(True)
         # The lower critic shuns the actions that the two disagree on, which are those least tried.
@@ -257,23 +249,3 @@ def _warn_of_keys_for_other_actions(settings: SacSettings, spec: BehaviorSpec) -
     ):
         if not present and settings.is_users_choice(key):
             logger.warning("%s has no effect, as the behavior has no %s actions.", key, kind)
-
-
-def _states(network: Network, inputs: Inputs) -> Tensor:
-    """The critics' input: the output of the observation encoder, then that of the memory."""
-    encoded = network.encoder.forward(inputs.observations)
-    if inputs.sequences is None:
-        return encoded
-    return torch.cat(
-        [inputs.sequences.pick_rows(encoded), network.hidden_from_features(encoded, inputs.sequences)], dim=-1
-    )
-
-
-def _policy(network: Network[ActionDistribution], inputs: Inputs, states: Tensor) -> ActionDistribution:
-    """The policy at `states`, without running the encoder again."""
-    hidden = (
-        network.hidden_from_features(states.detach(), None)
-        if network.memory is None
-        else states[:, network.encoder.size :]
-    )
-    return network.head.forward(hidden, inputs.masks)

@@ -81,3 +81,9 @@ def standardised(values: Tensor) -> Tensor:
 def explained_variance(estimates: Tensor, returns: Tensor) -> Tensor:
     """1 for perfect estimates, 0 for a constant one, and negative for worse."""
     return 1 - (returns - estimates).var(correction=0) / (returns.var(correction=0) + 1e-8)
+
+
+def relative_advantages(advantages: Tensor) -> Tensor:
+    """[batch, actions], divided by the mean of their size in that state and their usual size."""
+    sizes = advantages.square().mean(-1, keepdim=True).sqrt()
+    return advantages / (0.5 * (sizes + sizes.mean()) + 1e-12)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from dojo_trainers.maths.discrete import join, scores_of
 from dojo_trainers.networks.actor import Actor, Inputs, Network
 from dojo_trainers.networks.dense import Dense, Linear
+from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.networks.observation_encoder import ObservationEncoder
 
 
@@ -103,6 +104,34 @@ class TwinQ(ValueHeads):
         """[2, signals, batch, sum of branches]: a value for each discrete action, or one without any."""
         features = torch.cat([states, continuous], dim=-1).expand(2, -1, -1)
         return self.action_values(self.dense.forward(features))
+
+
+class ActorAndCritics(nn.Module):
+    """All that the target of a `TwinQ` is computed from."""
+
+    def __init__(self, actor: Network[ActionDistribution], critics: TwinQ) -> None:
+        super().__init__()
+        self.actor, self.critics = actor, critics
+
+
+def critic_states(network: Network, inputs: Inputs) -> Tensor:
+    """The input of a `TwinQ`: the output of the observation encoder, then that of the memory."""
+    encoded = network.encoder.forward(inputs.observations)
+    if inputs.sequences is None:
+        return encoded
+    return torch.cat(
+        [inputs.sequences.pick_rows(encoded), network.hidden_from_features(encoded, inputs.sequences)], dim=-1
+    )
+
+
+def policy_at(network: Network[ActionDistribution], inputs: Inputs, states: Tensor) -> ActionDistribution:
+    """The policy at `critic_states`, without running the encoder again."""
+    hidden = (
+        network.hidden_from_features(states.detach(), None)
+        if network.memory is None
+        else states[:, network.encoder.size :]
+    )
+    return network.head.forward(hidden, inputs.masks)
 
 
 class SignalQ(ValueHeads):
