@@ -6,8 +6,6 @@ from contextlib import ExitStack, closing, nullcontext
 from functools import partial
 from typing import Any
 
-import torch
-
 from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.training.callbacks import Callback, Callbacks
@@ -26,7 +24,7 @@ from dojo_trainers.logs.logger import LogOutput
 from dojo_trainers.logs.outputs import ConsoleOutput, FileOutput
 from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.bottleneck import BottleneckWatch
-from dojo_trainers.run.device import check_device
+from dojo_trainers.run.device import QUICKEST, check_device
 from dojo_trainers.run.start import Launch, log_settings
 
 logger = logging.getLogger(__name__)
@@ -49,7 +47,7 @@ def train(
     config.refuse_unsupported()
     config = config.with_seed()
     scene, checkpoints = SceneOptions.of(scene_keywords, config), config.checkpoint_settings
-    device = config.torch_settings.device or ("cuda" if torch.cuda.is_available() else "cpu")
+    device = config.torch_settings.device or QUICKEST
     check_device(device)
     launch = Launch(scene.seed, checkpoints.resume, not checkpoints.inference, device, workers is not None)
 
