@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mlagents_dojo as dojo
+from dojo_bridge.doctor.starting_config import starting_config
 from dojo_sims.catalog import GAMES, make_game
 from dojo_sims.game import Sensor
 from dojo_trainers.config.run_config import read_config
@@ -50,7 +51,7 @@ def test_a_sample_game_has_no_false_finding_and_gets_a_config_that_fits(tmp_path
     diagnosis = examine(game, agents=24)
     assert kinds(diagnosis) == (["no-reward"] if game == "keydoor" else [])  # which is what it is for
     settings = settings_for(game, diagnosis, tmp_path)
-    assert settings.trainer_type == ("fast_poca" if game in ("escape", "soccer") else "fast_ppo")
+    assert settings.trainer_type == ("fast_poca" if game in ("escape", "soccer") else "auto")
     assert (settings.self_play is not None) == (game == "soccer")
 
 
@@ -75,14 +76,20 @@ class PaidMuchLater(faults.PaidLate):
     length = 500
 
 
-def test_the_starting_config_holds_the_cures(tmp_path):
+def as_for_two_teams(behaviors, findings, teams, parameters):
+    return starting_config(behaviors, findings, 2, parameters)
+
+
+def test_the_starting_config_holds_the_cures(tmp_path, monkeypatch):
     def cured(game):
         return settings_for(game, examine(game), tmp_path)
 
-    assert cured(faults.FarFromOrigin).network_settings.normalize
-    assert cured(faults.PaidInPoints).reward_signals.extrinsic.strength == 0.001
     assert cured(faults.Unpaid).reward_signals.curiosity is not None
     assert cured(PaidMuchLater).reward_signals.extrinsic.gamma == 0.998
+    assert cured(faults.PaidInPoints).reward_signals.extrinsic.strength == 1  # auto scales them
+    monkeypatch.setattr("dojo_bridge.doctor.examine.starting_config", as_for_two_teams)
+    assert cured(faults.FarFromOrigin).network_settings.normalize
+    assert cured(faults.PaidInPoints).reward_signals.extrinsic.strength == 0.001
 
 
 @pytest.mark.parametrize("side", [4, 5, 19, 20])
@@ -108,8 +115,8 @@ def test_too_short_a_play_says_so():
 @pytest.mark.parametrize(
     ("game", "break_even", "trainers"),
     [
-        ("ball", 1e9, ["fast_sac"]),
-        ("ball", 0, []),
+        ("ball", 1e9, []),
+        ("tests.tasks:Mixed", 0, []),
         ("tests.tasks:Mixed", 1e9, ["dqn"]),
         ("maze", 1e9, []),
         ("escape", 1e9, []),

@@ -10,6 +10,7 @@ from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.config.run_config import read_config
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.plugin.settings import SHELLS, _shell, behavior_settings, host_config
+from tests.config.test_auto import TUNED
 from tests.plugin.hosts import host
 from tests.runs.setups import curriculum, side_config
 from tests.training import TRAINERS, quick_entry
@@ -131,3 +132,32 @@ def test_the_record_says_whether_the_games_reward_was_on_and_repeats_the_run(tmp
         recorded = yaml.safe_load(yaml.dump(options.as_dict()))
     assert recorded["behaviors"]["Side"]["reward_signals"]["extrinsic"]["strength"] == strength
     assert read_config(recorded).behavior("Side").reward_signals == settings.reward_signals
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"behaviors": {"Side": TUNED}},
+        {"default_settings": TUNED},
+        {"default_settings": TUNED, "behaviors": {"Side": {"max_steps": 500_000}}},
+        {"default_settings": {"summary_freq": 10}, "behaviors": {"Side": {"trainer_type": "auto"}}},
+        {"default_settings": {"trainer_type": "sac"}, "behaviors": {"Side": {"trainer_type": "auto"}}},
+        {"default_settings": {"trainer_type": "poca"}, "behaviors": {"Side": {"trainer_type": "auto"}}},
+    ],
+)
+def test_auto_has_the_same_settings_under_both_commands(tmp_path, config):
+    direct = read_config(config).behavior("Side")
+    with host(tmp_path, config) as options:
+        assert behavior_settings("Side", options.behaviors["Side"]) == direct
+        assert (options.behaviors["Side"].max_steps, options.behaviors["Side"].time_horizon) == (
+            direct.max_steps,
+            8,
+        )
+        recorded = yaml.safe_load(yaml.dump(pickle.loads(pickle.dumps(options)).as_dict()))
+    assert read_config(recorded).behavior("Side") == direct
+
+
+def test_auto_plays_itself_without_a_thread(tmp_path):
+    with host(tmp_path, {"behaviors": {"Side": {"trainer_type": "auto", "self_play": {}}}}) as options:
+        assert not behavior_settings("Side", options.behaviors["Side"]).threaded
+        assert not options.behaviors["Side"].threaded

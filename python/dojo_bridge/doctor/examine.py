@@ -88,14 +88,10 @@ def _play(options: DoctorOptions) -> RandomPlay:
 
 
 def _trainer_with_preset(behavior: PlayedBehavior) -> str | None:
-    """Only where a preset was measured to pay. Groups need fast_poca, which has none."""
+    """For images, where the preset was measured to pay. Groups need fast_poca, which has none."""
     spec = behavior.survey.spec
     visual = any(each.visual for each in spec.sensors)
-    if behavior.in_groups:
-        return None
-    if spec.continuous_size:
-        return None if visual else "fast_sac"
-    return "dqn" if visual else None
+    return "dqn" if visual and not (behavior.in_groups or spec.continuous_size) else None
 
 
 def _slow_scene(options: DoctorOptions, speed: float, behaviors: list[PlayedBehavior]) -> Finding:

@@ -34,6 +34,7 @@ from dojo_trainers.plugin.folder import prepare_folder
 logger = logging.getLogger(__name__)
 
 _NOT_GIVEN = object()  # a default in its place would override a preset
+_AUTO_HORIZON = 8  # mlagents holds an agent's steps back until there are this many
 _behaviors_seen: set[str] = set()  # mlagents makes each trainer alone, and their files must not collide
 
 
@@ -86,8 +87,17 @@ def behavior_settings(name: str, parsed: TrainerSettings) -> BehaviorSettings:
     parsed.reward_signals[RewardSignalType.EXTRINSIC] = RewardSignalSettings(
         extrinsic.gamma, extrinsic.strength
     )
-    for key in ("max_steps", "threaded", "even_checkpoints", "checkpoint_interval", "init_path"):
+    for key in (
+        "max_steps",
+        "summary_freq",
+        "threaded",
+        "even_checkpoints",
+        "checkpoint_interval",
+        "init_path",
+    ):
         setattr(parsed, key, getattr(settings, key))
+    if settings.trainer_type == AUTO:
+        parsed.time_horizon = _AUTO_HORIZON
     for key in ("normalize", "deterministic", *settings.hyperparameters.preset_keys("network_settings")):
         setattr(parsed.network_settings, key, getattr(settings.network_settings, key))
     return settings
