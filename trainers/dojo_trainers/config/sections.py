@@ -101,7 +101,7 @@ class TorchSettings(Settings):
     """`torch_settings`."""
 
     device: Annotated[
-        str | None, Flag("cpu, cuda, cuda:1 or mps (default: cuda if there is one)", name="torch_device")
+        str | None, Flag("cpu, cuda, cuda:1 or mps (default: cuda for a large network)", name="torch_device")
     ] = None
 
 

@@ -8,6 +8,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+import torch
 from mlagents.trainers.cli_utils import DetectDefault
 from mlagents.trainers.settings import EnvironmentSettings, RunOptions
 
@@ -15,9 +16,10 @@ from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.folder import clear_for_stock_trainers
 from dojo_trainers.plugin.images import explain_misread_png
 from dojo_trainers.plugin.settings import SHELLS
-from dojo_trainers.plugin.trainer import open_runs
+from dojo_trainers.plugin.trainer import DojoTrainer, open_runs
 from dojo_trainers.protocol.proxy import editor_advice, proxy_bypass
 from dojo_trainers.results.layout import PlayerLogLayout
+from dojo_trainers.run.device import QUICKEST
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +35,9 @@ def prepare(options: RunOptions) -> list:
     behaviors = [options.default_settings, *options.behaviors.values()]
     if not any(each is not None and each.trainer_type in SHELLS for each in behaviors):
         return []
+    DojoTrainer.device = options.torch_settings.device or QUICKEST
+    if all(each is None or each.trainer_type in SHELLS for each in behaviors):
+        torch.set_default_device(None)  # mlagents makes it cuda, which only its own trainers need
     start, stock = options.checkpoint_settings, {each.trainer_type for each in behaviors[1:]} - SHELLS.keys()
     folder, sources = Path(start.write_path), [each.init_path for each in behaviors[1:] if each.init_path]
     starts_from_itself = any(Path(source).resolve().is_relative_to(folder.resolve()) for source in sources)

@@ -43,7 +43,7 @@ class DojoPolicy(Policy):
     def get_action(self, decision_requests: DecisionSteps, worker_id: int = 0) -> ActionInfo:
         if not len(decision_requests):
             return ActionInfo.empty()
-        started, actor, device = time.perf_counter(), self.actor, self.run.learner.device
+        started, actor, device = time.perf_counter(), self.actor, self.run.device
         ids = decision_requests.agent_id.tolist()
         observations = self._channel_order.observations(decision_requests.obs)
         with exit_on_error():

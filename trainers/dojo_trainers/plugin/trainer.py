@@ -5,7 +5,6 @@ import time
 from functools import cache
 from pathlib import Path
 
-from mlagents.torch_utils import default_device
 from mlagents.trainers.behavior_id_utils import BehaviorIdentifiers
 from mlagents.trainers.settings import TrainerSettings
 from mlagents.trainers.stats import StatsReporter
@@ -29,6 +28,7 @@ from dojo_trainers.plugin.settings import behavior_settings, host_config, starte
 from dojo_trainers.plugin.statistics import Gauges, Reporter, StatsWriters, registered_outputs
 from dojo_trainers.plugin.trajectories import TrajectoryReader
 from dojo_trainers.run.bottleneck import BottleneckWatch
+from dojo_trainers.run.device import QUICKEST
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.start import Launch
 from dojo_trainers.self_play.games import Side
@@ -60,6 +60,8 @@ def _bottleneck_watch() -> BottleneckWatch:
 class DojoTrainer(Trainer):
     """One class for all our trainer types. The teams of a behavior share one run."""
 
+    device = QUICKEST  # unless `host.prepare` finds that the user has named one
+
     def __init__(
         self,
         behavior_name: str,
@@ -73,7 +75,7 @@ class DojoTrainer(Trainer):
         super().__init__(behavior_name, trainer_settings, training, load, artifact_path, reward_buff_cap)
         # The thread of mlagents hangs on an error and is cut short at the last save. The run has its own.
         self._threaded = False
-        self._launch = Launch(seed, load, training, str(default_device()))
+        self._launch = Launch(seed, load, training, self.device)
         with exit_on_error():
             settings = behavior_settings(behavior_name, trainer_settings)
             self._folder = folder = own_folder(Path(artifact_path).parent, load, training)
