@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from dojo_trainers.algorithms import LEARNERS
+from dojo_trainers.config.auto import AUTO, TUNING_KEYS
 from dojo_trainers.config.behavior import section_model
 from mlagents_dojo.cli import main
 
@@ -25,11 +26,16 @@ def table_cells(page, trainer):
     return cells
 
 
+def defaults_of(trainer):
+    fields = section_model(trainer).model_fields.items()
+    return {key: field.default for key, field in fields if trainer != AUTO or key not in TUNING_KEYS}
+
+
 @pytest.mark.parametrize("trainer", LEARNERS)
 def test_the_settings_reference_has_every_key_with_its_default(trainer):
     cells = table_cells("settings.md", trainer)
     documented = {key: yaml.safe_load(cell.strip("`")) for key, cell in cells.items() if cell}
-    assert documented == {key: field.default for key, field in section_model(trainer).model_fields.items()}
+    assert documented == defaults_of(trainer)
 
 
 @pytest.mark.plugin
@@ -50,7 +56,7 @@ def test_the_switching_table_has_every_stock_key_and_is_right_about_hyperparamet
     keys = {key for settings in classes for key in attr.fields_dict(settings)}
     assert keys | {signal.value for signal in stock.RewardSignalType} <= cells.keys()
     for key in attr.fields_dict(PPOSettings) | attr.fields_dict(SACSettings):
-        assert cells[key] == ("yes" if key in LEARNERS[trainer].Settings.model_fields else "logged"), key
+        assert cells[key] == ("yes" if key in defaults_of(trainer) else "logged"), key
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
