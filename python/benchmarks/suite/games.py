@@ -15,7 +15,8 @@ HALVES = {
 GAMES = (*HALVES["tuning"], *HALVES["reporting"])
 
 EPISODES = 128
-FEWER_EPISODES = {"food_collector": 40, "reacher": 20}  # each lasts 1,000 decisions, and has many rewards
+# Fewer where each is long and has many rewards, and more where luck outweighs what is learned.
+OWN_EPISODES = {"food_collector": 40, "reacher": 20, "tiles": 512}
 SCORING_SEED = 1000  # which no training uses
 
 
@@ -35,7 +36,7 @@ def tuned_config(game: str) -> Path:
 
 def score(game: str, model: Path | None, deterministic: bool = False) -> float:
     """The mean reward of a model, or of random play, with one episode for each of many agents."""
-    episodes = FEWER_EPISODES.get(game, EPISODES)
+    episodes = OWN_EPISODES.get(game, EPISODES)
     made = game_class(game)(episodes, SCORING_SEED)
     policy = ModelPolicy(Model(model, SCORING_SEED), deterministic) if model else RandomPolicy(SCORING_SEED)
     return play_game(policy, made, episodes=episodes, max_steps=getattr(made, "longest_episode", None)).mean
