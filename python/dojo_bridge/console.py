@@ -23,8 +23,14 @@ class _Printer(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
-            print(self.format(record), file=getattr(sys, self._stream_name), flush=True)
-        except (OSError, UnicodeError):  # a closed terminal or a full disk must not end training
+            stream = getattr(sys, self._stream_name)
+            encoding = getattr(stream, "encoding", None) or "utf-8"
+            print(
+                self.format(record).encode(encoding, "backslashreplace").decode(encoding),
+                file=stream,
+                flush=True,
+            )
+        except OSError:  # a closed terminal or a full disk must not end training
             self.handleError(record)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-from dojo_bridge.arguments import Parser
+from dojo_bridge.arguments import Parser, expand_wildcards
 from dojo_bridge.console import printing_logs
 from dojo_trainers.core.errors import DojoError
-from dojo_trainers.core.text import printable_lines
+from dojo_trainers.core.text import escape_unencodable_output, printable_lines
 
 COMMANDS = {
     "doctor": "Play a scene at random, and say what may keep it from being learned.",
@@ -25,7 +25,9 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:
+        argv = expand_wildcards(sys.argv[1:]) if sys.platform == "win32" else sys.argv[1:]
+        escape_unencodable_output()
     parser = Parser(prog="mlagents-dojo", description="Train and evaluate Unity ML-Agents.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {version('mlagents-dojo')}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -254,3 +254,6 @@ def test_an_old_checkpoint_that_is_open_does_not_end_the_run(trained, monkeypatc
     monkeypatch.setattr(Path, "unlink", unlink)
     train_into(trained.run_folder, max_steps=704, resume=True, keep_checkpoints=1)
     assert sorted(path.name for path in trained.folder.glob("Side-*0*.pt")) == ["Side-704.pt"]
+    monkeypatch.undo()
+    train_into(trained.run_folder, max_steps=736, resume=True, keep_checkpoints=1)
+    assert trained.numbered_steps(".onnx") == [736]

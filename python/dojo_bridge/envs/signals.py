@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from dojo_trainers.core.windows import break_when_console_closes
+
 # Wrappers such as uv and timeout pass a signal on, so one key press can arrive twice.
 _ECHO_SECONDS = 0.1
 _IMPATIENCE_SECONDS = 1.0
@@ -33,6 +35,7 @@ def stop_on_signals(stop: Callable[[], None]) -> Iterator[None]:
         elif time.monotonic() - first > _IMPATIENCE_SECONDS:
             raise KeyboardInterrupt
 
+    break_when_console_closes()
     in_main_thread = threading.current_thread() is threading.main_thread()
     previous = {number: signal.signal(number, handle) for number in _stop_signals() if in_main_thread}
     try:

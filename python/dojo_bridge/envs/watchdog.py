@@ -1,7 +1,7 @@
 """A tiny process that kills the players if the trainer dies without a chance to do so itself.
 
 It runs this file as a script. Each line of its input lists the players that live, and the input ends with
-the trainer. Its arguments name temporary folders, which it then removes.
+the trainer. Its arguments name temporary folders, which it then removes. On Windows it has only that to do.
 """
 
 import os
@@ -9,18 +9,22 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 TEMPORARY_PREFIX = "mlagents-dojo-"
+_OWN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 class Watchdog:
     def __init__(self, *temporary_folders: Path) -> None:
         command = [sys.executable, "-I", "-S", __file__, *map(str, temporary_folders)]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True, creationflags=_OWN_CONSOLE
+        )
 
     def watch(self, pids: Iterable[int]) -> None:
         """Names all the players that live."""
@@ -41,12 +45,10 @@ def guarded_folder() -> Iterator[Path]:
         yield folder
 
 
-def kill_player(pid: int) -> None:
+def kill_group(pid: int) -> None:
     """A player leads its own process group, which also holds the game behind a launch script."""
-    with suppress(OSError):
-        if sys.platform == "win32":
-            os.kill(pid, signal.SIGTERM)
-        else:
+    if sys.platform != "win32":
+        with suppress(OSError):
             os.killpg(pid, signal.SIGKILL)
 
 
@@ -57,7 +59,9 @@ def main() -> None:
     for line in sys.stdin:
         living = line.split()
     for pid in living:
-        kill_player(int(pid))
+        kill_group(int(pid))
+    if sys.platform == "win32":
+        time.sleep(1)  # for the players to die, as no open log can be removed
     for folder in sys.argv[1:]:
         shutil.rmtree(folder, ignore_errors=True)
 

@@ -2,12 +2,12 @@
 
 import json
 import platform
-import shlex
 import sys
 import time
 from pathlib import Path
 
 from dojo_trainers.core.files import write_whole
+from dojo_trainers.core.text import shell_word
 from dojo_trainers.logs.logger import LogOutput, Summary
 
 
@@ -29,7 +29,7 @@ class Timers(LogOutput):
             "start_time_seconds": str(int(self._started)),
             "end_time_seconds": str(int(now)),
             "python_version": platform.python_version(),
-            "command_line_arguments": shlex.join(sys.argv),
+            "command_line_arguments": " ".join(map(shell_word, sys.argv)),
         }
         seconds = {"total": now - self._started, "count": 1, "self": now - self._started}
         tree = {"name": "root", "gauges": self._gauges, "metadata": metadata, **seconds}

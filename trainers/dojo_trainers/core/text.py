@@ -1,7 +1,10 @@
-"""Names from scenes and files, made safe to show."""
+"""Names from scenes and files, made safe to show and to paste into a shell."""
 
+import io
 import logging
 import re
+import shlex
+import sys
 from collections.abc import Iterable
 
 # What moves the cursor, starts an escape sequence, breaks a line or reverses the direction of writing.
@@ -24,6 +27,23 @@ def escape_record(record: logging.LogRecord) -> bool:
     if (escaped := printable_lines(message) if "\n    " in message else printable(message)) != message:
         record.msg, record.args = escaped, ()
     return True
+
+
+def escape_unencodable_output() -> None:
+    """A character that the output's encoding lacks is then spelt as in a string literal, and is no error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def shell_word(word: object) -> str:
+    """Quoted for a POSIX shell, or on Windows for both cmd.exe and PowerShell."""
+    if sys.platform != "win32":
+        return shlex.quote(str(word))
+    if re.fullmatch(r"[\w.:/\\=+-]+", text := str(word)):
+        return text
+    # Backslashes before a quote are doubled, and a backtick keeps PowerShell from running what follows a $.
+    text = re.sub(r'(\\*)(?="|\Z)', r"\1\1", re.sub("[$`“”„]", r"`\g<0>", text))
+    return '"' + text.replace('"', '""') + '"'
 
 
 def table(rows: Iterable[Iterable[str]]) -> str:

@@ -1,6 +1,5 @@
 """All that is needed to go on training, or to rebuild the actor alone."""
 
-import shlex
 from collections.abc import Collection, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from torch import Tensor
 from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.spec import BehaviorSpec
+from dojo_trainers.core.text import shell_word
 from dojo_trainers.formats import TorchFormat
 from dojo_trainers.networks.actor import Actor, ActorConfig
 from dojo_trainers.results.changed_signals import with_signals_of
@@ -80,7 +80,7 @@ class Checkpoint:
         config = ActorConfig.parse(self.blueprint, "checkpoint")
         named = set((config.network.custom_encoders or {}).values()) - _SHIPPED_ENCODERS
         if importable is not None and (refused := sorted(named.difference(importable))):
-            flags = " ".join(f"--allow-import {shlex.quote(name)}" for name in refused)
+            flags = " ".join(f"--allow-import {shell_word(name)}" for name in refused)
             raise DojoError(
                 f"The checkpoint needs the custom encoder {', '.join(refused)}, and importing that runs its "
                 f"code. If you trust it, add {flags}"

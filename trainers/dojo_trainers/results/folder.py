@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from dojo_trainers.core.errors import DamagedError, DojoError
-from dojo_trainers.core.files import write_whole
+from dojo_trainers.core.files import partial_of, write_whole
+from dojo_trainers.core.windows import check_path_length
 from dojo_trainers.results.checkpoint import Checkpoint
 from dojo_trainers.results.contents import listed_steps, run_files
 from dojo_trainers.results.layout import BehaviorLayout, RunLayout, SweepLayout
@@ -70,6 +71,7 @@ class RunFolder(RunLayout):
         # Makes the text of configuration.yaml from the behaviors that are training.
         self.describe: Callable[[Mapping[str, Any]], str] | None = None
         self._behaviors: dict[str, Any] = {}
+        self._check_path_lengths("A")  # before the game is started, which gives the real names
 
     @cached_property
     def holds_training(self) -> bool:
@@ -113,6 +115,7 @@ class RunFolder(RunLayout):
 
     def add_behavior(self, name: str, settings: object) -> None:
         """A behavior has started to train."""
+        self._check_path_lengths(name)
         self._behaviors[name] = settings
         with suppress(OSError):  # a sign for --resume, should the run be killed before its first save
             self.behavior(name).path.mkdir(parents=True, exist_ok=True)
@@ -138,3 +141,9 @@ class RunFolder(RunLayout):
     def write_configuration(self) -> None:
         if self.describe is not None:
             write_whole(self.configuration, self.describe(self._behaviors).encode())
+
+    def _check_path_lengths(self, name: str) -> None:
+        """A new run leaves room for the folder in which a later --force sets it aside."""
+        behavior = BehaviorLayout((self.path if self.resume else self.stash) / name)
+        check_path_length(behavior.new_event_file())
+        check_path_length(partial_of(behavior.numbered(10**9, ".onnx")))

@@ -3,12 +3,13 @@
 import os
 import re
 import time
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
 CONFIGURATION = "configuration.yaml"
 EVENT_FILES = "events.out.tfevents.*"
-_PLAYER_LOG = re.compile(r"Player-(\d+)(|-crash-\d+|-failed-start)\.log")
+_PLAYER_LOG = re.compile(r"Player-(\d+)(?:-\d+)?(|-crash-\d+|-failed-start)\.log")
 
 
 class BehaviorLayout:
@@ -29,6 +30,11 @@ class BehaviorLayout:
     @property
     def run(self) -> "RunLayout":
         return RunLayout(self.path.parent)
+
+    @property
+    def waiting_checkpoint(self) -> Path:
+        """Of a forced run that cannot replace the earlier one yet. It is no file of either."""
+        return self.path / "waiting.pt"
 
     def numbered(self, step: int, suffix: str) -> Path:
         return self.path / f"{self.name}-{step}{suffix}"
@@ -59,6 +65,11 @@ class PlayerLogLayout:
 
     def current(self, player: int) -> Path:
         return self.path / f"Player-{player}.log"
+
+    def choices(self, player: int) -> Iterator[Path]:
+        """The usual name, and then those for when another program has that file open."""
+        yield self.current(player)
+        yield from (self.path / f"Player-{player}-{number}.log" for number in count(2))
 
     def failed_start(self, player: int) -> Path:
         return self.path / f"Player-{player}-failed-start.log"

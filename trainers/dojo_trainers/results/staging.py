@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from dojo_trainers.core.errors import DojoError, WriteError
-from dojo_trainers.core.files import write_whole
+from dojo_trainers.core.files import is_held, move, write_whole
 from dojo_trainers.results.contents import run_files
 from dojo_trainers.results.layout import RunLayout, lock_file
 
@@ -60,7 +60,7 @@ class Stash:
     def move_in(self, file: Path) -> None:
         if file.exists():
             self._place(file).parent.mkdir(parents=True, exist_ok=True)
-            file.replace(self._place(file))
+            move(file, self._place(file))
 
     def copy_in(self, file: Path) -> None:
         write_whole(self._place(file), file.read_bytes())
@@ -69,7 +69,7 @@ class Stash:
         for kept in filter(Path.is_file, sorted(self._path.rglob("*"))):
             file = self._path.parent / kept.relative_to(self._path)
             file.parent.mkdir(exist_ok=True)
-            kept.replace(file)
+            move(kept, file)
         self.discard()
 
     def discard(self) -> None:
@@ -123,6 +123,7 @@ class Takeover:
             now, found = self._times_of_files(), [*run_files(self._run, behaviors), *logs]
             # This run's players and stock trainers do not wait for the takeover.
             files = [file for file in found if self._earlier.get(file) == now.get(file)]
+            files = [file for file in files if not (file in logs and is_held(file))]
             require_movable(files)
             if files:
                 self._write_journal(set(map(self._name, now)))
@@ -188,7 +189,7 @@ def require_movable(files: Iterable[Path]) -> None:
     """Windows refuses even to give a file its own name while another program has it open."""
     with _naming_the_file():
         for file in files:
-            file.replace(file)
+            move(file, file)
 
 
 @contextmanager

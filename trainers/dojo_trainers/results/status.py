@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import torch
 from pydantic import BaseModel, NonNegativeInt, TypeAdapter, ValidationError
 
 from dojo_trainers.core.errors import DojoError
-from dojo_trainers.core.files import write_whole
+from dojo_trainers.core.files import remove_if_possible, write_whole
 
 # mlagents-learn warns when it resumes from a file that names other versions than its own.
 _METADATA = {"stats_format_version": "0.3.0", "mlagents_version": "1.1.0", "torch_version": torch.__version__}
@@ -82,12 +81,14 @@ class TrainingStatus:
                 "auxillary_file_paths": [str(weights)],
             }
         )
-        entry["checkpoints"] = listed[-keep:]
-        for old in listed[:-keep]:
-            for file in (old["file_path"], *old["auxillary_file_paths"]):
-                with suppress(OSError):  # Windows removes no open file, which is no reason to stop training
-                    Path(file).unlink()
+        # One with a file that is open stays listed, and so is tried again.
+        entry["checkpoints"] = [old for old in listed[:-keep] if not _remove_files(old)] + listed[-keep:]
 
     def set_final_model(self, behavior: str, model: Path) -> None:
         entry = self.entries[behavior]
         entry["final_checkpoint"] = entry["checkpoints"][-1] | {"file_path": str(model)}
+
+
+def _remove_files(listed: Mapping[str, Any]) -> bool:
+    files = map(Path, (listed["file_path"], *listed["auxillary_file_paths"]))
+    return False not in list(map(remove_if_possible, files))

@@ -13,7 +13,7 @@ from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.core.errors import DamagedError, DojoError, WriteError
-from dojo_trainers.core.files import write_whole
+from dojo_trainers.core.files import remove_if_possible, write_whole
 from dojo_trainers.export.model import export_model
 from dojo_trainers.logs.logger import Logger
 from dojo_trainers.results.checkpoint import Checkpoint
@@ -51,7 +51,7 @@ class Saver:
         self._due, self._buffers_due = time.monotonic() + SECONDS_BETWEEN_SAVES, -math.inf
         self._exported: tuple[object, bytes] | None = None
         self._failures: list[WriteError] = []
-        self._warned = self._warned_of_buffers = False
+        self._warned = self._warned_of_buffers = self._waiting = False
 
     @property
     def has_learned(self) -> bool:
@@ -94,6 +94,10 @@ class Saver:
                 exported = self._folder.model if final else self._folder.numbered(newest.step, ".onnx")
                 logger.info("Exported %s", exported)
             self._write_buffers(final)
+            if self._waiting and not self._failures:
+                self._waiting = not remove_if_possible(self._folder.waiting_checkpoint)
+        else:
+            self._write_waiting(newest)
         self.step, self._due = newest.step, time.monotonic() + SECONDS_BETWEEN_SAVES
         self._report_failures(final)
 
@@ -123,6 +127,15 @@ class Saver:
             self._run_folder.claim()
         return self._run_folder.claimed or self._run_folder.resume
 
+    def _write_waiting(self, checkpoint: Checkpoint) -> None:
+        """Keeps the work of a run whose earlier run will not give way."""
+        with self._attempt():
+            write_whole(self._folder.waiting_checkpoint, self._encode(checkpoint))
+            self._waiting = True
+
+    def _add_to_failure(self, sentence: str) -> None:
+        self._failures[:1] = [WriteError(f"{first} {sentence}") for first in self._failures[:1]]
+
     def _write_best(self, best: Checkpoint | None) -> None:
         if best is None or best is self.best:
             return
@@ -145,11 +158,12 @@ class Saver:
             write_whole(model, self._export(checkpoint))
         except WriteError as error:
             self._failures.append(error)
-            weights.unlink(missing_ok=True)
+            remove_if_possible(weights)
             return
         status.add_checkpoint(step, model, weights, self._statistics.recent_reward, settings.keep_checkpoints)
         if final:
             status.set_final_model(self._name, self._folder.model)
+            self._add_to_failure(f"The newest model is {model}.")
         self._next_numbered = next_multiple(step, settings.checkpoint_interval)
 
     def _write_buffers(self, final: bool) -> None:
@@ -177,6 +191,8 @@ class Saver:
             self._failures.append(error)
 
     def _report_failures(self, final: bool) -> None:
+        if self._waiting:
+            self._add_to_failure(f"The new weights are in {self._folder.waiting_checkpoint}.")
         failures, self._failures = self._failures, []
         if failures and final:
             raise failures[0]

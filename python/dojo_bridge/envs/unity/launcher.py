@@ -11,7 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from dojo_bridge.envs.unity.player_logs import PlayerLogs
-from dojo_bridge.envs.watchdog import Watchdog, kill_player
+from dojo_bridge.envs.unity.player_process import PlayerProcess
+from dojo_bridge.envs.watchdog import Watchdog
 from dojo_trainers.config.sections import UnitySettings
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.protocol.proxy import proxy_bypass
@@ -45,7 +46,7 @@ class Launcher:
     def __init__(self, program: Path, options: UnitySettings, log_folder: Path | None) -> None:
         self.logs = PlayerLogs(log_folder)
         self._program, self._options = program, options
-        self._processes: dict[int, subprocess.Popen] = {}
+        self._processes: dict[int, PlayerProcess] = {}
         self._restart_times: dict[int, list[float]] = defaultdict(list)
         self._extra_arguments = options.env_args or []
         self._names_own_log = "-logfile" in map(str.lower, self._extra_arguments)
@@ -56,14 +57,12 @@ class Launcher:
         try:
             command = [str(self._program), *self._arguments(player, port)]
             log.debug("Starting %s", command)
-            # In a session of its own a player does not hear Ctrl+C, and so lives until the trainer is done.
-            self._processes[player] = subprocess.Popen(
+            self._processes[player] = PlayerProcess(
                 command,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
                 env=os.environ | proxy_bypass(),
-                start_new_session=True,
             )
         except OSError as error:
             barred = isinstance(error, PermissionError) and error.filename == str(self._program)
@@ -87,8 +86,7 @@ class Launcher:
             return
         with suppress(subprocess.TimeoutExpired):
             process.wait(grace_seconds)
-        kill_player(process.pid)
-        process.wait()
+        process.end()
         del self._processes[player]
         self._tell_watchdog()
 

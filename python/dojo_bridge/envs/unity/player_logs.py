@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
+from dojo_trainers.core.files import is_held, remove_if_possible
 from dojo_trainers.results.layout import PlayerLogLayout
 from dojo_trainers.results.staging import Stash, remove_empty
 
@@ -23,12 +24,14 @@ class PlayerLogs:
         self._names = PlayerLogLayout(self.folder)
         self._stash = Stash(self._names.stash)
         self._on_trial: set[int] = set()
+        self._paths: dict[int, Path] = {}
         self._kept = False
 
     def prepare(self, player: int) -> Path:
         """Where the player that is about to start shall write."""
-        path = self._names.current(player)
         self.folder.mkdir(parents=True, exist_ok=True)
+        free = (path for path in self._names.choices(player) if not is_held(path))
+        path = self._paths[player] = next(free)
         if not self._kept and player not in self._on_trial:
             self._stash.move_in(path)
             self._on_trial.add(player)
@@ -38,12 +41,12 @@ class PlayerLogs:
         """The run has begun, so its logs replace the earlier ones."""
         self._kept = True
         while self._on_trial:
-            self._names.failed_start(self._on_trial.pop()).unlink(missing_ok=True)
+            remove_if_possible(self._names.failed_start(self._on_trial.pop()))
             self._stash.discard()
 
     def keep_failure(self, player: int) -> str:
         """Keeps the log of a player that failed from being overwritten. Gives sentences that quote it."""
-        path = self._names.current(player)
+        path = self._paths[player]
         try:
             lines = path.read_text("utf-8", "replace").strip().splitlines()[-_QUOTED_LINES:]
         except OSError:
@@ -61,6 +64,6 @@ class PlayerLogs:
             shutil.rmtree(self.folder, ignore_errors=True)
         with suppress(OSError):
             for player in self._on_trial:
-                self._names.current(player).unlink(missing_ok=True)
+                remove_if_possible(self._paths[player])
             self._stash.put_back()
         remove_empty(self._new_folders)
