@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from tests.device import DEVICE
 from tests.processes import WINDOWS
 
 # A shell's background job ignores Ctrl+C, and the commands that the tests interrupt would inherit that.
@@ -23,8 +22,7 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
-    elsewhere = ["current_python" if HAS_MLAGENTS else "plugin", *["gpu"] * (DEVICE == "cpu")]
-    elsewhere.append("posix" if WINDOWS else "windows")
+    elsewhere = ["current_python" if HAS_MLAGENTS else "plugin", "posix" if WINDOWS else "windows"]
     left_out = {item for item in items if any(map(item.get_closest_marker, elsewhere))}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
