@@ -48,7 +48,7 @@ def settings_of(trainer_type="fast_ppo", layers=2, units=128, **keys):
 )
 def test_the_multiplications_of_a_decision(sensor, count):
     counted = device.multiplications(BehaviorSpec((sensor,), 2), settings_of())
-    assert counted == (0, pytest.approx(count, abs=600))  # a small network counts its biases and head too
+    assert counted == (0, pytest.approx(count, abs=800))  # the biases and the head count too
 
 
 @pytest.mark.parametrize(
@@ -62,6 +62,7 @@ def test_the_multiplications_of_a_decision(sensor, count):
         (VECTOR, {"network": {"memory": {"memory_size": 1024}}}, True, "cuda"),
         (VECTOR, {"trainer_type": "fast_sac", "units": 256, "batch_size": 256}, True, "cpu"),
         (VECTOR, {"trainer_type": "fast_sac", "layers": 3, "units": 512}, True, "cuda"),
+        (Sensor("entities", (20, 6), entities=True), {}, True, "cuda"),
         (Sensor("grid", (4, 20, 20)), {}, True, "cpu"),
         (CAMERA, {}, True, "cuda"),
         (CAMERA, {"trainer_type": "dqn"}, True, "cuda"),

@@ -1,9 +1,11 @@
 """Choosing between the CPU and a GPU, and checking that the choice works."""
 
 import logging
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import torch
-from torch.utils.flop_counter import FlopCounterMode
+from torch.overrides import TorchFunctionMode
 
 from dojo_trainers.algorithms.proximal import ProximalSettings
 from dojo_trainers.algorithms.settings import Hyperparameters, OffPolicyHyperparameters
@@ -47,14 +49,32 @@ def multiplications(spec: BehaviorSpec, settings: BehaviorSettings) -> tuple[int
     """Those of one decision: in pretrained encoders, and in the network that learns."""
     config = ActorConfig(spec=spec, network=settings.network_settings, head="clipped_policy")
     with torch.random.fork_rng(devices=[]), torch.device("cpu"), WeightBudget(config.network, TO_EXPORT):
-        actor: Actor = Actor(config).requires_grad_(False)
+        actor: Actor = Actor(config)
         observations = [torch.ones(1, *sensor.shape) for sensor in spec.sensors]
-        with FlopCounterMode(display=False) as frozen:
+        with _Multiplications(actor.preprocessor) as frozen:
             preprocessed = actor.preprocessor(observations)
-        with FlopCounterMode(display=False) as learned:
+        with _Multiplications(actor.network) as learned:
             actor.remember(preprocessed, torch.zeros(1, actor.memory_size))
-    weights = sum(each.numel() for each in actor.network.parameters())  # the counter misses an LSTM
-    return frozen.get_total_flops() // 2, max(learned.get_total_flops() // 2, weights)
+    return frozen.count, learned.count
+
+
+class _Multiplications(TorchFunctionMode):
+    """One for each weight, and more for a layer that is used at many pixels or entities.
+
+    PyTorch's own counter imports Triton, which fills the terminal with warnings at exit.
+    """
+
+    def __init__(self, module: torch.nn.Module) -> None:
+        super().__init__()
+        self.count = sum(each.numel() for each in module.parameters())
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Mapping[str, Any] | None = None
+    ) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if func in (torch.conv2d, torch.nn.functional.linear) and len(args) > 1:
+            self.count += (result.numel() // len(args[1]) - 1) * args[1].numel()
+        return result
 
 
 def _updates_a_step(settings: Hyperparameters) -> float:
