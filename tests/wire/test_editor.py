@@ -225,9 +225,3 @@ def test_an_uncompressed_image_is_read_in_the_order_of_its_package(version, sent
         client.send(report({"id": 1, "done": True}, {"id": 1}, spec=spec, change=fill))
     for part in controller.messages[0].ticks[0].tick:
         assert part.observations[0].tolist() == [[[[1, 2, 3], [4, 5, 6]], [[7, 8, 9], [10, 11, 12]]]]
-
-
-@pytest.mark.parametrize(("version", "warned"), [("2.0.1", True), ("3.0.0", False)])
-def test_packages_that_use_barracuda_are_warned_of(caplog, version, warned):
-    play(report(spec=GameSpec("Cube", (Sensor("vector", (2,)),), 1)), package_version=version)
-    assert ("Barracuda" in caplog.text) == warned

@@ -77,6 +77,8 @@ class _Named:
 class GameSpec(BehaviorSpec, _Named):
     """A behavior's spec as a scene declares it, with the behavior's name as its first field."""
 
+    package_version: str = field(default="", compare=False, repr=False)  # of com.unity.ml-agents, if known
+
 
 def match_sensors(old: Sequence[Sensor], new: Sequence[Sensor]) -> list[int | None]:
     """For each new sensor its place among the old: by name, or else the next free one of its shape.

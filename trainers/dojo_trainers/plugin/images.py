@@ -25,6 +25,7 @@ class ChannelOrder:
     def __init__(self, spec: BehaviorSpec) -> None:
         sensors = spec.observation_specs
         self._last = [list(sensor.dimension_property) == CHANNELS_LAST for sensor in sensors]
+        self.any_last = any(self._last)
         self.shapes = [
             (sensor.shape[2], *sensor.shape[:2]) if last else tuple(sensor.shape)
             for sensor, last in zip(sensors, self._last, strict=True)
@@ -45,7 +46,7 @@ class ChannelOrder:
         ]
 
     def trajectory(self, sent: Trajectory) -> Trajectory:
-        if not any(self._last):
+        if not self.any_last:
             return sent
         steps = [step._replace(obs=self.observations(step.obs)) for step in sent.steps]
         return sent._replace(steps=steps, next_obs=self.observations(sent.next_obs))

@@ -13,7 +13,7 @@ from mlagents.trainers.training_status import GlobalTrainingStatus
 from mlagents_envs import base_env
 from mlagents_envs.base_env import DimensionProperty, ObservationType
 
-from dojo_trainers.core.spec import BehaviorSpec, Sensor
+from dojo_trainers.core.spec import GameSpec, Sensor
 from dojo_trainers.logs.logger import Logger
 from dojo_trainers.logs.outputs import ConsoleOutput, FileOutput
 from dojo_trainers.plugin.evaluation import HostedEvaluation
@@ -38,7 +38,9 @@ logger = logging.getLogger(__name__)
 open_runs: set[Run] = set()  # of all the trainers of the process
 
 
-def _our_spec(spec: base_env.BehaviorSpec) -> BehaviorSpec:
+def _our_spec(behavior: str, spec: base_env.BehaviorSpec) -> GameSpec:
+    """Only the order of an image's channels tells anything of the package's version."""
+    order = ChannelOrder(spec)
     sensors = tuple(
         Sensor(
             sensor.name,
@@ -46,9 +48,10 @@ def _our_spec(spec: base_env.BehaviorSpec) -> BehaviorSpec:
             entities=DimensionProperty.VARIABLE_SIZE in sensor.dimension_property,
             goal=sensor.observation_type == ObservationType.GOAL_SIGNAL,
         )
-        for sensor, shape in zip(spec.observation_specs, ChannelOrder(spec).shapes, strict=True)
+        for sensor, shape in zip(spec.observation_specs, order.shapes, strict=True)
     )
-    return BehaviorSpec(sensors, spec.action_spec.continuous_size, tuple(spec.action_spec.discrete_branches))
+    actions = spec.action_spec.continuous_size, tuple(spec.action_spec.discrete_branches)
+    return GameSpec(behavior, sensors, *actions, package_version="2.x" if order.any_last else "")
 
 
 @cache
@@ -126,7 +129,7 @@ class DojoTrainer(Trainer):
         team = parsed_behavior_id.team_id
         self.trainer_settings.self_play = self._written_self_play  # for the record that mlagents keeps
         with exit_on_error():
-            spec = _our_spec(behavior_spec)
+            spec = _our_spec(self.brain_name, behavior_spec)
             if self._run is None:
                 self._run = Run(
                     self.brain_name,

@@ -36,7 +36,7 @@ def read_behavior(
     if continuous_size < 0 or min(branches, default=1) < 1 or continuous_size + sum(branches) > 2**20:
         raise DojoError(f"{name} declares {continuous_size} continuous actions and branches {branches}")
     sensors = tuple(_read_sensor(name, at, each, package_version) for at, each in enumerate(observations))
-    return GameSpec(behavior, sensors, continuous_size, branches)
+    return GameSpec(behavior, sensors, continuous_size, branches, package_version)
 
 
 def is_picture(observation: protos.Observation) -> bool:

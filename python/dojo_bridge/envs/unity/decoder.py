@@ -12,7 +12,6 @@ from dojo_bridge.wire.ticks import TeamTick
 from dojo_sims.game import Actions, GameSpec
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.text import printable
-from dojo_trainers.export.importer import barracuda_warning
 from dojo_trainers.protocol import protos
 from dojo_trainers.protocol.descriptions import read_behavior
 
@@ -36,10 +35,8 @@ class Decoder:
         ):
             raise DojoError(
                 f"it speaks communicator API {version or 'of no version'}, and this trainer {API_VERSION}. "
-                "Use com.unity.ml-agents 2.0.0 or later"
+                "Use com.unity.ml-agents 2.0.1 or later"
             )
-        if warning := barracuda_warning(greeting.package_version):
-            log.warning(warning)
         self._package_version = greeting.package_version
         self._known_specs = known_specs
         self._declared: dict[str, protos.BrainParameters] = {}
