@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 import mlagents_dojo as dojo
-from dojo_trainers.config.run_config import read_config
+from dojo_trainers.config.run_config import changed_settings, read_config
 from dojo_trainers.core.errors import DojoError
 from tests.runs.setups import curriculum
 
@@ -61,6 +61,11 @@ def test_a_typo_is_refused(entry):
 def test_threaded_is_off_for_one_who_means_it(entry, flags, caplog):
     assert not settings_of(entry, flags).threaded
     assert "threaded is off" in caplog.text
+
+
+def test_the_log_names_only_what_differs_from_autos_own_defaults():
+    assert changed_settings(settings_of({})) == {"trainer_type": "auto"}
+    assert changed_settings(settings_of({"max_steps": 500_000}))["max_steps"] == 500_000
 
 
 def test_there_is_no_limit_unless_the_run_needs_one():

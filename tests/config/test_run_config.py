@@ -287,7 +287,7 @@ def test_configuration_yaml_records_the_game_in_a_comment_that_no_flag_can_leave
 
 
 @pytest.mark.parametrize(
-    ("key", "owners"), [("scale_rewards", "dqn and fast_sac"), ("export_epsilon", "dqn")]
+    ("key", "owners"), [("scale_rewards", "auto, dqn and fast_sac"), ("export_epsilon", "dqn")]
 )
 def test_a_key_of_another_trainer_is_refused_with_its_owner(key, owners):
     with pytest.raises(DojoError, match=f"'{key}' is a key of {owners}, and not of fast_ppo"):

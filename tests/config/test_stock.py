@@ -28,6 +28,9 @@ def test_a_stock_name_means_our_version(trainer, caplog):
     assert settings_of(with_entry() | {"default_settings": {"trainer_type": trainer}}) == ours
     assert settings_of({"default_settings": {"trainer_type": trainer}}) == ours
     assert settings_of(with_entry(trainer_type="dqn"), overrides={"trainer_type": trainer}) == ours
+    assert (
+        read_config(with_entry(trainer_type="dqn")).settings_with("Side", {"trainer_type": trainer}) == ours
+    )
     assert caplog.text == ""
 
 

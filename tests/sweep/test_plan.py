@@ -61,7 +61,7 @@ def test_the_setting_decides_whether_a_range_is_whole(tmp_path):
         ({"hyperparameters.priority_exponent": [0.1, 0.2]}, "prioritized_replay is off"),
         ({"network_settings.memory": [{"sequence_length": 4}, {"sequence_length": 32}]}, "above batch_size"),
         ({"summary_freq": [10, 20]}, "would not change"),
-        ({"trainer_type": ["dqn", "ppo"]}, "fast_ppo"),
+        ({"trainer_type": ["dqn", "fastppo"]}, "fast_ppo"),
         ({"environment_parameters.size": [1, 2]}, "not in the base config"),
         ({"hyperparameters": [{}], RATE: [0.1]}, "lies inside"),
         (

@@ -17,7 +17,7 @@ TUNING_KEYS = (
     *("batch_size", "buffer_size", "learning_rate", "learning_rate_schedule"),
     *(key for key in STOCK_KEYS if key != "save_replay_buffer"),
 )
-_DEFAULTS = {"threaded": True, "summary_freq": 5000}  # a run may be over in 10,000 steps
+AUTO_DEFAULTS = {"threaded": True, "summary_freq": 5000}  # a run may be over in 10,000 steps
 
 
 def without_tuning(entry: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
@@ -36,4 +36,4 @@ def without_tuning(entry: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]
     if isinstance(network := entry.get("network_settings", {}), Mapping):
         aside += ["normalize"] * (network.get("normalize", True) is not True)
         kept = merged(kept, {"network_settings": {"normalize": True}})
-    return {**_DEFAULTS, **kept}, aside
+    return {**AUTO_DEFAULTS, **kept}, aside

@@ -143,8 +143,9 @@ def parse_section(trainer_type: str, values: Any, where: str) -> Hyperparameters
             values |= {"init_entcoef": NEAR_ZERO, "tune_entcoef": False}
         for key, owners in keys_of_other_trainers(trainer_type).items():
             if key in values:
+                listed = " and ".join(filter(None, [", ".join(owners[:-1]), owners[-1]]))
                 raise DojoError(
-                    f"{where}: '{key}' is a key of {' and '.join(owners)}, and not of {trainer_type}. "
+                    f"{where}: '{key}' is a key of {listed}, and not of {trainer_type}. "
                     "Remove it, or change trainer_type."
                 )
     return model.parse(values, where)

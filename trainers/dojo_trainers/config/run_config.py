@@ -16,7 +16,7 @@ from pydantic import Field
 
 from dojo_trainers.algorithms.lookup import TWINS
 from dojo_trainers.algorithms.settings import CloningSettings
-from dojo_trainers.config.auto import AUTO, without_tuning
+from dojo_trainers.config.auto import AUTO, AUTO_DEFAULTS, without_tuning
 from dojo_trainers.config.behavior import (
     NO_LIMIT,
     BehaviorSettings,
@@ -114,7 +114,7 @@ class RunConfig:
 
     def settings_with(self, name: str, values: Mapping[str, Any]) -> BehaviorSettings:
         """A behavior's settings if these dotted keys were set. It logs nothing, and looks for no file."""
-        changed = replace(self, behaviors=overridden(vars(self), name, values)["behaviors"])
+        changed = replace(self, behaviors=overridden(vars(self), name, _with_twin(values))["behaviors"])
         require_our_trainer(name, checked_entry(f"behaviors.{name}", changed.entry(name)))
         return changed._parse(name)
 
@@ -273,13 +273,11 @@ def read_config(
             "python -m mlagents.trainers.upgrade_config OLD.yaml NEW.yaml"
         )
     flags = _plain(flags)
-    overrides = flags.pop("overrides", {})
+    overrides = _with_twin(flags.pop("overrides", {}))
     for_stock = not hosted and is_stock(written)
     document = _document(written if hosted else with_our_trainers(written))
     if not (hosted or document.behaviors or document.default_settings):
         document, for_stock = document.replace(default_settings={"trainer_type": AUTO}), False
-    if twin := TWINS.get(str(overrides.get("trainer_type"))):
-        overrides["trainer_type"] = twin
     document = _document(overridden_everywhere(dict(document), overrides))
     known = ["debug", "deterministic", *(key for kind in SECTIONS.values() for key in kind.model_fields)]
     if fault := unknown_key(flags, known):
@@ -320,6 +318,11 @@ def read_config(
     return config
 
 
+def _with_twin(values: Mapping[str, Any]) -> dict[str, Any]:
+    twin = TWINS.get(str(values.get("trainer_type")))
+    return {**values, "trainer_type": twin} if twin else dict(values)
+
+
 def _document(written: Mapping[str, Any]) -> _Document:
     return _Document.parse({key: value for key, value in written.items() if value is not None}, "")
 
@@ -346,6 +349,10 @@ def changed_settings(settings: Settings) -> dict[str, Any]:
             changed |= value.model_dump() if field.default is None else changed_settings(value)
         elif value != field.default:
             changed[key] = value
+    if changed.get("trainer_type") == AUTO:  # which has defaults of its own
+        usual = AUTO_DEFAULTS | {"normalize": True, "max_steps": NO_LIMIT}
+        changed |= {key: getattr(settings, key) for key in (*AUTO_DEFAULTS, "max_steps")}
+        return {key: value for key, value in changed.items() if key not in usual or usual[key] != value}
     return changed
 
 
