@@ -4,7 +4,6 @@ import logging
 import os
 import random
 import re
-import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -53,6 +52,7 @@ from dojo_trainers.config.sections import (
 from dojo_trainers.config.stock import is_stock, read_config_file, with_our_trainers
 from dojo_trainers.config.yaml_file import yaml_text
 from dojo_trainers.core.errors import DojoError, did_you_mean
+from dojo_trainers.core.text import shell_word
 from dojo_trainers.results.layout import CONFIGURATION
 from dojo_trainers.results.staging import open_run
 from dojo_trainers.rewards.settings import LearnedSettings
@@ -171,7 +171,7 @@ class RunConfig:
         }
         words = ["mlagents-dojo", "train", CONFIGURATION, "--run-id", "NEW_ID", *command]
         # Plain ASCII on one line: a line break would end the comment.
-        line = re.sub(r"[^ -~]", lambda match: ascii(match[0])[1:-1], shlex.join(words))
+        line = re.sub(r"[^ -~]", lambda match: ascii(match[0])[1:-1], " ".join(map(shell_word, words)))
         return f"# To repeat this run: {line}\n" + yaml_text(content)
 
     def _parse(self, name: str) -> BehaviorSettings:

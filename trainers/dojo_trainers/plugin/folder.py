@@ -10,7 +10,7 @@ from dojo_trainers.config.sections import CheckpointSettings
 from dojo_trainers.core.files import write_whole
 from dojo_trainers.results.contents import run_files
 from dojo_trainers.results.folder import RunFolder
-from dojo_trainers.results.staging import remove_empty
+from dojo_trainers.results.staging import remove_empty, require_movable
 
 _at_exit = ExitStack()
 atexit.register(_at_exit.close)
@@ -59,6 +59,8 @@ def _record_seed(folder: RunFolder) -> None:
 
 def _remove_untrained(folder: RunFolder) -> None:
     """mlagents refuses any folder that exists. The user's own files stay, and it then asks for --force."""
-    for path in (*run_files(folder), *folder.player_logs.existing()):
+    files = [*run_files(folder), *folder.player_logs.existing()]
+    require_movable(files)
+    for path in files:
         path.unlink()
     remove_empty([*folder.path.glob("*"), folder.path])

@@ -12,6 +12,8 @@ import torch
 from mlagents.trainers.cli_utils import DetectDefault
 from mlagents.trainers.settings import EnvironmentSettings, RunOptions
 
+from dojo_trainers.core.text import escape_unencodable_output
+from dojo_trainers.core.windows import interrupt_on_break
 from dojo_trainers.plugin.exits import exit_on_error
 from dojo_trainers.plugin.folder import clear_for_stock_trainers
 from dojo_trainers.plugin.images import explain_misread_png
@@ -35,6 +37,8 @@ def prepare(options: RunOptions) -> list:
     behaviors = [options.default_settings, *options.behaviors.values()]
     if not any(each is not None and each.trainer_type in SHELLS for each in behaviors):
         return []
+    escape_unencodable_output()
+    interrupt_on_break()
     DojoTrainer.device = options.torch_settings.device or QUICKEST
     if all(each is None or each.trainer_type in SHELLS for each in behaviors):
         torch.set_default_device(None)  # mlagents makes it cuda, which only its own trainers need
