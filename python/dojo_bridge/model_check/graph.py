@@ -1,6 +1,5 @@
 """Reading an ONNX file's graph without running it."""
 
-import shlex
 from pathlib import Path
 
 import onnx
@@ -8,6 +7,7 @@ from google.protobuf.message import DecodeError
 
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.lfs import refuse_lfs_pointer
+from dojo_trainers.core.text import shell_word
 from dojo_trainers.export.checksum import CHECKSUM_KEY, fails_checksum
 
 
@@ -43,7 +43,7 @@ def _require_file(path: Path) -> None:
     if path.suffix.lower() == ".pt":
         raise DojoError(
             f"{path} is a PyTorch checkpoint, and Unity runs only .onnx models. Give the run's .onnx, "
-            f"or make one with: mlagents-dojo export {shlex.quote(str(path))}"
+            f"or make one with: mlagents-dojo export {shell_word(path)}"
         )
 
 
