@@ -11,6 +11,7 @@ from dojo_bridge.judging import Model
 from dojo_bridge.model_check.model import as_floats
 from dojo_sims.maze import BEST_ACTIONS, ONE_HOT, OPEN
 from tests.api.games import Sensing, sim
+from tests.unity.packages import each_package
 from tests.unity.trials import Trial, run_trials
 
 
@@ -68,7 +69,8 @@ def test_a_module_sees_in_unity_what_it_saw_in_the_environment_and_is_left_as_it
     assert discrete.tolist() == [[1 + choice, 0] for choice in wanted["discrete"][:, 1:3].argmax(1).tolist()]
 
 
-def test_unitys_own_engine_accepts_the_models_and_acts_alike(tmp_path):
+@each_package
+def test_unitys_own_engine_accepts_the_models_and_acts_alike(tmp_path, package):
     torch.manual_seed(0)
     choosing = nn.Sequential(nn.Linear(16, 4), Function(lambda scores: scores.argmax(1)))
     trials = {}
@@ -82,7 +84,7 @@ def test_unitys_own_engine_accepts_the_models_and_acts_alike(tmp_path):
             )
         content = dojo.export_policy(policy, envs, tmp_path / f"{name}.onnx").read_bytes()
         trials[name] = Trial(content, *envs.specs.values(), [step])
-    for outcome in run_trials(trials, tmp_path).values():
+    for outcome in run_trials(trials, tmp_path, package).values():
         [in_unity], [wanted] = outcome.in_unity, outcome.in_onnxruntime()
         assert outcome.failed_checks == []
         assert in_unity.discrete.tolist() == wanted.discrete.tolist()

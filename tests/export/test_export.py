@@ -52,12 +52,12 @@ FEATURES = {
 
 @pytest.fixture
 def export(tmp_path):
-    """Gives the model of an actor, once Unity's importer would have nothing to say of it since 3.0.0."""
+    """Gives the model of an actor, once none of Unity's importers would have anything to say of it."""
 
     def export(actor):
         path = tmp_path / "model.onnx"
         path.write_bytes(export_model(actor))
-        assert [text for text, _ in inspect_model(path).findings if "Barracuda" not in text] == []
+        assert inspect_model(path).findings == []
         model = Model(path)
         assert misfits(model, actor.spec) == []
         assert (model.version, model.memory_size) == (3, actor.memory_size)

@@ -5,33 +5,13 @@ from importlib.metadata import version
 import onnx
 import pytest
 from onnx import helper
-from torch import nn
 
 from dojo_trainers.core.errors import DojoError
-from dojo_trainers.core.spec import BehaviorSpec, Sensor
-from dojo_trainers.export.importer import import_findings
-from dojo_trainers.export.model import export_model
-from tests.networks.actors import ENTITIES, GOAL, MEMORY, VECTOR, new_actor
-
-IMAGE = Sensor("camera", (1, 7, 7))
-
-
-def encoder(layer):
-    class Encoder(nn.Sequential):
-        def __init__(self, shape):
-            super().__init__(nn.Conv2d(1, 2, 1), layer, nn.Flatten())
-
-    return Encoder
-
-
-Max = encoder(nn.MaxPool2d(2))
-Average = encoder(nn.AvgPool2d(2))  # counts its padding in, but has none
-PaddedAverage = encoder(nn.AvgPool2d(3, padding=1, count_include_pad=False))
-CeilMax = encoder(nn.MaxPool2d(2, ceil_mode=True))
-CeilAverage = encoder(nn.AvgPool2d(2, ceil_mode=True))
-DilatedMax = encoder(nn.MaxPool2d(2, dilation=2))
-PaddingCounted = encoder(nn.AvgPool2d(3, padding=1))
-DilatedTranspose = encoder(nn.ConvTranspose2d(2, 2, 2, dilation=2))
+from dojo_trainers.core.spec import BehaviorSpec, GameSpec
+from dojo_trainers.export.importer import Engine, engine_of, import_findings
+from dojo_trainers.export.model import export_model, require_exportable
+from tests.export.layers import IMAGE, NOT_FOR_BARRACUDA, around
+from tests.networks.actors import VECTOR, new_actor
 
 
 def exported(trainer_type, spec, **keys):
@@ -39,7 +19,8 @@ def exported(trainer_type, spec, **keys):
 
 
 def with_encoder(name):
-    return exported("dqn", BehaviorSpec((IMAGE,), 0, (3,)), custom_encoders={"camera": f"{__name__}:{name}"})
+    trainer_type, spec, keys = around(name)
+    return exported(trainer_type, spec, **keys)
 
 
 @pytest.mark.parametrize(("branches", "last_operator"), [((4,), "ArgMax"), ((2, 3), "Concat")])
@@ -81,7 +62,10 @@ def node(text, **attributes):
 def test_outputs_that_sentis_merges_are_a_fault(nodes, merged):
     inputs, outputs = ([onnx.ValueInfoProto(name=name) for name in names] for names in ("x", "ab"))
     graph = helper.make_graph(nodes, "test", inputs, outputs)
-    findings = import_findings(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 15)]))
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 15)])
+    findings = import_findings(model)
+    assert import_findings(model, Engine.SENTIS) == findings
+    assert import_findings(model, Engine.BARRACUDA) == import_findings(model, Engine.INFERENCE_ENGINE) == []
     assert [(finding.fault, "'a' and 'b'" in finding.text) for finding in findings] == [(True, True)] * merged
 
 
@@ -106,19 +90,30 @@ def test_an_encoder_that_unity_would_compute_differently_is_refused(name, messag
         with_encoder(name)
 
 
-@pytest.mark.parametrize(
-    ("sensors", "branches", "network", "noted"),
-    [
-        ((VECTOR,), (4,), {}, False),
-        ((VECTOR,), (2, 3), {}, True),
-        ((VECTOR,), (4,), MEMORY, True),
-        ((VECTOR, ENTITIES), (4,), {}, True),
-        ((VECTOR, GOAL), (4,), {}, True),
-    ],
-)
-def test_what_barracuda_cannot_import_is_a_note(sensors, branches, network, noted):
-    findings = import_findings(exported("fast_ppo", BehaviorSpec(sensors, 2, branches), network=network))
-    assert [(finding.fault, "Barracuda" in finding.text) for finding in findings] == [(False, True)] * noted
+@pytest.mark.parametrize("name", NOT_FOR_BARRACUDA)
+def test_what_barracuda_cannot_run_is_a_fault_only_there(name):
+    model = with_encoder(name)
+    [note], [fault] = import_findings(model), import_findings(model, Engine.BARRACUDA)
+    assert (note.fault, fault.fault) == (False, True)
+    assert NOT_FOR_BARRACUDA[name][1] in fault.text
+    assert import_findings(model, Engine.SENTIS) == import_findings(model, Engine.INFERENCE_ENGINE) == []
+
+
+def test_such_an_encoder_is_refused_with_package_2_and_warned_of_with_an_unknown_one(caplog):
+    trainer_type, spec, keys = around("Groups")
+    actor = new_actor(trainer_type, spec, **keys)
+    with pytest.raises(DojoError, match=r"Barracuda.*Conv in groups"):
+        require_exportable(actor, GameSpec("Test", (IMAGE,), 2, package_version="2.0.1"))
+    require_exportable(actor, GameSpec("Test", (IMAGE,), 2, package_version="4.0.0"))
+    assert "Barracuda" not in caplog.text
+    require_exportable(actor, spec)
+    assert "Barracuda" in caplog.text
+
+
+def test_each_package_has_its_engine():
+    versions = ("", "unknown", "2.0.1", "2.3.0-exp.3", "2.x", "3.0.0", "4.1.0")
+    engines = [None, None, *[Engine.BARRACUDA] * 3, Engine.SENTIS, Engine.INFERENCE_ENGINE]
+    assert list(map(engine_of, versions)) == engines
 
 
 def test_the_model_names_our_version():

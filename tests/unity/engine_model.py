@@ -41,13 +41,11 @@ SIGNATURES = {
     "RandomUniformLike": (1, {"low": 0.0, "high": 1.0, "seed": None}),
     "ReduceMax": REDUCTION,
     "ReduceMean": REDUCTION,
-    "ReduceSum": REDUCTION,
+    "ReduceMin": REDUCTION,
     "Reshape": (2, {"allowzero": False}),
     "Shape": (1, {"start": 0, "end": 8}),
     "Slice": (5, {}),
     "Softmax": (1, {"axis": -1}),
-    "Split": (2, {"axis": 0, "num_outputs": 0}),
-    "Squeeze": (2, {}),
     "Transpose": (1, {"perm": None}),
 }
 
@@ -71,7 +69,9 @@ class _Converter:
             {
                 "name": tensor.name,
                 "index": self._indices[tensor.name],
-                "shape": [size.dim_value or -1 for size in tensor.type.tensor_type.shape.dim],
+                "shape": [
+                    -1 if size.dim_param else size.dim_value for size in tensor.type.tensor_type.shape.dim
+                ],
             }
             for tensor in graph.input
         ]
@@ -95,8 +95,7 @@ class _Converter:
             self._add_layer("MatMul2D", product := next(self._fresh), *left, *right)
             self._add_layer("Add", outputs[0], product, inputs[2])
         else:
-            output = outputs if node.op_type == "Split" else outputs[0]
-            self._add_layer(node.op_type, output, *self._arguments(node, inputs, given))
+            self._add_layer(node.op_type, outputs[0], *self._arguments(node, inputs, given))
         assert not given, f"The converter does not know {', '.join(given)} of {node.op_type}."
 
     def _arguments(self, node, inputs, given):
@@ -104,13 +103,13 @@ class _Converter:
         if "axes" in given:  # the engine takes them as an input
             inputs.append(self._add_constant(next(self._fresh), np.array(given.pop("axes"))))
         if "to" in given:
-            given["to"] = {TensorProto.FLOAT: FLOAT, TensorProto.INT64: INT}[given["to"]]
+            given["to"] = {TensorProto.FLOAT: FLOAT, TensorProto.INT64: INT, TensorProto.BOOL: INT}[
+                given["to"]
+            ]
         if given.get("dtype") == TensorProto.FLOAT:  # of random numbers, which are always floats
             del given["dtype"]
         if node.op_type == "BatchNormalization" and not given.pop("training_mode", 0):
             given.pop("momentum", None)  # only training reads it
-        if node.op_type == "Split":
-            given["num_outputs"] = len(node.output)
         input_count, defaults = SIGNATURES.get(node.op_type, (len(inputs), {}))
         yield from inputs + [ABSENT] * (input_count - len(inputs))
         for name, default in defaults.items():

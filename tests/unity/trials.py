@@ -27,7 +27,7 @@ class Trial:
 class Outcome:
     trial: Trial
     path: Path
-    failed_checks: list  # the Inspector's messages, or an exception
+    failed_checks: list  # the importer's warnings, the Inspector's messages, or an exception
     in_unity: list  # the Actions of each step
 
     def in_onnxruntime(self):
@@ -46,7 +46,7 @@ def run_trials(trials, folder, package=ML_AGENTS_4):
     result = dotnet.run(players.host(package), "--trials", folder / "trials.json")
     assert (result.returncode, result.stderr) == (0, "")
     return {
-        name: Outcome(trial, path, found["failedChecks"], list(map(read_actions, found.get("steps", ()))))
+        name: Outcome(trial, path, found["failedChecks"], list(map(read_actions, found["steps"])))
         for (name, trial), path, found in zip(trials.items(), paths, json.loads(result.stdout), strict=True)
     }
 

@@ -34,24 +34,25 @@ static class ModelTrials
     static object Attempt(Trial trial)
     {
         var log = UnityEngine.Debug.Output = new StringWriter();
+        ChosenActions[][] steps = [];
         try
         {
-            var outcome = Run(trial);
-            if (log.ToString() == "") return outcome;
+            steps = Run(trial);
         }
         catch (Exception error)
         {
-            log.Write(Host.Describe(error));
+            log.Write(Host.Describe(error).Replace("\n", ""));
         }
-        return new { failedChecks = new[] { log.ToString() } };
+        return new { failedChecks = log.ToString().Split('\n', StringSplitOptions.RemoveEmptyEntries), steps };
     }
 
-    static object Run(Trial trial)
+    static ChosenActions[][] Run(Trial trial)
     {
         var model = ModelImporter.Import(trial.Model);
         var brain = new BrainParameters { VectorObservationSize = 0, ActionSpec = new ActionSpec(trial.ContinuousSize, trial.Branches) };
         var failedChecks = Check(model, brain, trial.Sensors.Select(shape => Sensor(shape, [])), trial.Deterministic);
-        if (failedChecks.Length > 0) return new { failedChecks };
+        foreach (var check in failedChecks) UnityEngine.Debug.Log(check);
+        if (failedChecks.Length > 0) return [];
 
 #if BARRACUDA
         var runner = new ModelRunner(model, brain.ActionSpec, InferenceDevice.Default);
@@ -69,7 +70,7 @@ static class ModelTrials
             return agents.Select((_, id) => new ChosenActions(runner.GetAction(id))).ToArray();
         }).ToArray();
         runner.Dispose();
-        return new { failedChecks, steps };
+        return steps;
     }
 
     static ISensor Sensor(int[] shape, byte[] floats)

@@ -1,5 +1,8 @@
 """The names, versions and operators that Unity's inference engine expects of a model."""
 
+import onnx
+
+PRODUCER = "mlagents-dojo"
 MODEL_VERSION = 3
 OPSET = 15  # the newest that every inference package since Sentis 2.1 documents
 OLDEST_OPSET = 7
@@ -36,3 +39,10 @@ OPERATORS = frozenset(_OPERATOR_NAMES.split())
 def observation_name(index: int) -> str:
     """The input of the sensor at this place, with the sensors sorted by name."""
     return f"obs_{index}"
+
+
+def constant_tensors(graph: onnx.GraphProto) -> dict[str, onnx.TensorProto]:
+    nodes = (node for node in graph.node if node.op_type == "Constant")
+    return {tensor.name: tensor for tensor in graph.initializer} | {
+        node.output[0]: field.t for node in nodes for field in node.attribute
+    }

@@ -1,7 +1,6 @@
 """An actor with the inputs and outputs that Unity expects."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +17,7 @@ class ModelGraph(nn.Module, ABC):
     def __init__(self, spec: BehaviorSpec, memory_size: int) -> None:
         super().__init__()
         self.spec = spec
+        self.needed_inputs: set[str] = set()  # a network that ignores one of these is faulty
         self.constants = {
             contract.VERSION_NUMBER: torch.tensor([float(contract.MODEL_VERSION)]),
             contract.MEMORY_SIZE: torch.tensor([float(memory_size)]),
@@ -46,16 +46,8 @@ class ModelGraph(nn.Module, ABC):
     def observations(self, inputs: dict[str, Tensor]) -> list[Tensor]:
         return [inputs[contract.observation_name(index)] for index in range(len(self.spec.sensors))]
 
-    def constant_outputs(self, inputs: dict[str, Tensor], unread: Sequence[Tensor]) -> dict[str, Tensor]:
-        """Unity wants an input for every sensor, and PyTorch drops one that nothing reads."""
-        outputs = {name: value.clone() for name, value in self.constants.items()}
-        beside = next(each for each in inputs.values() if each.numel())
-        for observation in unread:
-            read = observation.reshape(-1)[:1]
-            if not observation.numel():  # runtimes agree on little else that is done with an empty tensor
-                read = torch.cat([observation.flatten(1), beside.flatten(1)], dim=1).reshape(-1)[:1]
-            outputs[contract.MEMORY_SIZE] = outputs[contract.MEMORY_SIZE] + 0 * read
-        return outputs
+    def constant_outputs(self) -> dict[str, Tensor]:
+        return {name: value.clone() for name, value in self.constants.items()}
 
     def probe(self, batch: int, generator: torch.Generator) -> dict[str, Tensor]:
         """Random inputs, with about half of all actions masked and of all entities absent."""
@@ -75,6 +67,7 @@ class UnityGraph(ModelGraph):
     def __init__(self, actor: Actor) -> None:
         super().__init__(actor.spec, actor.memory_size)
         self.actor = actor
+        self.needed_inputs = set(map(contract.observation_name, actor.preprocessor.stored_at))
 
     def named_outputs(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         actor, spec = self.actor, self.actor.spec
@@ -82,8 +75,7 @@ class UnityGraph(ModelGraph):
         choices, memories = actor(actor.preprocessor(observations), masks, memories)
         sampled, best = choices.sample(), choices.best()
 
-        unread = [each for at, each in enumerate(observations) if at not in actor.preprocessor.stored_at]
-        outputs = self.constant_outputs(inputs, unread)
+        outputs = self.constant_outputs()
         if spec.continuous_size:
             outputs[contract.CONTINUOUS_ACTIONS] = actor.network.head.to_game(sampled.continuous)
             outputs[contract.DETERMINISTIC_CONTINUOUS_ACTIONS] = actor.network.head.to_game(best.continuous)

@@ -1,11 +1,12 @@
 """What Unity's ONNX importers refuse or compute differently. Both export and `check` apply these rules."""
 
 from collections.abc import Hashable, Iterator
+from enum import Enum
 from typing import NamedTuple
 
 import onnx
 
-from dojo_trainers.export import contract
+from dojo_trainers.export import barracuda, contract
 
 _STANDARD_DOMAINS = ("", "ai.onnx")
 _RANDOM_OPERATORS = ("Random", "Multinomial", "Bernoulli")  # prefixes
@@ -17,13 +18,13 @@ _ASSUMED_ATTRIBUTES = {
     "ConvTranspose": {"dilations": 1, "group": 1},
 }
 
-# Barracuda reads these operators' sizes or axes only from an attribute, as before opset 13.
-_BARRACUDA_ONE_INPUT_ONLY = ("Split", "Squeeze", "Unsqueeze", "ReduceSum")
-_BARRACUDA_LACKS = """
-    Bernoulli CastLike Celu Compress CumSum Einsum Erf GatherElements GatherND Gelu GreaterOrEqual HardSigmoid
-    HardSwish Hardmax IsInf IsNaN LayerNormalization Mod ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp
-    ReduceSumSquare Scatter ScatterElements ScatterND Shrink Size Softsign ThresholdedRelu Trilu
-"""
+
+class Engine(Enum):
+    """What imports and runs models in a release of ML-Agents."""
+
+    BARRACUDA = "Barracuda"
+    SENTIS = "Sentis 2.1"
+    INFERENCE_ENGINE = "Inference Engine"
 
 
 class Remark(NamedTuple):
@@ -31,39 +32,23 @@ class Remark(NamedTuple):
     fault: bool = True  # otherwise a note: the model works, within a limit
 
 
-def import_findings(model: onnx.ModelProto) -> list[Remark]:
-    findings = [
-        *_opset(model),
-        *_operators(model),
-        *_softmaxes(model),
-        *_attributes(model),
-        *_outputs(model),
-        *_barracuda(model),
-    ]
-    return list(dict.fromkeys(findings))
-
-
-def adapt_to_importers(model: onnx.ModelProto) -> None:
-    """Rewrites in place what an importer would object to, wherever that changes no result."""
-    for node in model.graph.node:
-        for attribute in _ignored_attributes(node):
-            if not _has_effect(attribute, node):  # Inference Engine 2.4 warns even of `ceil_mode=0`
-                node.attribute.remove(attribute)
-    merged = _merged_outputs(model.graph)
-    for node in model.graph.node:
-        if (name := node.output[0]) in merged:
-            node.CopyFrom(onnx.helper.make_node("Identity", [merged[name]], [name], node.name))
-
-
-def barracuda_warning(package_version: str) -> str | None:
-    """For the handshake, which comes before the network is known."""
-    if not package_version.startswith(("1.", "2.")):
+def engine_of(package_version: str) -> Engine | None:
+    major = package_version.partition(".")[0]
+    if not major.isdecimal() or int(major) == 0:
         return None
-    return (
-        f"ML-Agents {package_version} runs models in Barracuda, which cannot import one with several action "
-        "branches, memory, a buffer sensor or a goal signal. Upgrade to 3.0.0 or later, or try an early "
-        "model with `mlagents-dojo check`."
+    return {1: Engine.BARRACUDA, 2: Engine.BARRACUDA, 3: Engine.SENTIS}.get(
+        int(major), Engine.INFERENCE_ENGINE
     )
+
+
+def import_findings(model: onnx.ModelProto, engine: Engine | None = None) -> list[Remark]:
+    """By the rules of one engine. With none, by those of all, and what only Barracuda minds is a note."""
+    findings = [*_opset(model), *_operators(model), *_softmaxes(model), *_attributes(model)]
+    if engine in (None, Engine.SENTIS):
+        findings += _outputs(model)
+    if engine in (None, Engine.BARRACUDA) and (text := barracuda.objection(model)):
+        findings.append(Remark(text, fault=engine is not None))
+    return list(dict.fromkeys(findings))
 
 
 def opset_of(model: onnx.ModelProto) -> int:
@@ -120,6 +105,12 @@ def _attributes(model: onnx.ModelProto) -> Iterator[Remark]:
                 )
 
 
+def idle_attributes(node: onnx.NodeProto) -> list[onnx.AttributeProto]:
+    """Those that an importer does not read, and whose absence changes no result."""
+    idle = [field for field in _ignored_attributes(node) if not _has_effect(field, node)]
+    return idle + [field for field in node.attribute if field.name == "select_last_index" and not field.i]
+
+
 def _ignored_attributes(node: onnx.NodeProto) -> list[onnx.AttributeProto]:
     return [field for field in node.attribute if field.name in _ASSUMED_ATTRIBUTES.get(node.op_type, ())]
 
@@ -136,29 +127,23 @@ def _is_padded(node: onnx.NodeProto) -> bool:
 
 
 def _outputs(model: onnx.ModelProto) -> Iterator[Remark]:
-    for name, earlier in _merged_outputs(model.graph).items():
+    for name, earlier in merged_outputs(model.graph).items():
         yield Remark(
             f"The outputs '{earlier}' and '{name}' are equal nodes, on which ML-Agents 3.0.0's importer "
             "(Sentis 2.1) throws. Export the model again, or make one an Identity of the other."
         )
 
 
-def _merged_outputs(graph: onnx.GraphProto) -> dict[str, str]:
+def merged_outputs(graph: onnx.GraphProto) -> dict[str, str]:
     """Maps each output that Sentis 2.1 would merge with an earlier one to that one.
 
     It folds constants, looks through Identity nodes, and then merges nodes of equal operator, attributes and
     inputs. Integer constants are equal by value. Float constants and random nodes are never merged.
     """
-    constants = _constant_names(graph)
-    tensors = {tensor.name: tensor for tensor in graph.initializer} | {
-        node.output[0]: field.t
-        for node in graph.node
-        if node.op_type == "Constant"
-        for field in node.attribute
-    }
+    constants = constant_names(graph)
     same_as: dict[str, Hashable] = {
         name: (*tensor.dims, tensor.raw_data, *tensor.int64_data)
-        for name, tensor in tensors.items()
+        for name, tensor in contract.constant_tensors(graph).items()
         if tensor.data_type == onnx.TensorProto.INT64
     }
     first_with_key: dict[Hashable, str] = {}
@@ -177,22 +162,11 @@ def _merged_outputs(graph: onnx.GraphProto) -> dict[str, str]:
     return merged
 
 
-def _constant_names(graph: onnx.GraphProto) -> set[str]:
-    """The values that depend on no input and no random number."""
+def constant_names(graph: onnx.GraphProto, with_sizes: bool = False) -> set[str]:
+    """The values that depend on no input and no random number, except perhaps on their sizes."""
     names = {"", *(tensor.name for tensor in graph.initializer)}
     for node in graph.node:
-        if names.issuperset(node.input) and not node.op_type.startswith(_RANDOM_OPERATORS):
+        fixed = names.issuperset(node.input) and not node.op_type.startswith(_RANDOM_OPERATORS)
+        if fixed or (with_sizes and node.op_type == "Shape"):
             names.update(node.output)
     return names
-
-
-def _barracuda(model: onnx.ModelProto) -> Iterator[Remark]:
-    lacking = _BARRACUDA_LACKS.split()
-    obstacles = {
-        node.op_type
-        for node in model.graph.node
-        if node.op_type in lacking or (node.op_type in _BARRACUDA_ONE_INPUT_ONLY and len(node.input) > 1)
-    }
-    if obstacles:
-        text = f"Barracuda (ML-Agents 2.0.1) cannot import this model's {', '.join(sorted(obstacles))}."
-        yield Remark(f"{text} Use ML-Agents 3.0.0 or later.", fault=False)

@@ -11,7 +11,7 @@ from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.export import contract
 from dojo_trainers.export.graph import ModelGraph
-from dojo_trainers.export.model import export_graph
+from dojo_trainers.export.model import export_graph, require_engine
 
 _PROBE_SPREAD = 6.0  # around 0, so that a branch on the sign or the size of an observation shows
 _MASKED = -1e30
@@ -22,7 +22,9 @@ def export_policy(policy: nn.Module, spec: BehaviorSpec) -> bytes:
     with _lent(policy), torch.random.fork_rng(devices=[]), torch.device("cpu"), torch.no_grad():
         graph = PolicyGraph(policy, spec).eval()
         graph.rehearse()
-        return export_graph(graph)
+        content = export_graph(graph)
+    require_engine(content, spec)
+    return content
 
 
 @contextmanager
@@ -46,7 +48,7 @@ class PolicyGraph(ModelGraph):
 
     def named_outputs(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         continuous, discrete = self._act(inputs)
-        outputs = self.constant_outputs(inputs, self.observations(inputs))
+        outputs = self.constant_outputs()
         if continuous is not None:
             outputs[contract.CONTINUOUS_ACTIONS] = continuous.float().clamp(-1, 1)
             outputs[contract.DETERMINISTIC_CONTINUOUS_ACTIONS] = continuous.float().clamp(-1, 1)

@@ -192,6 +192,10 @@ namespace UnityEngine
         public static float Pow(float value, float power) => MathF.Pow(value, power);
         public static float Sin(float value) => MathF.Sin(value);
         public static float Cos(float value) => MathF.Cos(value);
+        public static float Tan(float value) => MathF.Tan(value);
+        public static float Asin(float value) => MathF.Asin(value);
+        public static float Acos(float value) => MathF.Acos(value);
+        public static float Atan(float value) => MathF.Atan(value);
         public static float Ceil(float value) => MathF.Ceiling(value);
         public static float Floor(float value) => MathF.Floor(value);
         public static float Log(float value) => MathF.Log(value);
