@@ -1,37 +1,43 @@
-"""An uncompressed image is the same in training as in Unity's inference, whatever order the package sends."""
-
-import json
-import subprocess
+"""An image is the same in training as in Unity's inference, whatever order the package sends."""
 
 import numpy as np
 import pytest
 
-from tests.runs.commands import DIRECT
-from tests.unity.players import lamp_player, open_player
+from dojo_bridge.model_check.model import as_floats
+from tests.runs.commands import DIRECT, LEARN
+from tests.unity.packages import ML_AGENTS_2, ML_AGENTS_4, each_package
+from tests.unity.players import lamp_player, open_player, play_models
 from tests.unity.test_training import train
 
 
-@pytest.mark.parametrize("stacks", [1, 2])
-def test_the_image_arrives_as_the_sensor_wrote_it(tmp_path, stacks):
-    with open_player(lamp_player(8, stacks), tmp_path) as environment:
+@each_package
+@pytest.mark.parametrize(("stacks", "png"), [(1, False), (2, False), (1, True)])
+def test_the_image_arrives_as_the_sensor_wrote_it(tmp_path, stacks, png, package):
+    with open_player(lamp_player(8, stacks, png=png, package=package), tmp_path) as environment:
         [images] = environment.reset()[0].ticks[0].tick.deciding.observations
     assert images.shape == (8, 3 * stacks, 2, 4)
-    for image in images:
+    for image in as_floats(images):
         [lit] = np.flatnonzero(image.any(axis=(1, 2)))
         assert lit >= 3 * (stacks - 1)
-        assert (8 * image[lit]).tolist() == [[1, 2, 3, 4], [5, 6, 7, 8]]
+        np.testing.assert_allclose(8 * image[lit], [[1, 2, 3, 4], [5, 6, 7, 8]], atol=0.02 * png)
 
 
-def test_a_model_trained_on_it_plays_as_well_in_the_model_slot(tmp_path):
+@pytest.mark.parametrize(
+    ("package", "driver", "png"),
+    [
+        pytest.param(ML_AGENTS_4, DIRECT, False, id="4.0.0"),
+        pytest.param(ML_AGENTS_2, DIRECT, True, id="2.0.1, as a camera"),
+        pytest.param(ML_AGENTS_2, LEARN, False, id="2.0.1, mlagents-learn", marks=pytest.mark.plugin),
+    ],
+)
+def test_a_model_trained_on_it_plays_as_well_in_the_model_slot(tmp_path, package, driver, png):
     settings = {
         "trainer_type": "dqn",
         "max_steps": 2000,
         "hyperparameters": {"buffer_init_steps": 200},
         "network_settings": {"vis_encode_type": "fully_connected"},
     }
-    train(DIRECT, lamp_player(8), "Lamp", settings, tmp_path)
-    player = lamp_player(24, model=tmp_path / "results/run/Lamp.onnx")
-    played = subprocess.run([player, "--models"], capture_output=True, text=True, timeout=500, check=True)
-    agents = json.loads(played.stdout)
+    train(driver, lamp_player(8, png=png, package=package), "Lamp", settings, tmp_path)
+    agents = play_models(lamp_player(24, model=tmp_path / "results/run/Lamp.onnx", png=png, package=package))
     assert {reward for agent in agents for reward in agent["episodeRewards"]} == {1}
     assert {agent["decisions"][0]["discrete"][0] for agent in agents} == {0, 1, 2}

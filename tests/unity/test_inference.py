@@ -1,4 +1,4 @@
-"""Every kind of exported graph in Unity's own inference engine, against onnxruntime."""
+"""Every kind of exported graph in the engine of each package, against onnxruntime."""
 
 from collections import Counter
 from dataclasses import replace
@@ -11,12 +11,16 @@ import pytest
 from dojo_bridge.model_check.fit import misfits
 from dojo_bridge.model_check.inspector import inspect_model
 from dojo_bridge.model_check.model import as_floats
+from dojo_sims.catalog import make_game
 from dojo_trainers.core.spec import BehaviorSpec, Sensor
+from dojo_trainers.export.importer import import_findings
 from dojo_trainers.export.model import export_model
 from dojo_trainers.networks.settings import Activation, VisualEncoderType
+from tests.export.layers import NOT_FOR_BARRACUDA, PORTABLE, around
 from tests.export.test_export import ACTIONS, FEATURES, PAIRS
-from tests.export.test_importer import IMAGE
-from tests.networks.actors import CAMERA, VECTOR, new_actor, random_masks, random_observations
+from tests.networks.actors import CAMERA, ENTITIES, GOAL, VECTOR, new_actor, random_masks, random_observations
+from tests.unity.packages import ML_AGENTS_2, PACKAGES
+from tests.unity.scenes import SCENES
 from tests.unity.trials import Trial, run_trials
 
 SAMPLES = 4000
@@ -33,11 +37,7 @@ def vector(kind):
     return BehaviorSpec((VECTOR,), *ACTIONS[kind])
 
 
-def pooling(name):
-    return {"custom_encoders": {"camera": f"tests.export.test_importer:{name}"}}
-
-
-# Trainer, behavior and settings.
+# Trainer, behavior and settings. A new kind of network needs only a row.
 GRAPHS = {
     **{f"{trainer}, {kind}": (trainer, vector(kind), {}) for trainer, kind in PAIRS},
     "dueling": ("dqn", vector("branched"), {"dueling": True}),
@@ -46,6 +46,7 @@ GRAPHS = {
     "export_epsilon": ("dqn", vector("branched"), {"export_epsilon": 0.5}),
     "fast_sac's preset": ("fast_sac", hybrid(VECTOR), {"preset": "sample_efficient"}),
     "equal constants": ("fast_ppo", BehaviorSpec((VECTOR,), 3, (3,)), {}),  # and the version is 3
+    "stock layers": ("fast_ppo", hybrid(ENTITIES, GOAL, VECTOR), {"stock_layers": True}),
     **{name: ("fast_ppo", hybrid(*sensors), keys) for name, (sensors, keys) in FEATURES.items()},
     **{name: ("fast_ppo", hybrid(VECTOR), {"activation": name}) for name in get_args(Activation)},
     **{
@@ -56,7 +57,7 @@ GRAPHS = {
         )
         for name in get_args(VisualEncoderType)
     },
-    **{name: ("fast_ppo", hybrid(IMAGE), pooling(name)) for name in ("Max", "Average", "PaddedAverage")},
+    **{f"encoder with {name}": around(name) for name in PORTABLE},
 }
 SAMPLED = (
     "reinforce, hybrid",
@@ -65,6 +66,7 @@ SAMPLED = (
     "fast_ppo, branched",
     "export_epsilon",
 )
+EMPTY = "fast_ppo", hybrid(Sensor("empty", (0,)), VECTOR), {}
 RIGHT = "fast_ppo, hybrid"  # in which faults are planted
 
 
@@ -115,12 +117,23 @@ FAULTS = {
 
 
 @pytest.fixture(scope="module")
-def outcomes(tmp_path_factory):
+def trials():
     trials = {name: trial_of(*arguments) for name, arguments in GRAPHS.items()}
     trials |= {f"sampled {name}": sampling(trials[name]) for name in SAMPLED}
     trials |= {words: plant(trials[RIGHT]) for words, plant in FAULTS.items()}
     trials["swapped operator"] = with_graph(trials[RIGHT], swap_an_operator)
-    return run_trials(trials, tmp_path_factory.mktemp("trials"))
+    return trials | {"empty sensor": trial_of(*EMPTY)}
+
+
+@pytest.fixture(scope="module", params=PACKAGES, ids=lambda package: package.version)
+def package(request):
+    request.param.at_run_time()  # skips before the models are exported
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def outcomes(package, trials, tmp_path_factory):
+    return run_trials(trials, tmp_path_factory.mktemp("trials"), package)
 
 
 def our_faults(outcome):
@@ -140,6 +153,7 @@ def assert_agreement(outcome):
 def test_the_model_passes_unitys_check_and_acts_as_in_onnxruntime(outcomes, name):
     assert_agreement(outcomes[name])
     assert our_faults(outcomes[name]) == []
+    assert import_findings(onnx.load(outcomes[name].path)) == []
 
 
 @pytest.mark.parametrize("name", SAMPLED)
@@ -155,6 +169,31 @@ def test_sampled_actions_follow_the_same_distribution_and_the_mask(outcomes, nam
     assert len(found) > 1
     assert max(abs(found[row] - expected[row]) for row in found | expected) < 0.04 * SAMPLES
     assert outcome.trial.spec.branches[-1] - 1 not in in_unity.discrete[:, -1]
+
+
+def test_an_empty_sensor_only_makes_barracuda_remark_on_its_size(outcomes, package):
+    outcome = outcomes["empty sensor"]
+    assert_agreement(replace(outcome, failed_checks=[]))
+    assert bool(outcome.failed_checks) == (package is ML_AGENTS_2)
+    assert all("MessageType.1" in text for text in outcome.failed_checks)  # its level of mere information
+
+
+def test_what_export_holds_against_barracuda_does_fail_there(tmp_path):
+    trials = {name: trial_of(*around(name)) for name in NOT_FOR_BARRACUDA}
+    for outcome in run_trials(trials, tmp_path, ML_AGENTS_2).values():
+        with pytest.raises(AssertionError):
+            assert_agreement(outcome)
+
+
+def test_the_shipped_models_run_in_barracuda_too(tmp_path):
+    trials = {}
+    for scene in SCENES:
+        game = make_game(scene.sim, 2)
+        masks = np.ones((2, sum(game.spec.branches)), bool)
+        step = list(map(as_floats, game.reset().deciding.observations)), masks
+        trials[scene.sim] = Trial(scene.model.read_bytes(), game.spec, [step])
+    for outcome in run_trials(trials, tmp_path, ML_AGENTS_2).values():
+        assert_agreement(outcome)
 
 
 def test_a_model_that_computes_something_else_fails(outcomes):
