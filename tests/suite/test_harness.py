@@ -1,4 +1,4 @@
-"""The figures that the suite takes from a curve."""
+"""The figures that the suite takes from a curve, and a short run that makes one."""
 
 import math
 
@@ -58,3 +58,17 @@ def test_the_table_keeps_the_seeds_and_games_that_miss_the_mark(tmp_path, monkey
     assert "| roller | 90 (90; 90; never) | 9,000 | 100.0 |  |  | 100% | 100% | 1 of 3 |" in printed
     assert "| pong | never (90; never; never) | 9,000 | 0.0 |" in printed
     assert "on 2 games: 0.0 times fewer steps" in printed
+
+
+def test_scoring_on_the_way_leaves_the_training_as_it_was(monkeypatch):
+    short = {
+        "max_steps": 1200,
+        "hyperparameters": {"buffer_size": 240, "batch_size": 60, "learning_rate": 0.01},
+    }
+    unwatched = training.train("ball_hard", "defaults", 1, short)
+    monkeypatch.setitem(training.FIRST_SCORED, "defaults", 600)
+    watched = training.train("ball_hard", "defaults", 1, short)
+    assert (unwatched.steps, watched.steps) == ([0, 1200], [0, 600, 756, 1008, 1200])
+    assert watched.scores[-1] == unwatched.scores[-1]
+    assert watched.deterministic == unwatched.deterministic
+    assert len(set(watched.scores)) == 5

@@ -16,14 +16,17 @@ from benchmarks.suite import paced
 from benchmarks.suite.games import game_class, score, sim
 from benchmarks.suite.records import Record, baseline, record_path, records
 from benchmarks.suite.table import shown
-from benchmarks.suite.training import DEFAULTS_STEPS, FIRST_SCORED, next_scored, settings_of
+from benchmarks.suite.training import FIRST_SCORED, next_scored, settings_of
 from dojo_trainers.config.keys import merged
 
-STOCK = {"trainer_type": "ppo", "max_steps": DEFAULTS_STEPS}
 STOCK_BUFFER = 10_240
 CYCLES = 3  # of stock's playing and updating, over which its speed is taken
 GIVEN_SHARE = 0.1  # of the defaults' steps, after which a timed run is given up
 CHECKPOINTS = 50  # within that
+
+
+def stock_settings(game: str) -> dict[str, Any]:
+    return {**settings_of(game, "defaults"), "trainer_type": "ppo"}
 
 
 def exported(
@@ -65,7 +68,7 @@ def stand_in(games: Sequence[str], seeds: Sequence[int]) -> None:
     for game in games:
         for seed in seeds:
             if not (path := record_path(game, "stock", seed)).exists():
-                settings = {**STOCK, "checkpoint_interval": 5000}
+                settings = {**stock_settings(game), "checkpoint_interval": 5000}
                 options = {"driver": "learn", "agents": game_class(game).agents_in_scene, "seed": seed}
                 with closing(exported(game, settings, sim(game), **options)) as models:
                     scored(game, models, FIRST_SCORED["defaults"], time.time()).save(path)
@@ -78,7 +81,7 @@ def stock_speed(game: str, agents: int) -> float:
     """Steps a second on the paced game, from the middle of one buffer to the middle of a later one."""
     first = STOCK_BUFFER // 2
     last = first + CYCLES * STOCK_BUFFER
-    config = {"behaviors": {game_class(game).spec.behavior: {**STOCK, "summary_freq": first}}}
+    config = {"behaviors": {game_class(game).spec.behavior: {**stock_settings(game), "summary_freq": first}}}
     run_id, until = f"suite-stock-{game}-{agents}", f"Step: {last}."
     runs.train(run_id, config, f"{paced.__name__}:{game}", until, driver="learn", agents=agents)
     log = (runs.RESULTS / f"{run_id}.log").read_text()

@@ -22,6 +22,7 @@ from dojo_trainers.run.run import Run
 FIRST_SCORED = {"defaults": 10_000, "tuned": 10_000, "auto": 500}  # the contestants, each with a step
 MODELS_PER_DECADE = 8
 DEFAULTS_STEPS = 1_000_000
+LONGER = {"jumper": 3_000_000}  # where the defaults have learned nothing by then
 TUNED_STEPS = 2_000_000  # at which it is given up. Its schedules still span the config's `max_steps`.
 
 
@@ -40,7 +41,7 @@ def settings_of(game: str, contestant: str) -> dict[str, Any]:
         (entry,) = read_yaml(tuned_config(game))["behaviors"].values()
         return {**entry, "trainer_type": "fast_ppo"}
     if contestant == "defaults":
-        return {"trainer_type": "fast_ppo", "max_steps": DEFAULTS_STEPS}
+        return {"trainer_type": "fast_ppo", "max_steps": LONGER.get(game, DEFAULTS_STEPS)}
     return {"trainer_type": "auto"}
 
 
