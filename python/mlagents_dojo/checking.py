@@ -56,8 +56,9 @@ def check(
     from dojo_bridge.envs.options import SingleSceneOptions
     from dojo_bridge.model_check.description import describe, describe_setup
     from dojo_bridge.model_check.inspector import inspect_model
+    from dojo_bridge.model_check.package import package_version
     from dojo_bridge.model_check.setups import compare, find_setups
-    from dojo_trainers.export.importer import Remark
+    from dojo_trainers.export.importer import Remark, engine_of
 
     options = SingleSceneOptions.of(scene)
     places = [place for place in (asset, not options.in_editor, editor) if place]
@@ -81,10 +82,14 @@ def check(
             lines += [str(file), *describe_demo(demo)]
             findings += [Remark(label + each.text, each.fault) for each in inspect_demo(demo, setups)]
     else:
-        inspection, setups = inspect_model(path), []
+        version = package_version(Path(asset or model))
+        inspection = inspect_model(path, engine_of(version))
+        setups = find_setups(asset, options) if places and inspection.model else []
+        if setups and (running := setups[0].spec.package_version):
+            inspection = inspect_model(path, engine_of(version := running))
         lines, findings = [str(model), *describe(inspection)], inspection.findings
-        if places and inspection.model:
-            setups = find_setups(asset, options)
+        lines += [f"Checked for ML-Agents {version}"] * bool(engine_of(version))
+        if inspection.model:
             findings += [each for setup in setups for each in compare(inspection.model, setup)]
     lines += [line for setup in setups for line in describe_setup(setup)]
     return CheckResult(lines, list(dict.fromkeys(findings)), all(setup.complete for setup in setups))

@@ -13,7 +13,7 @@ from dojo_bridge.model_check.graph import dimensions, read_graph, real_inputs, t
 from dojo_bridge.model_check.model import LEGACY_VERSION, NOISE, OLDEST_ACTIONS, Model
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.export import contract
-from dojo_trainers.export.importer import Remark, import_findings
+from dojo_trainers.export.importer import Engine, Remark, import_findings
 
 TRIAL_BATCH = 3
 
@@ -24,12 +24,22 @@ class Inspection(NamedTuple):
     findings: list[Remark]
 
 
-def inspect_model(path: Path) -> Inspection:
+def inspect_model(path: Path, engine: Engine | None = None) -> Inspection:
+    """By the rules of one engine, or else of all."""
     graph = read_graph(path)
-    findings = [*import_findings(graph), *_remarks(_weights(graph, path), _inputs(graph), _outputs(graph))]
+    findings = [
+        *import_findings(graph, engine),
+        *_remarks(_weights(graph, path), _inputs(graph), _outputs(graph)),
+    ]
+    barracuda = (
+        engine is Engine.BARRACUDA
+    )  # all its tensors are floats, and 2.0 has no Deterministic Inference
+    findings += [] if barracuda else _remarks(_types(graph))
     try:
         model = Model(path)
-        findings += _remarks(_interface(model), _trial_run(model))
+        findings += _remarks(_interface(model), _trial_run(model, needs_integers=not barracuda))
+        if not barracuda and (missing := " or ".join(missing_deterministic_outputs(model))):
+            findings.append(Remark(f"Keep Deterministic Inference off: there is no {missing}.", fault=False))
     except DojoError as error:
         explained = any(finding.fault for finding in findings)
         return Inspection(graph, None, findings if explained else [*findings, Remark(str(error))])
@@ -75,10 +85,13 @@ def _is_observation(name: str) -> bool:
 
 
 def _outputs(graph: onnx.ModelProto) -> Iterator[Remark | str]:
-    types = {tensor.name: type_name(tensor) for tensor in graph.graph.output}
     for name in (contract.VERSION_NUMBER, contract.MEMORY_SIZE):
-        if name not in types:
+        if all(tensor.name != name for tensor in graph.graph.output):
             yield f"The output '{name}' is missing."
+
+
+def _types(graph: onnx.ModelProto) -> Iterator[Remark | str]:
+    types = {tensor.name: type_name(tensor) for tensor in graph.graph.output}
     for name in (
         contract.VERSION_NUMBER,
         contract.MEMORY_SIZE,
@@ -133,15 +146,13 @@ def _actions(model: Model) -> Iterator[Remark | str]:
     for name in filter(None, model.action_outputs(deterministic=False)):
         if name not in model.outputs:
             yield f"The output '{name}' is missing, so Unity throws at Play."
-    if missing := missing_deterministic_outputs(model):
-        yield Remark(f"Keep Deterministic Inference off: there is no {' or '.join(missing)}.", fault=False)
 
 
 def missing_deterministic_outputs(model: Model) -> list[str]:
     return [name for name in model.action_outputs(deterministic=True) if name and name not in model.outputs]
 
 
-def _trial_run(model: Model) -> Iterator[Remark | str]:
+def _trial_run(model: Model, needs_integers: bool) -> Iterator[Remark | str]:
     """Declared output shapes are often wrong or absent, so look at the real ones."""
     outputs = model.run_on_zeros(TRIAL_BATCH)
     widths = {contract.RECURRENT_OUT: model.memory_size}
@@ -151,7 +162,7 @@ def _trial_run(model: Model) -> Iterator[Remark | str]:
             widths[continuous] = model.continuous_size
         if discrete in outputs:
             widths[discrete] = sum(model.branches) if model.legacy else len(model.branches)
-            if not model.legacy and outputs[discrete].dtype.kind != "i":
+            if needs_integers and not model.legacy and outputs[discrete].dtype.kind != "i":
                 yield f"Output {discrete} is {outputs[discrete].dtype}, but Unity reads integer indices."
     for name, width in widths.items():
         output = outputs.get(name)

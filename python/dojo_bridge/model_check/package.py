@@ -1,0 +1,30 @@
+"""Which release of com.unity.ml-agents a Unity project uses."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+_PACKAGE = "com.unity.ml-agents"
+_BY_ENGINE = {"com.unity.barracuda": "2.x", "com.unity.sentis": "3.x", "com.unity.ai.inference": "4.x"}
+
+
+def package_version(file: Path) -> str:
+    """Of the project that a file lies in, or "" if that is not known.
+
+    For a package from a folder or from Git no version is written down, but the engine that it needs is.
+    """
+    for folder in file.resolve().parents:
+        if (manifest := folder / "Packages/manifest.json").is_file():
+            if (version := str(_entry(manifest)))[:1].isdigit():
+                return version
+            locked = _entry(manifest.with_name("packages-lock.json"))
+            needs = locked.get("dependencies", ()) if isinstance(locked, dict) else ()
+            return next((release for engine, release in _BY_ENGINE.items() if engine in needs), "")
+    return ""
+
+
+def _entry(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())["dependencies"][_PACKAGE]
+    except (OSError, ValueError, LookupError, TypeError):
+        return ""
