@@ -71,4 +71,4 @@ def test_scoring_on_the_way_leaves_the_training_as_it_was(monkeypatch):
     assert (unwatched.steps, watched.steps) == ([0, 1200], [0, 600, 756, 1008, 1200])
     assert watched.scores[-1] == unwatched.scores[-1]
     assert watched.deterministic == unwatched.deterministic
-    assert len(set(watched.scores)) == 5
+    assert len(set(watched.scores[:4])) == 4  # an update lies between each two of these
