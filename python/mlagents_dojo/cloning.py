@@ -90,7 +90,7 @@ def clone(
     from dojo_bridge.training.threads import torch_threads
     from dojo_trainers.demos.loading import find_demos, join_demos
     from dojo_trainers.demos.reading import read_demo
-    from dojo_trainers.export.model import export_model
+    from dojo_trainers.export.model import export_model, require_exportable
     from dojo_trainers.networks.actor import Actor
     from dojo_trainers.results.checkpoint import Checkpoint
     from dojo_trainers.run.imitation import as_the_policy_sees
@@ -105,7 +105,7 @@ def clone(
         with WeightBudget(actor_config.network, TO_TRAIN):
             actor: Actor = Actor(actor_config)
         actor.preprocessor.load_encoders()
-        export_model(actor)  # a network that cannot be exported is refused now
+        require_exportable(actor, spec)
         played = join_demos(recordings, spec, actor.memory_size, owner=first_file.name)
         cloned = clone_policy(actor, as_the_policy_sees(played, actor, torch.device("cpu")), epochs, seed)
         write_whole(model, export_model(actor))

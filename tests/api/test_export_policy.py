@@ -101,6 +101,7 @@ def test_a_policy_of_stable_baselines_acts_as_its_predict_does(algorithm, game, 
         learner = getattr(stable_baselines3, algorithm)(kind, envs, seed=0, device="cpu", **small)
         seen = ONE_HOT if game == "maze" else envs.reset()
         model = Model(dojo.export_policy(learner.policy, envs, tmp_path / "Mine.onnx"))
+    assert dojo.check(tmp_path / "Mine.onnx").notes == []  # so no engine objects
     continuous, discrete, *_ = model.act([seen], None)
     wanted, _ = learner.predict(seen, deterministic=True)
     np.testing.assert_allclose(continuous if game == "ball" else discrete[:, 0], wanted, atol=1e-5)

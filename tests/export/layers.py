@@ -1,8 +1,7 @@
 """Custom encoders around one layer each, for the rules and rewrites of export."""
 
 import torch
-from torch import nn
-from torch.distributions import Categorical
+from torch import distributions, nn
 
 from dojo_trainers.core.spec import BehaviorSpec, Sensor
 
@@ -16,6 +15,14 @@ class Function(nn.Module):
 
     def forward(self, features):
         return self.function(features, *self.parts)
+
+
+class Branching(nn.Module):
+    def forward(self, features):
+        parts = [features]
+        if features.sum() > 0:
+            parts.append(features)
+        return torch.stack(parts).mean(0)
 
 
 def tokens(features):
@@ -33,7 +40,13 @@ PORTABLE = {
     ),
     "Excitation": lambda: Function(lambda x: x * x.sum((3, 2)).sigmoid()[:, :, None, None]),
     "Gate": lambda: Function(lambda x: x.masked_fill(x[:, :1] >= 0, -1.0)),
-    "Softmax": lambda: Function(lambda x: Categorical(logits=x.flatten(1), validate_args=False).logits),
+    "Truth": lambda: Function(lambda x: x + x.relu().bool()),
+    "Normal": lambda: Function(
+        lambda x: distributions.Normal(x, torch.ones_like(x), validate_args=False).mean
+    ),
+    "Softmax": lambda: Function(
+        lambda x: distributions.Categorical(logits=x.flatten(1), validate_args=False).logits
+    ),
     "Attention": lambda: Function(
         lambda x, attend: attend(*[tokens(x)] * 3)[0], nn.MultiheadAttention(4, 2, batch_first=True)
     ),
@@ -48,6 +61,7 @@ NOT_FOR_BARRACUDA = {
     "Ones": (lambda: Function(lambda x: torch.cat([x, torch.ones(x.shape[0], 1, 6, 8)], 1)), "Shape"),
 }
 NOT_FOR_UNITY = {
+    "Branching": lambda: torch.jit.script(Branching()),
     "CeilMax": lambda: nn.MaxPool2d(2, ceil_mode=True),
     "CeilAverage": lambda: nn.AvgPool2d(2, ceil_mode=True),
     "DilatedMax": lambda: nn.MaxPool2d(2, dilation=2),

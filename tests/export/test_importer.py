@@ -52,6 +52,7 @@ def node(text, **attributes):
         ([node("p = Relu x"), node("a = Identity p"), node("b = Identity p")], True),
         ([node("p = Identity x"), node("a = Relu p"), node("b = Relu x")], True),
         ([node("a = Relu x"), node("b = Identity a")], False),
+        ([node("p = Relu x"), node("a = Concat p", axis=1), node("b = Identity a")], True),
         ([node("a = Multinomial x"), node("b = Multinomial x")], False),
         ([constant("p", 0), constant("q", 0), node("a = Gather x p"), node("b = Gather x q")], True),
         ([constant("p", 0), constant("q", 1), node("a = Gather x p"), node("b = Gather x q")], False),
@@ -88,6 +89,12 @@ def test_pooling_is_exported_without_the_attributes_that_unity_warns_of(name):
 def test_an_encoder_that_unity_would_compute_differently_is_refused(name, message):
     with pytest.raises(DojoError, match=f"Unity ignores the {message}"):
         with_encoder(name)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+def test_branches_and_lists_in_an_encoder_are_refused():
+    with pytest.raises(DojoError, match=r"Unity has no operator .*If"):
+        with_encoder("Branching")
 
 
 @pytest.mark.parametrize("name", NOT_FOR_BARRACUDA)

@@ -41,7 +41,6 @@ SIGNATURES = {
     "RandomUniformLike": (1, {"low": 0.0, "high": 1.0, "seed": None}),
     "ReduceMax": REDUCTION,
     "ReduceMean": REDUCTION,
-    "ReduceMin": REDUCTION,
     "Reshape": (2, {"allowzero": False}),
     "Shape": (1, {"start": 0, "end": 8}),
     "Slice": (5, {}),

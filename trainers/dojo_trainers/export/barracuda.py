@@ -13,7 +13,7 @@ _LACKING = """
     ReduceSumSquare Scatter ScatterElements ScatterND Shrink Size Softsign ThresholdedRelu Trilu
 """
 # These it has, but in the forms that PyTorch gives them it warns, fails or errs.
-_UNRELIABLE = "Expand LSTM NonZero OneHot PRelu Resize Shape TopK Upsample"
+_UNRELIABLE = "Expand LSTM NonZero PRelu Resize Shape TopK Upsample"
 
 
 def objection(model: onnx.ModelProto) -> str | None:

@@ -137,7 +137,7 @@ def _outputs(model: onnx.ModelProto) -> Iterator[Remark]:
 def merged_outputs(graph: onnx.GraphProto) -> dict[str, str]:
     """Maps each output that Sentis 2.1 would merge with an earlier one to that one.
 
-    It folds constants, looks through Identity nodes, and then merges nodes of equal operator, attributes and
+    It folds constants, looks through mere copies, and then merges nodes of equal operator, attributes and
     inputs. Integer constants are equal by value. Float constants and random nodes are never merged.
     """
     constants = constant_names(graph)
@@ -154,9 +154,10 @@ def merged_outputs(graph: onnx.GraphProto) -> dict[str, str]:
             continue
         inputs = tuple(same_as.get(name, name) for name in node.input)
         attributes = frozenset(field.SerializeToString() for field in node.attribute)
+        copies = node.op_type == "Identity" or (node.op_type == "Concat" and len(inputs) == 1)
         for position, name in enumerate(node.output):
-            key = (node.op_type, attributes, inputs, position)
-            same_as[name] = inputs[0] if node.op_type == "Identity" else first_with_key.setdefault(key, name)
+            key = inputs if copies else (node.op_type, attributes, inputs, position)
+            same_as[name] = inputs[0] if copies else first_with_key.setdefault(key, name)
             if name in outputs and first_output_with_key.setdefault(key, name) != name:
                 merged[name] = first_output_with_key[key]
     return merged

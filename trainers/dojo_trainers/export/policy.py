@@ -12,6 +12,7 @@ from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.export import contract
 from dojo_trainers.export.graph import ModelGraph
 from dojo_trainers.export.model import export_graph, require_engine
+from dojo_trainers.maths.discrete import best
 
 _PROBE_SPREAD = 6.0  # around 0, so that a branch on the sign or the size of an observation shows
 _MASKED = -1e30
@@ -53,9 +54,8 @@ class PolicyGraph(ModelGraph):
             outputs[contract.CONTINUOUS_ACTIONS] = continuous.float().clamp(-1, 1)
             outputs[contract.DETERMINISTIC_CONTINUOUS_ACTIONS] = continuous.float().clamp(-1, 1)
         if discrete is not None:
-            branches = self._masked(discrete, inputs).split(list(self.spec.branches), dim=1)
             for name in contract.DISCRETE_ACTIONS, contract.DETERMINISTIC_DISCRETE_ACTIONS:
-                outputs[name] = torch.cat([scores.argmax(dim=1, keepdim=True) for scores in branches], dim=1)
+                outputs[name] = best(self._masked(discrete, inputs), self.spec.branches)
         return outputs
 
     def scores(self, inputs: dict[str, Tensor]) -> Tensor:

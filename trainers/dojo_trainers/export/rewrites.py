@@ -22,6 +22,8 @@ _ERF_LIMIT = 4.0
 def adapt_to_importers(model: onnx.ModelProto, one: Values, two: Values) -> None:
     """In place, and without changing a result. `one` and `two` are from batches of those sizes."""
     graph = model.graph
+    if any(not isinstance(value, np.ndarray) for value in one.values()):
+        return  # a list of tensors, for which Unity has no operator
     sizes_are_fixed = all(node.op_type not in _SIZED_BY_DATA for node in graph.node)
     known, add = constant_names(graph, with_sizes=sizes_are_fixed), _Rewriter(graph, one, two)
     tables = {
@@ -152,8 +154,8 @@ def _log_sum_exp(add: _Rewriter, node: onnx.NodeProto) -> None:
     """Which PyTorch's `Categorical` needs."""
     source, shape = node.input[0], add.shape(node.input[0])
     if len(shape) == 2 and shape[1] > 0 and add.shape(node.output[0]) == [shape[0], 1]:
-        gaps = add("Sub", source, add("LogSoftmax", source, axis=1))
-        add("ReduceMin", gaps, axes=[1], output=node.output[0])
+        largest = (add("ReduceMax", each, axes=[1]) for each in (source, add("LogSoftmax", source, axis=1)))
+        add("Sub", *largest, output=node.output[0])
 
 
 def _erf(add: _Rewriter, node: onnx.NodeProto) -> None:
@@ -177,13 +179,27 @@ def _group_norm(add: _Rewriter, node: onnx.NodeProto) -> None:
         add("Add", add("Mul", normal, scale), bias, output=node.output[0])
 
 
+def _expand(add: _Rewriter, node: onnx.NodeProto) -> None:
+    """PyTorch's `Normal` expands its mean to the shape that it has."""
+    if add.two[node.input[0]].shape == add.two[node.output[0]].shape and -1 in add.shape(node.input[0]):
+        add("Identity", node.input[0], output=node.output[0])
+
+
+def _cast(add: _Rewriter, node: onnx.NodeProto) -> None:
+    """No engine has booleans, so none would make 0.5 true."""
+    if _attribute(node, "to", None) == TensorProto.BOOL and add.one[node.input[0]].dtype == np.float32:
+        add("Not", add("Equal", node.input[0], 0.0), output=node.output[0])
+
+
 def _at_least(add: _Rewriter, node: onnx.NodeProto) -> None:
     add("LessOrEqual", node.input[1], node.input[0], output=node.output[0])
 
 
 # One that adds no node leaves the old one in place.
 _REWRITES: dict[str, Callable[[_Rewriter, onnx.NodeProto], None]] = {
+    "Cast": _cast,
     "Erf": _erf,
+    "Expand": _expand,
     "GreaterOrEqual": _at_least,
     "InstanceNormalization": _group_norm,
     "ReduceLogSumExp": _log_sum_exp,
