@@ -17,14 +17,6 @@ class Function(nn.Module):
         return self.function(features, *self.parts)
 
 
-class Branching(nn.Module):
-    def forward(self, features):
-        parts = [features]
-        if features.sum() > 0:
-            parts.append(features)
-        return torch.stack(parts).mean(0)
-
-
 def tokens(features):
     return features.flatten(2).transpose(1, 2)
 
@@ -61,7 +53,7 @@ NOT_FOR_BARRACUDA = {
     "Ones": (lambda: Function(lambda x: torch.cat([x, torch.ones(x.shape[0], 1, 6, 8)], 1)), "Shape"),
 }
 NOT_FOR_UNITY = {
-    "Branching": lambda: torch.jit.script(Branching()),
+    "List": lambda: Function(lambda x: x.repeat_interleave(torch.ones(x.shape[0], dtype=torch.long), 0)),
     "CeilMax": lambda: nn.MaxPool2d(2, ceil_mode=True),
     "CeilAverage": lambda: nn.AvgPool2d(2, ceil_mode=True),
     "DilatedMax": lambda: nn.MaxPool2d(2, dilation=2),

@@ -91,10 +91,9 @@ def test_an_encoder_that_unity_would_compute_differently_is_refused(name, messag
         with_encoder(name)
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
-def test_branches_and_lists_in_an_encoder_are_refused():
-    with pytest.raises(DojoError, match=r"Unity has no operator .*If"):
-        with_encoder("Branching")
+def test_an_encoder_with_lists_of_tensors_is_refused():
+    with pytest.raises(DojoError, match=r"Unity has no operator .*Sequence"):
+        with_encoder("List")
 
 
 @pytest.mark.parametrize("name", NOT_FOR_BARRACUDA)
