@@ -11,6 +11,11 @@ BIN := $(VENV)/bin
 DOJO := $(BIN)/mlagents-dojo
 INSTALL := $(UV) pip install --python $(VENV) $(if $(filter 1,$(CPU)),--torch-backend cpu)
 MODELS := unity_project/Assets/Dojo
+# Files, processes, signals, the console, the tape, and training over gRPC.
+WINDOWS_TESTS := tests/windows tests/tape tests/runs/test_files.py tests/runs/test_replacing.py \
+	tests/wire/test_built_players.py tests/wire/test_player.py \
+	tests/runs/test_resuming.py::test_ctrl_c_saves_the_model_and_exits_0 \
+	tests/runs/test_resuming.py::test_stop_in_the_editor_saves_the_model_and_exits_0
 
 ifeq ($(VENV),.venv)
 VERSIONS := -c pins.txt
@@ -22,7 +27,7 @@ endif
 # Containers often set this, and then every start compiles PyTorch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup train lint test bench scores race models pins
+.PHONY: setup train lint test test-windows bench scores race models pins
 
 setup: $(VENV)/dev
 
@@ -39,6 +44,10 @@ lint: $(VENV)/dev
 
 test: $(VENV)/dev $(STATIC_CHECKS)
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
+
+# Under Wine.
+test-windows:
+	PY=3.12 OMP_NUM_THREADS=1 .ci/windows-python -m pytest $(WINDOWS_TESTS) </dev/null
 
 bench: $(VENV)/dev
 	$(BIN)/python -m benchmarks.speed

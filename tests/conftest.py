@@ -16,11 +16,6 @@ HAS_MLAGENTS = sys.version_info[:2] == (3, 10)  # by version, so that a broken i
 collect_ignore = [] if HAS_MLAGENTS else ["plugin"]
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "posix: needs what Windows lacks, such as fork or SIGHUP")
-    config.addinivalue_line("markers", "windows: needs what only Windows does, such as locking open files")
-
-
 def pytest_collection_modifyitems(config, items):
     elsewhere = ["current_python" if HAS_MLAGENTS else "plugin", "posix" if WINDOWS else "windows"]
     left_out = {item for item in items if any(map(item.get_closest_marker, elsewhere))}
