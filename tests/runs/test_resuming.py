@@ -341,7 +341,13 @@ def test_ctrl_c_saves_the_model_and_exits_0(project, driver, wire):
 
 def press_ctrl_c_during_the_save():
     save = Saver.save
-    Saver.save = lambda *given: signal.raise_signal(signal.SIGINT) or save(*given)
+
+    def interrupted(saver, newest, best, final=False):
+        if final:
+            signal.raise_signal(signal.SIGINT)
+        save(saver, newest, best, final)
+
+    Saver.save = interrupted
 
 
 @pytest.mark.parametrize("first", ["SIGINT", pytest.param("SIGHUP", marks=pytest.mark.posix)])

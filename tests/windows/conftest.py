@@ -1,1 +1,3 @@
-from tests.runs.conftest import project  # noqa: F401
+from tests.runs.conftest import driver, project, pytest_itemcollected
+
+__all__ = ["driver", "project", "pytest_itemcollected"]

@@ -13,8 +13,8 @@ import pytest
 
 from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.unity.launcher import Launcher
+from dojo_trainers.core import windows
 from tests.processes import OWN_TERMINAL, launch_script, press_ctrl_c
-from tests.runs.commands import DIRECT
 from tests.runs.games import Side
 from tests.runs.setups import side_config
 from tests.wire.harness import is_alive, wait_until
@@ -36,16 +36,16 @@ def deliver_when_asked(event):
         if event == CLOSE:
             os._exit(9)
 
-    sys.modules["dojo_trainers.core.windows"]._CLOSING_SECONDS = 300  # a busy machine needs more than five
+    windows._CLOSING_SECONDS = 300  # a busy machine needs more than five
     threading.Thread(target=deliver, daemon=True).start()
 
 
 @pytest.mark.windows
 @pytest.mark.parametrize(("event", "wire"), [(BREAK, False), (CLOSE, True)])
-def test_the_run_is_saved(project, event, wire):
+def test_the_run_is_saved(project, driver, event, wire):
     config = side_config(max_steps=FOREVER, checkpoint_interval=FOREVER, summary_freq=640)
     command = project.start(
-        DIRECT, config, games=[Side], wire=wire, prepare=partial(deliver_when_asked, event)
+        driver, config, games=[Side], wire=wire, prepare=partial(deliver_when_asked, event)
     )
     command.wait_for("Step: 1280")
     (project.folder / "now").touch()
