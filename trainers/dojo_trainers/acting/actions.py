@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dojo_trainers.acting.exploration import Hold, begin_holds
 from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.experience import Rows
 from dojo_trainers.maths.discrete import epsilon_greedy
@@ -71,10 +72,27 @@ def act_and_remember(
 ) -> tuple[Acted, np.ndarray]:
     """Acts for the agents in the slots `at`, and moves their memories on. Also gives those from before."""
     memories = slots.memories[at]
-    acted = act(actor, preprocessed, masks, memories, device, epsilon)
+    if epsilon and actor.config.holds_random_actions:
+        acted = act(actor, preprocessed, masks, memories, device, 0.0)
+        begin_holds(slots.holds, at, actor.spec, epsilon)
+        _play_holds(acted, slots.holds, at, masks)
+    else:
+        acted = act(actor, preprocessed, masks, memories, device, epsilon)
     if actor.memory_size:
         slots.memories[at] = acted.memories
     return acted, memories
+
+
+def _play_holds(acted: Acted, holds: dict[int, Hold], at: np.ndarray, masks: np.ndarray) -> None:
+    """Writes them over a squashed policy's actions. Only they count as exploratory."""
+    acted.exploratory[:] = False
+    for row, slot in enumerate(at.tolist() if holds else ()):
+        if (hold := holds.get(slot)) is not None:
+            acted.continuous[row], acted.sampled[row] = hold.continuous, np.arctanh(hold.continuous)
+            acted.discrete[row], acted.exploratory[row] = hold.discrete(masks[row]), True
+            hold.decisions -= 1
+            if not hold.decisions:
+                del holds[slot]
 
 
 @taped_by_rows

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
+from dojo_trainers.acting.exploration import Hold
 from dojo_trainers.experience import NO_GROUP
 from dojo_trainers.maths.estimates import Episodes
 
@@ -21,6 +22,7 @@ class AgentSlots:
         self.groups = np.empty(0, dtype=np.int64)  # this and the next are kept only from `membership`
         self.group_rewards = np.empty(0)  # a part of `rewards`
         self.memories = np.empty((0, memory_size), dtype=np.float32)
+        self.holds: dict[int, Hold] = {}  # by slot
         self.episodes_begun = 0
         self._free: list[int] = []
 
@@ -54,6 +56,8 @@ class AgentSlots:
         self.episodes[slots] = _NO_EPISODE
         self.decisions[slots] = self.rewards[slots] = self.memories[slots] = 0
         self.groups[slots] = self.group_rewards[slots] = 0
+        for slot in slots:
+            self.holds.pop(slot, None)
         self._free += slots
 
     def _begin(self, agent: Hashable) -> int:

@@ -1,6 +1,7 @@
-"""An actor-critic that needs no tuning: every quantity is measured against the game's own scale."""
+"""An actor-critic that needs no tuning, as it measures every quantity against the game's own scale."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import ClassVar
 
 import torch
@@ -8,54 +9,82 @@ from torch import Tensor
 
 from dojo_trainers.algorithms.learner import Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
-from dojo_trainers.algorithms.optimiser import Optimiser, Target, trainable
+from dojo_trainers.algorithms.optimiser import Optimiser, Target, flatten, trainable
 from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
 from dojo_trainers.core.statistics import ENTROPY
 from dojo_trainers.maths import discrete, gaussian
-from dojo_trainers.maths.returns import relative_advantages
+from dojo_trainers.maths.returns import allowed_advantages, in_own_units
 from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
-from dojo_trainers.networks.critics import ActorAndCritics, TwinQ, critic_states, policy_at
+from dojo_trainers.networks.critics import TwinQ, critic_states, policy_at
 from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.storage.sampler import Batch
-from dojo_trainers.tape import taped
+from dojo_trainers.tape import CALLS_BEFORE_TAPING, taped
 from dojo_trainers.validation import Count, Fraction, Positive, PositiveCount
 
 CRITIC_LAYERS = [128, 128]
-TAU = 0.05
-TEMPERATURE = 0.1
-LARGEST_VALUE = 27.0
+CRITIC_TAU = 0.05
+ACTOR_TAU = 0.02
+TEMPERATURE = 0.1  # the worth of a nat of entropy, where the usual advantage is 1
+LARGEST_VALUE = 27.0  # in usual returns
+RANDOM_STEPS = 1000
+EXPLORATION_STEPS = 500  # after those, by which the share of random actions has halved
+USUAL_STEPS = 100_000
 
 
 class AutoSettings(OffPolicyHyperparameters):
     batch_size: PositiveCount = 128
     buffer_size: PositiveCount = 200_000
-    buffer_init_steps: Count = 1000
-    steps_per_update: Positive = 2.0
+    buffer_init_steps: Count = 256
+    steps_per_update: Positive = 2.0  # until the run has measured its pace
     learning_rate: Positive = 2e-3
     weight_decay: Fraction = 0.1
     n_step: PositiveCount = 3
     scale_rewards: bool = True
 
+    updates_per_step: Positive | None = None
+
 
 class Auto(OffPolicyLearner):
+    """Gradients move `policy`. The actor, which plays and is exported, is its running average."""
+
     Settings = AutoSettings
     policy_head: ClassVar[HeadKind] = "squashed_policy"
     settings: AutoSettings
     actor: Actor[ActionDistribution]
-    takes_signals = takes_cloning = True
+    takes_signals = takes_cloning = holds_random_actions = True
+    usual_critic_warm_up = 5000
 
     def __init__(self, settings: AutoSettings, task: Task) -> None:
         super().__init__(settings, task, self.policy_head)
         self.critics = TwinQ(self.actor, self.signals.names, CRITIC_LAYERS, layer_norm=True)
         self._place()
-        followed = ActorAndCritics(self.actor.network, self.critics)
-        self.target = Target(followed)
-        self.optimiser = Optimiser(trainable(followed), "adam", settings.max_grad_norm)
+        shared = {id(part): part for part in (self.actor.preprocessor, self.actor.normaliser)}
+        vars(self)["_trained_actor"] = trained = deepcopy(self.actor, shared)
+        self.policy, self.target = trained.network, Target(self.critics)
+        self.optimiser = Optimiser(
+            trainable(self.policy) + trainable(self.critics), "adam", settings.max_grad_norm
+        )
         self.optimiser.decay(len(self.optimiser.weights), settings.weight_decay)
+        self._actor_weights = flatten(trainable(self.actor))
+        self._updates_owed = CALLS_BEFORE_TAPING  # so that the update is compiled during the random steps
+
+    @property
+    def trained_actor(self) -> Actor:
+        return vars(self)["_trained_actor"]
+
+    @property
+    def usual_steps(self) -> int:
+        return min(self.task.max_steps, USUAL_STEPS)
 
     def start_from(self, tensors: Mapping[str, Tensor]) -> None:
         super().start_from(tensors)
-        self.target.follow(self.optimiser.weights, 1)
+        self.policy.load_state_dict(self.actor.network.state_dict())
+        self.target.network.load_state_dict(self.critics.state_dict())
+
+    def epsilon(self, step: int) -> float:
+        """By the replay's age, so that a game whose rewards have changed is explored anew."""
+        age = self.replay.steps_added - RANDOM_STEPS
+        return EXPLORATION_STEPS / (EXPLORATION_STEPS + max(age, 0))
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
         rate = torch.scalar_tensor(self.learning_rate(step), device="cpu")
@@ -74,21 +103,20 @@ class Auto(OffPolicyLearner):
         later: Inputs,
         learning_rate: Tensor,
     ) -> dict[str, Tensor]:
-        network, target, spec = self.actor.network, self.target.network, self.task.spec
+        spec = self.task.spec
         with torch.no_grad():
-            policy = network.forward(later)
-            values = target.critics.forward(
-                critic_states(target.actor, later), policy.sample().continuous.tanh()
-            )
+            states = critic_states(self.actor.network, later)
+            policy = policy_at(self.actor.network, later, states)
+            values = self.target.network.forward(states, policy.sample().continuous.tanh())
             targets = rewards.addcmul(discounts, _expected(values, policy).amin(0))
             targets = targets.clamp(-LARGEST_VALUE, LARGEST_VALUE)
 
-        states = critic_states(network, now)
+        states = critic_states(self.policy, now)
         values = self.critics.forward(states, continuous.tanh())
         taken = (discrete.scores_of(values, chosen, spec.branches) if spec.branches else values).mean(-1)
         value_loss = 0.5 * (taken - targets).square().mean()
 
-        policy, gains, entropies = policy_at(network, now, states), [], []
+        policy, gains, entropies = policy_at(self.policy, now, states), [], []
         if spec.continuous_size:
             noise = torch.randn_like(policy.mean)
             unsquashed = policy.mean.addcmul(noise, policy.log_std.exp())
@@ -96,19 +124,26 @@ class Auto(OffPolicyLearner):
             tried = actions.detach().requires_grad_()
             values = self.critics.forward(states.detach(), tried)
             (slopes,) = torch.autograd.grad(_expected(values, policy).sum(), tried)
-            gains.append(relative_advantages(slopes) * actions)
+            gains.append(in_own_units(slopes) * actions)
             entropies.append(
                 gaussian.log_tanh_slope(unsquashed) - gaussian.log_density(noise, policy.log_std)
             )
         if spec.branches:
-            advantages = discrete.centred(values.detach().sum((0, 1)), spec.branches) * now.masks.float()
-            gains.append(policy.scores.exp() * relative_advantages(advantages))
+            branches = (
+                discrete.split(each, spec.branches) for each in (values.detach().sum((0, 1)), now.masks)
+            )
+            advantages = [in_own_units(allowed_advantages(*each)) for each in zip(*branches, strict=True)]
+            gains.append(policy.scores.exp() * discrete.join(advantages))
             entropies.append(discrete.entropies(policy.scores, spec.branches))
         entropy = discrete.join(entropies).sum(-1).mean()
         policy_loss = -discrete.join(gains).sum(-1).mean() - TEMPERATURE * entropy
 
         self.optimiser.minimise(value_loss + policy_loss, learning_rate)
-        self.target.follow(self.optimiser.weights, TAU)
+        of_policy, of_critics = self.optimiser.weights.split(
+            [len(self._actor_weights), len(self.target.weights)]
+        )
+        self._actor_weights.lerp_(of_policy, ACTOR_TAU)
+        self.target.follow(of_critics, CRITIC_TAU)
         return {
             "Losses/Policy Loss": policy_loss.detach(),
             "Losses/Value Loss": value_loss.detach(),

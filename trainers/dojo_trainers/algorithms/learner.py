@@ -66,6 +66,7 @@ class Learner(nn.Module, ABC):
     takes_signals = False  # learns from all of `self.signals`, and not from the game's reward alone
     takes_cloning = False  # calls `_clone`
     cloning: Cloning | None = None
+    holds_random_actions = False  # see `acting.exploration`
     converged = False
     reward_clip: float | None = None  # the largest reward that it learns from
     scales_rewards = False
@@ -86,7 +87,8 @@ class Learner(nn.Module, ABC):
         self.random = np.random.default_rng(task.seed)
         self.updates = 0
         self._stalls = 0
-        config = ActorConfig(spec=task.spec, network=task.network, head=head, export_epsilon=export_epsilon)
+        exploring = {"export_epsilon": export_epsilon, "holds_random_actions": self.holds_random_actions}
+        config = ActorConfig(spec=task.spec, network=task.network, head=head, **exploring)
         self.actor = Actor(config)
         self.signals = Signals(task.signals, self.actor, self.device)
 
@@ -110,6 +112,11 @@ class Learner(nn.Module, ABC):
         return {name: float(value) for name, value in statistics.items()}
 
     @property
+    def trained_actor(self) -> Actor:
+        """The one that gradients move, which `actor` may only follow."""
+        return self.actor
+
+    @property
     def warm_up_left(self) -> int:
         """How many more steps only fill a replay."""
         return 0
@@ -131,7 +138,7 @@ class Learner(nn.Module, ABC):
 
     def add_cloning(self, settings: CloningSettings) -> None:
         """Call it once the learner is built, as the actor's weights must lie where they will stay."""
-        cloning = Cloning(settings, self.settings, self.actor)
+        cloning = Cloning(settings, self.settings, self.trained_actor)
         self.cloning_optimiser = cloning.optimiser
         vars(self)["cloning"] = cloning  # as a submodule, it would put the actor into checkpoints twice
 

@@ -34,7 +34,7 @@ class OffPolicyLearner(Learner):
         prioritised: bool = False,
     ) -> None:
         super().__init__(settings, task, head, export_epsilon)
-        self.steps_wanted = settings.steps_per_burst
+        self.steps_wanted, self.steps_per_update = settings.steps_per_burst, settings.steps_per_update
         network, sensors = task.network, self.actor.stored_sensors
         self.replay = Replay(
             task.spec,
@@ -68,12 +68,17 @@ class OffPolicyLearner(Learner):
     def warm_up_left(self) -> int:
         return max(self._warm_up - self.replay.steps_added, 0)
 
+    @property
+    def usual_steps(self) -> int:
+        """For how long a run is expected to go on."""
+        return self.task.max_steps
+
     def add_cloning(self, settings: CloningSettings) -> None:
         """By default one batch is cloned after each update, and that fades if any reward pays."""
         if not (settings.num_epoch or settings.samples_per_update):
             settings = settings.replace(num_epoch=1, samples_per_update=1)  # which rounds up to a batch
         if not settings.steps and any(keys.strength for _, keys in self.task.signals if keys is not None):
-            settings = settings.replace(steps=max(round(CLONING_SHARE * self.task.max_steps), 1))
+            settings = settings.replace(steps=max(round(CLONING_SHARE * self.usual_steps), 1))
         super().add_cloning(settings)
 
     def require_update_memory(self) -> None:
@@ -127,7 +132,7 @@ class OffPolicyLearner(Learner):
         # At full pace, a trained network would learn the few steps of a new replay and forget all others.
         pace = min(replay.steps_added / self._refill_steps, 1)
         new_steps = pace * min(len(experience.step_rows), past_warm_up)
-        self._updates_owed += new_steps / settings.steps_per_update
+        self._updates_owed += new_steps / self.steps_per_update
         count = int(self._updates_owed + 1e-9)
         self._updates_owed -= count
 
@@ -147,7 +152,7 @@ class OffPolicyLearner(Learner):
     def _train_signals(self, new_steps: float) -> dict[str, Tensor]:
         settings, to_game = self.settings, self.actor.network.head.to_game
         self._signal_updates_owed += new_steps / (
-            settings.reward_signal_steps_per_update or settings.steps_per_update
+            settings.reward_signal_steps_per_update or self.steps_per_update
         )
         count = int(self._signal_updates_owed + 1e-9)
         self._signal_updates_owed -= count

@@ -83,7 +83,17 @@ def explained_variance(estimates: Tensor, returns: Tensor) -> Tensor:
     return 1 - (returns - estimates).var(correction=0) / (returns.var(correction=0) + 1e-8)
 
 
-def relative_advantages(advantages: Tensor) -> Tensor:
-    """[batch, actions], divided by the mean of their size in that state and their usual size."""
+def allowed_advantages(values: Tensor, masks: Tensor) -> Tensor:
+    """[batch, actions of one branch]: how far each lies above the mean of those allowed, or 0 if blocked."""
+    allowed = masks.float()
+    mean = (values * allowed).sum(-1, keepdim=True) / allowed.sum(-1, keepdim=True).clamp(min=1)
+    return (values - mean) * allowed
+
+
+def in_own_units(advantages: Tensor) -> Tensor:
+    """[batch, actions], divided by the mean of their size in that state and their usual size.
+
+    So a state far from any reward still has a best action, and one where nothing matters has none.
+    """
     sizes = advantages.square().mean(-1, keepdim=True).sqrt()
     return advantages / (0.5 * (sizes + sizes.mean()) + 1e-12)

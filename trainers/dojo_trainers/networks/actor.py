@@ -29,6 +29,7 @@ class ActorConfig(Settings):
     network: NetworkSettings
     head: HeadKind
     export_epsilon: float = 0.0
+    holds_random_actions: bool = False  # in training, each for a random number of decisions
 
     @property
     def gives_values(self) -> bool:

@@ -18,6 +18,7 @@ class Learning:
     def __init__(self, learner: Learner, logger: Logger, threaded: bool) -> None:
         self.actor = deepcopy(learner.actor).to(learner.acting_device) if threaded else learner.actor
         self.seconds = 0.0  # for which the game had to wait
+        self.round_seconds = 0.0  # that the latest experience took to learn
         self.statistics: dict[str, float] = {}  # of the latest experience
         self.rounds = self.actor_round = 0  # experiences that were begun, and that `actor` has learned from
         self.learner = learner
@@ -33,11 +34,10 @@ class Learning:
         """Call `settle` first."""
         self.rounds += 1
         if self._thread is not None:
-            self._pending = self._thread.submit(self.learner.learn, experience, step)
+            self._pending = self._thread.submit(self._learn, experience, step)
             return
-        started = time.perf_counter()
-        self._report(self.learner.learn(experience, step))
-        self.seconds += time.perf_counter() - started
+        self._report(self._learn(experience, step))
+        self.seconds += self.round_seconds
 
     def settle(self) -> None:
         """Waits until the learner is idle, and raises what it raised."""
@@ -49,6 +49,12 @@ class Learning:
         self._report(pending.result())
         self.actor.load_state_dict(self.learner.actor.state_dict())
         self.seconds += time.perf_counter() - started
+
+    def _learn(self, experience: Experience, step: int) -> dict[str, float]:
+        started = time.perf_counter()
+        statistics = self.learner.learn(experience, step)
+        self.round_seconds = time.perf_counter() - started
+        return statistics
 
     def _report(self, statistics: dict[str, float]) -> None:
         self.statistics, self.actor_round = statistics, self.rounds

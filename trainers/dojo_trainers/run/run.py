@@ -10,6 +10,7 @@ from dojo_trainers.acting.inputs import InputCheck, StorageCheck
 from dojo_trainers.acting.recorder import Recorder
 from dojo_trainers.acting.rollout_file import load_rollout
 from dojo_trainers.acting.slots import AgentSlots
+from dojo_trainers.algorithms.auto import Auto
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.core.aggregation import Aggregation
@@ -26,10 +27,12 @@ from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.acting_run import ActingRun
 from dojo_trainers.run.lag import PolicyLag
 from dojo_trainers.run.learning import Learning
+from dojo_trainers.run.pace import Pace
 from dojo_trainers.run.saving import Saver, next_multiple
 from dojo_trainers.run.start import Launch, announce, build_learner, restore, with_device
 from dojo_trainers.selection.evaluation import Evaluation
 from dojo_trainers.selection.model_selection import ModelSelection, RewardSelection
+from dojo_trainers.selection.plateau import Plateau
 from dojo_trainers.transfer.initialising import with_inherited_layers
 
 logger = logging.getLogger(__name__)
@@ -58,7 +61,7 @@ class Run(ActingRun):
     ) -> None:
         settings = with_inherited_layers(settings, run_folder.behavior(name), launch.resume)
         self.name, self.settings, self.logger, self._curricula = name, settings, statistics, curricula
-        self.folder = run_folder.behavior(name)
+        self.folder, self._run_folder = run_folder.behavior(name), run_folder
         launch = with_device(launch, spec, settings)
         announce(name, spec, settings, launch)
         self.learner = learner = build_learner(spec, settings, launch)
@@ -75,6 +78,11 @@ class Run(ActingRun):
         self.actor, self.device = self.learning.actor, learner.acting_device
         self.uses_groups = learner.uses_groups
         self.lag = PolicyLag(learner, self.learning, statistics)
+        self.pace: Pace | None = None
+        self._plateau: Plateau | None = None
+        if isinstance(learner, Auto):
+            self.pace = Pace(learner, self.learning, learner.settings.updates_per_step)
+        self._lessons = dict(curricula.lessons)
         trained = learner.updates > 0 or settings.init_path is not None
         self.monitor = Monitor(
             name, settings, self.learning, self.slots, curricula, statistics, step, trained
@@ -143,6 +151,8 @@ class Run(ActingRun):
         if self.phase is Phase.TRAINING:
             self.recorder.add(slots, rows)
             self.monitor.add_decisions(rows)
+            if self._plateau is not None:
+                self._plateau.add_decisions(rows.rewards)
         if self.phase is not Phase.LAST_EVALUATION:
             self.step += len(slots)
 
@@ -158,6 +168,8 @@ class Run(ActingRun):
         if self.phase is Phase.TRAINING:
             self.recorder.add_last(slots, rows, interrupted)
             self.monitor.add_episodes(totals, lengths, rows.rewards)
+            if self._plateau is not None:
+                self._plateau.add_episodes(totals, rows.rewards)
         if not self.lag.earlier_lessons:
             self._curricula.add_rewards(self.name, totals.tolist(), of_groups.tolist())
             self.selection.add_episodes(totals, lengths)
@@ -177,7 +189,8 @@ class Run(ActingRun):
 
     def advance(self) -> None:
         if learning := self.phase is Phase.TRAINING:
-            due = self.recorder.step_count >= self.learner.steps_wanted
+            steps = self.recorder.step_count
+            due = steps >= self.learner.steps_wanted if self.pace is None else self.pace.is_due(steps)
             if due or not self.learning.busy or self.step >= self.settings.max_steps:
                 try:
                     self._train(due)
@@ -207,6 +220,7 @@ class Run(ActingRun):
         self.monitor.close()
 
     def _begin_selection(self) -> None:
+        self._watch_for_plateau()
         if self.settings.self_play is None:
             self.selection = RewardSelection(
                 self.settings.selection,
@@ -218,9 +232,17 @@ class Run(ActingRun):
                 self.saver.best,
             )
 
+    def _watch_for_plateau(self) -> None:
+        if isinstance(self.learner, Auto) and not self.settings.has_limit and self.settings.self_play is None:
+            self._plateau = Plateau(trained=self.learner.updates > 0)
+
     def _train(self, experience_due: bool) -> None:
         """The learner is idle from `settle` to `start`, which is when its state may be read."""
         self.learning.settle()
+        if isinstance(self.learner, Auto) and self._lessons != self._curricula.lessons:
+            self._lessons = dict(self._curricula.lessons)
+            self._watch_for_plateau()
+            self.learner.resume(self.step)  # the new lesson may pay otherwise
         at_end = self.step >= self.settings.max_steps
         if not at_end:
             self.selection.advance(self.step, self._take_snapshot, self._played_model)
@@ -232,11 +254,20 @@ class Run(ActingRun):
                 self._save()
             if experience_due:
                 self.lag.before_round(self._take_snapshot)
-                self.learning.start(self.recorder.take(), self.step)
+                self._start_round()
         if reason is not None or at_end:
             self.learning.settle()
             self.phase = Phase.LAST_EVALUATION
             self._save(final=True)  # now, as other behaviors may train on for hours
+
+    def _start_round(self) -> None:
+        steps, experience = self.recorder.step_count, self.recorder.take()
+        if self.pace is None:
+            self.learning.start(experience, self.step)
+        elif self.pace.start_round(experience, steps, self.step):
+            logger.info("%s: %s.", self.name, self.pace)
+            chosen = self.settings.hyperparameters.replace(updates_per_step=self.pace.chosen)
+            self._run_folder.add_behavior(self.name, self.settings.replace(hyperparameters=chosen))
 
     def _settle(self) -> None:
         try:
@@ -246,8 +277,11 @@ class Run(ActingRun):
             raise
 
     def _reason_to_stop(self) -> str | None:
-        if self.learner.converged and self._curricula.lessons == self._curricula.last_lessons:
+        last_lessons = self._curricula.lessons == self._curricula.last_lessons
+        if self.learner.converged and last_lessons:
             return "the policy no longer changes"
+        if self._plateau and (reason := self._plateau.reason_to_stop(len(self.slots.by_agent), last_lessons)):
+            return reason
         return self.selection.reason_to_stop
 
     def _finish(self) -> None:
