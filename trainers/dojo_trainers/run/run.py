@@ -20,7 +20,7 @@ from dojo_trainers.core.statistics import LESSON, UNFINISHED_LENGTH, UNFINISHED_
 from dojo_trainers.curriculum import Lessons
 from dojo_trainers.diagnosis.monitor import Monitor
 from dojo_trainers.experience import Rows
-from dojo_trainers.export.model import export_model
+from dojo_trainers.export.model import require_exportable
 from dojo_trainers.logs.logger import Logger
 from dojo_trainers.results.checkpoint import Checkpoint
 from dojo_trainers.results.folder import RunFolder
@@ -93,7 +93,7 @@ class Run(ActingRun):
         self._snapshot: Checkpoint | None = None
         self._warned_of_groups = False
         if self.phase is Phase.TRAINING:
-            export_model(learner.actor)  # a network that cannot be exported is refused now
+            require_exportable(learner.actor, spec)
             if launch.resume:
                 load_rollout(self.recorder, learner.updates, self.folder.rollout)
             self._begin_selection()
