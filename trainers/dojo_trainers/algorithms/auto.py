@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from dojo_trainers.algorithms.learner import Task
+from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, flatten, trainable
 from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
 from dojo_trainers.core.statistics import ENTROPY
+from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.maths import discrete, gaussian
 from dojo_trainers.maths.returns import allowed_advantages, in_own_units
 from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
@@ -22,13 +24,27 @@ from dojo_trainers.tape import CALLS_BEFORE_TAPING, taped
 from dojo_trainers.validation import Count, Fraction, Positive, PositiveCount
 
 CRITIC_LAYERS = [128, 128]
-CRITIC_TAU = 0.05
-ACTOR_TAU = 0.02
-TEMPERATURE = 0.1  # the worth of a nat of entropy, where the usual advantage is 1
+CRITIC_TAU = 0.15
 LARGEST_VALUE = 27.0  # in usual returns
 RANDOM_STEPS = 1000
 EXPLORATION_STEPS = 500  # after those, by which the share of random actions has halved
+EXPLORATION_EVENTS = 3  # rewards and endings, by which it has halved at the earliest
+SETTLING_STEPS = 10_000  # by which the temperature and the blur's variance have halved
+FIRST_TEMPERATURE, LAST_TEMPERATURE = 0.1, 0.03  # the worth of a nat of entropy, in usual advantages
+MOST_BLUR = 0.4  # of an observation's usual change
+BLURRED_VALUES = 50  # observations, from which a new replay has the most blur
+FEWEST_AVERAGED, AVERAGED_SHARE = 50, 0.03  # of all updates, over which the actor averages the policy
+MOST_AVERAGED = 2000
 USUAL_STEPS = 100_000
+
+
+class _Rates(NamedTuple):
+    """What changes as a run goes on. None depends on `max_steps`."""
+
+    learning: Tensor
+    temperature: Tensor
+    blur: Tensor
+    actor_tau: Tensor
 
 
 class AutoSettings(OffPolicyHyperparameters):
@@ -37,8 +53,8 @@ class AutoSettings(OffPolicyHyperparameters):
     buffer_init_steps: Count = 256
     steps_per_update: Positive = 2.0  # until the run has measured its pace
     learning_rate: Positive = 2e-3
-    weight_decay: Fraction = 0.1
-    n_step: PositiveCount = 3
+    weight_decay: Fraction = 0.02
+    n_step: PositiveCount = 2
     scale_rewards: bool = True
 
     updates_per_step: Positive | None = None
@@ -66,6 +82,8 @@ class Auto(OffPolicyLearner):
         )
         self.optimiser.decay(len(self.optimiser.weights), settings.weight_decay)
         self._actor_weights = flatten(trainable(self.actor))
+        self._events = 0
+        self.replay.favours_recent = True
         self._updates_owed = CALLS_BEFORE_TAPING  # so that the update is compiled during the random steps
 
     @property
@@ -81,16 +99,40 @@ class Auto(OffPolicyLearner):
         self.policy.load_state_dict(self.actor.network.state_dict())
         self.target.network.load_state_dict(self.critics.state_dict())
 
+    def progress(self) -> dict[str, Any]:
+        return super().progress() | {"events": self._events}
+
+    def restore_progress(self, progress: Mapping[str, Any]) -> None:
+        super().restore_progress(progress)
+        self._events = progress["events"]
+
     def epsilon(self, step: int) -> float:
         """By the replay's age, so that a game whose rewards have changed is explored anew."""
         age = self.replay.steps_added - RANDOM_STEPS
-        return EXPLORATION_STEPS / (EXPLORATION_STEPS + max(age, 0))
+        unguided = 0 if self.signals.learned or self.cloning else _halving(self._events, EXPLORATION_EVENTS)
+        return max(_halving(max(age, 0), EXPLORATION_STEPS), min(unguided, 0.5))
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
-        rate = torch.scalar_tensor(self.learning_rate(step), device="cpu")
         return self._update(
-            batch.now, batch.continuous, batch.discrete, *self.returns(batch), batch.later, rate
+            batch.now, batch.continuous, batch.discrete, *self.returns(batch), batch.later, self._rates
         )
+
+    def _learn(self, experience: Experience, step: int) -> Statistics:
+        if len(rewards := experience.step_rewards):
+            usual = np.median(rewards)
+            unusual = abs(rewards - usual) > 0.5 * abs(usual)
+            self._events += int(np.count_nonzero(unusual | (experience.step_endings == Ending.TERMINAL)))
+        youth = _halving(self.replay.steps_added, SETTLING_STEPS)
+        values = sum(moments.mean.numel() for moments in self.actor.normaliser.by_sensor.values())
+        rates = (
+            self.learning_rate(step),
+            LAST_TEMPERATURE + (FIRST_TEMPERATURE - LAST_TEMPERATURE) * youth,
+            MOST_BLUR * min(youth * values / BLURRED_VALUES, 1) ** 0.5,
+            1 / min(FEWEST_AVERAGED + AVERAGED_SHARE * self.updates, MOST_AVERAGED),
+        )
+        self._rates = _Rates(*(torch.scalar_tensor(rate, device="cpu") for rate in rates))
+        statistics = super()._learn(experience, step)
+        return {**statistics, "Policy/Epsilon": self.epsilon(step)}
 
     @taped
     def _update(
@@ -101,7 +143,7 @@ class Auto(OffPolicyLearner):
         rewards: Tensor,
         discounts: Tensor,
         later: Inputs,
-        learning_rate: Tensor,
+        rates: _Rates,
     ) -> dict[str, Tensor]:
         spec = self.task.spec
         with torch.no_grad():
@@ -111,7 +153,7 @@ class Auto(OffPolicyLearner):
             targets = rewards.addcmul(discounts, _expected(values, policy).amin(0))
             targets = targets.clamp(-LARGEST_VALUE, LARGEST_VALUE)
 
-        states = critic_states(self.policy, now)
+        states = critic_states(self.policy, self._blurred(now, later, rates.blur))
         values = self.critics.forward(states, continuous.tanh())
         taken = (discrete.scores_of(values, chosen, spec.branches) if spec.branches else values).mean(-1)
         value_loss = 0.5 * (taken - targets).square().mean()
@@ -136,13 +178,13 @@ class Auto(OffPolicyLearner):
             gains.append(policy.scores.exp() * discrete.join(advantages))
             entropies.append(discrete.entropies(policy.scores, spec.branches))
         entropy = discrete.join(entropies).sum(-1).mean()
-        policy_loss = -discrete.join(gains).sum(-1).mean() - TEMPERATURE * entropy
+        policy_loss = -discrete.join(gains).sum(-1).mean() - rates.temperature * entropy
 
-        self.optimiser.minimise(value_loss + policy_loss, learning_rate)
+        self.optimiser.minimise(value_loss + policy_loss, rates.learning)
         of_policy, of_critics = self.optimiser.weights.split(
             [len(self._actor_weights), len(self.target.weights)]
         )
-        self._actor_weights.lerp_(of_policy, ACTOR_TAU)
+        self._actor_weights.lerp_(of_policy, rates.actor_tau)
         self.target.follow(of_critics, CRITIC_TAU)
         return {
             "Losses/Policy Loss": policy_loss.detach(),
@@ -150,6 +192,19 @@ class Auto(OffPolicyLearner):
             ENTROPY: entropy.detach(),
             **self.signals.value_statistics(targets.T),
         }
+
+    def _blurred(self, now: Inputs, later: Inputs, blur: Tensor) -> Inputs:
+        """Noise keeps a small replay from being learned by heart. Values that move smoothly get little."""
+        observations = list(now.observations)
+        for index in self.actor.normaliser.by_sensor if now.sequences is None else ():
+            change = (later.observations[index] - observations[index]).square().mean(0).sqrt()
+            observations[index] = observations[index] + blur * change * torch.randn_like(observations[index])
+        return now._replace(observations=observations)
+
+
+def _halving(count: float, half: float) -> float:
+    """Falls from 1 at a count of 0, through 1/2 at `half`, towards 0."""
+    return half / (half + count)
 
 
 def _expected(values: Tensor, policy: ActionDistribution) -> Tensor:

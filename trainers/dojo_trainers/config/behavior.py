@@ -22,7 +22,7 @@ from dojo_trainers.algorithms.settings import (
     OffPolicyHyperparameters,
     SelectionSettings,
 )
-from dojo_trainers.config.auto import AUTO, STOCK_KEYS, TUNING_KEYS
+from dojo_trainers.config.auto import AUTO, AUTO_LAYERS, STOCK_KEYS, TUNING_KEYS
 from dojo_trainers.config.keys import merged
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.networks.settings import CustomNetworkSettings, NetworkSettings, StockNetworkSettings
@@ -100,6 +100,8 @@ def parse_behavior(name: str, entry: Mapping[str, Any]) -> BehaviorSettings:
     """Reads one entry of `behaviors`, and refuses what our trainers would otherwise ignore."""
     where, trainer = f"behaviors.{name}", entry["trainer_type"]
     given = entry.get("hyperparameters", {})
+    if trainer == AUTO and isinstance(given, Mapping):
+        given = {**AUTO_LAYERS, **given}
     section = parse_section(trainer, given, f"{where}.hyperparameters")
     entry = merged({"network_settings": section.preset_keys("network_settings")}, entry)
     stock = StockNetworkSettings.parse(entry["network_settings"], f"{where}.network_settings")

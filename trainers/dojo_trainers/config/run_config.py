@@ -15,7 +15,7 @@ from pydantic import Field
 
 from dojo_trainers.algorithms.lookup import TWINS
 from dojo_trainers.algorithms.settings import CloningSettings
-from dojo_trainers.config.auto import AUTO, AUTO_DEFAULTS, without_tuning
+from dojo_trainers.config.auto import AUTO, AUTO_DEFAULTS, AUTO_LAYERS, without_tuning
 from dojo_trainers.config.behavior import (
     NO_LIMIT,
     BehaviorSettings,
@@ -350,7 +350,7 @@ def changed_settings(settings: Settings) -> dict[str, Any]:
         elif value != field.default:
             changed[key] = value
     if changed.get("trainer_type") == AUTO:  # which has defaults of its own
-        usual = AUTO_DEFAULTS | {"normalize": True, "max_steps": NO_LIMIT}
+        usual = AUTO_DEFAULTS | AUTO_LAYERS | {"normalize": True, "max_steps": NO_LIMIT}
         changed |= {key: getattr(settings, key) for key in (*AUTO_DEFAULTS, "max_steps")}
         return {key: value for key, value in changed.items() if key not in usual or usual[key] != value}
     return changed

@@ -12,6 +12,7 @@ FEWEST_UPDATES = 1 / 8  # for each step. A quicker game waits for them.
 MOST_UPDATES = 2.0  # more would learn the replay by heart
 MOST_WAITING_STEPS = 2048  # which last an ordinary game while the update is compiled
 ROUNDS_TO_CHOOSE = 32
+_FEWEST_IN_A_ROUND = 16  # updates, as a round has a cost of its own
 _ROUNDS_REMEMBERED = 5  # their median passes over a pause, a save and the compiling
 
 
@@ -45,7 +46,7 @@ class Pace:
 
     def is_due(self, steps: int) -> bool:
         """Whether the next round begins now, with that many steps, though the game may have to wait."""
-        if steps < self._learner.steps_wanted:
+        if steps < max(self._learner.steps_wanted, _FEWEST_IN_A_ROUND / self._pace):
             return False
         if not self._due_steps:
             self._due_steps = steps

@@ -61,6 +61,7 @@ class Replay:
         self.steps_added = 0
         self.start_count = 0
         self.masks_seen = False
+        self.favours_recent = False  # a step's chance falls evenly with its age, to 0 for the oldest
         # The open episodes, and the numbers of the rows at which they wait for their next step.
         self._open_episodes = self._open_rows = np.empty(0, dtype=np.int64)
 
@@ -139,7 +140,11 @@ class Replay:
     def _draw_from(self, allowed: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
         drawn = np.empty(0, dtype=np.int64)
         while len(drawn) < count:
-            tries = random.integers(self.filled, size=(count + 8) * self.filled // self.start_count)
+            size = (count + 8) * self.filled // self.start_count
+            tries = random.integers(self.filled, size=size)
+            if self.favours_recent:
+                ages = np.minimum(tries, random.integers(self.filled, size=size))
+                tries = (self.written - 1 - ages) % self.capacity
             drawn = np.concatenate([drawn, tries[allowed[tries]]])
         return drawn[:count]
 
