@@ -38,7 +38,8 @@ def check_behavior_name(name: str, others: Iterable[str]) -> None:
     if _as_compared(name) in ("..", CONFIGURATION) or Path(name).name != name or not _is_file_name(name):
         raise DojoError(f"The behavior name '{printable(name)}' cannot be a folder's. {way_out}")
     for other in others:
-        if other != name and (shared := _files(name) & _files(other)):
+        taken = set(map(_as_compared, _files(other)))
+        if other != name and (shared := [file for file in _files(name) if _as_compared(file) in taken]):
             raise DojoError(
                 f"The behaviors '{name}' and '{other}' would both write {min(shared)}. "
                 "Rename one in Behavior Parameters."
@@ -52,7 +53,7 @@ def _is_file_name(name: str) -> bool:
 
 def _files(behavior: str) -> set[str]:
     layout = BehaviorLayout(Path(behavior))
-    return {_as_compared(path.name) for path in (layout.path, layout.model, layout.best_model)}
+    return {path.name for path in (layout.path, layout.model, layout.best_model)}
 
 
 def _as_compared(name: str) -> str:
