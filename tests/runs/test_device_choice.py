@@ -125,6 +125,23 @@ def test_beside_a_learners_thread_agents_act_on_the_cpu(threaded, acting, monkey
     assert (learner.device.type, learner.acting_device.type) == ("meta", acting)
 
 
+@pytest.mark.parametrize("fault", [DojoError, torch.OutOfMemoryError])
+def test_a_gpu_that_is_too_small_is_left_unless_it_was_asked_for(fault, monkeypatch, caplog):
+    def require_room(networks, *sizes):
+        if networks.device.type != "cpu":
+            raise fault("no room")
+
+    monkeypatch.setattr(start, "check_device", lambda name: None)
+    monkeypatch.setattr(start, "quickest_device", lambda *case: "meta")
+    monkeypatch.setattr("dojo_trainers.algorithms.learner.require_batch_memory", require_room)
+    case = BehaviorSpec((VECTOR,), 2), settings_of()
+    with pytest.raises(fault, match="no room"):
+        start.build_learner(*case, start.with_device(start.Launch(device="meta"), *case))
+    learner = start.build_learner(*case, start.with_device(start.Launch(device=device.QUICKEST), *case))
+    assert learner.device.type == "cpu"
+    assert "too little free memory" in caplog.text
+
+
 def test_on_mps_a_run_has_no_thread(tmp_path, monkeypatch, caplog):
     task = start.Task
     monkeypatch.setattr(start, "check_device", lambda name: None)

@@ -1,6 +1,8 @@
 """Building a learner, and giving it the state that a run starts from."""
 
+import gc
 import logging
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -35,12 +37,14 @@ class Launch:
     training: bool = True
     device: str = "cpu"  # or QUICKEST, which `with_device` settles
     policy_lags: bool = False  # agents act on copies of the actor, which hear of an update late
+    may_leave_gpu: bool = False  # the user did not ask for it
 
 
 def with_device(launch: Launch, spec: BehaviorSpec, settings: BehaviorSettings) -> Launch:
     if launch.device != QUICKEST:
         return launch
-    return replace(launch, device=quickest_device(spec, settings, launch.training))
+    device = quickest_device(spec, settings, launch.training)
+    return replace(launch, device=device, may_leave_gpu=device != "cpu")
 
 
 def announce(name: str, spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch) -> None:
@@ -68,6 +72,18 @@ def build_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch
     spec.require_actions()
     check_device(launch.device)
     _warn_of_unused_width(spec, settings)
+    if launch.may_leave_gpu:
+        with suppress(DojoError, torch.OutOfMemoryError):  # a fault that is not the GPU's comes again below
+            return _new_learner(spec, settings, launch)
+        gc.collect()  # or the first learner's buffers would still count as reserved
+        torch.cuda.empty_cache()
+        learner = _new_learner(spec, settings, replace(launch, device="cpu"))
+        logger.warning("The CPU is used, as the GPU has too little free memory for this network and batch.")
+        return learner
+    return _new_learner(spec, settings, launch)
+
+
+def _new_learner(spec: BehaviorSpec, settings: BehaviorSettings, launch: Launch) -> Learner:
     task = Task(
         spec=spec,
         network=settings.network_settings,
