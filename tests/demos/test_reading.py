@@ -165,7 +165,7 @@ def sample(name):
         ("ExpertBasic", [(20,)], 72, 11),
         ("ExpertHallway", [(105,), (3,)], 4394, 91),
         ("ExpertPyramid", [(56,), (56,), (56,), (4,)], 1741, 10),
-        ("testdcvis", [(3, 84, 84), (0,)], 37, 1),
+        ("testdcvis", [(3, 84, 84)], 37, 1),
     ],
 )
 def test_files_from_the_real_engine_are_read_whole(name, shapes, decisions, episodes):

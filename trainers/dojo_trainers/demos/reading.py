@@ -59,6 +59,9 @@ def _read(contents: Contents) -> Demonstration:
     damage = _describe_damage(contents)
     if not episodes:
         raise DojoError(f"it holds no decision with its outcome. {damage}".strip())
+    for info in () if has_team else infos:  # they hold a last vector even for an agent that has none
+        if info.observations and info.observations[-1].shape == [0]:
+            del info.observations[-1]
     spec = read_behavior(behavior, parameters, infos[0].observations)
 
     places = np.concatenate([episode.rows for episode in episodes])
