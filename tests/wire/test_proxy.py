@@ -7,7 +7,7 @@ from dojo_trainers.config.run_config import read_config
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.protocol.proxy import proxy_bypass
 from tests.ports import free_port
-from tests.processes import launch_script
+from tests.processes import WINDOWS, launch_script
 from tests.wire.harness import Recorder, built, editor
 
 # Like Unity, and unlike our own player, it leaves gRPC to heed the environment.
@@ -24,6 +24,10 @@ def _dead_proxy(monkeypatch):
     for name in "no_proxy", "NO_PROXY", "no_grpc_proxy", "grpc_proxy", "https_proxy":
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+
+
+def spelt(variable):
+    return variable.upper() if WINDOWS else variable
 
 
 def test_a_built_player_connects(tmp_path):
@@ -44,13 +48,14 @@ def test_a_built_player_connects(tmp_path):
 def test_the_users_own_exceptions_stay(monkeypatch, given, bypass):
     for name, value in given.items():
         monkeypatch.setenv(name, value)
-    assert proxy_bypass() == bypass
+    assert proxy_bypass() == {spelt(name): hosts for name, hosts in bypass.items()}
 
 
 def test_the_editors_user_is_told_at_once_and_again_when_it_has_not_connected(caplog):
-    with pytest.raises(DojoError, match=r"did not connect.*Add localhost to the variable no_proxy"):
+    advice = f"Add localhost to the variable {spelt('no_proxy')}"
+    with pytest.raises(DojoError, match=f"did not connect.*{advice}"):
         editor(free_port(), timeout_wait=0.1).play(Recorder(1))
-    assert "Add localhost to the variable no_proxy" in caplog.text
+    assert advice in caplog.text
 
 
 @pytest.mark.parametrize(("flags", "port"), [({}, 5004), ({"base_port": 7000}, 7000)])

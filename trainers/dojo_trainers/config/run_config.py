@@ -94,8 +94,9 @@ class RunConfig:
 
     def behavior(self, name: str, beside: Collection[str] = ()) -> BehaviorSettings:
         """The settings for a behavior of the scene. `beside` names those that it has shown so far."""
-        check_behavior_name(name, [*self.behaviors, *beside])
-        self._check_spelling(name)
+        check_behavior_name(name, beside)
+        self._check_spelling(name)  # before the next check, to which a misspelt entry is another behavior
+        check_behavior_name(name, self.behaviors)
         entry = self.entry(name)
         require_our_trainer(name, entry)
         settings = self.parsed.get(name) or self._parse(name)
