@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from dojo_trainers.algorithms import LEARNERS
-from dojo_trainers.config.auto import AUTO, TUNING_KEYS
+from dojo_trainers.config.auto import AUTO, AUTO_LAYERS, TUNING_KEYS
 from dojo_trainers.config.behavior import section_model
 from mlagents_dojo.cli import main
 
@@ -27,8 +27,10 @@ def table_cells(page, trainer):
 
 
 def defaults_of(trainer):
-    fields = section_model(trainer).model_fields.items()
-    return {key: field.default for key, field in fields if trainer != AUTO or key not in TUNING_KEYS}
+    defaults = {key: field.default for key, field in section_model(trainer).model_fields.items()}
+    if trainer != AUTO:
+        return defaults
+    return {key: value for key, value in defaults.items() if key not in TUNING_KEYS} | AUTO_LAYERS
 
 
 @pytest.mark.parametrize("trainer", LEARNERS)

@@ -27,11 +27,14 @@ QUICK = {
 }
 TRAINERS = list(QUICK)
 QUICK["fast_poca"] = _ON_POLICY  # it shares most with fast_ppo, so tests/groups tries it on fewer tasks
+QUICK["auto"] = {"updates_per_step": 0.5}  # with no thread, a seed then repeats a run. See tests/auto
 
 
 def quick_entry(trainer_type, *, gamma=0.9, network=None, **keys):
     """A behavior's entry for a config. `keys` go on top if they belong there, else into hyperparameters."""
     top = {key: keys.pop(key) for key in list(keys) if key in BehaviorSettings.model_fields}
+    if trainer_type == "auto":  # as a config would give it, but for the thread
+        top, network = {"threaded": False} | top, {"normalize": True} | (network or {})
     return {
         "trainer_type": trainer_type,
         "hyperparameters": QUICK[trainer_type] | keys,

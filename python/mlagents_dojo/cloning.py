@@ -61,7 +61,8 @@ def clone(
         output: The .onnx to write, with the checkpoint beside it. The default is the first of `demos`,
             by name, in the current folder.
         config: The YAML file or dict that will train on from the clone, for its network and trainer type.
-            Without one, the network has the default settings and `normalize: true`, and suits `fast_ppo`.
+            Without one, the network has the default settings and `normalize: true`, and suits `fast_ppo`
+            and `auto`.
         behavior: The entry of `config`, if it has several and none has the recorded name.
         epochs: Passes over the demonstrations. The default makes about 10,000 updates, in 10 to 200.
         seed: Of the first weights, and of which episodes are held out.
@@ -135,5 +136,7 @@ def _actor_config(
     settings = run.behavior(name)
     learner = find_learner(settings.trainer_type)
     if not learner.takes_cloning or learner.policy_head is None:
-        raise DojoError(f"{settings.trainer_type} has no policy to clone into. Use fast_ppo or fast_sac.")
+        raise DojoError(
+            f"{settings.trainer_type} has no policy to clone into. Use auto, fast_ppo or fast_sac."
+        )
     return ActorConfig(spec=spec, network=settings.network_settings, head=learner.policy_head)

@@ -4,7 +4,8 @@ import pytest
 import yaml
 
 import mlagents_dojo as dojo
-from dojo_trainers.config.run_config import changed_settings, read_config
+from dojo_trainers.config.changed import changed_settings
+from dojo_trainers.config.run_config import read_config
 from dojo_trainers.core.errors import DojoError
 from tests.runs.setups import curriculum
 

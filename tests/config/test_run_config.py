@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from dojo_trainers.config.changed import changed_settings
 from dojo_trainers.config.keys import overridden
-from dojo_trainers.config.run_config import changed_settings, read_config
+from dojo_trainers.config.run_config import read_config
 from dojo_trainers.core.errors import DojoError
 from tests.runs.setups import curriculum, side_config
 from tests.training import TRAINERS, quick_entry

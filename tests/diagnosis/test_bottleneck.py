@@ -8,7 +8,7 @@ from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.run import bottleneck
 
 
-def watch(monkeypatch, game, learning, *, threaded=False, pause=0, **unity):
+def watch(monkeypatch, game, learning, *, threaded=False, pause=0, pace=None, **unity):
     """Plays 200 rounds of a second by a made-up clock. The rest of each second is acting."""
     clock, found = SimpleNamespace(now=0.0), []
     monkeypatch.setattr(bottleneck, "time", SimpleNamespace(perf_counter=lambda: clock.now))
@@ -20,6 +20,7 @@ def watch(monkeypatch, game, learning, *, threaded=False, pause=0, **unity):
         learning=SimpleNamespace(seconds=0.0),
         settings=SimpleNamespace(threaded=threaded, self_play=None),
         monitor=SimpleNamespace(say=found.append),
+        pace=pace,
         saver=SimpleNamespace(has_learned=True),
     )
     watcher = bottleneck.BottleneckWatch(UnitySettings(**unity), [run])
@@ -50,6 +51,19 @@ def test_slow_updates_are_told_to_take_a_thread(monkeypatch):
     [finding] = watch(monkeypatch, game=0.3, learning=0.6)
     assert (finding.kind, finding.problem) == ("slow-trainer", "The game waits for updates 60% of the time.")
     assert "threaded: true" in finding.cure
+
+
+def test_auto_calls_a_game_slow_only_once_it_has_time_to_spare(monkeypatch):
+    busy, idle = (SimpleNamespace(fills_the_time=each, given=None) for each in (True, False))
+    assert watch(monkeypatch, game=0.9, learning=0, threaded=True, pace=busy) == []
+    [finding] = watch(monkeypatch, game=0.9, learning=0, threaded=True, pace=idle)
+    assert finding.kind == "slow-game"
+
+
+def test_a_given_pace_that_holds_the_game_back_is_named(monkeypatch):
+    pace = SimpleNamespace(fills_the_time=False, given=2)
+    [finding] = watch(monkeypatch, game=0.1, learning=0.8, threaded=True, pace=pace)
+    assert finding.cure.startswith("To go faster, remove updates_per_step")
 
 
 @pytest.mark.parametrize(

@@ -26,9 +26,15 @@ from tests.networks.actors import (
 )
 from tests.tasks import StopOrGo
 from tests.training import TRAINERS, quick_entry, start
+from tests.transfer.stock_runs import Case, write_run
 
 ACTIONS = {"continuous": (3, ()), "one branch": (0, (4,)), "branched": (0, (3, 1, 5)), "hybrid": (1, (2, 3))}
-PAIRS = [(trainer, kind) for trainer in TRAINERS for kind in ACTIONS if trainer != "dqn" or "branch" in kind]
+PAIRS = [
+    (trainer, kind)
+    for trainer in [*TRAINERS, "auto"]
+    for kind in ACTIONS
+    if trainer != "dqn" or "branch" in kind
+]
 ALLIES = Sensor("allies", (1, 2), entities=True)
 SMALL = "tests.networks.encoders:Small"
 # Sensors, then settings.
@@ -219,3 +225,13 @@ def test_a_network_that_unity_cannot_run_is_refused_at_the_start(tmp_path, train
     with pytest.raises(DojoError, match=message):
         start(StopOrGo(1, 0), entry, tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.plugin
+@pytest.mark.filterwarnings("ignore:::torch.*")  # of the stock export
+@pytest.mark.parametrize("actions", [(2, ()), (0, (5,)), (20, (3, 2))])
+def test_the_model_of_auto_is_at_most_half_as_large_again_as_stocks(tmp_path, actions):
+    spec, usual = BehaviorSpec((VECTOR,), *actions), {"hidden_units": 128, "num_layers": 2}
+    write_run(Case("ppo", spec, usual), tmp_path)
+    ours = export_model(new_actor("auto", spec, network=usual))
+    assert len(ours) <= 1.5 * (tmp_path / "Agent-0.onnx").stat().st_size

@@ -33,6 +33,7 @@ def new_actor(trainer_type, spec, **keys):
     learner = new_learner(trainer_type, spec, **keys)
     weights = learner.optimiser.weights
     weights += 0.1 * torch.randn_like(weights)
+    learner.actor.load_state_dict(learner.trained_actor.state_dict())  # auto's actor only follows them
     for moments in learner.actor.normaliser.moments:
         moments.update(2 + 0.5 * torch.randn(50, *moments.mean.shape))
     return learner.actor

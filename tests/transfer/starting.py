@@ -14,7 +14,7 @@ def started(path, trainer_type, spec, **keys):
     """`keys` are those of `quick_entry`."""
     folder = RunFolder(path.parent / "results/new", False).behavior("Agent")
     settings = parse_behavior("Agent", quick_entry(trainer_type, init_path=str(path), **keys))
-    settings, launch = with_inherited_layers(settings, folder, False), Launch(seed=5)
+    settings, launch = with_inherited_layers(settings, spec, folder, False), Launch(seed=5)
     learner = build_learner(spec, settings, launch)
     restore(learner, settings, launch, folder)
     return learner

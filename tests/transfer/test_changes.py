@@ -296,7 +296,8 @@ def test_stock_layers_stay_on_without_being_written(tmp_path):
     write_whole(folder.checkpoint, path.read_bytes())
     settings = parse_behavior("Agent", quick_entry("fast_ppo"))
     assert [
-        with_inherited_layers(settings, folder, resume).network_settings.stock_layers for resume in (0, 1)
+        with_inherited_layers(settings, spec, folder, resume).network_settings.stock_layers
+        for resume in (0, 1)
     ] == [
         0,
         1,

@@ -45,6 +45,7 @@ GRAPHS = {
     "categorical": ("dqn", vector("one branch"), {"categorical": True, "scale_rewards": True}),
     "export_epsilon": ("dqn", vector("branched"), {"export_epsilon": 0.5}),
     "fast_sac's preset": ("fast_sac", hybrid(VECTOR), {"preset": "sample_efficient"}),
+    "auto's network": ("auto", hybrid(VECTOR), {"network": {"hidden_units": 128, "num_layers": 2}}),
     "equal constants": ("fast_ppo", BehaviorSpec((VECTOR,), 3, (3,)), {}),  # and the version is 3
     "stock layers": ("fast_ppo", hybrid(ENTITIES, GOAL, VECTOR), {"stock_layers": True}),
     **{name: ("fast_ppo", hybrid(*sensors), keys) for name, (sensors, keys) in FEATURES.items()},
@@ -63,6 +64,7 @@ SAMPLED = (
     "reinforce, hybrid",
     "fast_ppo, hybrid",
     "fast_sac, hybrid",
+    "auto's network",
     "fast_ppo, branched",
     "export_epsilon",
 )

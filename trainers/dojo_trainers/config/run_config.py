@@ -14,8 +14,7 @@ import numpy as np
 from pydantic import Field
 
 from dojo_trainers.algorithms.lookup import TWINS
-from dojo_trainers.algorithms.settings import CloningSettings
-from dojo_trainers.config.auto import AUTO, AUTO_DEFAULTS, AUTO_LAYERS, without_tuning
+from dojo_trainers.config.auto import AUTO, without_tuning
 from dojo_trainers.config.behavior import (
     NO_LIMIT,
     BehaviorSettings,
@@ -32,6 +31,7 @@ from dojo_trainers.config.entries import (
     is_ours,
     require_our_trainer,
 )
+from dojo_trainers.config.init_path import init_path_in
 from dojo_trainers.config.keys import merged, overridden, overridden_everywhere
 from dojo_trainers.config.lessons import (
     ParameterSettings,
@@ -54,8 +54,6 @@ from dojo_trainers.config.yaml_file import yaml_text
 from dojo_trainers.core.errors import DojoError, did_you_mean
 from dojo_trainers.core.text import shell_word
 from dojo_trainers.results.layout import CONFIGURATION
-from dojo_trainers.results.staging import open_run
-from dojo_trainers.rewards.settings import LearnedSettings
 from dojo_trainers.validation import Settings, unknown_key
 
 logger = logging.getLogger(__name__)
@@ -111,7 +109,11 @@ class RunConfig:
                 logger.info("%s: max_steps is 500,000, as self_play or a lesson by progress needs one.", name)
         log_idle_keys(name, settings, given)
         log_preset_overrides(name, settings)
-        return settings.replace(init_path=self._init_path(name, settings.init_path, beside))
+        if (earlier_run := self.checkpoint_settings.initial_folder) is None:
+            return settings
+        return settings.replace(
+            init_path=init_path_in(earlier_run, name, settings.init_path, self.behaviors, beside)
+        )
 
     def settings_with(self, name: str, values: Mapping[str, Any]) -> BehaviorSettings:
         """A behavior's settings if these dotted keys were set. It logs nothing, and looks for no file."""
@@ -219,32 +221,6 @@ class RunConfig:
             if other not in self.behaviors and get_close_matches(name, [other]):
                 logger.warning("%s waits for the behavior '%s', and not for '%s'.", lesson, other, name)
 
-    def _init_path(self, name: str, written: str | None, beside: Collection[str]) -> str | None:
-        """With `initialize_from`, a bare file name is looked for in that run."""
-        earlier_run = self.checkpoint_settings.initial_folder
-        if earlier_run is None:
-            return written
-        run = open_run(earlier_run)
-        path = run.behavior(name).checkpoint
-        if written is not None:
-            path = path.parent / written if Path(written).name == written else Path(written)
-        elif not path.parent.exists():
-            trained = run.saved_behaviors()
-            # If none of them is still there, the behavior is more likely renamed than new.
-            if {*self.behaviors, *beside}.intersection(trained) or (trained and not self.behaviors):
-                logger.warning(
-                    "%s has only %s, so %s starts untrained.", earlier_run, ", ".join(trained), name
-                )
-                return None
-            if trained:
-                raise DojoError(
-                    f"Could not initialize from {earlier_run}: it has {', '.join(trained)}, and no "
-                    f"{name}. If it was renamed, set init_path: {run.behavior(trained[0]).checkpoint}"
-                )
-        if not (path.is_file() and path.suffix == ".pt"):
-            raise DojoError(f"Could not initialize from {path}: there is no such .pt file.")
-        return str(path)
-
 
 class _Document(Settings):
     """The top level of a config."""
@@ -337,24 +313,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     return os.fspath(value) if isinstance(value, os.PathLike) else value
-
-
-def changed_settings(settings: Settings) -> dict[str, Any]:
-    """The values that differ from their defaults, each by its own key without the sections above it."""
-    changed: dict[str, Any] = {}
-    for key, field in type(settings).model_fields.items():
-        value = getattr(settings, key)
-        if isinstance(value, LearnedSettings | CloningSettings):  # their keys have namesakes
-            changed[key] = changed_settings(value)
-        elif isinstance(value, Settings):
-            changed |= value.model_dump() if field.default is None else changed_settings(value)
-        elif value != field.default:
-            changed[key] = value
-    if changed.get("trainer_type") == AUTO:  # which has defaults of its own
-        usual = AUTO_DEFAULTS | AUTO_LAYERS | {"normalize": True, "max_steps": NO_LIMIT}
-        changed |= {key: getattr(settings, key) for key in (*AUTO_DEFAULTS, "max_steps")}
-        return {key: value for key, value in changed.items() if key not in usual or usual[key] != value}
-    return changed
 
 
 def _choose_start(settings: CheckpointSettings, flags: Mapping[str, Any]) -> CheckpointSettings:

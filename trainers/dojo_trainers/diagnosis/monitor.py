@@ -11,6 +11,7 @@ import torch
 
 from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.algorithms.learner import Learner
+from dojo_trainers.config.auto import AUTO
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.core.statistics import EXPLAINED_VARIANCE
 from dojo_trainers.curriculum import Lessons
@@ -69,6 +70,7 @@ class Monitor:
             embedded=actor.preprocessor.embedding_places,
             other_signals=bool(signals.learned or settings.behavioral_cloning),
             trained=trained,
+            tunable=settings.trainer_type != AUTO,
         )
         self._enough = max(min(settings.max_steps // 2, ENOUGH_STEPS), FEWEST_STEPS)
         self._patience = max(min(settings.max_steps // 4, _MOST_PATIENCE), self._enough)
@@ -153,13 +155,14 @@ class Monitor:
         if actor.config.gives_values or self._settings.network_settings.deterministic:
             return
         continuous, log_probs, masks = map(np.concatenate, zip(*self._recent, strict=True))
-        yield from training.saturated_actions(
-            actor.network.head.to_game(torch.from_numpy(continuous)).numpy()
-        )
+        actions, tunable = actor.network.head.to_game(torch.from_numpy(continuous)), self._case.tunable
+        yield from training.saturated_actions(actions.numpy(), tunable)
         had_choice = (masks.sum(axis=1) > len(actor.spec.branches)) | (actor.spec.continuous_size > 0)
         if had_choice.mean() > 0.25:
             bonus = "init_entcoef" if actor.config.head == "squashed_policy" else "beta"
-            yield from training.collapsed_entropy(log_probs[had_choice], actor.spec.continuous_size, bonus)
+            yield from training.collapsed_entropy(
+                log_probs[had_choice], actor.spec.continuous_size, bonus if tunable else None
+            )
 
     def _signs_in_critic(self, case: Circumstances) -> Iterator[Finding]:
         explained = self._learning.statistics.get(EXPLAINED_VARIANCE)

@@ -29,6 +29,7 @@ class Circumstances:
     reward_clip: float | None = None
     scale_rewards: bool = False
     normalize: bool = False
+    tunable: bool = True  # the trainer takes `normalize` and the keys of its optimiser from the config
     embedded: Collection[int] = ()  # the sensors that are seen through a pretrained encoder
     other_signals: bool = False  # curiosity or demonstrations teach where the scene pays nothing
     more_lessons: bool = False  # may bring to life what is idle so far
@@ -78,13 +79,16 @@ def _huge_inputs(survey: Survey, case: Circumstances) -> Iterator[Finding]:
         if sizes[index := int(sizes.argmax())] > LARGE:
             value = each.high[index] if each.high[index] == sizes[index] else each.low[index]
             where = ", ".join(map(str, np.unravel_index(index, each.sensor.shape)))
+            cure = "Scale it in the scene, as normalize leaves images and buffer sensors alone."
+            if not case.tunable:
+                cure = "Scale it in the scene."
+            elif each.is_vector:
+                cure = "Set normalize: true under network_settings, or scale it in the scene."
             yield Finding(
                 "huge-input",
                 f"Sensor {each.sensor} sends {value:,.6g} at index {where}. Networks learn poorly from "
                 "inputs far above 1.",
-                "Set normalize: true under network_settings, or scale it in the scene."
-                if each.is_vector
-                else "Scale it in the scene, as normalize leaves images and buffer sensors alone.",
+                cure,
                 each.sensor.name,
             )
 

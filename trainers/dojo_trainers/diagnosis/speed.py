@@ -28,11 +28,12 @@ def slow_game(problem: str, unity: UnitySettings, cameras: bool, hosted: bool = 
 
 
 def slow_trainer(
-    learning_share: float, game_share: float, threaded: bool, idle_gpu: bool
+    learning_share: float, game_share: float, threaded: bool, idle_gpu: bool, given_pace: bool
 ) -> Iterator[Finding]:
     """Every run spends its time somewhere, so this is a finding only if a setting would win some back."""
     worth_a_thread = not threaded and game_share >= WORTH_A_THREAD
     cures = ["set threaded: true, so that the game plays on"] * worth_a_thread
+    cures += ["remove updates_per_step, so that auto fits its updates to the game"] * given_pace
     cures += ["use the GPU for the images, with --torch-device cuda"] * idle_gpu
     if learning_share >= TRAINER_BOUND and cures:
         yield Finding(

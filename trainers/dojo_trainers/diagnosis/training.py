@@ -12,19 +12,23 @@ LOW_CONTINUOUS_ENTROPY = -2.5  # of a Gaussian with a deviation of 0.02
 LOW_EXPLAINED_VARIANCE = 0.05
 
 
-def saturated_actions(actions: np.ndarray) -> Iterator[Finding]:
-    """`actions` are recent continuous ones, as the game took them."""
+def saturated_actions(actions: np.ndarray, tunable: bool) -> Iterator[Finding]:
+    """`actions` are recent continuous ones, as the game took them. `auto` is not `tunable`."""
     shares = (np.abs(actions) > 0.99).mean(axis=0)
     if len(saturated := np.flatnonzero(shares >= SATURATED_SHARE)):
         yield Finding(
             "saturated-action",
             f"Continuous action {saturated[0]} is at -1 or 1 in {shares[saturated[0]]:.0%} of the steps, "
             "where no gradient brings it back, and the reward is not rising.",
-            "Lower learning_rate, set normalize: true, or give the action more effect in the scene.",
+            "Lower learning_rate, set normalize: true, or give the action more effect in the scene."
+            if tunable
+            else "Give the action more effect in the scene, and check that no reward pays for its extremes.",
         )
 
 
-def collapsed_entropy(log_probs: np.ndarray, continuous_size: int, bonus_key: str) -> Iterator[Finding]:
+def collapsed_entropy(
+    log_probs: np.ndarray, continuous_size: int, bonus_key: str | None
+) -> Iterator[Finding]:
     """`log_probs` are of recent actions where there was a choice: the continuous ones, then each branch."""
     entropies = -log_probs.mean(axis=0)
     continuous, discrete = entropies[:continuous_size], entropies[continuous_size:]
@@ -32,7 +36,9 @@ def collapsed_entropy(log_probs: np.ndarray, continuous_size: int, bonus_key: st
         yield Finding(
             "collapsed-entropy",
             "The policy has stopped trying other actions, though it earns no more than at the start.",
-            f"Start again with a higher {bonus_key} or a lower learning_rate.",
+            f"Start again with a higher {bonus_key} or a lower learning_rate."
+            if bonus_key
+            else "Check that no penalty makes doing nothing the best play, or reward progress to the goal.",
         )
 
 

@@ -52,10 +52,12 @@ class BottleneckWatch:
         game = self._game_seconds / seconds
         learning = (self._learning_seconds() - self._learning_seconds_before) / seconds
         cameras = any(sensor.visual for run in self.runs for sensor in run.learner.actor.spec.sensors)
-        if game >= speed.GAME_BOUND:
+        paces = [run.pace for run in self.runs if run.pace is not None]
+        # While a learner's thread uses all of the game's time, a quicker game would only get fewer updates.
+        if game >= speed.GAME_BOUND and not any(pace.fills_the_time for pace in paces):
             problem = f"The trainer waits for the game {game:.0%} of the time."
             yield speed.slow_game(problem, self._unity, cameras, self._hosted)
         on_cpu = all(run.learner.device.type == "cpu" for run in self.runs)
         threaded = all(run.settings.threaded or run.settings.self_play is not None for run in self.runs)
         idle_gpu = cameras and on_cpu and torch.cuda.is_available()
-        yield from speed.slow_trainer(learning, game, threaded, idle_gpu)
+        yield from speed.slow_trainer(learning, game, threaded, idle_gpu, any(pace.given for pace in paces))

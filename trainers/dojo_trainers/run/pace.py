@@ -24,7 +24,7 @@ class Pace:
     """
 
     def __init__(self, learner: OffPolicyLearner, learning: Learning, given: float | None) -> None:
-        self.chosen = self._given = given  # the usual updates for each step, once they are known
+        self.chosen = self.given = given  # the usual updates for each step, once they are known
         self._learner, self._learning = learner, learning
         self._step_seconds: deque[float] = deque(maxlen=_ROUNDS_REMEMBERED)
         self._update_seconds: deque[float] = deque(maxlen=_ROUNDS_REMEMBERED)
@@ -41,6 +41,11 @@ class Pace:
         )
 
     @property
+    def fills_the_time(self) -> bool:
+        """Whether the learner works for as long as the game does."""
+        return not self.given and self._pace < MOST_UPDATES
+
+    @property
     def _measured(self) -> bool:
         return len(self._update_seconds) >= _ROUNDS_REMEMBERED // 2 + 1
 
@@ -51,7 +56,7 @@ class Pace:
         if not self._due_steps:
             self._due_steps = steps
             self._step_seconds.append((time.perf_counter() - self._began) / steps)
-        waits = self._measured and (self._given or self._pace == FEWEST_UPDATES)
+        waits = self._measured and (self.given or self._pace == FEWEST_UPDATES)
         return bool(waits) or steps >= MOST_WAITING_STEPS or not self._learning.busy
 
     def start_round(self, experience: Experience, steps: int, step: int) -> bool:
@@ -59,7 +64,7 @@ class Pace:
         learner = self._learner
         if learner.updates > self._updates:
             self._update_seconds.append(self._learning.round_seconds / (learner.updates - self._updates))
-        if self._measured and not self._given:
+        if self._measured and not self.given:
             affordable = median(self._step_seconds) / median(self._update_seconds)
             self._pace = min(max(affordable, FEWEST_UPDATES), MOST_UPDATES)
         pace = self._pace * self._due_steps / steps

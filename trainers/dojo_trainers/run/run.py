@@ -59,7 +59,7 @@ class Run(ActingRun):
         statistics: Logger,
         curricula: Lessons,
     ) -> None:
-        settings = with_inherited_layers(settings, run_folder.behavior(name), launch.resume)
+        settings = with_inherited_layers(settings, spec, run_folder.behavior(name), launch.resume)
         self.name, self.settings, self.logger, self._curricula = name, settings, statistics, curricula
         self.folder, self._run_folder = run_folder.behavior(name), run_folder
         launch = with_device(launch, spec, settings)
@@ -298,9 +298,9 @@ class Run(ActingRun):
         self.saver.save(newest, self.selection.best(newest), final)
         if final and not newest.trained:
             logger.warning(
-                "%s ended before its first update, so its model is untrained. Train for longer, "
-                "or lower buffer_size or buffer_init_steps.",
+                "%s ended before its first update, so its model is untrained. Train for longer%s.",
                 self.name,
+                "" if isinstance(self.learner, Auto) else ", or lower buffer_size or buffer_init_steps",
             )
 
     def _take_snapshot(self) -> Checkpoint:

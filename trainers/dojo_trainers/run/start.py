@@ -8,11 +8,13 @@ from pathlib import Path
 
 import torch
 
+from dojo_trainers.algorithms.auto import Auto
 from dojo_trainers.algorithms.learner import Learner, Task
 from dojo_trainers.algorithms.lookup import find_learner
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import BehaviorSettings
-from dojo_trainers.config.run_config import NO_MODEL, changed_settings
+from dojo_trainers.config.changed import changed_settings
+from dojo_trainers.config.run_config import NO_MODEL
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.networks.custom_encoder import refuse_idle_layers
@@ -121,6 +123,10 @@ def restore(learner: Learner, settings: BehaviorSettings, launch: Launch, folder
     step = _load(learner, settings, launch, folder)
     if not (launch.training or learner.updates):
         raise DojoError(f"--inference needs a trained model, and that of {folder.path.name} made no update.")
+    if launch.training and isinstance(learner, Auto) and learner.updates and not learner.replay.written:
+        # Its policy follows the critic at full speed, however few steps that has seen.
+        learner.start_from({})
+        learner.warm_up_critic(learner.critic_warm_up_steps)
     if launch.training and learner.critic_warm_up_left:
         logger.info("For %d steps only the critic learns.", learner.critic_warm_up_left)
     elif launch.training and not launch.resume and learner.given_critic_warm_up:

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from dojo_trainers.maths.estimates import Estimate, plain_score
-
 FEWEST_STEPS = 100_000
 FEWEST_DECISIONS = 3000  # of each agent, so that every third of the run spans an episode of usual length
 STEPS_WITHOUT_GAIN = 1_000_000  # for which a run goes on that has not learned anything
@@ -52,15 +50,16 @@ class Plateau:
             first = np.array(self._earned[:_FEWEST_SAMPLES])
             _, middle, last = np.array_split(self._earned[:-1], 3)
 
-        gain, recent_gain = _gain(first, last), _gain(middle, last)
-        if recent_gain.mean > SMALLEST_GAIN * abs(gain.mean) + 1e-6 * abs(last.mean()):
+        learned = self._trained or outgrew_endings or _clearly_rises(first, last)
+        margin = SMALLEST_GAIN * abs(last.mean() - first.mean()) + 1e-6 * abs(last.mean())
+        if last.mean() - middle.mean() > margin and (learned or _clearly_rises(middle, last)):
             return None
-        learned = self._trained or outgrew_endings or gain.mean > _CLEARLY * gain.standard_error
         if learned and last_lesson:
             return f"it has not improved in the last {steps // 3:,} steps"
         return f"it has made no headway in {steps:,} steps" if steps >= STEPS_WITHOUT_GAIN else None
 
 
-def _gain(before: np.ndarray, after: np.ndarray) -> Estimate:
-    earlier, later = plain_score(before), plain_score(after)
-    return Estimate(later.mean - earlier.mean, float(np.hypot(earlier.standard_error, later.standard_error)))
+def _clearly_rises(before: np.ndarray, after: np.ndarray) -> bool:
+    """By the larger spread, as a few samples may all have missed a reward that comes by luck."""
+    error = max(before.std(ddof=1), after.std(ddof=1)) * (1 / len(before) + 1 / len(after)) ** 0.5
+    return bool(after.mean() - before.mean() > _CLEARLY * error)

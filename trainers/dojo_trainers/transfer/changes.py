@@ -10,6 +10,7 @@ from dojo_trainers.networks.actor import Actor
 from dojo_trainers.transfer.rays import AFTER_TAGS, kept_rays, may_be_rays
 
 NEW = -1  # in a list of old places, what had none
+LAYER_KEYS = "normalize", "hidden_units", "num_layers", "layer_sizes", "activation", "layer_norm"
 
 
 class Changes:
@@ -154,20 +155,16 @@ def _require_same_network(old: Actor, new: Actor) -> None:
                 else "dqn learns action values, and the other trainers a policy. Keep the trainer_type."
             )
         if old.spec.continuous_size and new.spec.continuous_size:
-            trainers = "fast_sac" if heads[0] == "squashed_policy" else "fast_ppo, fast_poca or reinforce"
+            trainers = (
+                "fast_sac or auto"
+                if heads[0] == "squashed_policy"
+                else "fast_ppo, fast_poca, reinforce or auto"
+            )
             raise DojoError(
                 f"its continuous actions are scaled in another way. Use trainer_type: {trainers}."
             )
 
-    keys = [
-        "normalize",
-        "hidden_units",
-        "num_layers",
-        "memory_size",
-        "layer_sizes",
-        "activation",
-        "layer_norm",
-    ]
+    keys = [*LAYER_KEYS, "memory_size"]
     if all(any(sensor.visual for sensor in actor.stored_sensors) for actor in (old, new)):
         keys.append("vis_encode_type")
     values = {

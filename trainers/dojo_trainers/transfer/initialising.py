@@ -2,40 +2,60 @@
 
 import logging
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
 from dojo_trainers.algorithms.learner import Learner
+from dojo_trainers.config.auto import AUTO, AUTO_LAYERS
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.formats import StockCheckpointError
 from dojo_trainers.networks.actor import ActorConfig
+from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.results.checkpoint import Checkpoint
 from dojo_trainers.results.folder import BehaviorFolder
 from dojo_trainers.transfer import stock
-from dojo_trainers.transfer.changes import Changes
+from dojo_trainers.transfer.changes import LAYER_KEYS, Changes
+from dojo_trainers.transfer.squashing import squashed
 from dojo_trainers.transfer.weights import carry_actor, carry_critic
 
 logger = logging.getLogger(__name__)
 
 
 def with_inherited_layers(
-    settings: BehaviorSettings, folder: BehaviorFolder, resume: bool
+    settings: BehaviorSettings, spec: BehaviorSpec, folder: BehaviorFolder, resume: bool
 ) -> BehaviorSettings:
-    """Turns `stock_layers` on if the checkpoint that the run will load needs them."""
+    """Takes from the checkpoint that the run will load `stock_layers`, and what is left to `auto`."""
     path = folder.checkpoint if resume and folder.checkpoint.exists() else settings.init_path
-    needed = False
-    with suppress(DojoError):  # loading it will say what is wrong
-        try:
-            needed = bool(path and Checkpoint.read(Path(path)).blueprint["network"].get("stock_layers"))
-        except StockCheckpointError as found:
-            needed = stock.needs_stock_layers(found.content)
-    if not needed:
+    if path is None:
         return settings
-    return settings.replace(network_settings=settings.network_settings.replace(stock_layers=True))
+    own = settings.network_settings
+    try:
+        saved = _saved_network(Path(path), spec, own)
+    except DojoError:  # loading it will say what is wrong
+        return settings
+    inherited: dict[str, Any] = {}
+    if settings.trainer_type == AUTO:
+        usual = NetworkSettings().replace(normalize=True, **AUTO_LAYERS)
+        for key in (*LAYER_KEYS, "vis_encode_type"):
+            if getattr(own, key) == getattr(usual, key) != getattr(saved, key):
+                inherited[key] = getattr(saved, key)
+    if inherited:
+        listed = ", ".join(f"{key}={value}" for key, value in inherited.items())
+        logger.info("The network keeps the layers of %s: %s.", path, listed)
+    network = own.replace(stock_layers=own.stock_layers or saved.stock_layers, **inherited)
+    return settings.replace(network_settings=network)
+
+
+def _saved_network(path: Path, spec: BehaviorSpec, wanted: NetworkSettings) -> NetworkSettings:
+    try:
+        checkpoint = Checkpoint.read(path)
+    except StockCheckpointError as found:
+        checkpoint = stock.convert(found.content, spec.sensors, wanted)
+    return ActorConfig.parse(checkpoint.blueprint, "checkpoint").network
 
 
 def initialise(learner: Learner, trainer_type: str, path: Path, folder: BehaviorFolder) -> None:
@@ -47,6 +67,8 @@ def initialise(learner: Learner, trainer_type: str, path: Path, folder: Behavior
                 f"This run would replace {path}, which it starts from. Give a new --run-id."
             ) from None
         checkpoint = _from_stock(found.content, learner, path)
+    if trainer_type == AUTO:
+        checkpoint = squashed(checkpoint)
 
     if not checkpoint.differences(learner, trainer_type):
         checkpoint.load_into(learner, trainer_type, path)

@@ -1,0 +1,82 @@
+"""The small parts of `auto`, against numbers worked by hand."""
+
+from itertools import groupby
+
+import numpy as np
+import pytest
+import torch
+
+from dojo_trainers.acting.actions import act_and_remember
+from dojo_trainers.acting.exploration import Hold
+from dojo_trainers.acting.slots import AgentSlots
+from dojo_trainers.core.spec import BehaviorSpec
+from dojo_trainers.maths.returns import allowed_advantages, in_own_units
+from dojo_trainers.storage.replay import Replay
+from tests.networks.actors import CPU, VECTOR, new_actor, random_experience, random_masks
+
+SPEC = BehaviorSpec((VECTOR,), 2, (4, 1, 3))
+
+
+def test_an_advantage_is_measured_among_the_allowed_actions():
+    values = torch.tensor([[1.0, 2, 6], [1, 100, 5], [7, 8, 9], [7, 8, 9]])
+    masks = torch.tensor([[1, 1, 1], [1, 0, 1], [0, 1, 0], [0, 0, 0]]).bool()
+    assert allowed_advantages(values, masks).tolist() == [[-2, -1, 3], [-2, 0, 2], [0, 0, 0], [0, 0, 0]]
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_advantages_are_divided_by_the_mean_of_their_own_size_and_the_usual_one(unit):
+    """The sizes are 5, 1 and 0, and so the usual one is 2."""
+    scaled = in_own_units(unit * torch.tensor([[1.0, -7], [1, -1], [0, 0]]))
+    assert scaled.numpy() == pytest.approx(np.array([[1 / 3.5, -2], [1 / 1.5, -1 / 1.5], [0, 0]]), rel=1e-4)
+    assert not in_own_units(torch.zeros(2, 3)).any()
+
+
+def decisions(share, agents, ticks):
+    actor, slots, random = new_actor("auto", SPEC), AgentSlots(0), np.random.default_rng(0)
+    at, seen = slots.enter(range(agents)), [np.zeros((agents, 5), np.float32)]
+    for _ in range(ticks):
+        masks = random_masks(SPEC, agents, random)
+        yield act_and_remember(actor, seen, masks, slots, at, CPU, share)[0], masks
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 1])
+def test_the_share_of_held_decisions_is_epsilon_and_none_is_masked(share):
+    held = []
+    for acted, masks in decisions(share, 50, 300):
+        assert np.take_along_axis(masks, acted.discrete + np.array([0, 4, 5]), axis=1).all()
+        assert np.tanh(acted.sampled) == pytest.approx(acted.continuous, abs=1e-5)
+        held.append(acted.exploratory)
+    assert np.mean(held[50:]) == pytest.approx(share, rel=0.25)
+
+
+def test_a_hold_of_n_decisions_has_a_chance_of_1_over_n_squared():
+    actions = np.array([acted.continuous[:, 0] for acted, _ in decisions(1, 20, 300)])
+    lengths = np.array([len(list(same)) for agent in actions.T for _, same in groupby(agent)])
+    assert [np.mean(lengths == n) for n in (1, 2)] == pytest.approx([0.615, 0.154], abs=0.03)
+    assert 20 < lengths.max() <= 50
+    assert (actions.min(), actions.max()) == pytest.approx((-1, 1), abs=0.02)
+
+
+def test_a_hold_takes_its_second_choice_while_the_first_is_masked():
+    hold = Hold(3, np.zeros(0), [np.array([0.1, 0.9, 0.5]), np.array([0.0, 0.99])])
+    assert hold.discrete(np.ones(5, bool)) == [1, 1]
+    assert hold.discrete(np.array([1, 0, 1, 1, 0], bool)) == [2, 0]
+
+
+def test_a_hold_ends_with_its_episode():
+    slots = AgentSlots(0)
+    leaving, staying = slots.enter("ab").tolist()
+    slots.holds = {slot: Hold.random(SPEC) for slot in (leaving, staying)}
+    slots.leave("a")
+    assert list(slots.holds) == [staying]
+
+
+@pytest.mark.parametrize("episodes", [4, 7])
+def test_a_steps_chance_falls_evenly_with_its_age_also_in_a_ring_that_has_wrapped(episodes):
+    """The younger of two draws among 4 has the age 0, 1, 2 or 3 in 7, 5, 3 and 1 cases of 16."""
+    actor, replay = new_actor("auto", SPEC), Replay(SPEC, SPEC.sensors, 4)
+    replay.favours_recent = True
+    for _ in range(episodes):
+        replay.add(random_experience(actor, [1]))
+    ages = (episodes - 1 - replay.draw(20_000, np.random.default_rng(0))) % 4
+    assert np.bincount(ages) / 20_000 == pytest.approx(np.array([7, 5, 3, 1]) / 16, abs=0.015)
