@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -99,7 +99,7 @@ def clone(
 
     recordings = {file: read_demo(file) for file in find_demos(*paths)}
     first_file, first = next(iter(recordings.items()))
-    spec = replace(first.spec, sensors=tuple(sensor for sensor in first.spec.sensors if sensor.size))
+    spec = first.spec
     with torch_threads(threads), torch.random.fork_rng(devices=[]), torch.device("cpu"):
         torch.default_generator.manual_seed(seed)
         actor_config = _actor_config(spec, config, behavior, first.spec.behavior)

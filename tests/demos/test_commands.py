@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 
 import mlagents_dojo as dojo
@@ -142,6 +143,13 @@ def test_the_accuracy_is_of_episodes_that_were_never_learned(tmp_path):
         for index in range(440)
     ]
     assert dojo.clone(write(tmp_path / "a.demo", noise), epochs=25).accuracy.right[0] < 0.55
+
+
+def test_a_clone_has_an_input_for_an_empty_sensor_as_unity_expects(tmp_path):
+    steps = [step([vector(name="Empty"), vector(at, 1)], done=at % 5 == 4) for at in range(50)]
+    model = onnx.load(dojo.clone(write(tmp_path / "a.demo", steps), epochs=1).model)
+    sizes = {each.name: each.type.tensor_type.shape.dim[1].dim_value for each in model.graph.input}
+    assert sizes == {"obs_0": 0, "obs_1": 2, "action_masks": 3}
 
 
 @needs_samples
