@@ -4,18 +4,18 @@ import pytest
 import torch
 
 from dojo_trainers.config.sections import UnitySettings
-from dojo_trainers.core.spec import BehaviorSpec
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.run import bottleneck
 
 
-def watch(monkeypatch, game, learning, *, threaded=False, pause=0, pace=None, **unity):
+def watch(monkeypatch, game, learning, *, threaded=False, pause=0, pace=None, sensors=(), **unity):
     """Plays 200 rounds of a second by a made-up clock. The rest of each second is acting."""
     clock, found = SimpleNamespace(now=0.0), []
     monkeypatch.setattr(bottleneck, "time", SimpleNamespace(perf_counter=lambda: clock.now))
     monkeypatch.setattr("os.cpu_count", lambda: 8)
     run = SimpleNamespace(
         learner=SimpleNamespace(
-            updates=0, actor=SimpleNamespace(spec=BehaviorSpec(())), device=torch.device("cpu")
+            updates=0, actor=SimpleNamespace(spec=BehaviorSpec(sensors)), device=torch.device("cpu")
         ),
         learning=SimpleNamespace(seconds=0.0),
         settings=SimpleNamespace(threaded=threaded, self_play=None),
@@ -64,6 +64,14 @@ def test_a_given_pace_that_holds_the_game_back_is_named(monkeypatch):
     pace = SimpleNamespace(fills_the_time=False, given=2)
     [finding] = watch(monkeypatch, game=0.1, learning=0.8, threaded=True, pace=pace)
     assert finding.cure.startswith("To go faster, remove updates_per_step")
+
+
+@pytest.mark.parametrize("fault", [None, "no kernel image is available"])
+def test_only_a_gpu_that_works_is_advised(monkeypatch, fault):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr("dojo_trainers.run.device._fault_of", lambda name: fault)
+    found = watch(monkeypatch, game=0.05, learning=0.9, sensors=(Sensor("camera", (3, 84, 84)),))
+    assert ["--torch-device cuda" in each.cure for each in found] == ([] if fault else [True])
 
 
 @pytest.mark.parametrize(

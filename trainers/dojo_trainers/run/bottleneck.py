@@ -3,11 +3,10 @@
 import time
 from collections.abc import Iterator
 
-import torch
-
 from dojo_trainers.config.sections import UnitySettings
 from dojo_trainers.diagnosis import speed
 from dojo_trainers.diagnosis.finding import Finding
+from dojo_trainers.run.device import has_working_gpu
 from dojo_trainers.run.run import Run
 
 WATCHED_SECONDS = 60.0
@@ -59,5 +58,5 @@ class BottleneckWatch:
             yield speed.slow_game(problem, self._unity, cameras, self._hosted)
         on_cpu = all(run.learner.device.type == "cpu" for run in self.runs)
         threaded = all(run.settings.threaded or run.settings.self_play is not None for run in self.runs)
-        idle_gpu = cameras and on_cpu and torch.cuda.is_available()
+        idle_gpu = cameras and on_cpu and learning >= speed.TRAINER_BOUND and has_working_gpu()
         yield from speed.slow_trainer(learning, game, threaded, idle_gpu, any(pace.given for pace in paces))

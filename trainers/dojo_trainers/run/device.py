@@ -83,6 +83,10 @@ def _updates_a_step(settings: Hyperparameters) -> float:
     return (settings.num_epoch if isinstance(settings, ProximalSettings) else 1) / settings.batch_size
 
 
+def has_working_gpu() -> bool:
+    return torch.cuda.is_available() and not _fault_of("cuda")
+
+
 def check_device(name: str) -> None:
     if name not in ("cpu", QUICKEST) and (fault := _fault_of(name)):
         raise DojoError(f"--torch-device {name} is not available: {fault}")
