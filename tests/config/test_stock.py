@@ -75,6 +75,19 @@ def test_stocks_idioms_work_under_both_names(trainer, caplog):
     assert [word for word in ("init_entcoef", "team_change", "max_steps") if word not in caplog.text] == []
 
 
+@pytest.mark.parametrize("hosted", [False, True])
+@pytest.mark.parametrize("trainer", ["fast_ppo", "auto"])
+def test_under_our_names_an_ignored_key_is_set_aside_and_a_typo_is_refused(trainer, hosted, caplog):
+    def read(**network):
+        return read_config(with_entry(trainer_type=trainer, network_settings=network), hosted=hosted)
+
+    assert read(use_recurrent=True, memory_size=8, num_layers=0).parsed == read(num_layers=0).parsed
+    assert "use_recurrent is set aside" in caplog.text
+    for key in "hiden_units", "normalise", "layer_sizes":
+        with pytest.raises(DojoError, match=f"unknown key '{key}'"):
+            read(**{key: 1})
+
+
 @pytest.mark.parametrize("keys", [{"max_step": 1}, {"hyperparameters": {"batchsize": 1}}])
 def test_a_typo_that_stock_refuses_is_refused(keys):
     with pytest.raises(DojoError, match="Did you mean"):

@@ -49,7 +49,7 @@ from dojo_trainers.config.sections import (
     TorchSettings,
     UnitySettings,
 )
-from dojo_trainers.config.stock import is_stock, read_config_file, with_our_trainers
+from dojo_trainers.config.stock import is_stock, read_config_file, with_our_trainers, without_ignored_keys
 from dojo_trainers.config.yaml_file import yaml_text
 from dojo_trainers.core.errors import DojoError, did_you_mean
 from dojo_trainers.core.text import shell_word
@@ -252,7 +252,7 @@ def read_config(
     flags = _plain(flags)
     overrides = _with_twin(flags.pop("overrides", {}))
     for_stock = not hosted and is_stock(written)
-    document = _document(written if hosted else with_our_trainers(written))
+    document = _document(without_ignored_keys(written if hosted else with_our_trainers(written)))
     if not (hosted or document.behaviors or document.default_settings):
         document, for_stock = document.replace(default_settings={"trainer_type": AUTO}), False
     document = _document(overridden_everywhere(dict(document), overrides))

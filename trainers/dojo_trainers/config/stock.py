@@ -7,6 +7,7 @@ import logging
 import math
 from collections.abc import Mapping
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
@@ -21,7 +22,12 @@ from dojo_trainers.config.lessons import CompletionCriteria, ParameterSettings
 from dojo_trainers.config.sections import ONCE_ONLY, SECTIONS, TorchSettings
 from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.core.errors import DojoError, did_you_mean
-from dojo_trainers.networks.settings import MemorySettings, NetworkSettings, StockNetworkSettings
+from dojo_trainers.networks.settings import (
+    CustomNetworkSettings,
+    MemorySettings,
+    NetworkSettings,
+    StockNetworkSettings,
+)
 from dojo_trainers.results.layout import CONFIGURATION
 from dojo_trainers.validation import Settings
 
@@ -92,6 +98,18 @@ def with_our_trainers(config: Mapping[str, Any]) -> dict[str, Any]:
     return ours
 
 
+def without_ignored_keys(config: Mapping[str, Any]) -> dict[str, Any]:
+    """All the leniency that our own names get. A misspelt key and a bad value stay, to be refused."""
+    kept = dict(config)
+    for key, model in (DEFAULTS, BehaviorSettings), ("torch_settings", TorchSettings):
+        if key in config:
+            kept[key] = _tolerated(key, config[key], model, strict=True)
+    for key, kind in ("behaviors", BehaviorSettings), ("environment_parameters", ParameterSettings):
+        if named := _section(config, key):
+            kept[key] = {name: _tolerated(f"{key}.{name}", named[name], kind, strict=True) for name in named}
+    return kept
+
+
 def _twin(entry: Mapping[str, Any]) -> str | None:
     return TWINS.get(str(entry.get("trainer_type", "ppo")))
 
@@ -123,10 +141,10 @@ def _fitting_sizes(where: str, keys: Mapping[str, Any], model: type[Settings]) -
     return {"buffer_size": sizes[largest]}
 
 
-def _tolerated(where: str, values: Any, model: type[Settings]) -> Any:
+def _tolerated(where: str, values: Any, model: type[Settings], strict: bool = False) -> Any:
     """A section, or a list of sections, as mlagents takes it."""
     if isinstance(values, list):
-        return [_tolerated(f"{where}.{place}", each, model) for place, each in enumerate(values)]
+        return [_tolerated(f"{where}.{place}", each, model, strict) for place, each in enumerate(values)]
     if not isinstance(values, Mapping):
         return values
     model = StockNetworkSettings if model is NetworkSettings else model
@@ -134,7 +152,8 @@ def _tolerated(where: str, values: Any, model: type[Settings]) -> Any:
     for key, value in values.items():
         place = f"{where}.{key}"
         if key not in fields:
-            if model in _UNCHECKED:
+            meant = get_close_matches(str(key), [*fields, *CustomNetworkSettings.model_fields], cutoff=0.8)
+            if model in _UNCHECKED and not (strict and meant):
                 advice = did_you_mean(str(key), fields)
                 logger.warning("%s is set aside, as mlagents ignores it too.%s", place, advice)
                 del kept[key]
@@ -144,8 +163,8 @@ def _tolerated(where: str, values: Any, model: type[Settings]) -> Any:
             kind = get_args(kind)[0]
         if type(kind) is type(Settings):
             if key != "hyperparameters":  # which depend on the trainer
-                kept[key] = _tolerated(place, value, kind)
-        elif (taken := _nearest(key, value, kind, fields[key].default)) is not value:
+                kept[key] = _tolerated(place, value, kind, strict)
+        elif not strict and (taken := _nearest(key, value, kind, fields[key].default)) is not value:
             logger.warning("%s: %r is taken as %s.", place, value, "the default" if taken is None else taken)
             kept[key] = taken
     return kept
