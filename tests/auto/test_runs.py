@@ -141,3 +141,15 @@ def test_nor_does_a_run_that_ends_untrained_or_diverges(tmp_path, caplog):
         learner.check_weights()
     assert "untrained" in caplog.text
     assert not SET_ASIDE.search(caplog.text)
+
+
+@pytest.mark.plugin
+def test_a_stock_run_goes_on_with_one_word_changed_and_resumes_under_the_other_command(tmp_path):
+    stock = quick_entry("fast_ppo", max_steps=700) | {"trainer_type": "ppo"}
+    config, scene = config_of({AimAndPick: stock | {"trainer_type": "auto"}}), {"games": [AimAndPick]}
+    with closing(Project(tmp_path)) as project:
+        project.train(LEARN, config_of({AimAndPick: stock}), run_id="stock", **scene)
+        assert "keeps the layers" in project.train(LEARN, config, "--initialize-from=stock", **scene)
+        project.train(DIRECT, config, "--resume", "--max-steps=800", **scene)
+    before, after = (score(project.results(AimAndPick, run).model, AimAndPick) for run in ("stock", "run"))
+    assert after > 0.9 * before > 0.5
