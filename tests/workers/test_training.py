@@ -15,11 +15,11 @@ from dojo_bridge.training.workers.worker import _own_seed
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.results.checkpoint import Checkpoint
 from tests.ports import free_port
+from tests.processes import launch_script
 from tests.runs.games import Duel, Outlier, Side, copies
 from tests.runs.setups import config_of, curriculum, side_config
 from tests.tasks import Cue
 from tests.training import QUICK, quick_entry, score
-from tests.wire.test_built_players import script
 
 
 class FarCue(Cue):
@@ -213,7 +213,8 @@ def test_a_fault_in_a_workers_scene_ends_the_run_with_its_cause(train):
 def test_the_whole_log_of_a_player_that_cannot_start_is_kept_in_the_run_alone(train, tmp_path, monkeypatch):
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(temporary))
-    game = script(tmp_path, 'while [ "$1" != -logFile ]; do shift; done; seq 50 > "$2"; exit 1')
+    log = "open(sys.argv[sys.argv.index('-logFile') + 1], 'w')"
+    game = launch_script(tmp_path, f"print(*range(1, 51), sep=chr(10), file={log}, flush=True); sys.exit(1)")
     kept = tmp_path / "run/run_logs/Player-0-failed-start.log"
     for _ in range(2):  # the same command can be given again
         with pytest.raises(DojoError, match=r"Its log ends:\s+31\s[\s\d]+\s50\nThe whole log is ") as fault:
