@@ -137,10 +137,10 @@ def test_no_finding_advises_a_key_that_it_sets_aside(tmp_path, monkeypatch):
 def test_nor_does_a_run_that_ends_untrained_or_diverges(tmp_path, caplog):
     learner = train(Side, quick_entry("auto", max_steps=64), tmp_path).learner
     learner.optimiser.weights.fill_(1e6)
-    with pytest.raises(DivergedError):
+    with pytest.raises(DivergedError) as raised:
         learner.check_weights()
     assert "untrained" in caplog.text
-    assert not SET_ASIDE.search(caplog.text)
+    assert not SET_ASIDE.search(f"{caplog.text} {raised.value}")
 
 
 @pytest.mark.plugin

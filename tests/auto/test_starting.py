@@ -102,6 +102,7 @@ def test_its_own_policy_is_held_while_an_empty_replay_fills(earlier, game_class,
     play(run, game, until=run.step + 512)
     assert run.learner.updates > updates
     assert torch.nn.utils.parameters_to_vector(run.actor.parameters()).equal(weights)
+    assert np.mean(run.logger.rewards) > 0.75  # random play earns 0.35
     assert_never_plays_worse(run, game, first, tmp_path)
     assert not torch.nn.utils.parameters_to_vector(run.actor.parameters()).equal(weights)
 

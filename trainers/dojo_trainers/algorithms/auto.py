@@ -29,6 +29,7 @@ LARGEST_VALUE = 27.0  # in usual returns
 RANDOM_STEPS = 1000
 EXPLORATION_STEPS = 1000  # after those, by which the share of random actions has halved
 EXPLORATION_EVENTS = 3  # rewards and endings, by which it has halved at the earliest
+TRAINED_EPSILON = 0.1  # while a trained policy waits for its critic
 SETTLING_STEPS = 10_000  # by which the temperature and the blur's variance have halved
 FIRST_TEMPERATURE, LAST_TEMPERATURE = 0.1, 0.03  # the worth of a nat of entropy, in usual advantages
 MOST_BLUR = 0.4  # of an observation's usual change
@@ -68,6 +69,7 @@ class Auto(OffPolicyLearner):
     settings: AutoSettings
     actor: Actor[ActionDistribution]
     takes_signals = takes_cloning = holds_random_actions = True
+    takes_tuning = False
     usual_critic_warm_up = 5000
 
     def __init__(self, settings: AutoSettings, task: Task) -> None:
@@ -108,6 +110,8 @@ class Auto(OffPolicyLearner):
 
     def epsilon(self, step: int) -> float:
         """By the replay's age, so that a game whose rewards have changed is explored anew."""
+        if self.critic_warm_up_left:
+            return TRAINED_EPSILON
         age = self.replay.steps_added - RANDOM_STEPS
         unguided = 0 if self.signals.learned or self.cloning else _halving(self._events, EXPLORATION_EVENTS)
         return max(_halving(max(age, 0), EXPLORATION_STEPS), min(unguided, 0.5))

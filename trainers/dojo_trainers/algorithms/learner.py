@@ -66,6 +66,7 @@ class Learner(nn.Module, ABC):
     takes_signals = False  # learns from all of `self.signals`, and not from the game's reward alone
     takes_cloning = False  # calls `_clone`
     cloning: Cloning | None = None
+    takes_tuning = True  # a config may set its learning rate and its sizes
     holds_random_actions = False  # see `acting.exploration`
     converged = False
     reward_clip: float | None = None  # the largest reward that it learns from
@@ -163,9 +164,10 @@ class Learner(nn.Module, ABC):
         """Raises DivergedError if the weights, the optimiser or the normaliser are not fit to be saved."""
         optimiser, weights = self.optimiser, self.optimiser.weights
         if not weights.dot(weights) <= _LARGEST_WEIGHT_RMS**2 * len(weights):
+            lower = f"Lower learning_rate (now {self.settings.learning_rate:g}), or scale"
             raise DivergedError(
-                "Training diverged: the weights blew up, and were not saved. Lower learning_rate "
-                f"(now {self.settings.learning_rate:g}), or scale down rewards and observations."
+                "Training diverged: the weights blew up, and were not saved. "
+                f"{lower if self.takes_tuning else 'Scale'} down rewards and observations."
             )
         for name, reward in self.signals.learned.items():
             if not math.isfinite(reward.optimiser.weights.sum() + reward.optimiser.square.sum()):
