@@ -19,6 +19,7 @@ from dojo_trainers.maths.returns import allowed_advantages, in_own_units
 from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
 from dojo_trainers.networks.critics import TwinQ, critic_states, policy_at
 from dojo_trainers.networks.heads import ActionDistribution
+from dojo_trainers.storage.budget import observation_bytes
 from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.tape import CALLS_BEFORE_TAPING, taped
 from dojo_trainers.validation import Count, Fraction, Positive, PositiveCount
@@ -36,7 +37,10 @@ MOST_BLUR = 0.4  # of an observation's usual change
 BLURRED_VALUES = 50  # observations, from which a new replay has the most blur
 FEWEST_AVERAGED, AVERAGED_SHARE = 50, 0.03  # of all updates, over which the actor averages the policy
 MOST_AVERAGED = 2000
+FIRST_HORIZON, STEPS_PER_HORIZON = 15, 600  # it grows until it is that of gamma
 USUAL_STEPS = 100_000
+REPLAY_BYTES = 1e9  # fixed, so that a saved replay fits on any machine.
+SMALLEST_REPLAY = 20_000
 
 
 class _Rates(NamedTuple):
@@ -73,6 +77,8 @@ class Auto(OffPolicyLearner):
     usual_critic_warm_up = 5000
 
     def __init__(self, settings: AutoSettings, task: Task) -> None:
+        fitting = max(int(REPLAY_BYTES / observation_bytes(task.spec.sensors)), SMALLEST_REPLAY)
+        settings = settings.replace(buffer_size=min(settings.buffer_size, fitting))
         super().__init__(settings, task, self.policy_head)
         self.critics = TwinQ(self.actor, self.signals.names, CRITIC_LAYERS, layer_norm=True)
         self._place()
@@ -126,6 +132,8 @@ class Auto(OffPolicyLearner):
             usual = np.median(rewards)
             unusual = abs(rewards - usual) > 0.5 * abs(usual)
             self._events += int(np.count_nonzero(unusual | (experience.step_endings == Ending.TERMINAL)))
+        horizon = FIRST_HORIZON + max(step, self.updates) / STEPS_PER_HORIZON
+        self.sampler.gamma = np.float32(min(1 - 1 / horizon, self.task.signals.extrinsic.gamma))
         youth = _halving(self.replay.steps_added, SETTLING_STEPS)
         values = sum(moments.mean.numel() for moments in self.actor.normaliser.by_sensor.values())
         rates = (

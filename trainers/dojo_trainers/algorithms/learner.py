@@ -88,8 +88,13 @@ class Learner(nn.Module, ABC):
         self.random = np.random.default_rng(task.seed)
         self.updates = 0
         self._stalls = 0
-        exploring = {"export_epsilon": export_epsilon, "holds_random_actions": self.holds_random_actions}
-        config = ActorConfig(spec=task.spec, network=task.network, head=head, **exploring)
+        config = ActorConfig(
+            spec=task.spec,
+            network=task.network,
+            head=head,
+            export_epsilon=export_epsilon,
+            holds_random_actions=self.holds_random_actions,
+        )
         self.actor = Actor(config)
         self.signals = Signals(task.signals, self.actor, self.device)
 

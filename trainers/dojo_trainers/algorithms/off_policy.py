@@ -119,7 +119,7 @@ class OffPolicyLearner(Learner):
             experience.rows.rewards[:] = experience.rows.rewards.clip(-self.reward_clip, self.reward_clip)
         replay.add(experience)
         if self._reward_check is not None and self._reward_check.finds_change():
-            logger.info("The game pays other rewards than before the resume, so the saved replay is dropped.")
+            logger.info("The game pays other rewards than before, so the saved replay is dropped.")
             replay.forget_before(self._reward_check.first_new_row)
             self._reward_check = None
         if self.signals.learned:

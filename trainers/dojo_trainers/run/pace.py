@@ -9,7 +9,7 @@ from dojo_trainers.experience import Experience
 from dojo_trainers.run.learning import Learning
 
 FEWEST_UPDATES = 1 / 8  # for each step. A quicker game waits for them.
-MOST_UPDATES = 2.0  # more would learn the replay by heart
+MOST_UPDATES = 1.0  # more have not been seen to save steps
 MOST_WAITING_STEPS = 2048  # which last an ordinary game while the update is compiled
 ROUNDS_TO_CHOOSE = 32
 _FEWEST_IN_A_ROUND = 16  # updates, as a round has a cost of its own

@@ -56,7 +56,7 @@ class ReplaySampler:
         self._normaliser = normaliser
         self._n_step = n_step
         self._corrected = corrected
-        self._gamma = np.float32(gamma)
+        self.gamma = np.float32(gamma)
         self._random = random
         self._device = device
         self._rows_at_once = _BYTES_AT_ONCE // observation_bytes([store.sensor for store in replay.stores])
@@ -122,12 +122,12 @@ class ReplaySampler:
         """Rewards, discounts, the slots to bootstrap from, and how many steps on those lie."""
         replay = self._replay
         rewards = replay.rewards[slots]
-        discounts = np.full(len(slots), self._gamma)
+        discounts = np.full(len(slots), self.gamma)
         hops = np.ones(len(slots), dtype=np.int64)
         last = slots
         for last, goes_on in self._further_hops(slots):
             rewards += goes_on * discounts * replay.rewards[last]
-            discounts[goes_on] *= self._gamma
+            discounts[goes_on] *= self.gamma
             hops += goes_on
         discounts[replay.endings[last] == Ending.TERMINAL] = 0
         return rewards, discounts, replay.successors[last], hops
