@@ -44,7 +44,7 @@ class Timeline:
         return (self.learner.updates - before) / steps
 
 
-@pytest.mark.parametrize(("seconds", "chosen"), [(0.001, 0.5), (0.003, 1.5), (0.1, MOST_UPDATES)])
+@pytest.mark.parametrize(("seconds", "chosen"), [(0.001, 0.5), (0.0015, 0.75), (0.1, MOST_UPDATES)])
 def test_updates_fill_the_games_time_and_it_never_waits(monkeypatch, seconds, chosen):
     timeline = Timeline(monkeypatch)
     timeline.play(3000, seconds)

@@ -31,6 +31,7 @@ RANDOM_STEPS = 1000
 EXPLORATION_STEPS = 1000  # after those, by which the share of random actions has halved
 EXPLORATION_EVENTS = 3  # rewards and endings, by which it has halved at the earliest
 TRAINED_EPSILON = 0.1  # while a trained policy waits for its critic
+MOST_UNGUIDED = 0.8  # that share until then, which leaves a trained policy some play
 SETTLING_STEPS = 10_000  # by which the temperature and the blur's variance have halved
 FIRST_TEMPERATURE, LAST_TEMPERATURE = 0.1, 0.03  # the worth of a nat of entropy, in usual advantages
 MOST_BLUR = 0.4  # of an observation's usual change
@@ -120,7 +121,7 @@ class Auto(OffPolicyLearner):
             return TRAINED_EPSILON
         age = self.replay.steps_added - RANDOM_STEPS
         unguided = 0 if self.signals.learned or self.cloning else _halving(self._events, EXPLORATION_EVENTS)
-        return max(_halving(max(age, 0), EXPLORATION_STEPS), min(unguided, 0.5))
+        return max(_halving(max(age, 0), EXPLORATION_STEPS), min(unguided, MOST_UNGUIDED))
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
         return self._update(
@@ -129,8 +130,7 @@ class Auto(OffPolicyLearner):
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
         if len(rewards := experience.step_rewards):
-            usual = np.median(rewards)
-            unusual = abs(rewards - usual) > 0.5 * abs(usual)
+            unusual = ~np.isclose(rewards, np.median(rewards), rtol=1e-3, atol=0)
             self._events += int(np.count_nonzero(unusual | (experience.step_endings == Ending.TERMINAL)))
         horizon = FIRST_HORIZON + max(step, self.updates) / STEPS_PER_HORIZON
         self.sampler.gamma = np.float32(min(1 - 1 / horizon, self.task.signals.extrinsic.gamma))

@@ -17,6 +17,7 @@ def implied_config(flags: Mapping[str, Any]) -> dict[str, Any]:
     """`auto` for every behavior, or the settings of the run that is resumed or played.
 
     Where that run's scene was is left to the flags, so that one trained in a build can go on in the Editor.
+    For the same reason `auto` measures its pace anew.
     """
     config: dict[str, Any] = {"checkpoint_settings": {"run_id": AUTO}}
     start = read_config(config, flags).checkpoint_settings
@@ -25,6 +26,8 @@ def implied_config(flags: Mapping[str, Any]) -> dict[str, Any]:
         if run.configuration.is_file():
             logger.info("Using the settings in %s.", run.configuration)
             recorded = read_yaml(run.configuration)
+            for entry in (recorded.get("behaviors") or {}).values():
+                entry.get("hyperparameters", {}).pop("updates_per_step", None)
             return config | {
                 key: recorded.get(key) for key in (DEFAULTS, "behaviors", "environment_parameters")
             }
