@@ -18,7 +18,7 @@ PAGES = sorted((ROOT / "docs").rglob("*.md"))
 def table_cells(page, trainer):
     """Each name in backticks in a first column, with its cell in the trainer's column."""
     cells = {}
-    for table in re.findall(r"(?:^\|.*\n)+", (ROOT / "docs" / page).read_text(), re.MULTILINE):
+    for table in re.findall(r"(?:^\|.*\n)+", (ROOT / "docs" / page).read_text("utf-8"), re.MULTILINE):
         header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines())
         for column in (place for place, names in enumerate(header) if f"`{trainer}`" in names.split(", ")):
             for row in rows:
@@ -63,26 +63,28 @@ def test_the_switching_table_has_every_stock_key_and_is_right_about_hyperparamet
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
 def test_links_lead_to_files(page):
-    links = re.findall(r"(?:\]\(|src=\")([^)#\"]+)", page.read_text())
+    links = re.findall(r"(?:\]\(|src=\")([^)#\"]+)", page.read_text("utf-8"))
     assert [link for link in links if "://" not in link and not (page.parent / link).exists()] == []
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
 def test_links_lead_to_headings(page):
-    for name, anchor in re.findall(r"\]\(([\w./-]*)#([^)]+)\)", page.read_text()):
-        headings = re.findall(r"^#+ (.*)", (page.parent / (name or page.name)).read_text(), re.MULTILINE)
+    for name, anchor in re.findall(r"\]\(([\w./-]*)#([^)]+)\)", page.read_text("utf-8")):
+        headings = re.findall(
+            r"^#+ (.*)", (page.parent / (name or page.name)).read_text("utf-8"), re.MULTILINE
+        )
         assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-").lower() for each in headings], name
 
 
 def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text()
+    readme = (ROOT / "README.md").read_text("utf-8")
     assert [page.name for page in PAGES if page.relative_to(ROOT).as_posix() not in readme] == []
 
 
 def command_blocks():
     """For each block of code in the docs, the words of its commands."""
     for page in ROOT / "README.md", *PAGES:
-        for block in page.read_text().replace("\\\n", "").split("```")[1::2]:
+        for block in page.read_text("utf-8").replace("\\\n", "").split("```")[1::2]:
             lines = re.findall(r"^ *(?:\.venv/bin/)?(mlagents-(?:dojo|learn) .*)", block, re.MULTILINE)
             yield [shlex.split(line, comments=True) for line in lines]
 

@@ -3,6 +3,7 @@ import pytest
 from dojo_bridge.report.runs import read_curves, read_runs, runs_below
 from dojo_bridge.report.training import settings_section
 from mlagents_dojo.cli import main
+from tests.processes import WINDOWS
 from tests.report.results import REWARD, Page, write_events, write_run
 
 
@@ -34,7 +35,7 @@ def test_only_real_differences_are_shown_open(tmp_path):
 
 
 def test_the_page_stands_alone_and_names_stay_text(tmp_path):
-    name = "<script>_$\\x$ {{ 7 * 7 }} & 迷路"
+    name = "&lt;_$_^$ {{ 7 + 7 }} & 迷路" if WINDOWS else "<script>_$\\x$ {{ 7 * 7 }} & 迷路"
     odd = write_run(tmp_path / name, note="<b>bold</b>")
     write_events(odd / "Walker", 2000, [(400, 2, float("nan"))], tag='Losses/"><u>')
     plain = write_run(tmp_path / "plain", trainer="sac")

@@ -90,7 +90,7 @@ def test_a_temporary_folder_goes_when_its_sweep_is_killed():
         "    input()"
     )
     with psutil.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as sweep:
-        folder, guards = Path(sweep.stdout.readline().decode().strip()), sweep.children()
+        folder, guards = Path(sweep.stdout.readline().decode().strip()), sweep.children(recursive=True)
         (folder / "state").touch()
         sweep.kill()
     assert not living(guards)
