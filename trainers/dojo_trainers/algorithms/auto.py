@@ -1,5 +1,6 @@
 """An actor-critic that needs no tuning, as it measures every quantity against the game's own scale."""
 
+import math
 from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any, ClassVar, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dojo_trainers.algorithms import auto_schedules as schedules
 from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, flatten, trainable
@@ -27,26 +29,12 @@ from dojo_trainers.validation import Count, Fraction, Positive, PositiveCount
 CRITIC_LAYERS = [128, 128]
 CRITIC_TAU = 0.15
 LARGEST_VALUE = 27.0  # in usual returns
-RANDOM_STEPS = 1000
-EXPLORATION_STEPS = 1000  # after those, by which the share of random actions has halved
-EXPLORATION_EVENTS = 3  # rewards and endings, by which it has halved at the earliest
-TRAINED_EPSILON = 0.1  # while a trained policy waits for its critic
-MOST_UNGUIDED = 0.8  # that share until then, which leaves a trained policy some play
-SETTLING_STEPS = 10_000  # by which the temperature and the blur's variance have halved
-FIRST_TEMPERATURE, LAST_TEMPERATURE = 0.1, 0.03  # the worth of a nat of entropy, in usual advantages
-MOST_BLUR = 0.4  # of an observation's usual change
-BLURRED_VALUES = 50  # observations, from which a new replay has the most blur
-FEWEST_AVERAGED, AVERAGED_SHARE = 50, 0.03  # of all updates, over which the actor averages the policy
-MOST_AVERAGED = 2000
-FIRST_HORIZON, STEPS_PER_HORIZON = 15, 600  # it grows until it is that of gamma
 USUAL_STEPS = 100_000
-REPLAY_BYTES = 1e9  # fixed, so that a saved replay fits on any machine.
+REPLAY_BYTES = 1e9  # fixed, so that a saved replay fits on any machine
 SMALLEST_REPLAY = 20_000
 
 
 class _Rates(NamedTuple):
-    """What changes as a run goes on. None depends on `max_steps`."""
-
     learning: Tensor
     temperature: Tensor
     blur: Tensor
@@ -116,12 +104,10 @@ class Auto(OffPolicyLearner):
         self._events = progress["events"]
 
     def epsilon(self, step: int) -> float:
-        """By the replay's age, so that a game whose rewards have changed is explored anew."""
         if self.critic_warm_up_left:
-            return TRAINED_EPSILON
-        age = self.replay.steps_added - RANDOM_STEPS
-        unguided = 0 if self.signals.learned or self.cloning else _halving(self._events, EXPLORATION_EVENTS)
-        return max(_halving(max(age, 0), EXPLORATION_STEPS), min(unguided, MOST_UNGUIDED))
+            return schedules.TRAINED_EPSILON
+        guided = self.signals.learned or self.cloning
+        return schedules.epsilon(self.replay.steps_added, math.inf if guided else self._events)
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
         return self._update(
@@ -132,15 +118,14 @@ class Auto(OffPolicyLearner):
         if len(rewards := experience.step_rewards):
             unusual = ~np.isclose(rewards, np.median(rewards), rtol=1e-3, atol=0)
             self._events += int(np.count_nonzero(unusual | (experience.step_endings == Ending.TERMINAL)))
-        horizon = FIRST_HORIZON + max(step, self.updates) / STEPS_PER_HORIZON
-        self.sampler.gamma = np.float32(min(1 - 1 / horizon, self.task.signals.extrinsic.gamma))
-        youth = _halving(self.replay.steps_added, SETTLING_STEPS)
+        age, gamma = self.replay.steps_added, self.task.signals.extrinsic.gamma
+        self.sampler.gamma = np.float32(schedules.discount(max(step, self.updates), gamma))
         values = sum(moments.mean.numel() for moments in self.actor.normaliser.by_sensor.values())
         rates = (
             self.learning_rate(step),
-            LAST_TEMPERATURE + (FIRST_TEMPERATURE - LAST_TEMPERATURE) * youth,
-            MOST_BLUR * min(youth * values / BLURRED_VALUES, 1) ** 0.5,
-            1 / min(FEWEST_AVERAGED + AVERAGED_SHARE * self.updates, MOST_AVERAGED),
+            schedules.temperature(age),
+            schedules.blur(age, values),
+            schedules.actor_tau(self.updates),
         )
         self._rates = _Rates(*(torch.scalar_tensor(rate, device="cpu") for rate in rates))
         statistics = super()._learn(experience, step)
@@ -170,6 +155,7 @@ class Auto(OffPolicyLearner):
         taken = (discrete.scores_of(values, chosen, spec.branches) if spec.branches else values).mean(-1)
         value_loss = 0.5 * (taken - targets).square().mean()
 
+        # The policy climbs the critics' slopes and advantages, whose size says nothing of their worth.
         policy, gains, entropies = policy_at(self.policy, now, states), [], []
         if spec.continuous_size:
             noise = torch.randn_like(policy.mean)
@@ -212,11 +198,6 @@ class Auto(OffPolicyLearner):
             change = (later.observations[index] - observations[index]).square().mean(0).sqrt()
             observations[index] = observations[index] + blur * change * torch.randn_like(observations[index])
         return now._replace(observations=observations)
-
-
-def _halving(count: float, half: float) -> float:
-    """Falls from 1 at a count of 0, through 1/2 at `half`, towards 0."""
-    return half / (half + count)
 
 
 def _expected(values: Tensor, policy: ActionDistribution) -> Tensor:

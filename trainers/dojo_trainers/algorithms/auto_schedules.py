@@ -1,0 +1,47 @@
+"""What `auto` changes as a run goes on. None of it depends on `max_steps`.
+
+An `age` counts the steps in the replay, so a game whose rewards have changed is met as a new one.
+"""
+
+RANDOM_STEPS = 1000
+TRAINED_EPSILON = 0.1  # while a trained policy waits for its critic
+_EXPLORATION_STEPS = 1000  # after the random ones, by which the share of random actions has halved
+_EXPLORATION_EVENTS = 3  # by which it has halved at the earliest
+_MOST_UNGUIDED = 0.8  # that share before any event, which leaves a trained policy some play
+_SETTLING_STEPS = 10_000
+_FIRST_TEMPERATURE, _LAST_TEMPERATURE = 0.1, 0.03
+_MOST_BLUR = 0.4
+_BLURRED_VALUES = 50  # observed ones, from which a new replay has the most blur
+_FEWEST_AVERAGED, _AVERAGED_SHARE, _MOST_AVERAGED = 50, 0.03, 2000  # of the updates
+_FIRST_HORIZON, _STEPS_PER_HORIZON = 15, 600
+
+
+def epsilon(age: int, events: float) -> float:
+    """The share of random actions. `events` counts the endings and unusual rewards that have been seen."""
+    unguided = min(_halving(events, _EXPLORATION_EVENTS), _MOST_UNGUIDED)
+    return max(_halving(max(age - RANDOM_STEPS, 0), _EXPLORATION_STEPS), unguided)
+
+
+def temperature(age: int) -> float:
+    """The worth of a nat of entropy, where the usual advantage is 1."""
+    return _LAST_TEMPERATURE + (_FIRST_TEMPERATURE - _LAST_TEMPERATURE) * _halving(age, _SETTLING_STEPS)
+
+
+def blur(age: int, values: int) -> float:
+    """Of an observation's usual change. Many values and few steps are what is soonest learned by heart."""
+    return _MOST_BLUR * min(_halving(age, _SETTLING_STEPS) * values / _BLURRED_VALUES, 1) ** 0.5
+
+
+def actor_tau(updates: int) -> float:
+    """The weight of the latest policy in the actor's average."""
+    return 1 / min(_FEWEST_AVERAGED + _AVERAGED_SHARE * updates, _MOST_AVERAGED)
+
+
+def discount(steps: int, gamma: float) -> float:
+    """Near rewards are learned first, as their values have less noise. The horizon grows to gamma's."""
+    return min(1 - 1 / (_FIRST_HORIZON + steps / _STEPS_PER_HORIZON), gamma)
+
+
+def _halving(count: float, half: float) -> float:
+    """Falls from 1 at a count of 0, through 1/2 at `half`, towards 0."""
+    return half / (half + count)
