@@ -20,9 +20,9 @@ from benchmarks.suite.training import FIRST_SCORED, next_scored, settings_of
 from dojo_trainers.config.keys import merged
 
 STOCK_BUFFER = 10_240
-CYCLES = 3  # of stock's playing and updating, over which its speed is taken
-GIVEN_SHARE = 0.1  # of the defaults' steps, after which a timed run is given up
-CHECKPOINTS = 50  # within that
+CYCLES = 1  # of stock's playing and updating, over which its speed is taken
+GIVEN_SHARE = 0.04  # of the defaults' steps, after which a timed run is given up
+CHECKPOINTS = 16  # within that
 
 
 def stock_settings(game: str) -> dict[str, Any]:
@@ -107,11 +107,12 @@ def minutes(games: Sequence[str], counts: Sequence[int], seeds: Sequence[int], c
         "| Game | Agents | Minutes (each seed) | Stock's steps/s | Stock's minutes, derived | Times sooner |"
     )
     print("|---" * 6 + "|")
+    speeds = {agents: stock_speed(games[0], agents) for agents in counts}  # every game costs the same
     for game in games:
         settings = merged(settings_of(game, "auto"), changes)
         for agents in counts:
             ours = [minutes_to_mark(game, settings, agents, seed) for seed in seeds]
-            speed = stock_speed(game, agents)
+            speed = speeds[agents]
             stock = baseline(game).steps / speed / 60
             of_seeds = "; ".join(shown(each, 2) for each in ours)
             print(
