@@ -58,7 +58,7 @@ def declared(python, extras):
     ],
 )
 def test_every_imported_package_is_declared(folder, extras):
-    assert imported(folder) - declared("3.10", extras) == set()
+    assert imported(folder) - declared("3.10", extras) - {"tomllib"} == set()  # standard from 3.11
 
 
 @pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14"])

@@ -6,7 +6,15 @@ import numpy as np
 import pytest
 from mlagents.trainers.action_info import ActionInfo
 from mlagents.trainers.agent_processor import AgentManager
-from mlagents_envs.base_env import ActionSpec, BehaviorSpec, DecisionSteps, TerminalSteps
+from mlagents_envs.base_env import (
+    ActionSpec,
+    BehaviorSpec,
+    DecisionSteps,
+    DimensionProperty,
+    ObservationSpec,
+    ObservationType,
+    TerminalSteps,
+)
 
 from dojo_trainers.plugin.groups import GroupReader
 from dojo_trainers.plugin.policy import DojoPolicy
@@ -17,7 +25,11 @@ class HostedScene(Scene):
     def __init__(self, folder, time_horizon):
         super().__init__(folder, time_horizon=time_horizon)
         self.reader = GroupReader(self.run)
-        self.policy = DojoPolicy(self.reader, 0, BehaviorSpec([], ActionSpec(0, (2,))), 0, Mock())
+        sensors = [
+            ObservationSpec(each.shape, (DimensionProperty.NONE,), ObservationType.DEFAULT, each.name)
+            for each in self.run.actor.spec.sensors
+        ]
+        self.policy = DojoPolicy(self.reader, 0, BehaviorSpec(sensors, ActionSpec(0, (2,))), 0, Mock())
         self.manager = AgentManager(self.policy, "Script?team=0", Mock(), time_horizon, threaded=False)
         self.acted = ActionInfo.empty()
 
