@@ -300,7 +300,7 @@ class Run(ActingRun):
             logger.warning(
                 "%s ended before its first update, so its model is untrained. Train for longer%s.",
                 self.name,
-                "" if isinstance(self.learner, Auto) else ", or lower buffer_size or buffer_init_steps",
+                ", or lower buffer_size or buffer_init_steps" if self.learner.takes_tuning else "",
             )
 
     def _take_snapshot(self) -> Checkpoint:
