@@ -5,10 +5,11 @@ from scipy import stats
 from dojo_bridge.envs.interface import Message
 from dojo_bridge.evaluation.policies import RandomPolicy
 from dojo_bridge.evaluation.score import normalised_score
-from dojo_bridge.evaluation.scorer import EpisodeScorer
+from dojo_bridge.evaluation.scorer import EpisodeScorer, Moment
+from dojo_bridge.evaluation.watchers import ActionChanges
 from dojo_bridge.judging import Score, play_sim
 from dojo_bridge.wire.ticks import TeamTick
-from dojo_sims.game import Decisions, Endings, GameSpec, Sensor, Tick
+from dojo_sims.game import Actions, Decisions, Endings, GameSpec, Sensor, Tick
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.statistics import GROUP_REWARD
 from tests.evaluation import models
@@ -57,7 +58,24 @@ def test_memory_is_kept_for_each_agent_and_cleared_with_its_episode(tmp_path):
 def test_endless_episodes_are_cut_and_the_game_is_reset(echo):
     endless = "tests.evaluation.games:Endless"
     score = play_sim(echo, endless, episodes=6, agents=2, deterministic=True, max_steps=7)
-    assert (sorted(score.rewards), score.cut_off) == ([1, 1, 1, 7, 7, 7], 3)
+    assert (sorted(score.rewards), score.cut_off, score.timed_out) == ([1, 1, 1, 7, 7, 7], 3, 3)
+
+
+def test_the_games_own_time_limit_is_a_time_out_and_no_cut():
+    last = message({0: 0, 1: 0}, {0: 1, 1: 1})
+    last.ticks[0].tick.ended.interrupted[1] = True
+    score = scorer_after(2, [message({0: 0, 1: 0}), last]).score
+    assert (score.timed_out, score.cut_off) == (1, 0)
+
+
+def test_changes_of_action_are_counted_within_each_agents_episode():
+    changes = ActionChanges()
+    played = [(0, 0, 0.0, 2), (1, 0, 1.0, 0), (0, 1, 0.1, 2), (0, 2, 0.6, 2), (0, 3, 0.6, 1), (0, 0, -1, 0)]
+    for agent, step, steer, gear in [*played, (1, 1, 0.0, 1)]:
+        actions = Actions(np.array([steer]), np.array([gear]))
+        changes(Moment(SPEC, 0, step, agent, [], None, 0.0, False, actions=actions))
+    assert (changes.share, changes.shares.tolist()) == (0.75, [0.5, 0.5])
+    assert changes.distances[0] == pytest.approx(0.4)
 
 
 def test_an_episode_that_never_ends_is_cut_off_by_default(echo):

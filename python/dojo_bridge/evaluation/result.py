@@ -145,6 +145,7 @@ def _summary(score: Score) -> dict[str, Any]:
         "mean_length": float(np.mean(score.lengths)),
         "episodes": len(score.rewards),
         "cut_off": score.cut_off,
+        "timed_out_share": score.timed_out / len(score.rewards),
         "stats": {name: mean if np.isfinite(mean) else None for name, mean in score.mean_stats.items()},
         "rewards": score.rewards,
         "lengths": score.lengths,
@@ -158,6 +159,7 @@ def _cells(score: Score) -> dict[str, str]:
         cells["Standard deviation"] = _number(score.deviation)
         cells["Worst and best"] = f"{_number(min(score.rewards))} and {_number(max(score.rewards))}"
     cells["Decisions an episode"] = f"{np.mean(score.lengths):.1f}"
+    cells["Timed out"] = f"{score.timed_out / len(score.rewards):.0%}"
     if score.cut_off:
         cells["Cut off by --max-steps"] = str(score.cut_off)
     return cells | {name: _number(mean) for name, mean in score.mean_stats.items()}

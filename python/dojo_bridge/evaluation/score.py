@@ -16,6 +16,7 @@ class Score:
     cut_off: int = 0  # how many were ended by `max_steps` rather than by the game
     stats: dict[str, list[float]] = field(default_factory=dict)  # all that the game reported meanwhile
     games: list[int] | None = None  # a number for each episode, which teammates share
+    timed_out: int = 0  # how many ran into the game's Max Step or into `max_steps`
 
     @property
     def mean(self) -> float:

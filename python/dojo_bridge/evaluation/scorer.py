@@ -46,6 +46,7 @@ class _AgentEpisode:
     number: int = 0
     counts: bool = False
     cut_off: bool = False
+    timed_out: bool = False
     length: int = 0
     reward: float = 0.0
     group_reward: float = 0.0
@@ -123,6 +124,7 @@ class EpisodeScorer:
             cut_off=sum(episode.cut_off for episode in ended),
             stats=self._stats | ({GROUP_REWARD: group_rewards} if any(group_rewards) else {}),
             games=list(map(game_of, ended)),
+            timed_out=sum(episode.timed_out for episode in ended),
         )
 
     def play(self, environment: Environment) -> Score:
@@ -254,6 +256,9 @@ class EpisodeScorer:
                     episode.reward += rewards[row]
                     if report.group_rewards is not None:
                         episode.group_reward += float(report.group_rewards[row])
+                episode.timed_out = episode.cut_off or (
+                    isinstance(report, Endings) and bool(report.interrupted[row])
+                )
                 for watcher in self._watchers:
                     watcher(_moment(spec, episode, report, row, actions))
                 if actions is None or episode.cut_off:
@@ -281,6 +286,6 @@ def _moment(
         masks=None if isinstance(report, Endings) or report.masks is None else report.masks[row],
         reward=episode.reward,
         last=isinstance(report, Endings),
-        interrupted=bool(report.interrupted[row]) if isinstance(report, Endings) else episode.cut_off,
+        interrupted=episode.timed_out,
         actions=None if actions is None else Actions(actions.continuous[row], actions.discrete[row]),
     )

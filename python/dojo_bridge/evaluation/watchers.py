@@ -1,4 +1,4 @@
-"""What watches an evaluation: a GIF, a path over a board, and a demonstration."""
+"""What watches an evaluation: a GIF, a path over a board, changes of action, and a demonstration."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,6 +24,7 @@ FRAMES_PER_SECOND = 10
 SMALLEST_WIDTH = 160  # narrower pictures are enlarged
 PAUSE_MILLISECONDS = 1000  # before the GIF loops
 MOST_CELLS_SHOWN = 30
+SMALLEST_CHANGE = 0.2  # of a continuous action, which is a tenth of its range
 
 
 def draw(moment: Moment, game: Game | None) -> np.ndarray | None:
@@ -89,6 +90,46 @@ class PathWatcher:
         if not moment.episode and (board := find_board(moment.spec)):
             self.path = self.path or BoardPath([], board.goal)
             self.path.cells[moment.step :] = [board.cell(moment.observations)]
+
+
+class ActionChanges:
+    """Counts how often an action differs from the one before it in the same episode.
+
+    A continuous action has changed if it moved by more than `SMALLEST_CHANGE`.
+    """
+
+    def __init__(self) -> None:
+        self._latest: dict[int, np.ndarray] = {}  # by agent
+        self._pairs = self._any_changed = 0
+        self._changed = self._moved = np.zeros(1)
+
+    def __call__(self, moment: Moment) -> None:
+        before = self._latest.pop(moment.agent, None)
+        if moment.actions is None or moment.interrupted:
+            return
+        now = self._latest[moment.agent] = np.concatenate(moment.actions)
+        if before is None or not moment.step:
+            before = now
+        moved = np.abs(now - before)
+        changed = moved > SMALLEST_CHANGE
+        self._pairs += before is not now
+        self._any_changed += bool(changed.any())
+        self._changed, self._moved = self._changed + changed, self._moved + moved
+
+    @property
+    def share(self) -> float:
+        """Of the decisions that follow another, those in which any action changed."""
+        return self._any_changed / max(self._pairs, 1)
+
+    @property
+    def shares(self) -> np.ndarray:
+        """The same for each continuous action, and then for each branch."""
+        return self._changed / max(self._pairs, 1)
+
+    @property
+    def distances(self) -> np.ndarray:
+        """How far each moves in a decision, on average. That of a branch means nothing."""
+        return self._moved / max(self._pairs, 1)
 
 
 @dataclass
