@@ -6,6 +6,7 @@ import pytest
 from benchmarks.suite.ball_hard import BallHard
 from benchmarks.suite.bouncer import Bouncer
 from benchmarks.suite.food_collector import FoodCollector
+from benchmarks.suite.hallway import Hallway
 from benchmarks.suite.push_block import PushBlock
 from benchmarks.suite.rays import Rays, Stack, to_boxes, to_discs, to_rounded_boxes, to_walls
 from benchmarks.suite.reacher import Reacher
@@ -20,6 +21,7 @@ PUBLISHED = {
     WallJump: ([210, 210, 24], 0, (3, 3, 3, 2), 0.8),
     BallHard: ([45], 2, (), 100),
     Bouncer: ([18], 3, (), 10),
+    Hallway: ([105, 3], 0, (5,), 0.7),
 }
 each_twin = pytest.mark.parametrize("twin", PUBLISHED)
 
@@ -221,3 +223,28 @@ def test_bouncers_decide_as_they_land_and_end_at_the_twentieth_landing():
     assert game.step(act([[0, 1, 0], [0, -1, 0]])).deciding.agents.tolist() == [1]
     game = started(Bouncer)
     assert [game.step(act([[0, 0, 0]])).ended is not None for _ in range(19)] == [False] * 18 + [True]
+
+
+def in_hallway(place, symbol):
+    """Facing up the hall, with the board in its middle and O's pad on the right."""
+    game = started(Hallway)
+    game.places[0], game.headings[0], game.symbols[0] = place, 1j, symbol
+    game.boxes[:, 0] = 7 + 22.52j, -7 + 22.52j, 0
+    return game
+
+
+@pytest.mark.parametrize("symbol", [0, 1])
+def test_the_hallways_board_shows_its_symbol_and_is_solid(symbol):
+    game = in_hallway(-7j, symbol)
+    assert game.sense()[0][0, :7] == pytest.approx([0, 0, 1 - symbol, symbol, 0, 0, 0.5])
+    for _ in range(10):
+        tick = game.step(act(discrete=[[1]]))
+    assert game.places[0] == pytest.approx(-1.01j)
+    assert tick.deciding.rewards == pytest.approx([-6 / 3000])
+
+
+@pytest.mark.parametrize(("symbol", "reward"), [(0, 1), (1, -0.1)])
+def test_a_hallways_pad_pays_only_for_the_boards_symbol(symbol, reward):
+    ended = in_hallway(7 + 19.5j, symbol).step(act(discrete=[[1]])).ended
+    assert ended.rewards == pytest.approx([reward])
+    assert not ended.interrupted.any()

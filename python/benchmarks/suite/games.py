@@ -1,4 +1,4 @@
-"""The twelve games by name, and how a model is scored on one."""
+"""The games by name, and how a model is scored on one."""
 
 from importlib import import_module
 from pathlib import Path
@@ -12,7 +12,8 @@ HALVES = {
     "tuning": ("push_block", "food_collector", "reacher", "roller", "jumper", "tiles"),
     "reporting": ("wall_jump", "ball_hard", "bouncer", "parking", "pong", "shooter"),
 }
-GAMES = (*HALVES["tuning"], *HALVES["reporting"])
+PUBLISHED_MARKS = {"hallway": 0.7}  # in neither half: it needs memory, which the defaults lack
+GAMES = (*HALVES["tuning"], *HALVES["reporting"], *PUBLISHED_MARKS)
 
 EPISODES = 128
 # Fewer where each is long and has many rewards, and more where luck outweighs what is learned.

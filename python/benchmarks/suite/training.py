@@ -12,7 +12,7 @@ from unittest.mock import patch
 import numpy as np
 
 import mlagents_dojo as dojo
-from benchmarks.suite.games import game_class, score, sim, tuned_config
+from benchmarks.suite.games import PUBLISHED_MARKS, game_class, score, sim, tuned_config
 from benchmarks.suite.records import Record, baseline
 from dojo_trainers.config.keys import merged
 from dojo_trainers.config.yaml_file import read_yaml
@@ -56,8 +56,10 @@ def train(
 ) -> Record:
     """`changes` are merged into the contestant's settings. With `to_mark`, the run ends once it is there."""
     settings = merged(settings_of(game, contestant), changes)
-    mark = baseline(game).mark if to_mark or contestant == "tuned" else math.inf
-    last_step = TUNED_STEPS if contestant == "tuned" else math.inf
+    mark = (
+        (PUBLISHED_MARKS.get(game) or baseline(game).mark) if to_mark or contestant == "tuned" else math.inf
+    )
+    last_step = TUNED_STEPS if contestant == "tuned" and game not in PUBLISHED_MARKS else math.inf
     record = Record([], [], [], [], settings=settings)
     record.add(0, score(game, None), 0)
     started = np.zeros(2)  # moved on by all that is not training
