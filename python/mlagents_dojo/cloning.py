@@ -109,7 +109,7 @@ def clone(
         require_exportable(actor, spec)
         played = join_demos(recordings, spec, actor.memory_size, owner=first_file.name)
         cloned = clone_policy(actor, as_the_policy_sees(played, actor, torch.device("cpu")), epochs, seed)
-        write_whole(model, export_model(actor))
+        write_whole(model, export_model(actor, behavior=spec.behavior))
     write_whole(checkpoint, Checkpoint.of_actor(actor, first.spec.behavior, "clone", cloned.updates).encode())
     return CloneResult(model, checkpoint, cloned.held_out, cloned.whole_episodes, cloned.model, cloned.guess)
 

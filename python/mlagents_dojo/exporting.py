@@ -46,7 +46,8 @@ def export(
     from dojo_bridge.training.random_stream import between_turns
     from dojo_trainers.export.model import export_model
     from dojo_trainers.formats import StockCheckpointError
-    from dojo_trainers.results.checkpoint import load_actor
+    from dojo_trainers.results.checkpoint import Checkpoint
+    from dojo_trainers.results.layout import BehaviorLayout
 
     options, source = SingleSceneOptions.of(scene), Path(checkpoint)
     places = [place for place in (like, not options.in_editor, editor) if place]
@@ -55,17 +56,20 @@ def export(
     if like or not places:
         options.refuse_unplayed("without --sim, --env or --editor", *["behavior"] * bool(like))
     output = output or source.with_suffix(".onnx")
+    folder = BehaviorLayout(source.absolute().parent)
+    run = folder.run.run_id if folder.checkpoint.is_file() else ""
     with between_turns():
         try:
-            actor = load_actor(source, allow_import)
+            content = Checkpoint.read(source).export(run, allow_import)
             if places:
                 raise DojoError(f"{source} names its sensors, so it needs no model, prefab or scene.")
         except StockCheckpointError as found:
             model_path(output, force)  # before anyone has to press Play
             play = bool(places) and not like
             actor = stock_actor(source, found.content, Path(like) if like else None, options, play)
+            content = export_model(actor, run=run)
         path = model_path(output, force)
-        write_whole(path, export_model(actor))
+        write_whole(path, content)
     return path
 
 

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 import torch
 
@@ -74,7 +75,9 @@ def test_it_plays_on_from_another_trainer_and_resumes(tmp_path, trainer_type, no
     resumed = start(game, auto(), tmp_path / "new", resume=True)
     assert resumed.settings.network_settings == run.settings.network_settings
     assert resumed.learner.critic_warm_up_left == 0
-    assert export_model(resumed.learner.actor) == run.folder.model.read_bytes()
+    assert (
+        onnx.load_from_string(export_model(resumed.learner.actor)).graph == onnx.load(run.folder.model).graph
+    )
 
 
 class WithNoise(AimAndPick):

@@ -32,8 +32,7 @@ def refusal(capsys, *arguments):
 def test_exported_and_shipped_models_end_in_their_checksum():
     for content in (export_model(new_actor("dqn", TWO_STATES)), *map(Path.read_bytes, SHIPPED)):
         model = onnx.load_from_string(content)
-        assert [entry.key for entry in model.metadata_props] == [CHECKSUM_KEY]
-        model.ClearField("metadata_props")
+        assert model.metadata_props.pop().key == CHECKSUM_KEY
         assert with_checksum(model.SerializeToString()) == content
 
 

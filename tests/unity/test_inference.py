@@ -24,6 +24,7 @@ from tests.unity.scenes import SCENES
 from tests.unity.trials import Trial, run_trials
 
 SAMPLES = 4000
+METADATA = {"behavior": "Läufer", "run": "走る/seed1", "step": 5000}  # which no importer may mind
 # These two convolve at every pixel, which is slow without Burst.
 SMALL_IMAGES = {"match3": Sensor("camera", (3, 6, 7)), "resnet": Sensor("camera", (3, 16, 24))}
 
@@ -79,7 +80,7 @@ def trial_of(trainer_type, spec, keys):
         (list(map(as_floats, random_observations(spec, count, random))), random_masks(spec, count, random))
         for count in (5, 5, 1)
     ]
-    return Trial(export_model(new_actor(trainer_type, spec, **keys)), spec, steps)
+    return Trial(export_model(new_actor(trainer_type, spec, **keys), **METADATA), spec, steps)
 
 
 def sampling(trial):

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from copy import deepcopy
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 import onnx
@@ -17,9 +18,9 @@ from torch import Tensor
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.spec import BehaviorSpec, GameSpec
 from dojo_trainers.export import contract
-from dojo_trainers.export.checksum import with_checksum
 from dojo_trainers.export.graph import ModelGraph, UnityGraph
 from dojo_trainers.export.importer import engine_of, import_findings
+from dojo_trainers.export.metadata import stamp
 from dojo_trainers.export.rewrites import adapt_to_importers
 from dojo_trainers.maths.discrete import scores_of
 from dojo_trainers.networks.actor import Actor
@@ -29,13 +30,13 @@ logger = logging.getLogger(__name__)
 _TOLERANCE = 1e-3  # absolute and relative; two runtimes sum in different orders
 
 
-def export_model(actor: Actor) -> bytes:
-    """One self-contained model that meets Unity's contract and acts as `actor` does."""
+def export_model(actor: Actor, **metadata: Any) -> bytes:
+    """One self-contained model that meets Unity's contract, acts as `actor` does and carries `metadata`."""
     # A copy on the CPU in float32, built without touching the random numbers of the run.
     with torch.random.fork_rng(devices=[]), torch.device("cpu"), torch.no_grad():
         copy = Actor(actor.config)
         copy.load_state_dict(actor.state_dict())
-        return export_graph(UnityGraph(copy).eval())
+        return export_graph(UnityGraph(copy).eval(), **metadata)
 
 
 def require_exportable(actor: Actor, spec: BehaviorSpec) -> None:
@@ -51,14 +52,14 @@ def require_engine(content: bytes, spec: BehaviorSpec) -> None:
         logger.warning(text)
 
 
-def export_graph(graph: ModelGraph) -> bytes:
+def export_graph(graph: ModelGraph, **metadata: Any) -> bytes:
     """Call it on the CPU, and without gradients."""
     model = _trace(graph)
     _declare_unread_inputs(model, graph)
     adapt_to_importers(model, *_all_values(model, graph))
     if faults := [finding.text for finding in import_findings(model) if finding.fault]:
         raise DojoError(f"The network would not run in Unity. {' '.join(faults)}")
-    content = with_checksum(model.SerializeToString())
+    content = stamp(model, sensors=[sensor.name for sensor in graph.spec.sensors], **metadata)
     _check_parity(content, graph)
     return content
 

@@ -23,7 +23,7 @@ def export_policy(policy: nn.Module, spec: BehaviorSpec) -> bytes:
     with _lent(policy), torch.random.fork_rng(devices=[]), torch.device("cpu"), torch.no_grad():
         graph = PolicyGraph(policy, spec).eval()
         graph.rehearse()
-        content = export_graph(graph)
+        content = export_graph(graph, behavior=getattr(spec, "behavior", ""))
     require_engine(content, spec)
     return content
 

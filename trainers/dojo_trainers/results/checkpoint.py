@@ -13,6 +13,7 @@ from dojo_trainers.algorithms.learner import Learner
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.core.text import shell_word
+from dojo_trainers.export.model import export_model
 from dojo_trainers.formats import TorchFormat
 from dojo_trainers.networks.actor import Actor, ActorConfig
 from dojo_trainers.results.changed_signals import with_signals_of
@@ -90,6 +91,10 @@ class Checkpoint:
             actor = Actor(config)
         _load_tensors(actor, self.actor_tensors)
         return actor
+
+    def export(self, run: str = "", importable: Collection[str] | None = None) -> bytes:
+        """The .onnx of its actor, which says where it came from."""
+        return export_model(self.actor(importable), behavior=self.behavior, run=run, step=self.step)
 
     def differences(self, learner: Learner, trainer_type: str) -> list[str]:
         """How the run differs from the one that saved this, in what decides the tensors."""

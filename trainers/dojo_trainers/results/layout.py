@@ -108,6 +108,11 @@ class RunLayout:
         behavior = BehaviorLayout(model.absolute().parent)
         return behavior.run if behavior.checkpoint.is_file() else cls(behavior.path)
 
+    @property
+    def run_id(self) -> str:
+        """The folder's name, after that of its `--seeds` or its sweep."""
+        return "/".join(self.path.resolve().parts[-2 if self.experiment else -1 :])
+
     def behavior(self, name: str) -> BehaviorLayout:
         return BehaviorLayout(self.path / name)
 

@@ -14,7 +14,6 @@ from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.core.errors import DamagedError, DojoError, WriteError
 from dojo_trainers.core.files import remove_if_possible, write_whole
-from dojo_trainers.export.model import export_model
 from dojo_trainers.logs.logger import Logger
 from dojo_trainers.results.checkpoint import Checkpoint
 from dojo_trainers.results.folder import RunFolder
@@ -214,5 +213,5 @@ class Saver:
         """The best model is often the one that has just been saved."""
         if self._exported is None or self._exported[0] is not checkpoint.tensors:
             own_encoders = list((self._settings.network_settings.custom_encoders or {}).values())
-            self._exported = checkpoint.tensors, export_model(checkpoint.actor(own_encoders))
+            self._exported = checkpoint.tensors, checkpoint.export(self._run_folder.run_id, own_encoders)
         return self._exported[1]
