@@ -1,4 +1,4 @@
-# The fewest steps of the game, for more time in learning: see docs/sample-efficiency.md.
+# The fewest steps of the game, for more time in learning: see docs/guides/trainers.md.
 #
 # mlagents-dojo train config/dqn_sample_efficient.yaml --sim arcade --agents 32
 # mlagents-dojo train config/dqn_sample_efficient.yaml --sim gym:MinAtar/Breakout-v0 --agents 32

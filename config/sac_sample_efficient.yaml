@@ -1,4 +1,4 @@
-# The fewest steps of the game, for more time in learning: see docs/sample-efficiency.md.
+# The fewest steps of the game, for more time in learning: see docs/guides/trainers.md.
 #
 # mlagents-dojo train config/sac_sample_efficient.yaml --sim ball
 # mlagents-dojo train config/sac_sample_efficient.yaml --sim race --agents 64

@@ -4,8 +4,8 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-import yaml
 
+from docs import generate
 from dojo_trainers.algorithms import LEARNERS
 from dojo_trainers.config.auto import AUTO, AUTO_LAYERS, TUNING_KEYS
 from dojo_trainers.config.behavior import section_model
@@ -33,11 +33,9 @@ def defaults_of(trainer):
     return {key: value for key, value in defaults.items() if key not in TUNING_KEYS} | AUTO_LAYERS
 
 
-@pytest.mark.parametrize("trainer", LEARNERS)
-def test_the_settings_reference_has_every_key_with_its_default(trainer):
-    cells = table_cells("settings.md", trainer)
-    documented = {key: yaml.safe_load(cell.strip("`")) for key, cell in cells.items() if cell}
-    assert documented == defaults_of(trainer)
+def test_the_generated_reference_is_that_of_todays_code():
+    stale = [path.name for path, text in generate.pages().items() if path.read_text("utf-8") != text]
+    assert stale == [], "Run python docs/generate.py"
 
 
 @pytest.mark.plugin
@@ -48,7 +46,7 @@ def test_the_switching_table_has_every_stock_key_and_is_right_about_hyperparamet
     from mlagents.trainers.ppo.optimizer_torch import PPOSettings
     from mlagents.trainers.sac.optimizer_torch import SACSettings
 
-    cells = table_cells("switching.md", trainer)
+    cells = table_cells("start/switching.md", trainer)
     classes = (
         stock.RunOptions,
         stock.TrainerSettings,

@@ -1,4 +1,4 @@
-"""Every speed figure of docs/speed.md: `python -m benchmarks.speed [PART...]`. Needs a quiet machine."""
+"""Every speed figure of docs/benchmarks.md: `python -m benchmarks.speed [PART...]`. Needs a quiet machine."""
 
 import sys
 

@@ -65,7 +65,7 @@ def clone(
             and `auto`.
         behavior: The entry of `config`, if it has several and none has the recorded name.
         epochs: Passes over the demonstrations. The default makes about 10,000 updates, in 10 to 200.
-        seed: Of the first weights, and of which episodes are held out.
+        seed: Decides the first weights, and which episodes are held out.
         threads: PyTorch's threads. The default is half the cores, at most 4.
         force: Replace the outputs if they exist.
 

@@ -173,7 +173,8 @@ def test_the_notebook_runs_in_a_real_kernel_where_an_interrupt_saves_the_run(tmp
 
 def test_the_code_of_the_manual_runs(tmp_path):
     shutil.copytree(ROOT / "config", tmp_path / "config")
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text("utf-8"), re.DOTALL)
+    manual = (ROOT / "docs/guides/python.md").read_text("utf-8")
+    blocks = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     names = {}
     exec("\n".join(blocks), names)
     assert len(blocks) >= 8

@@ -15,7 +15,7 @@ from benchmarks.nodes import require
 from benchmarks.runs import command, example
 from benchmarks.workers.network import Host, hosts
 
-MANUAL = Path(__file__).parents[3] / "docs" / "scaling.md"
+MANUAL = Path(__file__).parents[3] / "docs/guides/scaling.md"
 
 
 def follow_the_recipe() -> None:

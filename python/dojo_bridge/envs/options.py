@@ -39,8 +39,8 @@ class SceneOptions(UnitySettings):
         str | list[str] | None,
         Flag(f"a game to play in this process: {', '.join(GAMES)}, gym:ID or package.module:Class"),
     ] = None
-    agents: Annotated[int | None, Flag("how many play --sim at once")] = None
-    listen: Annotated[str, Flag("where to wait for Unity, with no authentication", "ADDRESS")] = LOOPBACK
+    agents: Annotated[int | None, Flag("how many agents play a --sim game")] = None
+    listen: Annotated[str, Flag("where to listen for Unity, with no authentication", "ADDRESS")] = LOOPBACK
 
     fixed: ClassVar[tuple[str, ...]] = ()  # settings that are neither a flag nor a keyword
 
@@ -136,9 +136,9 @@ class SceneOptions(UnitySettings):
 class SingleSceneOptions(SceneOptions):
     """One copy of a scene, for the commands that study one behavior: eval, check, doctor and pretrain."""
 
-    behavior: Annotated[str | None, Flag("which one, where the scene has several")] = None
+    behavior: Annotated[str | None, Flag("the Behavior Name, if the scene has several")] = None
     parameters: Annotated[dict[str, Number], Flag("an environment parameter", name="set")] = Field(default={})
-    seed: Annotated[int, Flag("of the game and the actions")] = Field(default=0, ge=0, le=2**31 - 1)
+    seed: Annotated[int, Flag("seeds the game and the actions")] = Field(default=0, ge=0, le=2**31 - 1)
     sim: str | None = None
     agents: int | None = Field(default=None, ge=1, le=10**4)
     base_port: int = Field(default=_USUAL.base_port, ge=1, le=65535)

@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         _open_log_file(argv)
-        _run(_parser().parse_args(argv))
+        _run(player_parser().parse_args(argv))
     except KeyboardInterrupt:
         log.info("Stopped.")
     except TrainerLeftError as farewell:
@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
+def player_parser() -> argparse.ArgumentParser:
     parser = Parser(
         prog="mlagents-dojo-player",
         description="Play built-in games for a trainer, as a Unity player or the Editor's Play button does.",
@@ -47,8 +47,20 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--sim", action="append", required=True, metavar="NAME", help="a game; repeat it for more behaviors")
     add("--agents", type=int, metavar="N", help="agents of each game in each area (default: the game's own)")
-    add("--wait", type=float, default=30, metavar="SECONDS", help="for a trainer to listen (default: 30)")
-    add("--mlagents-port", type=int, default=EDITOR_PORT, metavar="PORT", help="default: the Editor's, 5004")
+    add(
+        "--wait",
+        type=float,
+        default=30,
+        metavar="SECONDS",
+        help="how long to wait for a trainer (default: 30)",
+    )
+    add(
+        "--mlagents-port",
+        type=int,
+        default=EDITOR_PORT,
+        metavar="PORT",
+        help="the trainer's port (default: 5004)",
+    )
     add("-logFile", metavar="PATH", help="write messages and errors to this file too")
     add("-nographics", "-batchmode", action="store_true", help="as in Unity; there is never a window")
     return parser

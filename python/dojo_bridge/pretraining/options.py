@@ -18,10 +18,10 @@ class PretrainingOptions(SingleSceneOptions):
     demos: list[Path] | None = None
     picture: Annotated[str | None, Flag("the picture to read (default: the only one)", "SENSOR")] = None
     labels: Annotated[str | None, Flag("the vector sensor that holds the true features", "SENSOR")] = None
-    pictures: Annotated[int, Field(ge=FEWEST_PICTURES), Flag("the most to collect or to read")] = 64_000
+    pictures: Annotated[int, Field(ge=FEWEST_PICTURES), Flag("how many pictures to use")] = 64_000
     epochs: Annotated[int, Field(ge=1, le=10**4), Flag("passes over the pictures")] = 10
     model: Annotated[Path | None, Flag("an .onnx to play (default: the --sim's script, or chance)")] = None
-    disturbance: Annotated[Fraction, Flag("of whoever plays, from 0 to 1")] = 1.0
+    disturbance: Annotated[Fraction, Flag("the noise added to the actions, from 0 to 1")] = 1.0
     threads: Annotated[int | None, Field(ge=1, le=1024), Flag("PyTorch's threads")] = None
     force: Annotated[bool, Flag("replace the encoder if it exists")] = False
 

@@ -13,7 +13,7 @@ class Resources(Settings):
         str | None, Flag("a running Ray cluster, or auto (default: this machine alone)", "HOST:PORT")
     ] = None
     cpus: Annotated[PositiveCount, Field(le=1024), Flag("cores for a trial")] = 1
-    gpus: Annotated[Fraction, Flag("of a GPU for a trial", "SHARE")] = 0.0
+    gpus: Annotated[Fraction, Flag("the share of a GPU for a trial", "SHARE")] = 0.0
     parallel: Annotated[PositiveCount | None, Flag("trials at once (default: all that fit)")] = None
 
     def trials_in(self, cpus: float, gpus: float) -> int:

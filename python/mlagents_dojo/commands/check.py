@@ -8,7 +8,7 @@ from mlagents_dojo.commands.flags import add_keywords, add_scene_flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL.onnx", help="or a .demo file, or a folder of them")
+    parser.add_argument("model", metavar="MODEL.onnx", help="a model, or a .demo file or a folder of them")
     parser.add_argument("asset", nargs="?", metavar="PREFAB_OR_SCENE", help="a .prefab or .unity file")
     add_keywords(parser, dojo.check)
     add_scene_flags(parser)

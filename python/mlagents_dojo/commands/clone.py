@@ -11,7 +11,7 @@ from mlagents_dojo.commands.flags import add_keywords
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("demos", type=Path, nargs="+", metavar="PATH", help=".demo files, or their folders")
-    add("-o", "--output", type=Path, metavar="MODEL.onnx", help="the checkpoint goes beside it, as MODEL.pt")
+    add("-o", "--output", type=Path, metavar="MODEL.onnx", help="where to write; MODEL.pt goes beside it")
     add_keywords(parser, dojo.clone)
 
 

@@ -10,7 +10,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "folder", type=Path, nargs="?", default=Path("config"), help="Where to (default: config)."
+        "folder", type=Path, nargs="?", default=Path("config"), help="where to copy them (default: config)"
     )
 
 

@@ -11,7 +11,7 @@ from dojo_trainers.config.yaml_file import read_value
 from mlagents_dojo.commands.flags import Assignments, add_keywords, add_settings
 from mlagents_dojo.commands.train_flags import add_stock_flags, given_flags
 
-_OVERRIDE = "a key of every behavior, as hyperparameters.beta=0.01"
+_OVERRIDE = "set a key of every behavior, such as hyperparameters.beta=0.01"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_settings(group, SceneOptions, STOCK_SETTINGS)
     add = group.add_argument
     add("--seeds", type=int, nargs="+", metavar="N", help="train once with each, into the folders ID/seedN")
-    add("--logger", dest="loggers", action="append", metavar="MODULE:CLASS", help="a further LogOutput")
-    add("--max-steps", metavar="N", help="for every behavior, as 200000 or 2e5")
+    add("--logger", dest="loggers", action="append", metavar="MODULE:CLASS", help="a logger of your own")
+    add("--max-steps", metavar="N", help="the steps to train every behavior, such as 2e5")
     add("--set", dest="parameters", action=Assignments, metavar="NAME=VALUE", help="an environment parameter")
     add("--override", dest="overrides", action=Assignments, metavar="KEY=VALUE", help=_OVERRIDE)
     by_hand = ("seeds", "loggers", "max_steps", "parameters", "overrides")

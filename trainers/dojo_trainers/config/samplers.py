@@ -73,7 +73,7 @@ class MultiRangeSampler(Settings):
 
 SamplerSettings = ConstantSampler | UniformSampler | GaussianSampler | MultiRangeSampler
 
-_SAMPLERS: dict[str, type[SamplerSettings]] = {
+SAMPLERS: dict[str, type[SamplerSettings]] = {
     "constant": ConstantSampler,
     "uniform": UniformSampler,
     "gaussian": GaussianSampler,
@@ -95,7 +95,7 @@ def read_sampler(written: Any) -> SamplerSettings:
         {key: written[key] for key in written if key not in keys} if keys.keys() <= written.keys() else {}
     )
     sampler = _WrittenSampler.model_validate({key: written[key] for key in written if key not in beside})
-    kind = _SAMPLERS[sampler.sampler_type]
+    kind = SAMPLERS[sampler.sampler_type]
     if fault := unknown_key(beside, kind.model_fields):
         logger.warning("A sampler ignores the %s", fault)
     # A bound that is indented too little would otherwise leave the range at its default.
@@ -104,5 +104,5 @@ def read_sampler(written: Any) -> SamplerSettings:
 
 
 def write_sampler(sampler: SamplerSettings) -> dict[str, Any]:
-    name = next(name for name, kind in _SAMPLERS.items() if isinstance(sampler, kind))
+    name = next(name for name, kind in SAMPLERS.items() if isinstance(sampler, kind))
     return {"sampler_type": name, "sampler_parameters": sampler.model_dump()}

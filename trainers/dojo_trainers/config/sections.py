@@ -39,22 +39,22 @@ class EnvironmentSettings(Settings):
     num_envs: Annotated[PositiveCount, Flag("copies of the built player to run at once")] = 1
     num_areas: Annotated[Int32, Field(gt=0), Flag("copies that a TrainingAreaReplicator makes")] = 1
     timeout_wait: Annotated[PositiveCount, Flag("seconds to wait for Play, or for a silent player")] = 60
-    seed: Annotated[Int32, Flag("for the trainer and the game; -1 draws one")] = -1
-    max_lifetime_restarts: Annotated[int, Flag("of a player; -1 for no limit", needs="build")] = 10
-    restarts_rate_limit_n: Annotated[int, Flag("restarts in a period; -1 for no limit", needs="build")] = 1
+    seed: Annotated[Int32, Flag("seeds the trainer and the game; -1 picks one at random")] = -1
+    max_lifetime_restarts: Annotated[int, Flag("restarts allowed; -1 for no limit", needs="build")] = 10
+    restarts_rate_limit_n: Annotated[int, Flag("restarts per period; -1 for no limit", needs="build")] = 1
     restarts_rate_limit_period_s: Annotated[int, Flag("the seconds of that period", needs="build")] = 60
 
 
 class EngineSettings(Settings):
     """`engine_settings`."""
 
-    width: Annotated[Int32, Flag("of a built player's window", "PIXELS", needs="unity")] = 84
-    height: Annotated[Int32, Flag("of a built player's window", "PIXELS", needs="unity")] = 84
-    quality_level: Annotated[Int32, Flag("for QualitySettings.SetQualityLevel", needs="unity")] = 5
+    width: Annotated[Int32, Flag("the width of a built player's window", "PIXELS", needs="unity")] = 84
+    height: Annotated[Int32, Flag("the height of a built player's window", "PIXELS", needs="unity")] = 84
+    quality_level: Annotated[Int32, Flag("Unity's quality level", needs="unity")] = 5
     time_scale: Annotated[Number, Flag("Time.timeScale; 1 is real time", needs="unity")] = 20.0
     target_frame_rate: Annotated[Int32, Flag("frames a second; -1 for no limit", needs="unity")] = -1
     capture_frame_rate: Annotated[Int32, Flag("Time.captureFramerate", needs="unity")] = 60
-    no_graphics: Annotated[bool, Flag("render nothing, which blinds cameras", needs="build")] = False
+    no_graphics: Annotated[bool, Flag("render nothing, so cameras are blank", needs="build")] = False
     no_graphics_monitor: Annotated[bool, Flag("render only in the first player", needs="build")] = False
 
 

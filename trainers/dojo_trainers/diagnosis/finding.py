@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Finding(NamedTuple):
-    kind: str  # as docs/diagnosis.md lists them
+    kind: str  # as docs/troubleshooting.md lists them
     problem: str
     cure: str
     subject: str = ""  # tells several of one kind apart, such as by their sensor
