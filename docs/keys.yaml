@@ -38,6 +38,8 @@ hyperparameters:
   custom_encoders: "[Your own encoder](../guides/networks.md#your-own-encoder) for a sensor."
   pretrained_encoders: A [pretrained encoder](../guides/cameras.md#a-pretrained-encoder) for a sensor.
   hidden_sensors: The names of sensors that training ignores.
+  critic_sensors: The names of sensors that only the critic sees.
+  smoothness: From 0 to 1, how much the agent avoids changing its actions.
 
   judge_episodes: The episodes on which the best model is chosen.
   eval_interval: The steps between evaluations without exploration, or between self-play's matches.

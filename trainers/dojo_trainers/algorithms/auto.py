@@ -13,13 +13,14 @@ from dojo_trainers.algorithms import auto_schedules as schedules
 from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, flatten, trainable
-from dojo_trainers.algorithms.settings import OffPolicyHyperparameters
+from dojo_trainers.algorithms.settings import OffPolicyHyperparameters, SmoothnessSettings
+from dojo_trainers.algorithms.smoothness import policy_change_cost
 from dojo_trainers.core.statistics import ENTROPY
 from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.maths import discrete, gaussian
 from dojo_trainers.maths.returns import allowed_advantages, in_own_units
 from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
-from dojo_trainers.networks.critics import TwinQ, critic_states, policy_at
+from dojo_trainers.networks.critics import TwinQ, policy_at
 from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.storage.budget import observation_bytes
 from dojo_trainers.storage.sampler import Batch
@@ -41,7 +42,7 @@ class _Rates(NamedTuple):
     actor_tau: Tensor
 
 
-class AutoSettings(OffPolicyHyperparameters):
+class AutoSettings(OffPolicyHyperparameters, SmoothnessSettings):
     batch_size: PositiveCount = 128
     buffer_size: PositiveCount = 200_000
     buffer_init_steps: Count = 256
@@ -61,7 +62,7 @@ class Auto(OffPolicyLearner):
     policy_head: ClassVar[HeadKind] = "squashed_policy"
     settings: AutoSettings
     actor: Actor[ActionDistribution]
-    takes_signals = takes_cloning = holds_random_actions = True
+    takes_signals = takes_cloning = takes_critic_sensors = holds_random_actions = True
     takes_tuning = False
     usual_critic_warm_up = 5000
 
@@ -110,9 +111,8 @@ class Auto(OffPolicyLearner):
         return schedules.epsilon(self.replay.steps_added, math.inf if guided else self._events)
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
-        return self._update(
-            batch.now, batch.continuous, batch.discrete, *self.returns(batch), batch.later, self._rates
-        )
+        played = batch.now, batch.continuous, batch.discrete
+        return self._update(*played, *self.returns(batch), batch.later, batch.following, self._rates)
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
         if len(rewards := experience.step_rewards):
@@ -140,17 +140,18 @@ class Auto(OffPolicyLearner):
         rewards: Tensor,
         discounts: Tensor,
         later: Inputs,
+        following: Inputs | None,
         rates: _Rates,
     ) -> dict[str, Tensor]:
         spec = self.task.spec
         with torch.no_grad():
-            states = critic_states(self.actor.network, later)
+            states = self.target.network.states(self.actor.network, later)
             policy = policy_at(self.actor.network, later, states)
             values = self.target.network.forward(states, policy.sample().continuous.tanh())
             targets = rewards.addcmul(discounts, _expected(values, policy).amin(0))
             targets = targets.clamp(-LARGEST_VALUE, LARGEST_VALUE)
 
-        states = critic_states(self.policy, self._blurred(now, later, rates.blur))
+        states = self.critics.states(self.policy, self._blurred(now, later, rates.blur))
         values = self.critics.forward(states, continuous.tanh())
         taken = (discrete.scores_of(values, chosen, spec.branches) if spec.branches else values).mean(-1)
         value_loss = 0.5 * (taken - targets).square().mean()
@@ -177,6 +178,8 @@ class Auto(OffPolicyLearner):
             entropies.append(discrete.entropies(policy.scores, spec.branches))
         entropy = discrete.join(entropies).sum(-1).mean()
         policy_loss = -discrete.join(gains).sum(-1).mean() - rates.temperature * entropy
+        if following is not None:
+            policy_loss += policy_change_cost(self.settings.smoothness, self.policy, policy, following).sum()
 
         self.optimiser.minimise(value_loss + policy_loss, rates.learning)
         of_policy, of_critics = self.optimiser.weights.split(

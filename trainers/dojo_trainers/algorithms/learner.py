@@ -65,6 +65,7 @@ class Learner(nn.Module, ABC):
     uses_time_horizon = False
     takes_signals = False  # learns from all of `self.signals`, and not from the game's reward alone
     takes_cloning = False  # calls `_clone`
+    takes_critic_sensors = False  # has a critic with a `PrivilegedEncoder`
     cloning: Cloning | None = None
     takes_tuning = True  # a config may set its learning rate and its sizes
     holds_random_actions = False  # see `acting.exploration`

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from dojo_trainers.algorithms.learner import Learner, Statistics, Task, means
 from dojo_trainers.algorithms.reward_scale import RewardScale
-from dojo_trainers.algorithms.settings import CloningSettings, OffPolicyHyperparameters
+from dojo_trainers.algorithms.settings import CloningSettings, OffPolicyHyperparameters, SmoothnessSettings
 from dojo_trainers.experience import Experience
 from dojo_trainers.networks.actor import HeadKind
 from dojo_trainers.storage.network_budget import require_batch_memory, require_burst_memory
@@ -54,6 +54,7 @@ class OffPolicyLearner(Learner):
             self.device,
             settings.n_step_correction,
             settings.image_shift,
+            with_following=isinstance(settings, SmoothnessSettings) and settings.smoothness > 0,
         )
         if settings.is_users_choice("image_shift") and not any(self.sampler.shift_reaches):
             logger.warning("image_shift has no effect, as it moves no image by a whole pixel.")

@@ -8,6 +8,7 @@ from torch import Tensor
 from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
 from dojo_trainers.algorithms.proximal import ProximalLearner, ProximalSettings
+from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.statistics import ENTROPY, EXPLAINED_VARIANCE
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.losses import clipped_surrogate
@@ -27,6 +28,10 @@ class PpoSettings(ProximalSettings):
 
     shared_critic: bool = False
     share_encoders: bool = False
+
+    def require_own_critic(self) -> None:
+        if self.shared_critic:
+            raise DojoError("critic_sensors needs a critic with layers of its own. Remove shared_critic.")
 
     def idle_keys(self, network: NetworkSettings) -> dict[str, str]:
         return {"share_encoders": "shared_critic shares them already"} if self.shared_critic else {}

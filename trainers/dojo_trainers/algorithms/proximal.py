@@ -42,7 +42,7 @@ class ProximalSettings(Hyperparameters):
 
 class ProximalLearner(OnPolicyLearner):
     settings: ProximalSettings
-    takes_signals = uses_time_horizon = True
+    takes_signals = takes_critic_sensors = uses_time_horizon = True
 
     def __init__(self, settings: ProximalSettings, task: Task) -> None:
         super().__init__(settings, task)

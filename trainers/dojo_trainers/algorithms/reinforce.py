@@ -30,6 +30,10 @@ class ReinforceSettings(Hyperparameters):
     update_every_episode: bool = False
     stop_policy_change: Positive | None = None
 
+    def require_own_critic(self) -> None:
+        if not self.baseline:
+            raise DojoError("critic_sensors needs a critic. Set baseline: true.")
+
     def idle_keys(self, network: NetworkSettings) -> dict[str, str]:
         unused = ["batch_size", "buffer_size"] if self.update_every_episode else []
         return dict.fromkeys(unused, "update_every_episode is on")
@@ -39,7 +43,7 @@ class Reinforce(OnPolicyLearner):
     Settings = ReinforceSettings
     settings: ReinforceSettings
     whole_episodes = True
-    takes_signals = True
+    takes_signals = takes_critic_sensors = True
 
     def __init__(self, settings: ReinforceSettings, task: Task) -> None:
         if settings.stop_policy_change and task.spec.continuous_size:

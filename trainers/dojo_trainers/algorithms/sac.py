@@ -18,7 +18,7 @@ from dojo_trainers.core.statistics import ENTROPY
 from dojo_trainers.maths import discrete, gaussian
 from dojo_trainers.maths.schedules import scheduled
 from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
-from dojo_trainers.networks.critics import ActorAndCritics, TwinQ, critic_states, policy_at
+from dojo_trainers.networks.critics import ActorAndCritics, TwinQ, policy_at
 from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.storage.sampler import Batch
@@ -88,7 +88,7 @@ class Sac(OffPolicyLearner):
     policy_head: ClassVar[HeadKind] = "squashed_policy"
     settings: SacSettings
     actor: Actor[ActionDistribution]
-    takes_signals = takes_cloning = True
+    takes_signals = takes_cloning = takes_critic_sensors = True
 
     def __init__(self, settings: SacSettings, task: Task) -> None:
         super().__init__(settings, task, self.policy_head)
@@ -159,11 +159,11 @@ class Sac(OffPolicyLearner):
             coefficients.fill_(self.settings.init_entcoef)
 
         with torch.no_grad():
-            states = critic_states(target_network, later)
+            states = target_critics.states(target_network, later)
             later_values, _ = self._soft_values(network.forward(later), target_critics, states, coefficients)
             targets = rewards.addcmul(discounts, later_values.amin(0))
 
-        states = critic_states(network, now)
+        states = self.critics.states(network, now)
         values = self.critics.forward(states, continuous.tanh())
         values = (discrete.scores_of(values, chosen, branches) if branches else values).mean(-1)
         critic_losses = 0.5 * (values - targets).square().flatten(1).mean(-1)

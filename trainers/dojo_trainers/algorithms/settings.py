@@ -78,9 +78,18 @@ class Hyperparameters(Settings):
                 "Lower the first or raise the second."
             )
 
+    def require_own_critic(self) -> None:
+        """Refuses keys that leave the critic no layers of its own, with which to read `critic_sensors`."""
+
     def idle_keys(self, network: NetworkSettings) -> dict[str, str]:
         """The keys that other settings leave without effect, each with the reason."""
         return {}
+
+
+class SmoothnessSettings(Hyperparameters):
+    """For the learners that use `algorithms.smoothness`."""
+
+    smoothness: Fraction = 0.0
 
 
 class OffPolicyHyperparameters(Hyperparameters):

@@ -118,6 +118,7 @@ def parse_behavior(name: str, entry: Mapping[str, Any]) -> BehaviorSettings:
         settings.hyperparameters.check()
         _check_memory(settings)
         _check_signals(settings)
+        _check_critic_sensors(settings)
         _check_self_play(settings)
         return _with_even_checkpoints(settings) if settings.even_checkpoints else settings
     except DojoError as error:
@@ -185,6 +186,17 @@ def _check_signals(settings: BehaviorSettings) -> None:
         raise DojoError(f"{trainer} does not support {', '.join(learned)}. {way_out}")
     if settings.behavioral_cloning and not learner.takes_cloning:
         raise DojoError(f"{trainer} does not support behavioral_cloning. {way_out}")
+
+
+def _check_critic_sensors(settings: BehaviorSettings) -> None:
+    if not settings.network_settings.critic_sensors:
+        return
+    if not find_learner(settings.trainer_type).takes_critic_sensors:
+        raise DojoError(
+            f"{settings.trainer_type} has no critic to read critic_sensors. "
+            "List them under hidden_sensors, or use trainer_type: auto."
+        )
+    settings.hyperparameters.require_own_critic()
 
 
 def _check_self_play(settings: BehaviorSettings) -> None:

@@ -67,7 +67,7 @@ class UnityGraph(ModelGraph):
     def __init__(self, actor: Actor) -> None:
         super().__init__(actor.spec, actor.memory_size)
         self.actor = actor
-        self.needed_inputs = set(map(contract.observation_name, actor.preprocessor.stored_at))
+        self.needed_inputs = set(map(contract.observation_name, actor.preprocessor.policy_at))
 
     def named_outputs(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         actor, spec = self.actor, self.actor.spec

@@ -9,6 +9,7 @@ from dojo_trainers.maths.discrete import join, scores_of
 from dojo_trainers.networks.actor import Actor, Inputs, Network
 from dojo_trainers.networks.dense import Dense, Linear
 from dojo_trainers.networks.heads import ActionDistribution
+from dojo_trainers.networks.memory import Sequences
 from dojo_trainers.networks.observation_encoder import ObservationEncoder
 
 
@@ -29,6 +30,22 @@ class ValueHeads(nn.Module):
         """[..., signals, batch, outputs]."""
         values = [head.forward(features).unsqueeze(-3) for head in self._heads.values()]
         return values[0] if len(values) == 1 else torch.cat(values, dim=-3)
+
+
+class PrivilegedEncoder(ObservationEncoder):
+    """Encodes the `critic_sensors`. It belongs to a critic, so the actor has no weight that reads them."""
+
+    def __init__(self, actor: Actor) -> None:
+        super().__init__(actor.stored_sensors, actor.config.network, privileged=True)
+
+    def appended(
+        self, features: Tensor, observations: Sequence[Tensor], sequences: Sequences | None
+    ) -> Tensor:
+        """The critic's other `features`, and then these."""
+        if not self.size:
+            return features
+        own = self.forward(observations)
+        return torch.cat([features, own if sequences is None else sequences.pick_rows(own)], dim=-1)
 
 
 class SharedValue(ValueHeads):
@@ -54,7 +71,9 @@ class SeparateValue(ValueHeads):
         settings, sensors = actor.config.network, actor.stored_sensors
         self.senses = None if share_encoder else ObservationEncoder(sensors, settings)  # so in checkpoints
         encoder = actor.network.encoder if self.senses is None else self.senses
-        self.dense = Dense(encoder.size + settings.memory_size // 2, encoder.goal_size, settings)
+        self.privileged = PrivilegedEncoder(actor)
+        inputs = encoder.size + settings.memory_size // 2 + self.privileged.size
+        self.dense = Dense(inputs, encoder.goal_size, settings)
         self.add_heads(signals, lambda: Linear(self.dense.size, 1))
 
     def forward(
@@ -66,6 +85,7 @@ class SeparateValue(ValueHeads):
         if inputs.sequences is not None:
             assert actor_hidden is not None
             features = torch.cat([inputs.sequences.pick_rows(features), actor_hidden.detach()], dim=-1)
+        features = self.privileged.appended(features, inputs.observations, inputs.sequences)
         return self.values(self.dense.forward(features))
 
     def values_from_inputs(self, inputs: Inputs, network: Network) -> Tensor:
@@ -88,7 +108,8 @@ class TwinQ(ValueHeads):
         """The layers are like the actor's, but for `layer_sizes`. Either's `layer_norm` normalises them."""
         super().__init__()
         settings, encoder = actor.config.network, actor.network.encoder
-        inputs = encoder.size + settings.memory_size // 2 + actor.spec.continuous_size
+        self.privileged = PrivilegedEncoder(actor)
+        inputs = encoder.size + settings.memory_size // 2 + self.privileged.size + actor.spec.continuous_size
         if layer_sizes is not None:
             settings = settings.replace(layer_sizes=layer_sizes)
         elif actor.spec.continuous_size and not settings.dense_sizes:
@@ -99,6 +120,10 @@ class TwinQ(ValueHeads):
         self.dense = Dense(inputs, encoder.goal_size, settings, copies=2)
         outputs = max(sum(actor.spec.branches), 1)
         self.add_heads(signals, lambda: Linear(self.dense.size, outputs, gain=0.1, copies=2))
+
+    def states(self, network: Network, inputs: Inputs) -> Tensor:
+        """What `forward` reads: the `policy_states`, and then the `critic_sensors`."""
+        return self.privileged.appended(policy_states(network, inputs), inputs.observations, inputs.sequences)
 
     def forward(self, states: Tensor, continuous: Tensor) -> Tensor:
         """[2, signals, batch, sum of branches]: a value for each discrete action, or one without any."""
@@ -114,8 +139,8 @@ class ActorAndCritics(nn.Module):
         self.actor, self.critics = actor, critics
 
 
-def critic_states(network: Network, inputs: Inputs) -> Tensor:
-    """The input of a `TwinQ`: the output of the observation encoder, then that of the memory."""
+def policy_states(network: Network, inputs: Inputs) -> Tensor:
+    """The output of the observation encoder, then that of the memory."""
     encoded = network.encoder.forward(inputs.observations)
     if inputs.sequences is None:
         return encoded
@@ -125,11 +150,12 @@ def critic_states(network: Network, inputs: Inputs) -> Tensor:
 
 
 def policy_at(network: Network[ActionDistribution], inputs: Inputs, states: Tensor) -> ActionDistribution:
-    """The policy at `critic_states`, without running the encoder again."""
+    """The policy at what begins with `policy_states`, without running the encoder again."""
+    encoded = network.encoder.size
     hidden = (
-        network.hidden_from_features(states.detach(), None)
+        network.hidden_from_features(states.detach()[:, :encoded], None)
         if network.memory is None
-        else states[:, network.encoder.size :]
+        else states[:, encoded : encoded + network.size]
     )
     return network.head.forward(hidden, inputs.masks)
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import layer_norm, silu
 
 from dojo_trainers.networks.actor import Actor
-from dojo_trainers.networks.critics import ValueHeads
+from dojo_trainers.networks.critics import PrivilegedEncoder, ValueHeads
 from dojo_trainers.networks.dense import Dense, Linear
 from dojo_trainers.networks.observation_encoder import ObservationEncoder
 
@@ -39,7 +39,9 @@ class GroupCritic(ValueHeads):
         self.head_size = max(settings.hidden_units // self.HEADS, 1)
         self.size = size = self.HEADS * self.head_size
         self.encoder = ObservationEncoder(actor.stored_sensors, settings)
-        self.state_embedding = Linear(self.encoder.size + settings.memory_size // 2, size)
+        self.privileged = PrivilegedEncoder(actor)
+        inputs = self.encoder.size + settings.memory_size // 2 + self.privileged.size
+        self.state_embedding = Linear(inputs, size)
         self.action_embedding = Linear(spec.continuous_size + sum(spec.branches), size, gain=0.5)
         self.query, self.key, self.value = (Linear(size, size, gain=0.5) for _ in range(3))
         self.mix = Linear(size, size, gain=0.5)
@@ -50,6 +52,7 @@ class GroupCritic(ValueHeads):
         """The values [moments, 1, signals] and the baselines [moments, places, signals]."""
         count, places = moments.present.shape
         features = torch.cat([self.encoder.forward(moments.observations), moments.memories], dim=-1)
+        features = self.privileged.appended(features, moments.observations, None)
         seen = self.state_embedding.forward(features).view(count, places, -1)
         done = seen + self.action_embedding.forward(moments.actions).view(count, places, -1)
         tokens = layer_norm(silu(torch.cat([seen, done], dim=1)), [self.size])

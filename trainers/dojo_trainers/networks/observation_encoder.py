@@ -23,15 +23,19 @@ def _encoder(sensor: Sensor, settings: NetworkSettings) -> tuple[nn.Module, int]
 
 
 class ObservationEncoder(nn.Module):
-    """Reads one observation for each of `sensors`. Goal signals fill the first `goal_size` columns."""
+    """Is given one observation for each of `sensors`. Goal signals fill the first `goal_size` columns.
 
-    def __init__(self, sensors: Sequence[Sensor], settings: NetworkSettings) -> None:
+    If `privileged`, it reads only the `critic_sensors`, and otherwise only the rest.
+    """
+
+    def __init__(
+        self, sensors: Sequence[Sensor], settings: NetworkSettings, privileged: bool = False
+    ) -> None:
         super().__init__()
-        custom = settings.custom_encoders or {}
-        self.buffers_at = [
-            i for i, sensor in enumerate(sensors) if sensor.entities and sensor.name not in custom
-        ]
-        others = (index for index in range(len(sensors)) if index not in self.buffers_at)
+        custom, critic_only = settings.custom_encoders or {}, settings.critic_sensors or ()
+        self.read_at = [i for i, sensor in enumerate(sensors) if (sensor.name in critic_only) == privileged]
+        self.buffers_at = [i for i in self.read_at if sensors[i].entities and sensors[i].name not in custom]
+        others = (index for index in self.read_at if index not in self.buffers_at)
         self.encoded_at = sorted(others, key=lambda index: not sensors[index].goal)
         self.encoders = nn.ModuleList()
         self.sizes: list[int] = []

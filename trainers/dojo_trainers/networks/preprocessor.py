@@ -15,21 +15,23 @@ from dojo_trainers.networks.settings import NetworkSettings
 def _check_sensor_names(sensors: Sequence[Sensor], settings: NetworkSettings) -> None:
     names = [sensor.name for sensor in sensors]
     claimed: dict[str, str] = {}
-    for key in ("hidden_sensors", "pretrained_encoders", "custom_encoders"):
+    for key in ("hidden_sensors", "pretrained_encoders", "custom_encoders", "critic_sensors"):
         for name in getattr(settings, key) or ():
             if name not in names:
                 raise DojoError(
                     f"{key}: the behavior has no sensor '{name}'.{did_you_mean(name, names)} "
                     f"Its sensors are {', '.join(map(str, sensors))}."
                 )
-            if claimed.setdefault(name, key) != key:
+            encoded_for_critic = key == "critic_sensors" and claimed.get(name) != "hidden_sensors"
+            if claimed.setdefault(name, key) != key and not encoded_for_critic:
                 raise DojoError(f"Sensor '{name}' is under both {claimed[name]} and {key}. Choose one.")
 
 
 class Preprocessor(nn.Module):
     """Drops hidden and empty sensors, and swaps pictures for their embedding by a frozen encoder.
 
-    `stored_at` and `embedded_at` count the scene's sensors. What it gives are the `stored_sensors`.
+    `stored_at`, `embedded_at` and `policy_at` count the scene's sensors. What it gives are the
+    `stored_sensors`, of which the policy reads all but the `critic_sensors`.
     """
 
     def __init__(self, sensors: Sequence[Sensor], settings: NetworkSettings) -> None:
@@ -41,9 +43,12 @@ class Preprocessor(nn.Module):
             index for index, sensor in enumerate(sensors) if sensor.size and sensor.name not in hidden
         ]
         self.embedded_at = [index for index, sensor in enumerate(sensors) if sensor.name in self._files]
-        if not self.stored_at:
+        critic_only = settings.critic_sensors or ()
+        self.policy_at = [index for index in self.stored_at if sensors[index].name not in critic_only]
+        if not self.policy_at:
             raise DojoError(
-                "The policy would see nothing. Give the agent a sensor that is neither empty nor hidden."
+                "The policy would see nothing. Give the agent a sensor that is neither empty nor hidden"
+                f"{', nor under critic_sensors' * bool(critic_only)}."
             )
         for index in self.embedded_at:
             if not sensors[index].visual or min(sensors[index].shape[1:]) < SMALLEST_SIDE:

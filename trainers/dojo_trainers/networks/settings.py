@@ -53,6 +53,7 @@ class CustomNetworkSettings(Settings):
     custom_encoders: dict[str, str] | None = None
     pretrained_encoders: dict[str, str] | None = None
     hidden_sensors: list[str] | None = None
+    critic_sensors: list[str] | None = None
 
 
 class NetworkSettings(StockNetworkSettings, CustomNetworkSettings):

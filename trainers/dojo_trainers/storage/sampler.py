@@ -1,6 +1,7 @@
 """Batches of n-step transitions from a replay."""
 
 from collections.abc import Callable, Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ class Batch(NamedTuple):
     discounts: Tensor  # of the value at `later`; 0 after a real end
     slots: np.ndarray  # for each step, the drawn slot at which its sequence starts
     steps: np.ndarray | None = None  # for each step, its own slot
+    following: Inputs | None = None  # the next decision of the episode, or the same if there is none
 
 
 class Paths(NamedTuple):
@@ -50,12 +52,14 @@ class ReplaySampler:
         device: torch.device,
         corrected: bool = True,
         image_shift: float = 0.0,
+        with_following: bool = False,
     ) -> None:
         self.shift_reaches = [shift_reach(store.sensor, image_shift) for store in replay.stores]
         self._replay = replay
         self._normaliser = normaliser
         self._n_step = n_step
         self._corrected = corrected
+        self._with_following = with_following
         self.gamma = np.float32(gamma)
         self._random = random
         self._device = device
@@ -95,7 +99,11 @@ class ReplaySampler:
     def _steps(self, slots: np.ndarray) -> Batch:
         rewards, discounts, later, _ = self._look_ahead(slots)
         now, later_inputs = self._inputs(slots, slots), self._inputs(later, later)
-        return self._batch(now, later_inputs, slots, rewards, discounts, slots)
+        batch = self._batch(now, later_inputs, slots, rewards, discounts, slots)
+        if not self._with_following:
+            return batch
+        following = self._following(slots)
+        return batch._replace(following=self._inputs(following, following))
 
     def _sequences(self, starts: np.ndarray) -> Batch:
         """Each sequence runs from its stored memory, on through the steps that its targets need."""
@@ -114,9 +122,17 @@ class ReplaySampler:
         rewards, discounts, later, hops = self._look_ahead(slots)
         memories = to_device(replay.memories[starts], self._device)
         now = self._inputs(slots, slots, Sequences.of(learned, memories, np.flatnonzero(learned)))
-        later_picks = sequence * grid.shape[1] + position + hops
-        later_inputs = self._inputs(grid[seen], later, Sequences.of(seen, memories, later_picks))
-        return self._batch(now, later_inputs, slots, rewards, discounts, starts[sequence])
+        picks = sequence * grid.shape[1] + position
+        later_inputs = self._inputs(grid[seen], later, Sequences.of(seen, memories, picks + hops))
+        batch = self._batch(now, later_inputs, slots, rewards, discounts, starts[sequence])
+        if not self._with_following:
+            return batch
+        following = self._following(slots)
+        sequences = Sequences.of(seen, memories, picks + (following != slots))
+        return batch._replace(following=self._inputs(grid[seen], following, sequences))
+
+    def _following(self, slots: np.ndarray) -> np.ndarray:
+        return np.where(self._replay.endings[slots] == Ending.OPEN, self._replay.successors[slots], slots)
 
     def _look_ahead(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Rewards, discounts, the slots to bootstrap from, and how many steps on those lie."""
@@ -185,4 +201,5 @@ def _split(batch: Batch, size: int) -> Iterator[Batch]:
         column.split(size) for column in (batch.continuous, batch.discrete, batch.rewards, batch.discounts)
     )
     slots = batch.slots.reshape(-1, size)
-    return map(Batch, split_inputs(batch.now), split_inputs(batch.later), *columns, slots, slots)
+    following = repeat(None) if batch.following is None else split_inputs(batch.following)
+    return map(Batch, split_inputs(batch.now), split_inputs(batch.later), *columns, slots, slots, following)

@@ -1,16 +1,28 @@
 """How an agent differs from the one that an actor was trained for, and where each input and action was."""
 
 from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.spec import Sensor, match_sensors
 from dojo_trainers.networks.actor import Actor
+from dojo_trainers.networks.critics import PrivilegedEncoder
+from dojo_trainers.networks.observation_encoder import ObservationEncoder
 from dojo_trainers.transfer.rays import AFTER_TAGS, kept_rays, may_be_rays
 
 NEW = -1  # in a list of old places, what had none
 LAYER_KEYS = "normalize", "hidden_units", "num_layers", "layer_sizes", "activation", "layer_norm"
+
+
+class Encoded(NamedTuple):
+    """How an observation encoder has changed."""
+
+    before: ObservationEncoder
+    now: ObservationEncoder
+    features: np.ndarray  # for each of its outputs, the old place
+    keeps_attention: bool
 
 
 class Changes:
@@ -19,30 +31,22 @@ class Changes:
     def __init__(self, old: Actor, new: Actor) -> None:
         self.old, self.new = old, new
         self.sources = self._find_sources()  # for each sensor its old place, or None
-        if all(source is None for source in self.sources):
+        if all(self.sources[place] is None for place in new.network.encoder.read_at):
             raise DojoError(f"it knows none of the sensors. It read {', '.join(map(str, _stored(old)))}.")
         _require_same_network(old, new)
-        before, now = old.network.encoder, new.network.encoder
-        self.keeps_attention = any(self.sources[place] is not None for place in now.buffers_at)
-
-        starts = dict(zip(before.encoded_at, np.cumsum([0, *before.sizes]), strict=False))
-        parts = []
-        for place, size in zip(now.encoded_at, now.sizes, strict=True):
-            source = self.sources[place]
-            parts.append(
-                np.full(size, NEW) if source is None else moved(self.values(place, size), starts[source])
-            )
-        attended = np.arange(now.size - sum(now.sizes))
-        parts.append(attended + sum(before.sizes) if self.keeps_attention else np.full_like(attended, NEW))
-        self.features = np.concatenate(parts)  # for each output of the encoder, its old place
-        goals = self.features[: now.goal_size]
-        self.goals = np.where(goals < before.goal_size, goals, NEW)
+        self.policy = self._encoded(old.network.encoder, new.network.encoder)
+        self.privileged = self._encoded(PrivilegedEncoder(old), PrivilegedEncoder(new))
+        goals = self.policy.features[: new.network.encoder.goal_size]
+        self.goals = np.where(goals < old.network.encoder.goal_size, goals, NEW)
         self.continuous = _first(old.spec.continuous_size, new.spec.continuous_size)
 
     @property
     def same_actions(self) -> bool:
         old, new = self.old.spec, self.new.spec
         return (old.continuous_size, old.branches) == (new.continuous_size, new.branches)
+
+    def encoded(self, tensor_name: str) -> Encoded:
+        return self.privileged if ".privileged." in tensor_name else self.policy
 
     def values(self, place: int, size: int) -> np.ndarray:
         """For the `size` numbers that a kept sensor gives, or each of its entities, their old places."""
@@ -69,7 +73,7 @@ class Changes:
         before = _stored(self.old)
         for place, (sensor, source) in enumerate(zip(_stored(self.new), self.sources, strict=True)):
             if source is None:
-                shifts = sensor.entities and self.keeps_attention
+                shifts = place in self.policy.now.buffers_at and self.policy.keeps_attention
                 new.append(f"sensor {sensor}" + ", whose entities change the old skill at once" * shifts)
                 continue
             was = before[source]
@@ -93,6 +97,19 @@ class Changes:
             for listed, first, end in ((kept, 0, same), (new, same, size), (lost, same, old_size)):
                 listed += [f"{name} ({first}{f' to {end - 1}' * (end - first > 1)})"] * (first < end)
         return kept, new, lost
+
+    def _encoded(self, before: ObservationEncoder, now: ObservationEncoder) -> Encoded:
+        keeps_attention = any(self.sources[place] is not None for place in now.buffers_at)
+        starts = dict(zip(before.encoded_at, np.cumsum([0, *before.sizes]), strict=False))
+        parts = []
+        for place, size in zip(now.encoded_at, now.sizes, strict=True):
+            source = self.sources[place]
+            parts.append(
+                np.full(size, NEW) if source is None else moved(self.values(place, size), starts[source])
+            )
+        attended = np.arange(now.size - sum(now.sizes))
+        parts.append(attended + sum(before.sizes) if keeps_attention else np.full_like(attended, NEW))
+        return Encoded(before, now, np.concatenate(parts), keeps_attention)
 
     def _find_sources(self) -> list[int | None]:
         """Hidden sensors take part in the matching, so that none is mistaken for a renamed one."""
@@ -140,7 +157,10 @@ def _reading(actor: Actor, place: int) -> tuple:
     sensor = actor.spec.sensors[place]
     custom = (actor.config.network.custom_encoders or {}).get(sensor.name)
     may_grow = custom is None and (sensor.entities or len(sensor.shape) == 1)
-    return custom, place in actor.preprocessor.embedded_at, sensor.entities, may_grow or sensor.shape
+    embedded, seen = (
+        place in each for each in (actor.preprocessor.embedded_at, actor.preprocessor.policy_at)
+    )
+    return custom, embedded, seen, sensor.entities, may_grow or sensor.shape
 
 
 def _require_same_network(old: Actor, new: Actor) -> None:

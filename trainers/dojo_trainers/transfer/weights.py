@@ -72,7 +72,8 @@ def _carry(changes: Changes, name: str, saved: _Tensors, own: _Tensors) -> Tenso
     """None if the checkpoint has nothing for it. The encoder of a new sensor keeps its `own` weights."""
     if match := _OF_ONE_SENSOR.fullmatch(name):
         return _carry_sensor(changes, name, match, saved, own)
-    if ".attention." in name and not changes.keeps_attention:
+    encoded = changes.encoded(name)
+    if ".attention." in name and not encoded.keeps_attention:
         return own[name]
     if (tensor := saved.get(name)) is None:
         return own[name] if ".coupling." in name else None  # a layer of zeros could never learn
@@ -81,7 +82,7 @@ def _carry(changes: Changes, name: str, saved: _Tensors, own: _Tensors) -> Tenso
 
     owner, new = name.partition(".")[0], changes.new
     if name.endswith("attention.own_embedding.weight"):
-        return take(tensor, -1, changes.features[: sum(new.network.encoder.sizes)])
+        return take(tensor, -1, encoded.features[: sum(encoded.now.sizes)])
     if ".dense." in name and name.endswith(("mix.weight", "hypernet.0.weight")):
         return take(tensor, -1, changes.goals)
     if f"{owner}.state_embedding.weight" in own:
@@ -101,12 +102,18 @@ def _carry(changes: Changes, name: str, saved: _Tensors, own: _Tensors) -> Tenso
 
 
 def _inputs(changes: Changes, owner: str) -> np.ndarray:
-    """The old places of a network's inputs. A critic reads the memory too, and a Q network the action."""
+    """The old places of a network's inputs. A critic adds the memory, its own sensors and any action."""
     if owner == "actor":
-        return changes.features
-    start, size = changes.old.network.encoder.size, changes.new.memory_size // 2
-    action = [moved(changes.continuous, start + size)] if owner == "critics" else []
-    return np.concatenate([changes.features, start + np.arange(size), *action])
+        return changes.policy.features
+    start, size = changes.policy.before.size, changes.new.memory_size // 2
+    parts = [
+        changes.policy.features,
+        start + np.arange(size),
+        moved(changes.privileged.features, start + size),
+    ]
+    if owner == "critics":
+        parts.append(moved(changes.continuous, start + size + changes.privileged.before.size))
+    return np.concatenate(parts)
 
 
 def _carry_group_critic(changes: Changes, name: str, tensor: Tensor) -> Tensor:
@@ -154,13 +161,14 @@ def _carry_sensor(
 ) -> Tensor | None:
     """For a tensor in one of the lists of modules that have an entry for some of the sensors."""
     prefix, kind, entry, rest = match.groups()
+    encoded = changes.encoded(name)
     lists = [
         {
             "perception.encoders": actor.preprocessor.embedding_places,
-            "encoders": actor.network.encoder.encoded_at,
+            "encoders": encoder.encoded_at,
             "moments": list(actor.normaliser.by_sensor),
-        }.get(kind, actor.network.encoder.buffers_at)
-        for actor in (changes.old, changes.new)
+        }.get(kind, encoder.buffers_at)
+        for actor, encoder in ((changes.old, encoded.before), (changes.new, encoded.now))
     ]
     place = lists[1][int(entry)]
     if (source := changes.sources[place]) is None:
