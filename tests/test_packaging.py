@@ -10,7 +10,8 @@ from packaging.utils import canonicalize_name
 from mlagents_dojo.cli import main
 
 ROOT = Path(__file__).parents[1]
-OURS = {"tests", *(path.name for folder in ("python", "trainers") for path in (ROOT / folder).iterdir())}
+OURS = {"docs", "tests"}
+OURS |= {path.name for folder in ("python", "trainers") for path in (ROOT / folder).iterdir()}
 DISTRIBUTIONS = {
     "attr": "attrs",
     "cattr": "cattrs",
