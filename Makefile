@@ -28,7 +28,7 @@ endif
 # Containers often set this, and then every start compiles PyTorch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup train lint test test-windows bench scores race models pins
+.PHONY: setup train lint test test-windows docs bench scores race models pins
 
 setup: $(VENV)/dev
 
@@ -49,6 +49,13 @@ test: $(VENV)/dev $(STATIC_CHECKS)
 # Under Wine.
 test-windows:
 	PY=3.12 OMP_NUM_THREADS=1 .ci/windows-python -m pytest $(WINDOWS_TESTS) </dev/null
+
+# -W makes a broken link, or a page that no menu lists, an error.
+docs: $(VENV)/base .venv-docs/ready
+	$(BIN)/python docs/generate.py
+	rm -rf site
+	.venv-docs/bin/sphinx-build -W -q -c docs . site
+	@echo "The manual: $(CURDIR)/site/index.html"
 
 bench: $(VENV)/dev
 	$(BIN)/python -m benchmarks.speed
@@ -83,6 +90,12 @@ $(VENV)/base: pyproject.toml pins.txt | $(filter .uv/%,$(UV))
 
 $(VENV)/dev: $(VENV)/base
 	$(INSTALL) $(VERSIONS) -e '.[dev]'
+	touch $@
+
+# Apart from the rest, because Sphinx's Markdown parser conflicts with pins.txt on Python 3.10.
+.venv-docs/ready: pyproject.toml | $(filter .uv/%,$(UV))
+	PYENV_VERSION=$(PY) $(UV) venv --allow-existing --python $(PY) .venv-docs
+	$(UV) pip install --python .venv-docs --group docs
 	touch $@
 
 # From outside the checkout, where .python-version cannot ask pyenv for a Python that it lacks.

@@ -1,4 +1,4 @@
-"""With `DOJO_TEST_DEVICE=cuda`, the tests that docs/guides/scaling.md names train on a GPU."""
+"""With `DOJO_TEST_DEVICE=cuda`, the tests that docs/contributing/platforms.md names train on a GPU."""
 
 import os
 

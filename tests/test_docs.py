@@ -4,33 +4,20 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+import yaml
 
 from docs import generate
-from dojo_trainers.algorithms import LEARNERS
-from dojo_trainers.config.auto import AUTO, AUTO_LAYERS, TUNING_KEYS
-from dojo_trainers.config.behavior import section_model
+from dojo_trainers.config.run_config import read_config
 from mlagents_dojo.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted((ROOT / "docs").rglob("*.md"))
+FRONT_PAGES = sorted(ROOT.glob("*.md"))
 
 
-def table_cells(page, trainer):
-    """Each name in backticks in a first column, with its cell in the trainer's column."""
-    cells = {}
-    for table in re.findall(r"(?:^\|.*\n)+", (ROOT / "docs" / page).read_text("utf-8"), re.MULTILINE):
-        header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines())
-        for column in (place for place, names in enumerate(header) if f"`{trainer}`" in names.split(", ")):
-            for row in rows:
-                cells |= dict.fromkeys(re.findall(r"`(\w+)`", row[0]), row[column])
-    return cells
-
-
-def defaults_of(trainer):
-    defaults = {key: field.default for key, field in section_model(trainer).model_fields.items()}
-    if trainer != AUTO:
-        return defaults
-    return {key: value for key, value in defaults.items() if key not in TUNING_KEYS} | AUTO_LAYERS
+def leaves(values, path=()):
+    for key, value in values.items():
+        yield from leaves(value, (*path, key)) if isinstance(value, dict) else [((*path, key), value)]
 
 
 def test_the_generated_reference_is_that_of_todays_code():
@@ -39,33 +26,32 @@ def test_the_generated_reference_is_that_of_todays_code():
 
 
 @pytest.mark.plugin
-@pytest.mark.parametrize("trainer", LEARNERS)
-def test_the_switching_table_has_every_stock_key_and_is_right_about_hyperparameters(trainer):
-    import attr
-    from mlagents.trainers import settings as stock
-    from mlagents.trainers.ppo.optimizer_torch import PPOSettings
-    from mlagents.trainers.sac.optimizer_torch import SACSettings
+@pytest.mark.parametrize("trainer", ["ppo", "sac"])
+def test_the_reference_has_every_stock_key_and_the_defaults_are_stocks(trainer):
+    from mlagents.plugins.trainer_type import register_trainer_plugins
+    from mlagents.trainers.settings import RunOptions
 
-    cells = table_cells("start/switching.md", trainer)
-    classes = (
-        stock.RunOptions,
-        stock.TrainerSettings,
-        stock.NetworkSettings,
-        stock.NetworkSettings.MemorySettings,
-    )
-    keys = {key for settings in classes for key in attr.fields_dict(settings)}
-    assert keys | {signal.value for signal in stock.RewardSignalType} <= cells.keys()
-    for key in attr.fields_dict(PPOSettings) | attr.fields_dict(SACSettings):
-        assert cells[key] == ("yes" if key in defaults_of(trainer) else "logged"), key
+    register_trainer_plugins()
+    sections = {"self_play": {}, "behavioral_cloning": {"demo_path": "x"}, "network_settings": {"memory": {}}}
+    signals = {"extrinsic": {}, "curiosity": {}, "rnd": {}, "gail": {"demo_path": "x"}}
+    config = {"behaviors": {"A": {"trainer_type": trainer, "reward_signals": signals, **sections}}}
+    ours = dict(leaves(read_config(config).parsed["A"].model_dump()))
+    stock = RunOptions.from_dict(config).as_dict()
+    reference = (ROOT / "docs/reference/settings.md").read_text("utf-8")
+    assert {path[-1] for path, _ in leaves(stock)} - set(re.findall(r"\w+", reference)) == set()
+    differing = {
+        path[-1] for path, value in leaves(stock["behaviors"]["A"]) if ours.get(path) not in (None, value)
+    }
+    assert differing - {"trainer_type"} == ({"save_replay_buffer"} if trainer == "sac" else set())
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*FRONT_PAGES, *PAGES], ids=lambda page: page.name)
 def test_links_lead_to_files(page):
     links = re.findall(r"(?:\]\(|src=\")([^)#\"]+)", page.read_text("utf-8"))
     assert [link for link in links if "://" not in link and not (page.parent / link).exists()] == []
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*FRONT_PAGES, *PAGES], ids=lambda page: page.name)
 def test_links_lead_to_headings(page):
     for name, anchor in re.findall(r"\]\(([\w./-]*)#([^)]+)\)", page.read_text("utf-8")):
         headings = re.findall(
@@ -74,9 +60,23 @@ def test_links_lead_to_headings(page):
         assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-").lower() for each in headings], name
 
 
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text("utf-8")
-    assert [page.name for page in PAGES if page.relative_to(ROOT).as_posix() not in readme] == []
+def test_the_readme_and_the_contributors_guide_list_every_page():
+    listed = "".join(page.read_text("utf-8") for page in FRONT_PAGES)
+    assert [page.name for page in PAGES if page.relative_to(ROOT).as_posix() not in listed] == []
+
+
+def test_the_users_manual_is_short():
+    pages = [ROOT / "README.md", *(page for page in PAGES if page.parent.name != "contributing")]
+    assert sum(len(page.read_text("utf-8").split()) for page in pages) < 25_000
+
+
+def test_every_config_in_the_manual_is_valid():
+    texts = [page.read_text("utf-8") for page in PAGES if page.name != "settings.md"]
+    blocks = [yaml.safe_load(each) for text in texts for each in re.findall(r"```yaml\n(.*?)```", text, re.S)]
+    configs = [block for block in blocks if block.keys() & {"behaviors", "environment_parameters"}]
+    assert len(configs) > 4
+    for config in configs:
+        read_config(config)
 
 
 def command_blocks():

@@ -26,7 +26,7 @@ def test_ball_has_the_twelve_agents_of_unitys_scene():
 
 def test_the_manuals_own_game_is_found_in_the_current_directory_and_plays(tmp_path, monkeypatch):
     manual = (Path(__file__).parents[2] / "docs/reference/games.md").read_text(encoding="utf-8")
-    (tmp_path / "guess.py").write_text(manual.split("```python")[1].split("```")[0])
+    (tmp_path / "guess.py").write_text(manual.split("```python")[-1].split("```")[0])
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
     game = make_game("guess:Guess", 2)

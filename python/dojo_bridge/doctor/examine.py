@@ -21,7 +21,7 @@ from dojo_trainers.diagnosis.speed import slow_game
 from dojo_trainers.validation import Positive
 
 SLOW_SCENE = 500  # steps a second, at which the default max_steps take over a quarter of an hour
-PRESET_PAYS = 1000  # steps a second: from the break-even points in docs/guides/trainers.md
+PRESET_PAYS = 1000  # steps a second: from the break-even points in docs/benchmarks.md
 
 
 class DoctorOptions(SingleSceneOptions):

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 QUICKEST = "quickest"  # stands for a device where the user has named none
 
-# Estimates: see docs/guides/scaling.md. A GPU's time goes on launching kernels, whatever their size.
+# Estimates: see docs/contributing/platforms.md. A GPU's time goes on launching kernels, whatever their size.
 _CPU_MULTIPLICATIONS_A_SECOND = 50e9
 _GPU_SECONDS_A_DECISION = 0.25e-3
 _GPU_SECONDS_AN_UPDATE = 5e-3

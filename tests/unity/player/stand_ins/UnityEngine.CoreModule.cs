@@ -153,6 +153,7 @@ namespace UnityEngine
         public static float value => state.Stream.NextSingle();
         public static void InitState(int seed) => state = new(new(seed));
         public static int Range(int low, int high) => state.Stream.Next(low, high);
+        public static float Range(float low, float high) => low + (high - low) * value;
     }
 
     public static class Screen
@@ -215,10 +216,12 @@ namespace UnityEngine
     {
         public float x = x, y = y, z = z;
 
+        public float magnitude => MathF.Sqrt(x * x + y * y + z * z);
         public static Vector3 zero => default;
         public static Vector3 one => new(1, 1, 1);
         public static Vector3 right => new(1, 0, 0);
         public static Vector3 operator +(Vector3 a, Vector3 b) => new(a.x + b.x, a.y + b.y, a.z + b.z);
+        public static Vector3 operator -(Vector3 a, Vector3 b) => new(a.x - b.x, a.y - b.y, a.z - b.z);
         public static Vector3 operator *(Vector3 a, float scale) => new(a.x * scale, a.y * scale, a.z * scale);
     }
 
