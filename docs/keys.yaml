@@ -2,7 +2,7 @@
 # that take them come from the code. The texts are here because several trainers declare the same key.
 behavior:
   trainer_type: The [trainer](../guides/trainers.md).
-  max_steps: The steps after which training ends.
+  max_steps: The steps after which training ends. With `self_play`, or a lesson that ends by `progress`, `auto` has the usual default too.
   time_horizon: The most steps over which `fast_ppo` and `fast_poca` compute an advantage.
   summary_freq: The steps between two lines of statistics.
   checkpoint_interval: The steps between two numbered checkpoints.
@@ -18,7 +18,7 @@ network_settings:
   vis_encode_type: The network for images.
   goal_conditioning_type: With `hyper`, a goal signal sets the last hidden layer's weights.
   deterministic: Always takes the best action, in training too.
-  memory.sequence_length: The steps in each training sequence.
+  memory.sequence_length: The steps in each training sequence. There is no memory unless you write a `memory` section.
   memory.memory_size: The size of the LSTM's state. It must be even.
 
 hyperparameters:
@@ -35,8 +35,8 @@ hyperparameters:
   activation: If unset, it is the same as stock's.
   layer_norm: Normalises each hidden layer.
   stock_layers: Builds `resnet`, attention and goal layers exactly as stock does. A stock checkpoint turns it on.
-  custom_encoders: "[Your own encoder](../guides/networks.md#your-own-encoder) for a sensor."
-  pretrained_encoders: A [pretrained encoder](../guides/cameras.md#a-pretrained-encoder) for a sensor.
+  custom_encoders: "[Your own encoders](../guides/networks.md#your-own-encoder), as `{SensorName: package.module:Class}`."
+  pretrained_encoders: "[Pretrained encoders](../guides/cameras.md#a-pretrained-encoder), as `{SensorName: file}`."
   hidden_sensors: The names of sensors that training ignores.
   critic_sensors: The names of sensors that only the critic sees.
   smoothness: From 0 to 1, how much the agent avoids changing its actions.
@@ -49,7 +49,7 @@ hyperparameters:
   updates_per_step: Fixes the updates for each step, and makes the game wait for them. If unset, `auto` makes as many as fit.
   buffer_init_steps: The steps before the first update.
   steps_per_update: The steps for each update. It may be below 1.
-  reward_signal_steps_per_update: The same for curiosity, RND and GAIL. If unset, it follows `steps_per_update`.
+  reward_signal_steps_per_update: The steps for each update of curiosity, RND and GAIL. If unset, it follows `steps_per_update`.
   steps_per_burst: Updates are saved up, and run together every this many steps.
   weight_decay: Shrinks the weights at each update, as in AdamW.
   n_step: How many steps of reward a learning target adds up.
@@ -62,16 +62,16 @@ hyperparameters:
 
   target_update_interval: The steps between updates of the target network. If unset, it follows every update.
   exploration_schedule: How the chance of a random action changes.
-  exploration_initial_eps: That chance at the start.
-  exploration_final_eps: That chance at the end.
-  exploration_steps: The length of that schedule. If unset, it is a fifth of `max_steps`.
+  exploration_initial_eps: The chance of a random action at the start.
+  exploration_final_eps: The chance of a random action at the end.
+  exploration_steps: The steps over which that chance falls. If unset, it is a fifth of `max_steps`.
   export_epsilon: The chance of a random action in the exported model. Deterministic Inference ignores it.
   double: Uses Double DQN.
   dueling: Learns the state's value and the advantages apart.
   categorical: Learns each value as a distribution. It needs `scale_rewards`.
   prioritized_replay: Replays steps with a large error more often.
-  priority_exponent: How strongly it does so.
-  importance_exponent: Corrects its bias, and rises to 1 at `max_steps`.
+  priority_exponent: How strongly prioritised replay favours large errors. 0 is not at all.
+  importance_exponent: Corrects the bias of prioritised replay, and rises to 1 at `max_steps`.
   error_clip: The Huber loss's threshold. `null` gives the squared error.
   rmsprop_decay: The decay of RMSProp's running averages.
   rmsprop_epsilon: Added inside RMSProp's square root, as in the DQN paper.
@@ -119,7 +119,7 @@ behavioral_cloning:
   batch_size: If unset, it is the trainer's.
 
 self_play:
-  save_steps: The steps between two snapshots.
+  save_steps: The steps between two snapshots, which are the frozen opponents.
   team_change: The steps before the next team learns. If unset, it is five times `save_steps`.
   swap_steps: The opponents' steps before a new opponent is picked.
   window: How many snapshots are kept.

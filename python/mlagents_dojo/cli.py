@@ -12,7 +12,7 @@ from dojo_trainers.core.text import escape_unencodable_output, printable_lines
 
 COMMANDS = {
     "doctor": "Play a scene at random, and say what may keep it from being learned.",
-    "train": "Train through the direct bridge, with the YAML and flags of mlagents-learn.",
+    "train": "Train a scene, with no config or with the YAML and flags of mlagents-learn.",
     "eval": "Score an exported model.",
     "check": "Say what Unity's Inspector would say about a model, or describe a demonstration.",
     "export": "Make the .onnx of a checkpoint.",

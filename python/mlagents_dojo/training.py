@@ -44,7 +44,7 @@ def train(
     address: str | None = None,
     **flags: Any,
 ) -> TrainingResult | list[TrainingResult]:
-    """Trains through the direct bridge, as `mlagents-dojo train` does.
+    """Trains the behaviors of a scene, as `mlagents-dojo train` does.
 
     With neither `sim` nor `env`, it waits for Play in the Editor.
 

@@ -17,7 +17,7 @@ _OVERRIDE = "set a key of every behavior, such as hyperparameters.beta=0.01"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "With neither --sim nor --env, it waits for Play in the Editor. --sim may be repeated."
     add_stock_flags(parser)
-    group = parser.add_argument_group("the direct bridge", argument_default=argparse.SUPPRESS)
+    group = parser.add_argument_group("beyond mlagents-learn", argument_default=argparse.SUPPRESS)
     add_settings(group, SceneOptions, STOCK_SETTINGS)
     add = group.add_argument
     add("--seeds", type=int, nargs="+", metavar="N", help="train once with each, into the folders ID/seedN")
