@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 
+from benchmarks.suite.courier import Courier
+from benchmarks.suite.golf import Golf
 from benchmarks.suite.jumper import Jumper
+from benchmarks.suite.kart import FORWARDS, GATES, Kart
 from benchmarks.suite.parking import Parking
 from benchmarks.suite.pong import Pong
 from benchmarks.suite.roller import Roller
@@ -102,6 +105,29 @@ def shoot(asking):
     return acting([turn], [2 * (nearest < 1), turn == 0])
 
 
+def race(asking):
+    """Steers to the side with more room, and slows down before a wall."""
+    room, speed = asking.observations[0][:, 2::3], asking.observations[1][:, 0]
+    return acting(
+        [4 * (room[:, 1:6:2] - room[:, 2:7:2]).mean(axis=1), 6 + 8 * room[:, 0] - speed], [0 * speed]
+    )
+
+
+def deliver(asking):
+    """Waits beside the lane while the forklift is near."""
+    seen = asking.observations[0].T
+    place, (forklift, _, carrying) = seen[[0, 2]], seen[9:]
+    way = np.where(carrying, seen[[6, 8]], seen[[3, 5]]) - place
+    way[:, abs(place[1]) < 1.5] *= [[0], [1]]
+    way[1, (abs(abs(place[1]) - 1.8) < 0.31) & (abs(place[0] - forklift) < 3.5) & (way[1] * place[1] < 0)] = 0
+    return acting(discrete=[*((way < -0.3) + 2 * (way > 0.3)), 1 - carrying])
+
+
+def chip(asking):
+    seen = asking.observations[0].T
+    return acting((seen[4:6] - seen[:2]) / 12, [1 + 0 * seen[0]])
+
+
 # The scripted player, a score that random play stays under, and one that the script passes.
 PLAYERS = {
     Roller: (roll, 0.6, 0.99),
@@ -110,6 +136,9 @@ PLAYERS = {
     Parking: (park, 5, 80),
     Pong: (rally, -0.5, 0.8),
     Shooter: (shoot, 10_000, 80_000),
+    Kart: (race, 0, 25),
+    Courier: (deliver, 100, 450),
+    Golf: (chip, 0.15, 0.95),
 }
 
 
@@ -219,3 +248,41 @@ def test_the_shooter_is_paid_for_the_last_zombie_alone():
     rays, gun = tick.deciding.observations
     assert gun[1:3].tolist() == [[0, 1], [1, 1]]
     assert rays[1, :4] == pytest.approx([1, 0, 0, (7.9 - 1.25) / 20])
+
+
+def test_the_kart_is_paid_for_checkpoints_in_order_and_ends_at_a_wall_or_the_lap():
+    gates = [1, 2, 0, 0]
+    places = GATES[gates] + FORWARDS[gates] * [-0.5, -0.5, -0.5, -0.5 + 4.5j]
+    game = started(Kart, 4, position=places, heading=FORWARDS[gates], speed=10, passed=[0, 0, 23, 0])
+    tick = game.step(acting([[0] * 4, [0.6] * 4], [[0] * 4]))
+    assert tick.deciding.rewards[0] == pytest.approx(0.995, abs=1e-5)  # it is as far beyond as it was before
+    assert abs(tick.deciding.rewards[1]) < 0.03
+    assert tick.ended.agents.tolist() == [2, 3]
+    assert tick.ended.rewards == pytest.approx([0.995, -1.005], abs=0.02)
+    assert tick.deciding.observations[1][:, 0] == pytest.approx([10, 10, 0, 0])
+
+
+def test_the_courier_must_pick_the_parcel_up_and_is_paid_only_for_delivering_it():
+    state = {"position": [4j, 4j, 1.5j, 4j], "parcel": 5j, "depot": 1.8 + 4j, "forklift": 0}
+    game = started(Courier, 4, **state, age=[0, 0, 0, 199])
+    tick = game.step(acting(discrete=[[2, 2, 0, 0], [0, 0, 1, 0], [1, 0, 1, 1]]))
+    assert tick.ended.agents.tolist() == [0, 2, 3]  # delivered, run over, and out of time
+    assert tick.ended.rewards.tolist() == [500, 0, 0]
+    assert tick.deciding.observations[0][1, [0, 2, 3, 5, 11]] == pytest.approx([0.6, 4, 0, 5, 0])
+
+
+def test_a_chip_clears_the_pond_and_a_fast_ball_rolls_over_the_hole():
+    game = started(Golf, 4, ball=4 + 2j, pond=[4 + 6j, 4 + 6j, 0, 0], hole=[4 + 11j, 4 + 11j, 4 + 3j, 0])
+    game.strokes[3] = 5
+    tick = game.step(acting([[0] * 4, [0.75, 1, 0.9, 0]], [[1, 0, 0, 0]]))
+    assert tick.ended.agents.tolist() == [0, 1, 3]  # holed, in the pond, and out of strokes
+    assert tick.ended.rewards.tolist() == [1, 0, 0]
+    assert game.ball[2] == pytest.approx(4 + 7.4j)
+
+
+def test_a_golf_ball_rebounds_and_asks_later_after_a_long_stroke():
+    game = started(Golf, 2, ball=4 + 2j)
+    first = game.step(acting([[0.75, -0.75], [0, 0]], [[1, 0]])).deciding
+    assert (first.agents.tolist(), first.observations[0][0, 0]) == ([1], 0.5)
+    second = game.step(acting([[0], [0]], [[0]])).deciding
+    assert second.observations[0][:, [0, 6]].tolist() == [[3, 1], [0.5, 2]]

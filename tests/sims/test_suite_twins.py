@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 
 from benchmarks.suite.ball_hard import BallHard
+from benchmarks.suite.basic import Basic
 from benchmarks.suite.bouncer import Bouncer
 from benchmarks.suite.food_collector import FoodCollector
+from benchmarks.suite.games import score
 from benchmarks.suite.hallway import Hallway
+from benchmarks.suite.match3 import SWAPS, Match3, lined_up, matching_swaps
 from benchmarks.suite.push_block import PushBlock
-from benchmarks.suite.rays import Rays, Stack, to_boxes, to_discs, to_rounded_boxes, to_walls
+from benchmarks.suite.rays import Rays, Stack, to_boxes, to_discs, to_rounded_boxes, to_segments, to_walls
 from benchmarks.suite.reacher import Reacher
+from benchmarks.suite.vector_grid import VectorGrid
 from benchmarks.suite.wall_jump import Area, WallJump
 from dojo_sims.game import Actions
 
@@ -62,6 +66,11 @@ def test_a_sphere_cast_rounds_the_corners_of_a_box():
         places([5], [5 + 1.3j], [5 + 1.6j], [-5]), places([1 + 1j]), 0.5, places([1])
     )
     assert distances.ravel() == pytest.approx([3.5, 3.6, np.inf, np.inf])
+
+
+def test_a_ray_meets_a_thin_wall_between_its_ends():
+    starts, spans = places([3 - 1j], [3 + 1j], [-3 - 1j], [1j]), places([2 + 2j], [2j], [2j], [5])
+    assert to_segments(starts, spans, places([1])).ravel() == pytest.approx([4, np.inf, np.inf, np.inf])
 
 
 def started(twin, agents=1):
@@ -248,3 +257,57 @@ def test_a_hallways_pad_pays_only_for_the_boards_symbol(symbol, reward):
     ended = in_hallway(7 + 19.5j, symbol).step(act(discrete=[[1]])).ended
     assert ended.rewards == pytest.approx([reward])
     assert not ended.interrupted.any()
+
+
+@pytest.mark.parametrize(
+    ("action", "cells", "total"), [(1, [9, 8, 10], 0.07), (2, [*range(11, 17), 10], 0.93)]
+)
+def test_basic_pays_little_on_the_left_and_the_published_score_on_the_right(action, cells, total):
+    game = started(Basic)
+    ticks = [game.step(act(discrete=[[action]])) for _ in cells]
+    assert [tick.deciding.observations[0].argmax() for tick in ticks] == cells
+    assert sum(tick.deciding.rewards[0] for tick in ticks) + ticks[-1].ended.rewards[0] == pytest.approx(
+        total
+    )
+
+
+def test_the_grid_has_a_goal_a_pit_and_walls():
+    assert all(len(set(cells)) == 3 for cells in started(VectorGrid, 200).cells)
+    game = started(VectorGrid, 3)
+    game.cells[:] = 4, 9, 3  # the agent is at (0, 4), the goal at (1, 4) and the pit at (0, 3)
+    tick = game.step(act(discrete=[[3], [1], [0]]))
+    assert (tick.ended.agents.tolist(), tick.ended.rewards.tolist()) == ([0, 1], [1, -1])
+    assert tick.deciding.rewards[2] == pytest.approx(-0.01)
+    assert 6 * tick.deciding.observations[0][2] == pytest.approx([0, 4, 1, 4, 0, 3])
+
+
+def test_match3_allows_just_the_swaps_that_line_three_up():
+    game = Match3(20, seed=0)
+    masks = game.reset().deciding.masks
+    assert masks.shape == (20, 127)
+    assert not lined_up(game.pieces.reshape(9, 8, -1)).any()
+    for swap, cells in enumerate(SWAPS):
+        pieces = game.pieces.copy()
+        pieces[cells] = pieces[cells[::-1]]
+        assert np.array_equal(lined_up(pieces.reshape(9, 8, -1)).any(axis=(0, 1)), masks[:, swap])
+
+
+def test_match3_pays_by_special_type_and_drops_the_pieces_above(monkeypatch):
+    game = started(Match3)
+    board = game.pieces.reshape(9, 8)
+    board[:] = 4 * ((np.arange(9)[:, None] + np.arange(8)) % 4)
+    board[0, [0, 1, 3]] = 20, 21, 22  # the last colour, as each of the special types
+    board[5, [4, 5, 7]] = 16  # so that a swap is left
+    above, game.masks = board[1:, :3].copy(), matching_swaps(game.pieces)
+    monkeypatch.setattr(game, "_draw", lambda count: np.uint8([16, 20, 16][:count]))
+    deciding = game.step(act(discrete=[[2]])).deciding
+    assert deciding.rewards == pytest.approx([0.06])
+    assert board[:, :3].tolist() == [*above.tolist(), [16, 20, 16]]
+    assert [each[0, :6].tolist() for each in deciding.observations] == [
+        [0, 1, 0, 0, 0, 0],
+        [1, 0, 0, 1, 0, 0],
+    ]
+
+
+def test_random_swaps_score_what_unity_publishes_for_them():
+    assert score("match3", None) == pytest.approx(34.2, abs=0.4)

@@ -9,15 +9,25 @@ from dojo_bridge.evaluation.policies import ModelPolicy, RandomPolicy
 from dojo_bridge.model_check.model import Model
 
 HALVES = {
-    "tuning": ("push_block", "food_collector", "reacher", "roller", "jumper", "tiles"),
-    "reporting": ("wall_jump", "ball_hard", "bouncer", "parking", "pong", "shooter"),
+    "tuning": (
+        *("push_block", "food_collector", "reacher", "wall_jump", "ball_hard", "bouncer"),
+        *("roller", "jumper", "tiles", "parking", "pong", "shooter"),
+    ),
+    "reporting": ("basic", "vector_grid", "match3", "kart", "courier", "golf"),
 }
 PUBLISHED_MARKS = {"hallway": 0.7}  # in neither half: it needs memory, which the defaults lack
 GAMES = (*HALVES["tuning"], *HALVES["reporting"], *PUBLISHED_MARKS)
 
 EPISODES = 128
 # Fewer where each is long and has many rewards, and more where luck outweighs what is learned.
-OWN_EPISODES = {"food_collector": 40, "reacher": 20, "tiles": 512}
+OWN_EPISODES = {
+    "food_collector": 40,
+    "reacher": 20,
+    "tiles": 512,
+    "vector_grid": 512,
+    "courier": 256,
+    "golf": 512,
+}
 SCORING_SEED = 1000  # which no training uses
 
 

@@ -86,6 +86,15 @@ def box_spans(
     )
 
 
+def to_segments(offsets: np.ndarray, spans: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Thin walls, each reaching from its offset to `offset + span`. `spans` is [things, 1]."""
+    x, z = directions.real.copy(), directions.imag.copy()
+    starts, spans = offsets[:, None], spans[:, None]
+    scales = 1 / (spans.imag * x - spans.real * z + 1e-20)
+    distances, shares = (starts.conj() * spans).imag * scales, (starts.real * z - starts.imag * x) * scales
+    return np.where((distances < 0) | (abs(shares - 0.5) > 0.5), MISS, distances)
+
+
 def to_walls(places: np.ndarray, corner: complex, directions: np.ndarray) -> np.ndarray:
     """[1, rays, agents], from inside the room that reaches from `-corner` to `corner`."""
     return np.maximum(box_spans(-places[None], corner, directions)[1], 0)

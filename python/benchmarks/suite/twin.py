@@ -19,6 +19,7 @@ class Twin(Game):
 
     agents_in_scene: ClassVar[int]
     max_decisions: ClassVar[int]  # Max Step over the decision period
+    masks: np.ndarray | None = None  # for the next decision. `begin` and `play` replace it, if it is used
 
     def __init__(self, agents: int, seed: int) -> None:
         super().__init__(agents, seed)
@@ -41,9 +42,8 @@ class Twin(Game):
         """Each sensor's newest observation."""
 
     def reset(self) -> Tick:
-        return Tick(
-            Decisions(self.agents, self._restart(self.agents), np.zeros(len(self.agents), np.float32))
-        )
+        observations = self._restart(self.agents)
+        return Tick(Decisions(self.agents, observations, np.zeros(len(self.agents), np.float32), self.masks))
 
     def step(self, actions: Actions) -> Tick:
         rewards, over = self.play(actions)
@@ -52,11 +52,11 @@ class Twin(Game):
         observations = [stack.push(new) for stack, new in zip(self._stacks, self.sense(), strict=True)]
         done = (over | (self.age >= self.max_decisions)).nonzero()[0]
         if not len(done):
-            return Tick(Decisions(self.agents, observations, rewards))
+            return Tick(Decisions(self.agents, observations, rewards, self.masks))
         interrupted = ~np.broadcast_to(over, len(self.agents))[done]
         ended = Endings(done, [each[done] for each in observations], rewards[done], interrupted)
         rewards[done] = 0
-        return Tick(Decisions(self.agents, self._restart(done), rewards), ended)
+        return Tick(Decisions(self.agents, self._restart(done), rewards, self.masks), ended)
 
     def scatter(self, corner: complex, *shape: int) -> np.ndarray:
         """Places spread evenly over the rectangle from `-corner` to `corner`."""
