@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 from dojo_trainers.core.errors import DojoError
@@ -33,8 +32,6 @@ def report(
         The path of the page.
     """
     paths, output = [Path(runs)] if isinstance(runs, str | Path) else list(map(Path, runs)), Path(output)
-    if not all(map(find_spec, ("jinja2", "matplotlib", "sklearn"))):
-        raise DojoError("report needs its plotting libraries: install mlagents-dojo[report].")
     if not paths:
         raise DojoError("Give at least one run, such as results/my_run.")
     if output.suffix.lower() not in (".html", ".htm"):

@@ -33,9 +33,9 @@ def write_run(folder, behavior="Walker", trainer="ppo", **hyperparameters):
 
 
 class Page(HTMLParser):
-    def __init__(self, path, *arguments):
+    def __init__(self, path, *arguments, command="report"):
         super().__init__()
-        assert main(["report", "-o", str(path), *map(str, arguments)]) == 0
+        assert main([command, "-o", str(path), *map(str, arguments)]) == 0
         self.tags, self.addresses, self.texts, self.rows = set(), [], [], []
         self._in_row = False
         self.feed(path.read_text(encoding="utf-8"))

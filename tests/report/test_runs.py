@@ -1,8 +1,13 @@
+import sys
+
 import pytest
 
+from dojo_bridge.report.charts import line_chart
 from dojo_bridge.report.runs import read_curves, read_runs, runs_below
-from dojo_bridge.report.training import settings_section
+from dojo_bridge.report.training import MARKS, curves_section, settings_section
+from dojo_trainers.core.statistics import LESSON, Curve
 from mlagents_dojo.cli import main
+from tests.evaluation.models import echo
 from tests.processes import WINDOWS
 from tests.report.results import REWARD, Page, write_events, write_run
 
@@ -17,6 +22,34 @@ def test_a_resume_hides_its_pause_and_the_steps_that_it_repeats(tmp_path):
         [10, 20, 35, 45],
         [1, 2, 4, 5],
     )
+
+
+def test_resumes_and_lessons_are_marked_on_the_curves(tmp_path, monkeypatch):
+    folder, marks = tmp_path / "run/Walker", {}
+    write_events(folder, 900, [(100, 10, 1), (200, 20, 2), (300, 30, 3)])
+    write_events(folder, 2000, [(400, 10, 4)])  # which the next start goes back behind
+    write_events(folder, 3000, [(300, 10, 4), (400, 20, 5), (500, 30, 6)])
+
+    def chart(caption, lines, unit, large, given):
+        marks[caption] = [(mark.x, mark.lesson) for mark in given]
+        return line_chart(caption, lines, unit, large, given)
+
+    monkeypatch.setattr("dojo_bridge.report.training.line_chart", chart)
+    [run] = read_runs([tmp_path / "run"])
+    run.curves[LESSON + "size"] = Curve.of([(100, 0), (200, 0), (300, 0), (400, 1), (500, 2)])
+    section = curves_section([run])
+    assert marks["Reward against steps"] == [(200, None), (400, 1), (500, 2)]
+    assert marks["Reward against wall time"] == [(20, None), (60, 1), (70, 2)]
+    assert set(MARKS.values()) <= {part for part in section.parts if isinstance(part, str)}
+
+
+def test_the_plain_install_makes_all_but_the_map(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn.manifold", None)
+    run = write_run(tmp_path / "run", "Uneven")
+    echo(1).save(run / "Uneven.onnx")
+    texts = Page(tmp_path / "page.html", run, "--sim", "tests.evaluation.games:Uneven").texts
+    assert "Reward against steps" in texts
+    assert any("install mlagents-dojo[report]" in text for text in texts)
 
 
 def test_a_file_that_is_still_being_written_gives_its_whole_points(tmp_path):

@@ -16,6 +16,7 @@ from dojo_bridge.report.page import Picture
 
 INK, FAINT = "#343d52", "#d9dee6"
 MOST_POINTS = 600  # of one line; a longer one is averaged in stretches
+MOST_LABELS = 12  # of the marks in a chart
 
 
 class Line(NamedTuple):
@@ -24,6 +25,14 @@ class Line(NamedTuple):
     colour: str
     margin: np.ndarray | None = None  # of a band on each side
     faint: bool = False
+
+
+class Mark(NamedTuple):
+    """A line across a chart: dashed for a resume, dotted where a lesson begins."""
+
+    x: float
+    colour: str
+    lesson: int | None = None
 
 
 def colours(count: int) -> list[str]:
@@ -44,10 +53,24 @@ def picture(axes: Axes, caption: str, note: str = "", kind: Literal["svg", "png"
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "same page from the same runs"}):
         figure.savefig(content, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None)
     media_type = "image/svg+xml" if kind == "svg" else "image/png"
-    return Picture(caption, f"data:{media_type};base64,{b64encode(content.getvalue()).decode()}", note)
+    return Picture(caption, embedded(content.getvalue(), media_type), note)
 
 
-def line_chart(caption: str, lines: Sequence[Line], x_label: str, large: bool = False) -> Picture:
+def embedded(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{b64encode(content).decode()}"
+
+
+def plain(axes: Axes) -> None:
+    """A faint grid in the place of a frame."""
+    axes.ticklabel_format(axis="y", useOffset=False)
+    axes.grid(color=FAINT, linewidth=0.6)
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0, labelsize=9)
+
+
+def line_chart(
+    caption: str, lines: Sequence[Line], x_label: str, large: bool = False, marks: Sequence[Mark] = ()
+) -> Picture:
     axes = new_axes(*(5.2, 3) if large else (4.2, 2.6))
     for x, y, colour, _, faint in lines:
         marker = "o" if len(x) < 15 else None
@@ -58,15 +81,28 @@ def line_chart(caption: str, lines: Sequence[Line], x_label: str, large: bool = 
         if margin is not None:
             x, low, high = map(_thinned, (x, y - margin, y + margin))
             axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
+    for place, colour, lesson in marks:
+        axes.axvline(place, color=colour, linewidth=1, linestyle="--" if lesson is None else ":")
+        if large and len(marks) <= MOST_LABELS:
+            label = "resumed" if lesson is None else f"lesson {lesson}"
+            side = "right" if lesson is None else "left"  # as the two may fall on one summary
+            where = {"xycoords": ("data", "axes fraction"), "xytext": (2 if side == "left" else -1, 3)}
+            axes.annotate(
+                label,
+                (place, 0),
+                **where,
+                textcoords="offset points",
+                ha=side,
+                rotation=90,
+                color=colour,
+                size=8,
+            )
     axes.set_xlabel(x_label)
     axes.set_xlim(left=0)
     if axes.get_xlim()[1] >= 1000:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.locator_params(nbins=6)
-    axes.ticklabel_format(axis="y", useOffset=False)
-    axes.grid(color=FAINT, linewidth=0.6)
-    axes.spines[:].set_visible(False)
-    axes.tick_params(length=0, labelsize=9)
+    plain(axes)
     return picture(axes, caption)
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
-from sklearn.manifold import TSNE
 
 from dojo_bridge.evaluation.entrants import trained_parameters
 from dojo_bridge.evaluation.evaluate import play_game
@@ -60,6 +59,12 @@ class States:
 
 
 def embedding_picture(probe: ModelProbe, game: Game) -> Picture:
+    try:
+        from sklearn.manifold import TSNE
+    except ModuleNotFoundError:
+        raise DojoError(
+            "The map of its hidden layer needs scikit-learn: install mlagents-dojo[report]."
+        ) from None
     states = States(game)
     policy = ModelPolicy(Model(probe.path), epsilon=EPSILON)
     parameters, steps = trained_parameters(probe.path), LAST_KEPT_STEP + LOOK_AHEAD

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.compat.proto.event_pb2 import Event
 
 from dojo_bridge.report.charts import colours
 from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.core.errors import DojoError
-from dojo_trainers.core.statistics import FINDING, Curve
+from dojo_trainers.core.statistics import FINDING, LESSON, Curve
 from dojo_trainers.diagnosis.scene import ENOUGH_STEPS
 from dojo_trainers.results.layout import EVENT_FILES, BehaviorLayout, RunLayout, SweepLayout
 from dojo_trainers.results.staging import open_run
@@ -36,11 +37,22 @@ class StoredRun:
     clock: Curve  # the seconds of training at each summary, without the pauses before a resume
     settings: dict[str, str]  # by dotted key
     findings: dict[str, tuple[int, str]]  # step and text, by key
+    resumes: list[int]  # the step of the last summary before each
     group: str | None = None  # names the runs that differ from it only by their seed
 
     @property
     def behavior(self) -> str:
         return self.files.name
+
+    @property
+    def lessons(self) -> list[tuple[int, int]]:
+        """The step of the first summary in each new lesson, and the lesson's number."""
+        return [
+            (int(curve.steps[place]), round(curve.values[place]))
+            for tag, curve in self.curves.items()
+            if tag.startswith(LESSON)
+            for place in np.flatnonzero(np.diff(curve.values.round())) + 1
+        ]
 
     def model(self, best: bool) -> Path:
         return self.files.best_model if best else self.files.model
@@ -72,7 +84,10 @@ def read_runs(paths: Sequence[Path]) -> list[StoredRun]:
         configuration = _read_configuration(run.configuration)
         for behavior in behaviors:
             starts, settings = _read_events(behavior), _settings(configuration, behavior.name)
-            runs.append(StoredRun(name, colour, behavior, *_curves(starts), settings, _findings(starts)))
+            curves, clock, resumes = _curves(starts)
+            runs.append(
+                StoredRun(name, colour, behavior, curves, clock, settings, _findings(starts), resumes)
+            )
     return runs
 
 
@@ -96,7 +111,7 @@ def _behaviors_with_curves(run: RunLayout) -> list[BehaviorLayout]:
 
 def read_curves(folder: Path) -> tuple[dict[str, Curve], Curve]:
     """The `curves` and the `clock` of a behavior's folder."""
-    return _curves(_read_events(BehaviorLayout(folder)))
+    return _curves(_read_events(BehaviorLayout(folder)))[:2]
 
 
 def _read_events(behavior: BehaviorLayout) -> list[list[Event]]:
@@ -105,10 +120,10 @@ def _read_events(behavior: BehaviorLayout) -> list[list[Event]]:
     return sorted(filter(None, files), key=lambda events: events[0].wall_time)
 
 
-def _curves(starts: list[list[Event]]) -> tuple[dict[str, Curve], Curve]:
-    """Where a resume went back to a checkpoint, the later start wins."""
+def _curves(starts: list[list[Event]]) -> tuple[dict[str, Curve], Curve, list[int]]:
+    """With the clock and the resumes. Where a resume went back to a checkpoint, the later start wins."""
     points: list[tuple[str, int, float, float]] = []
-    seconds_before = 0.0
+    seconds_before, resumes = 0.0, list[int]()
     for events in starts:
         offset = seconds_before - events[0].wall_time
         new = [
@@ -119,14 +134,19 @@ def _curves(starts: list[list[Event]]) -> tuple[dict[str, Curve], Curve]:
         ]
         if new:
             first_step = min(step for _, step, _, _ in new)
-            points = [point for point in points if point[1] < first_step] + new
+            points = [point for point in points if point[1] < first_step]
+            resumes = [step for step in resumes if step < first_step] + [
+                step for _, step, _, _ in points[-1:]
+            ]
+            points += new
         seconds_before = events[-1].wall_time + offset
 
     by_tag: dict[str, list[tuple[int, float]]] = {}
     for tag, step, _, value in points:
         by_tag.setdefault(tag, []).append((step, value))
     clock = {step: seconds for _, step, seconds, _ in points}
-    return {tag: Curve.of(rows) for tag, rows in by_tag.items()}, Curve.of(sorted(clock.items()))
+    curves = {tag: Curve.of(rows) for tag, rows in by_tag.items()}
+    return curves, Curve.of(sorted(clock.items())), sorted(set(resumes))
 
 
 def _findings(starts: list[list[Event]]) -> dict[str, tuple[int, str]]:

@@ -1,11 +1,12 @@
 """The sections that every run has: its curves and its settings."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from dojo_bridge.evaluation.score import Score
-from dojo_bridge.report.charts import Line, line_chart
+from dojo_bridge.report.charts import Line, Mark, line_chart
 from dojo_bridge.report.page import Gallery, Part, Picture, Row, Section, Table
 from dojo_bridge.report.privacy import shown_values
 from dojo_bridge.report.runs import StoredRun
@@ -27,6 +28,10 @@ BANDS = (
     "Runs that differ only by their seed share a colour. The thick line is their mean, the band its 95% "
     "confidence interval, and each thin line one seed. A ± gives the same interval."
 )
+MARKS = {
+    "resumes": "A dashed line marks the last summary before a --resume.",
+    "lessons": "A dotted line marks the first summary of a new lesson.",
+}
 
 
 def curves_section(runs: Sequence[StoredRun], scores: Mapping[str, RunScore] = {}) -> Section:
@@ -38,6 +43,7 @@ def curves_section(runs: Sequence[StoredRun], scores: Mapping[str, RunScore] = {
 
     parts: list[Part] = [_summary_table(runs, scores, reward, noun), *_sources(runs, scores)]
     parts += [BANDS] if any(run.group for run in runs) else []
+    parts += [text for kind, text in MARKS.items() if any(getattr(run, kind) for run in runs)]
     parts += filter(None, map(_episodes_under_way, runs))
     if reward in constant:
         parts.append(f"The {noun} never changed, so it has no chart.")
@@ -185,18 +191,30 @@ def _joined(values: Iterator[str | None]) -> str:
 
 
 def _by_steps(runs: Sequence[StoredRun], tag: str, caption: str, large: bool = False) -> Picture:
-    return line_chart(caption, _lines(runs, tag, lambda _, steps: steps), "steps", large)
+    return _chart(caption, runs, tag, lambda _, steps: steps, "steps", large)
 
 
 def _by_time(runs: Sequence[StoredRun], tag: str, noun: str) -> Picture:
     unit, length = _time_unit(max(run.clock.values[-1] for run in runs if tag in run.curves))
-    lines = _lines(runs, tag, lambda run, steps: np.interp(steps, *run.clock) / length)
-    return line_chart(f"{noun} against wall time", lines, unit, large=True)
+    caption = f"{noun} against wall time"
+    return _chart(caption, runs, tag, lambda run, steps: np.interp(steps, *run.clock) / length, unit, True)
 
 
-def _lines(
-    runs: Sequence[StoredRun], tag: str, x_of: Callable[[StoredRun, np.ndarray], np.ndarray]
-) -> list[Line]:
+def _chart(
+    caption: str,
+    runs: Sequence[StoredRun],
+    tag: str,
+    x_of: Callable[[StoredRun, Any], Any],
+    unit: str,
+    large: bool,
+) -> Picture:
+    """`x_of` turns steps of a run into the `unit`."""
+    marks = [
+        Mark(x_of(run, step), run.colour, lesson)
+        for run in runs
+        if tag in run.curves
+        for step, lesson in [*((step, None) for step in run.resumes), *run.lessons]
+    ]
     lines = []
     for seeds in by_experiment(runs).values():
         own = [
@@ -206,7 +224,7 @@ def _lines(
         ]
         mean = mean_line(own) if len(own) > 1 else None
         lines += own if mean is None else [*(line._replace(faint=True) for line in own), mean]
-    return lines
+    return line_chart(caption, lines, unit, large, marks)
 
 
 def _time_unit(seconds: float) -> tuple[str, int]:
