@@ -24,6 +24,7 @@ ROLLING_SHARE = 5 / 7  # the rest of a push spins a solid ball
 
 BALANCED_REWARD = 0.1
 DROPPED_REWARD = -1.0
+FEATURES = ("tilt z", "tilt x", *(f"{name} {axis}" for name in ("ball", "velocity") for axis in "xyz"))
 
 _TICKS = np.arange(1, DECISION_PERIOD + 1, dtype=np.float32)[:, None]
 # A product with this is a running sum over the ticks, several times as fast as np.cumsum on that axis.
@@ -50,7 +51,9 @@ def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 class Ball(Game):
     """Reads the parameters `gravity` and `scale`. As in Unity's scene, `mass` cancels out of the motion."""
 
-    spec = GameSpec("3DBall", (Sensor("VectorSensor_size8", (8,)),), continuous_size=2)
+    spec = GameSpec(
+        "3DBall", (Sensor("VectorSensor_size8", (8,), feature_names=FEATURES),), continuous_size=2
+    )
 
     def __init__(self, agents: int, seed: int) -> None:
         super().__init__(agents, seed)

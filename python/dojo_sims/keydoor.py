@@ -16,6 +16,9 @@ MAX_STEPS = 128
 RAYS = np.exp(2j * np.pi * (np.arange(12) + 0.5) / 12)
 RAY_LENGTH = 12.0
 TAGS = ("wall", "key", "door")
+READINGS = tuple(
+    f"{degrees:.0f}°: {name}" for degrees in np.angle(RAYS, deg=True) for name in (*TAGS, "miss", "distance")
+)
 _THING = 0.8 + 0.8j  # the corner of the key's box and the door's
 _AWAY = 1000j  # where a key that is held lies
 
@@ -64,7 +67,7 @@ class KeyDoor(Game):
     spec = GameSpec(
         "KeyDoor",
         (
-            Sensor("RayPerceptionSensor", (len(RAYS) * (len(TAGS) + 2),)),
+            Sensor("RayPerceptionSensor", (len(READINGS),), feature_names=READINGS),
             Sensor("VectorSensor_size3", (3,), feature_names=("place x", "place y", "has the key")),
         ),
         branches=plane.BRANCHES,

@@ -26,6 +26,7 @@ from mlagents_dojo.cloning import CloneResult, clone
 from mlagents_dojo.diagnosing import doctor
 from mlagents_dojo.environments import gym_env, parallel_env, to_sb3, vector_env
 from mlagents_dojo.evaluating import evaluate
+from mlagents_dojo.explaining import explain
 from mlagents_dojo.exporting import export, export_policy
 from mlagents_dojo.reporting import report
 from mlagents_dojo.training import TrainingInterrupted, train
@@ -52,6 +53,7 @@ __all__ = [
     "clone",
     "doctor",
     "evaluate",
+    "explain",
     "export",
     "export_policy",
     "gym_env",

@@ -16,6 +16,7 @@ FUNCTIONS = {
     "check": "check",
     "clone": "clone",
     "doctor": "doctor",
+    "explain": "explain",
     "export": "export",
     "report": "report",
 }

@@ -162,7 +162,7 @@ class Arena(AbstractContextManager):
 def _compare(arena: Arena, watchers: Sequence[Watcher]) -> EvaluationResult:
     options, path = arena.options, PathWatcher()
     first, *rest = options.entrants
-    with _showing_progress(options.episodes * len(options.entrants)) as on_episode:
+    with showing_progress(options.episodes * len(options.entrants)) as on_episode:
         own = arena.score(first, on_episode=on_episode, watchers=[path, *watchers])
         scores = {name: arena.score(name, on_episode=on_episode) for name in rest}
     label = "model" if len(options.models) == 1 else first
@@ -203,13 +203,13 @@ def _play_matches(arena: Arena, roster: Roster, watchers: Sequence[Watcher]) -> 
             legs.append(play_leg(2, opponent, model, away_games, ()).swapped)
         return Match(name, rival, Tally.total(legs))
 
-    with _showing_progress(options.episodes * len(pairs)) as on_game:
+    with showing_progress(options.episodes * len(pairs)) as on_game:
         matches = [play_match(*pair, () if place else watchers) for place, pair in enumerate(pairs)]
     return Standings(arena.as_played, matches, sides_swapped=away_games > 0)
 
 
 @contextmanager
-def _showing_progress(episodes: int) -> Iterator[Callable[[], None]]:
+def showing_progress(episodes: int) -> Iterator[Callable[[], None]]:
     console = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:

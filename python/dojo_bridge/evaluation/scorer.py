@@ -34,6 +34,12 @@ class Moment(NamedTuple):
     last: bool  # the episode has ended, and the game already shows the next one
     interrupted: bool = False  # by the game's time limit or by `max_steps`
     actions: Actions | None = None  # this agent's own, unless the episode has ended
+    team: int = 0
+
+    @property
+    def ended(self) -> bool:
+        """By the game or by `max_steps`."""
+        return self.last or self.interrupted
 
 
 Watcher = Callable[[Moment], None]
@@ -43,6 +49,7 @@ Watcher = Callable[[Moment], None]
 class _AgentEpisode:
     began: int = 0  # in which message
     group: int = 0
+    team: int = 0
     number: int = 0
     counts: bool = False
     cut_off: bool = False
@@ -173,13 +180,13 @@ class EpisodeScorer:
             self._counted.subtract(agent for agent, episode in self._running.items() if episode.counts)
             for each in self._playing, self._running, self._in_round:
                 each.clear()
-        scored = [(spec, tick) for spec, team, tick in message.ticks if self._scores(spec.behavior, team)]
-        counted = [counts for spec, tick in scored for counts in self._end_episodes(spec, tick.ended)]
+        scored = [each for each in message.ticks if self._scores(each.spec.behavior, each.team)]
+        counted = [counts for spec, _, tick in scored for counts in self._end_episodes(spec, tick.ended)]
         # A statistic names no agent, but one that comes with an episode's end is most likely about it.
         if any(counted) or not counted:
             for name, entries in message.stats.items():
                 self._stats.setdefault(name, []).extend(float(value) for value, _ in entries)
-        self._begin_episodes([tick.deciding for _, tick in scored])
+        self._begin_episodes([(team, tick.deciding) for _, team, tick in scored])
         return list(map(self._decide, message.ticks))
 
     def _check_behaviors(self, message: Message) -> None:
@@ -204,10 +211,13 @@ class EpisodeScorer:
         self._follow(episodes, spec, ended)
         return counted
 
-    def _begin_episodes(self, reports: list[Decisions]) -> None:
+    def _begin_episodes(self, reports: list[tuple[int, Decisions]]) -> None:
+        """`reports` are by team."""
         beginning = {
-            agent: _AgentEpisode(self._messages, 0 if report.groups is None else int(report.groups[row]))
-            for report in reports
+            agent: _AgentEpisode(
+                self._messages, 0 if report.groups is None else int(report.groups[row]), team
+            )
+            for team, report in reports
             for row, agent in enumerate(report.agents.tolist())
             if agent not in self._running
         }
@@ -288,4 +298,5 @@ def _moment(
         last=isinstance(report, Endings),
         interrupted=episode.timed_out,
         actions=None if actions is None else Actions(actions.continuous[row], actions.discrete[row]),
+        team=episode.team,
     )

@@ -1,11 +1,12 @@
 """What watches an evaluation: a GIF, a path over a board, changes of action, and a demonstration."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from dojo_bridge.evaluation.scorer import Moment
 from dojo_bridge.model_check.model import as_floats
@@ -13,7 +14,7 @@ from dojo_bridge.wire.info_reader import parse_infos
 from dojo_bridge.wire.info_writer import InfoWriter
 from dojo_bridge.wire.specs import describe_behavior, write_key
 from dojo_sims.catalog import find_board
-from dojo_sims.game import Actions, Decisions, Game, GameError, GameSpec, Tick
+from dojo_sims.game import Actions, Decisions, Game, GameError, GameSpec, Sensor, Tick
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.files import replacing, write_whole
 from dojo_trainers.demos.container import encode
@@ -38,11 +39,23 @@ def draw(moment: Moment, game: Game | None) -> np.ndarray | None:
         except GameError:
             pass
     for sensor, observation in zip(moment.spec.sensors, moment.observations, strict=True):
-        if observation.ndim == 3:
-            channels = len(observation) // sensor.stack_depth
-            newest = observation[-3:] if channels == 3 else observation[-1:].repeat(3, axis=0)
-            return (as_floats(newest).clip(0, 1) * 255).round().astype(np.uint8).transpose(1, 2, 0)
+        if sensor.visual:
+            return camera_view(sensor, observation)
     return None
+
+
+def camera_view(sensor: Sensor, observation: np.ndarray) -> np.ndarray:
+    """The newest frame, as uint8 [height, width, 3]. A grid sensor's channels are merged."""
+    newest = as_floats(np.split(observation, sensor.stack_depth)[-1])
+    colours = newest if len(newest) == 3 else newest.max(axis=0, keepdims=True).repeat(3, axis=0)
+    return (colours.clip(0, 1) * 255).round().astype(np.uint8).transpose(1, 2, 0)
+
+
+def write_gif(frames: Sequence[Image.Image], file: BinaryIO, frames_per_second: float | None = None) -> None:
+    scale = -(-SMALLEST_WIDTH // frames[0].width)
+    first, *rest = (ImageOps.scale(frame, scale, Image.Resampling.NEAREST) for frame in frames)
+    durations = [round(1000 / (frames_per_second or FRAMES_PER_SECOND))] * len(rest) + [PAUSE_MILLISECONDS]
+    first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
 
 
 class Video:
@@ -56,18 +69,13 @@ class Video:
         if moment.episode or moment.step >= MOST_FRAMES:
             return
         if (picture := draw(moment, self._game)) is not None:
-            scale = -(-SMALLEST_WIDTH // picture.shape[1])
-            self._frames.append(Image.fromarray(picture.repeat(scale, axis=0).repeat(scale, axis=1)))
+            self._frames.append(Image.fromarray(picture))
         elif not self._frames:
             raise DojoError(f"--video has nothing to show: '{moment.spec.behavior}' has no camera sensor.")
 
     def save(self, path: Path, frames_per_second: float | None) -> None:
-        first, *rest = self._frames
-        durations = [round(1000 / (frames_per_second or FRAMES_PER_SECOND))] * len(rest) + [
-            PAUSE_MILLISECONDS
-        ]
         with replacing(path) as file:
-            first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+            write_gif(self._frames, file, frames_per_second)
 
 
 class BoardPath(NamedTuple):
@@ -175,5 +183,5 @@ class DemoRecorder:
         masks = None if moment.masks is None else moment.masks[None]
         alone = Decisions(np.zeros(1, int), observations, np.array([reward], np.float32), masks)
         (info,) = parse_infos(self._writer.write(Tick(alone)))
-        info.done, info.max_step_reached = moment.last or moment.interrupted, moment.interrupted
+        info.done, info.max_step_reached = moment.ended, moment.interrupted
         return info

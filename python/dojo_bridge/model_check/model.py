@@ -46,7 +46,7 @@ class Model:
     def __init__(self, path: Path | str, seed: int = 0) -> None:
         self.path = Path(path)
         self._random = np.random.default_rng(seed)
-        self._session = _open(self.path, int(self._random.integers(2**30)))
+        self._session = open_session(self.path, int(self._random.integers(2**30)))
         # Shapes leave out the batch. A dimension that is not fixed is None.
         self.inputs: dict[str, tuple] = {
             tensor.name: tuple(size if isinstance(size, int) else None for size in tensor.shape[1:])
@@ -79,12 +79,15 @@ class Model:
     def legacy(self) -> bool:
         return self.version == LEGACY_VERSION
 
-    def run_on_zeros(self, batch: int) -> dict[str, np.ndarray]:
-        feed = {
+    def zeros(self, batch: int) -> dict[str, np.ndarray]:
+        """For every input."""
+        return {
             name: np.zeros((batch, *(1 if size is None else size for size in shape)), np.float32)
             for name, shape in self.inputs.items()
         }
-        return self._run(self.outputs, feed)
+
+    def run_on_zeros(self, batch: int) -> dict[str, np.ndarray]:
+        return self._run(self.outputs, self.zeros(batch))
 
     def action_outputs(self, deterministic: bool) -> tuple[str | None, str | None]:
         """The names that Unity reads for continuous and discrete actions, if the model has that kind."""
@@ -177,7 +180,7 @@ def as_floats(observation: np.ndarray) -> np.ndarray:
     return expand(observation).astype(np.float32, copy=False)
 
 
-def _open(path: Path, seed: int) -> onnxruntime.InferenceSession:
+def open_session(path: Path, seed: int) -> onnxruntime.InferenceSession:
     read_graph(path)  # which names the cause of a damaged file, as onnxruntime does not
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1

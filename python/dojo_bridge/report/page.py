@@ -13,8 +13,14 @@ class Picture(NamedTuple):
     note: str = ""
 
 
+class Bars(NamedTuple):
+    """A cell with one bar that lies, or with a histogram."""
+
+    sizes: Sequence[float]  # from 0 to 1
+
+
 class Row(NamedTuple):
-    cells: Sequence[str]
+    cells: Sequence[str | Bars]
     colour: str | None = None  # a swatch before the first cell, for the row's line in the charts
     minor: bool = False  # belongs to the row above
 
