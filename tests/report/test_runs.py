@@ -1,10 +1,12 @@
+import base64
+import re
 import sys
 
 import pytest
 
 from dojo_bridge.report.charts import line_chart
 from dojo_bridge.report.runs import read_curves, read_runs, runs_below
-from dojo_bridge.report.training import MARKS, curves_section, settings_section
+from dojo_bridge.report.training import curves_section, settings_section
 from dojo_trainers.core.statistics import LESSON, Curve
 from mlagents_dojo.cli import main
 from tests.evaluation.models import echo
@@ -37,10 +39,11 @@ def test_resumes_and_lessons_are_marked_on_the_curves(tmp_path, monkeypatch):
     monkeypatch.setattr("dojo_bridge.report.training.line_chart", chart)
     [run] = read_runs([tmp_path / "run"])
     run.curves[LESSON + "size"] = Curve.of([(100, 0), (200, 0), (300, 0), (400, 1), (500, 2)])
-    section = curves_section([run])
+    by_steps, _ = curves_section([run]).parts[1].pictures
     assert marks["Reward against steps"] == [(200, None), (400, 1), (500, 2)]
     assert marks["Reward against wall time"] == [(20, None), (60, 1), (70, 2)]
-    assert set(MARKS.values()) <= {part for part in section.parts if isinstance(part, str)}
+    assert re.fullmatch("Dashed.*resume.*Dotted.*lesson.", by_steps.note)
+    assert b"lesson 2" in base64.b64decode(by_steps.source.partition(",")[2])
 
 
 def test_the_plain_install_makes_all_but_the_map(tmp_path, monkeypatch):

@@ -154,7 +154,7 @@ def measure_senses(
     def share(actions: np.ndarray) -> float:
         return min(replay.distance(usual, actions) / reaction, 1.0) if reaction else 0.0
 
-    def judge(index: int, swapped: np.ndarray, varies: bool) -> tuple[float, Verdict]:
+    def judge(index: int, swapped: np.ndarray, varies: np.bool_) -> tuple[float, Verdict]:
         altered = (swapped != own[index]).reshape(count, -1).any(axis=1).sum()
         if not (varies and altered):
             return 0.0, "rare" if varies else "constant"

@@ -84,26 +84,19 @@ def line_chart(
     for place, colour, lesson in marks:
         axes.axvline(place, color=colour, linewidth=1, linestyle="--" if lesson is None else ":")
         if large and len(marks) <= MOST_LABELS:
-            label = "resumed" if lesson is None else f"lesson {lesson}"
-            side = "right" if lesson is None else "left"  # as the two may fall on one summary
-            where = {"xycoords": ("data", "axes fraction"), "xytext": (2 if side == "left" else -1, 3)}
-            axes.annotate(
-                label,
-                (place, 0),
-                **where,
-                textcoords="offset points",
-                ha=side,
-                rotation=90,
-                color=colour,
-                size=8,
-            )
+            # On different sides, as the two may fall on one summary.
+            label, side = ("resumed", "right") if lesson is None else (f"lesson {lesson}", "left")
+            foot = axes.get_xaxis_transform()
+            axes.text(place, 0.02, label, transform=foot, ha=side, rotation=90, color=colour, size=8)
     axes.set_xlabel(x_label)
     axes.set_xlim(left=0)
     if axes.get_xlim()[1] >= 1000:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.locator_params(nbins=6)
     plain(axes)
-    return picture(axes, caption)
+    resumed = "Dashed: the last summary before a resume. " * any(mark.lesson is None for mark in marks)
+    lessons = "Dotted: the first summary of a lesson." * any(mark.lesson is not None for mark in marks)
+    return picture(axes, caption, resumed + lessons if large else "")
 
 
 def _thinned(values: np.ndarray) -> np.ndarray:

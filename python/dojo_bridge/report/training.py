@@ -28,10 +28,6 @@ BANDS = (
     "Runs that differ only by their seed share a colour. The thick line is their mean, the band its 95% "
     "confidence interval, and each thin line one seed. A ± gives the same interval."
 )
-MARKS = {
-    "resumes": "A dashed line marks the last summary before a --resume.",
-    "lessons": "A dotted line marks the first summary of a new lesson.",
-}
 
 
 def curves_section(runs: Sequence[StoredRun], scores: Mapping[str, RunScore] = {}) -> Section:
@@ -43,7 +39,6 @@ def curves_section(runs: Sequence[StoredRun], scores: Mapping[str, RunScore] = {
 
     parts: list[Part] = [_summary_table(runs, scores, reward, noun), *_sources(runs, scores)]
     parts += [BANDS] if any(run.group for run in runs) else []
-    parts += [text for kind, text in MARKS.items() if any(getattr(run, kind) for run in runs)]
     parts += filter(None, map(_episodes_under_way, runs))
     if reward in constant:
         parts.append(f"The {noun} never changed, so it has no chart.")
