@@ -11,7 +11,7 @@ from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.text import escape_unencodable_output, printable_lines
 
 COMMANDS = {
-    "doctor": "Play a scene at random, and say what may keep it from being learned.",
+    "doctor": "Read a Unity project or play a scene at random, and say what may keep it from being learned.",
     "train": "Train a scene, with no config or with the YAML and flags of mlagents-learn.",
     "eval": "Score an exported model.",
     "explain": "Write one HTML page on what a model does, what it looks at and what it costs.",

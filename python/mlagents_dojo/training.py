@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
@@ -36,6 +37,7 @@ def train(
     parameters: Mapping[str, Any] | None = None,
     overrides: Mapping[str, Any] | None = None,
     seeds: Sequence[int] | None = None,
+    project: str | Path | None = None,
     callbacks: Sequence[Callable[[Summary], bool | None]] = (),
     loggers: Sequence[LogOutput | str] = (),
     verbose: bool = True,
@@ -55,6 +57,7 @@ def train(
         parameters: Environment parameters by name, each in the place of the config's value or curriculum.
         overrides: Keys of every behavior, as {"hyperparameters.beta": 0.01}.
         seeds: Train once with each, one after another, into the folders `<run_id>/seed<N>`.
+        project: A Unity project's folder. The best model is kept there, in Assets/DojoModels.
         callbacks: Each gets a `Summary` every `summary_freq` steps. One that returns True ends the run,
             which is saved.
         loggers: Further places for the statistics: each a `LogOutput`, or "package.module:Class" for one.
@@ -67,7 +70,7 @@ def train(
 
     Returns:
         The run's `folder`, and by behavior its `models`, `best_models`, `checkpoints`, `steps` and `curves`.
-        With `seeds`, a list of such results.
+        With `project`, also its `project_models`. With `seeds`, a list of such results.
 
     Raises:
         DojoError: The config, the scene or the results folder has a fault.
@@ -78,6 +81,7 @@ def train(
         raise DojoError(f"--threads must be at least 1, not {threads}.")
     from dojo_bridge.envs.options import STOCK_SETTINGS, SceneOptions
     from dojo_bridge.training import train as direct
+    from dojo_bridge.training.project_models import ProjectModels, say_what_to_copy
     from dojo_bridge.training.seeds import LaterSeeds, seed_configs
     from dojo_bridge.training.threads import torch_threads
     from dojo_trainers.config.implied import implied_config
@@ -99,7 +103,10 @@ def train(
         starts = [each.checkpoint_settings for each in configs]
         if seeds is not None and all(start.force and not start.resume for start in starts):
             loggers = [*loggers, LaterSeeds(configs)]
+        keeper = None if project is None else ProjectModels(project, starts[0])
         for settings in configs:
+            if keeper:
+                keeper.follow(settings.checkpoint_settings.run_folder)
             if settings.debug and verbose:
                 show_debug_logs()
             result = direct.train(
@@ -107,11 +114,18 @@ def train(
                 scene,
                 callbacks=callbacks,
                 loggers=loggers,
+                keeper=keeper,
                 progress=verbose,
                 workers=workers,
                 address=address,
             )
+            results.append(replace(result, project_models=keeper.finish(result)) if keeper else result)
             if result.interrupted:
-                raise TrainingInterrupted(result)
-            results.append(result)
+                break
+        if keeper:
+            keeper.say_what_to_drag()
+        elif not (scene["sim"] or starts[0].inference):
+            say_what_to_copy(results)
+        if result.interrupted:
+            raise TrainingInterrupted(results[-1])
     return results[0] if seeds is None else results

@@ -3,18 +3,17 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 
+from dojo_bridge.doctor.diagnosis import WIDTH, counted, list_findings
 from dojo_bridge.doctor.random_play import PlayedBehavior
 from dojo_trainers.core.text import printable
 from dojo_trainers.diagnosis.finding import Finding
 from dojo_trainers.diagnosis.scene import FEWEST_STEPS
 from dojo_trainers.diagnosis.survey import SensorSurvey, Spread
 
-_WIDTH = 100
-
 
 def describe_behavior(behavior: PlayedBehavior) -> str:
     survey = behavior.survey
-    agents = _counted(behavior.most_agents, "agent") + " in groups" * behavior.in_groups
+    agents = counted(behavior.most_agents, "agent") + " in groups" * behavior.in_groups
     teams = f" on {len(behavior.teams)} teams" * (len(behavior.teams) > 1)
     rows = [
         *(("Sensor", _sensor(sensor)) for sensor in survey.sensors),
@@ -23,7 +22,7 @@ def describe_behavior(behavior: PlayedBehavior) -> str:
         *_episodes(behavior),
     ]
     name = printable(behavior.spec.behavior)
-    title = f"{name}: {agents}{teams}, {_counted(survey.steps, 'step')} of random play"
+    title = f"{name}: {agents}{teams}, {counted(survey.steps, 'step')} of random play"
     return "\n".join([title, *(f"  {label:<9} {text}" for label, text in rows)])
 
 
@@ -37,31 +36,19 @@ def describe_preset(behavior: PlayedBehavior, trainer: str | None) -> str:
         "trainer. Try "
         f"trainer_type: {trainer}, with preset: sample_efficient as its only hyperparameter."
     )
-    return textwrap.fill(advice, _WIDTH) if trainer else ""
+    return textwrap.fill(advice, WIDTH) if trainer else ""
 
 
 def describe_findings(
     behaviors: Mapping[str, PlayedBehavior], findings: Mapping[str, Sequence[Finding]]
 ) -> str:
-    listed = [
-        "\n".join(
-            [
-                _wrapped(f"{printable(name)}: {finding.problem} [{finding.kind}]", "- "),
-                _wrapped(finding.cure, "  "),
-            ]
-        )
-        for name, found in findings.items()
-        for finding in found
-    ]
     too_short = [
         f"{printable(name)} made fewer than {FEWEST_STEPS:,} steps, so most checks were left out. "
         "Raise --seconds."
         for name, behavior in behaviors.items()
         if behavior.survey.steps < FEWEST_STEPS
     ]
-    return "\n".join(
-        [f"{_counted(len(listed), 'finding')}:" if listed else "No findings.", *listed, *too_short]
-    )
+    return "\n".join([list_findings(findings), *too_short])
 
 
 def _sensor(survey: SensorSurvey) -> str:
@@ -69,7 +56,7 @@ def _sensor(survey: SensorSurvey) -> str:
     text = f"{survey.sensor}: {_range(low, high)}"
     if constant == len(survey.low):
         return f"{text}, and it never changed"
-    return f"{text}, with {_counted(constant, 'constant value')}" if constant and survey.is_vector else text
+    return f"{text}, with {counted(constant, 'constant value')}" if constant and survey.is_vector else text
 
 
 def _rewards(behavior: PlayedBehavior) -> str:
@@ -84,7 +71,7 @@ def _rewards(behavior: PlayedBehavior) -> str:
 def _episodes(behavior: PlayedBehavior) -> list[tuple[str, str]]:
     survey = behavior.survey
     if not survey.episodes:
-        return [("Episodes", f"none ended in {_counted(behavior.longest_under_way, 'decision')}")]
+        return [("Episodes", f"none ended in {counted(behavior.longest_under_way, 'decision')}")]
     return [
         ("Episodes", f"{survey.episodes:,} ended, {behavior.cut_off_episodes:,} of them by a time limit"),
         ("Length", f"{_spread(survey.lengths)} decisions"),
@@ -105,11 +92,3 @@ def _range(low: float, high: float) -> str:
 
 def _number(value: float) -> str:
     return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value + 0.0:.3g}"  # the sum turns -0 into 0
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def _wrapped(text: str, start: str) -> str:
-    return textwrap.fill(text, _WIDTH, initial_indent=start, subsequent_indent="  ", break_on_hyphens=False)

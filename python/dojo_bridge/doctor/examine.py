@@ -1,6 +1,5 @@
 """From a scene to its diagnosis."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from dojo_bridge.doctor.description import (
@@ -9,6 +8,7 @@ from dojo_bridge.doctor.description import (
     describe_preset,
     describe_speed,
 )
+from dojo_bridge.doctor.diagnosis import Diagnosis
 from dojo_bridge.doctor.random_play import PlayedBehavior, RandomPlay
 from dojo_bridge.doctor.starting_config import starting_config
 from dojo_bridge.envs.options import SingleSceneOptions
@@ -27,19 +27,6 @@ PRESET_PAYS = 1000  # steps a second: from the break-even points in docs/benchma
 class DoctorOptions(SingleSceneOptions):
     seconds: Positive
     write: Path | None = None
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    """What `doctor` found. Printing it gives the command's text."""
-
-    findings: dict[str, list[Finding]]  # by behavior; a slow scene is listed under the first
-    steps_a_second: float | None  # of the scene alone, for all its behaviors
-    config: str  # a starting config, as YAML
-    text: str
-
-    def __repr__(self) -> str:
-        return self.text
 
 
 def examine(options: DoctorOptions) -> Diagnosis:

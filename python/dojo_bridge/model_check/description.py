@@ -38,10 +38,10 @@ def describe(inspection: Inspection) -> list[str]:
     return lines
 
 
-def describe_setup(setup: AgentSetup) -> list[str]:
+def describe_setup(setup: AgentSetup, file: str = "") -> list[str]:
     spec = setup.spec
     return [
-        f"Behavior '{spec.behavior}'",
+        f"Behavior '{spec.behavior}'" + f" in {file}" * bool(file),
         *(f"  sensor   {sensor.name} [{shape_text(sensor.shape)}]" for sensor in spec.sensors),
         *(f"  sensor   whatever {script} makes" for script in setup.sensor_scripts),
         f"  actions  {spec.describe_actions()}",

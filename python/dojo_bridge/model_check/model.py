@@ -11,6 +11,7 @@ from onnxruntime.capi import onnxruntime_pybind11_state as runtime
 from dojo_bridge.model_check.graph import read_graph
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.export import contract
+from dojo_trainers.export.metadata import read_metadata
 from dojo_trainers.storage.pictures import expand
 
 NOISE = "epsilon"
@@ -46,6 +47,8 @@ class Model:
     def __init__(self, path: Path | str, seed: int = 0) -> None:
         self.path = Path(path)
         self._random = np.random.default_rng(seed)
+        # Reading the graph names the cause of a damaged file, as onnxruntime does not.
+        self.metadata = read_metadata(read_graph(self.path))
         self._session = open_session(self.path, int(self._random.integers(2**30)))
         # Shapes leave out the batch. A dimension that is not fixed is None.
         self.inputs: dict[str, tuple] = {
@@ -181,7 +184,6 @@ def as_floats(observation: np.ndarray) -> np.ndarray:
 
 
 def open_session(path: Path, seed: int) -> onnxruntime.InferenceSession:
-    read_graph(path)  # which names the cause of a damaged file, as onnxruntime does not
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # errors are raised anyway, and the warnings are about harmless shapes

@@ -1,17 +1,31 @@
-"""The sensors and actions that the agents of a prefab or scene would have at Play."""
+"""The agents of a prefab, a scene or a project, with the sensors and actions they would have at Play."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dojo_bridge.model_check.scripts import ACTIONS, ADDS_SENSOR, VECTOR_FIELDS, changes_at_play
-from dojo_bridge.model_check.unity_files import Project, UnityObject, integers, read_objects
-from dojo_sims.game import GameSpec, Sensor
+from dojo_bridge.model_check.csharp import Class
+from dojo_bridge.model_check.observations import observed_values
+from dojo_bridge.model_check.prefabs import Hierarchy, Part, Prefabs
+from dojo_bridge.model_check.project import Project
+from dojo_bridge.model_check.scripts import ACTIONS, ADDS_SENSOR, VECTOR_FIELDS, Changes
+from dojo_bridge.model_check.unity_files import integers, read_objects, read_text
 from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.spec import GameSpec, Sensor
 
-_TELLING_FIELDS = {"Sensor": {"sensorname"}, "Actuator": {"actuatorname", "actionspec"}}
+DEFAULT, HEURISTIC_ONLY, INFERENCE_ONLY = BEHAVIOR_TYPES = "Default", "Heuristic Only", "Inference Only"
+
+# A package's source is not under Assets, so its components are known by their fields.
+_BEHAVIOR = re.compile(r"\n  (m_B|b)rainParameters:")
+_AGENT = re.compile(r"\n  (hasUpgradedFromAgentParameters|agentParameters):")
+_TELLING_FIELDS = {
+    "Sensor": re.compile(r"\n  ((m_S|s|S)ensorName|CellScaleX):"),
+    "Actuator": re.compile(r"\n  (m_A|a|A)(ctuatorName|ctionSpec):"),
+}
 
 
 class AgentSetup(NamedTuple):
@@ -26,85 +40,188 @@ class AgentSetup(NamedTuple):
         return not (self.sensor_scripts or self.actuator_scripts)
 
 
+class PlacedAgent(NamedTuple):
+    """A GameObject that has Behavior Parameters."""
+
+    file: Path
+    name: str
+    setup: AgentSetup
+    active: bool
+    behavior_type: str
+    model: Path | None
+    model_set_in: Path  # the prefab or scene that has the last word on the Model slot
+    agent_scripts: tuple[str, ...]  # the GUIDs of its Agent components
+    decision_period: int | None  # of its Decision Requester
+    space_size: int
+    observed: tuple[str, ...] | None  # what CollectObservations adds, if that is certain
+    changes: frozenset[str]  # what scripts may change of it
+
+    @property
+    def behavior(self) -> str:
+        return self.setup.spec.behavior
+
+
 def read_agents(path: Path) -> list[AgentSetup]:
-    """Each different setup once."""
-    project = Project(path)
-    try:
-        hierarchy = _Hierarchy(project.expand(path))
-        setups = [
-            _setup(script, hierarchy, project)
-            for script in hierarchy.scripts
-            if "brainparameters" in _plain(script.fields) and hierarchy.lineage(script)
-        ]
-    except (KeyError, TypeError, ValueError) as error:
-        raise DojoError(f"{path} has a missing or unreadable field: {error}") from error
-    if not setups:
-        lost = " Some of its prefabs were not found under Assets." if project.missing_prefabs else ""
+    """Each different setup of one file once."""
+    reader = AgentReader(Project.around(path))
+    if not (agents := reader.agents_in(path)):
+        lost = " Some of its prefabs were not found under Assets." if reader.prefabs.missing else ""
         raise DojoError(f"{path} holds no Behavior Parameters.{lost}")
-    return list(dict.fromkeys(setups))
+    return list(dict.fromkeys(agent.setup for agent in agents))
 
 
-class _Hierarchy:
-    def __init__(self, objects: dict[int, UnityObject]) -> None:
-        self._objects = objects
-        self.scripts = [item for item in objects.values() if item.kind == "MonoBehaviour"]
-        owners = {
-            key: item.link("m_GameObject") for key, item in objects.items() if "m_Father" in item.fields
-        }
-        self._parents = {owner: owners.get(objects[key].link("m_Father"), 0) for key, owner in owners.items()}
-        self._own_scripts: dict[int, list[UnityObject]] = defaultdict(list)
-        self._scripts_below: dict[int, list[UnityObject]] = defaultdict(list)  # its own too
-        for script in self.scripts:
-            for height, owner in enumerate(self.lineage(script)):
-                if not height:
-                    self._own_scripts[owner].append(script)
-                self._scripts_below[owner].append(script)
-                if objects[owner].fields.get("m_IsActive") == "0":
-                    break
+class AgentReader:
+    def __init__(self, project: Project) -> None:
+        self.project, self.prefabs = project, Prefabs(project)
+        self.unread: list[str] = []  # why files were left out of `behaviors`
+        self._hierarchies: dict[Path, Hierarchy] = {}
+        self._observed = cache(lambda source: source and observed_values(project.scripts, source))
 
-    def lineage(self, component: UnityObject) -> list[int]:
-        """Its GameObject and those above, or nothing if an override removed one of them."""
-        lineage = [component.link("m_GameObject")]
-        while (parent := self._parents.get(lineage[-1])) and parent not in lineage:
-            lineage.append(parent)
-        return lineage if all(owner in self._objects for owner in lineage) else []
+    @cached_property
+    def changes(self) -> Changes:
+        return Changes(self.project.scripts)
 
-    def scripts_of(self, owner: int, children: bool) -> list[UnityObject]:
-        """Like GetComponentsInChildren, this leaves out inactive children but not disabled components."""
-        return (self._scripts_below if children else self._own_scripts)[owner]
+    @cached_property
+    def behaviors(self) -> dict[str, list[PlacedAgent]]:
+        """The agents of every scene, and of the prefabs that are placed nowhere and so may be spawned."""
+        behaviors = defaultdict(list)
+        for file in self._files_with_agents():
+            try:
+                for agent in self.agents_in(file):
+                    behaviors[agent.behavior].append(agent)
+            except DojoError as error:
+                self.unread.append(str(error))
+        return {name: self._in_use(agents) for name, agents in sorted(behaviors.items())}
 
+    def agents_in(self, file: Path) -> list[PlacedAgent]:
+        try:
+            self._hierarchies[file] = hierarchy = Hierarchy(self.prefabs.expand(file))
+            return [
+                self._agent(file, hierarchy.parts[part.owner].owner, part)
+                for part in hierarchy.parts.values()
+                if part.saved.kind == "MonoBehaviour"
+                and _BEHAVIOR.search(part.saved.text)
+                and hierarchy.lineage(part.owner)
+            ]
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise DojoError(f"{file} has a missing or unreadable field: {error}") from error
 
-def _setup(behavior: UnityObject, hierarchy: _Hierarchy, project: Project) -> AgentSetup:
-    fields = _plain(behavior.fields)
-    brain = _plain(fields["brainparameters"])
-    owner = behavior.link("m_GameObject")
+    def running_scripts(self, file: Path) -> list[Class]:
+        """The classes of the enabled components of a file that has agents."""
+        hierarchy, running = self._hierarchies[file], dict[str, Class | None]()
+        for owner, scripts in hierarchy.scripts.items():
+            for script in scripts:
+                guid = script.saved.guid("m_Script")
+                if guid not in running and script.is_on("m_Enabled") and hierarchy.is_active(owner):
+                    running[guid] = self.class_of(guid)
+        return list(filter(None, running.values()))
 
-    sources = (project.asset(each.fields.get("m_Script", {})) for each in hierarchy.scripts_of(owner, True))
-    changes = changes_at_play(project.scripts, [source.stem for source in sources if source])
+    def class_of(self, guid: str) -> Class | None:
+        return self.project.scripts.component(self.project.asset(guid))
 
-    def setters(wanted: Iterable[str]) -> list[str]:
-        return [name for name, changed in changes.items() if not changed.isdisjoint(wanted)]
+    def _in_use(self, agents: list[PlacedAgent]) -> list[PlacedAgent]:
+        """Without those of prefabs that nothing refers to, unless the behavior has no others."""
+        return [agent for agent in agents if agent.file not in self._unused] or agents
 
-    sensors, sensor_scripts = [], setters([*VECTOR_FIELDS, ADDS_SENSOR])
-    if (size := int(brain["vectorobservationsize"])) and not setters(VECTOR_FIELDS):
-        sensors.append(_stacked(f"VectorSensor_size{size}", (size,), brain["numstackedvectorobservations"]))
-    for script in hierarchy.scripts_of(owner, fields.get("usechildsensors") != "0"):
-        if sensor := _built_in_sensor(_plain(script.fields), project):
-            sensor_scripts += (resizing := setters(_plain(script.fields)))
-            sensors += [] if resizing else [sensor]
-        elif name := _script_name(script, "Sensor", project):
-            sensor_scripts.append(name)
-    if fields.get("observableattributehandling", "0") != "0":
-        sensor_scripts.append("[Observable]")
-    scripts = hierarchy.scripts_of(owner, fields.get("usechildactuators") != "0")
-    actuator_scripts = [name for script in scripts if (name := _script_name(script, "Actuator", project))]
-    actuator_scripts += setters([ACTIONS])
+    @cached_property
+    def _unused(self) -> set[Path]:
+        prefabs = (
+            file for file in self._hierarchies if file.suffix == ".prefab" and "Resources" not in file.parts
+        )
+        unused = {self.project.guid(file): file for file in prefabs}
+        for file in self.project.scenes_and_prefabs if unused else ():
+            with suppress(DojoError):
+                text = read_text(file)
+                unused = {guid: prefab for guid, prefab in unused.items() if guid not in text}
+        return set(unused.values())
 
-    spec = GameSpec(fields["behaviorname"], tuple(sorted(sensors, key=_unity_order)), *_actions(brain))
-    deterministic = fields.get("deterministicinference") == "1"
-    return AgentSetup(
-        spec, deterministic, *(tuple(dict.fromkeys(each)) for each in (sensor_scripts, actuator_scripts))
-    )
+    def _files_with_agents(self) -> list[Path]:
+        """A search of the texts spares expanding the many files that have none."""
+        users: dict[Path | None, list[Path]] = defaultdict(list)  # by the prefab that they place
+        found = []
+        for file in self.project.scenes_and_prefabs:
+            try:
+                if "\n--- !u!" not in (text := read_text(file)):
+                    read_objects(file)  # which says why
+            except DojoError as error:
+                self.unread.append(str(error))
+                continue
+            found += [file] * ("rainParameters:" in text)
+            for guid in set(re.findall(r"m_SourcePrefab: \{[^}]*guid: (\w+)", text)):
+                users[self.project.asset(guid)].append(file)
+        for file in found:
+            found += [user for user in users[file] if user not in found]
+        return sorted(file for file in found if not users[file])
+
+    def _agent(self, file: Path, owner: int, behavior: Part) -> PlacedAgent:
+        hierarchy, fields = self._hierarchies[file], _plain(behavior.fields())
+        own, below = hierarchy.scripts[owner], list(hierarchy.scripts_below(owner))
+        changes = self.changes.reaching(
+            filter(None, (self.class_of(each.saved.guid("m_Script")) for each in below))
+        )
+        agents = [script for script in own if _AGENT.search(script.saved.text)]
+        periods = (
+            int(each.fields()["DecisionPeriod"]) for each in own if "\n  DecisionPeriod:" in each.saved.text
+        )
+        sensing, acting = (
+            own if fields.get(f"usechild{kind}") == "0" else below for kind in ("sensors", "actuators")
+        )
+        guids = tuple(script.saved.guid("m_Script") for script in agents if script.is_on("m_Enabled"))
+        observed = self._observed(self.class_of(guids[0])) if len(guids) == 1 else None
+        return PlacedAgent(
+            file,
+            hierarchy.parts[owner].fields().get("m_Name", ""),
+            self._setup(fields, sensing, acting, changes, observed or ()),
+            active=hierarchy.is_active(owner) and bool(guids),
+            behavior_type=BEHAVIOR_TYPES[int(fields.get("behaviortype", 0))],
+            model=self.project.asset(fields.get("model", {}).get("guid", "")),
+            model_set_in=behavior.file_setting("m_Model"),
+            agent_scripts=guids,
+            space_size=int(_plain(fields["brainparameters"])["vectorobservationsize"]),
+            observed=observed,
+            decision_period=next(periods, None),
+            changes=frozenset().union(*changes.values()),
+        )
+
+    def _setup(
+        self,
+        fields: dict[str, Any],
+        sensing: list[Part],
+        acting: list[Part],
+        changes: dict[str, frozenset[str]],
+        observed: tuple[str, ...],
+    ) -> AgentSetup:
+        def setters(wanted: Iterable[str]) -> list[str]:
+            return [name for name, changed in sorted(changes.items()) if not changed.isdisjoint(wanted)]
+
+        brain = _plain(fields["brainparameters"])
+        sensors, sensor_scripts = [], setters([*VECTOR_FIELDS, ADDS_SENSOR])
+        if (size := int(brain["vectorobservationsize"])) and not setters(VECTOR_FIELDS):
+            names, stacks = observed * (len(observed) == size), brain["numstackedvectorobservations"]
+            sensors.append(_stacked(f"VectorSensor_size{size}", (size,), stacks, names))
+        for name, own_fields in self._components(sensing, "Sensor"):
+            if sensor := _built_in_sensor(own_fields, self.project):
+                sensor_scripts += (resizing := setters(own_fields))
+                sensors += [] if resizing else [sensor]
+            else:
+                sensor_scripts.append(name)
+        if fields.get("observableattributehandling", "0") != "0":
+            sensor_scripts.append("[Observable]")
+        actuator_scripts = [*(name for name, _ in self._components(acting, "Actuator")), *setters([ACTIONS])]
+
+        spec = GameSpec(fields["behaviorname"], tuple(sorted(sensors, key=_unity_order)), *_actions(brain))
+        scripts = (tuple(dict.fromkeys(each)) for each in (sensor_scripts, actuator_scripts))
+        return AgentSetup(spec, fields.get("deterministicinference") == "1", *scripts)
+
+    def _components(self, scripts: list[Part], kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        """What to call each SensorComponent or ActuatorComponent, whichever `kind` says, and its fields."""
+        for script in scripts:
+            source = self.class_of(script.saved.guid("m_Script"))
+            derives = source and self.project.scripts.derives(source, f"{kind}Component")
+            if derives or _TELLING_FIELDS[kind].search(script.saved.text):
+                fields = _plain(script.fields())
+                name = fields.get(f"{kind.lower()}name") or f"an unnamed {kind.lower()} component"
+                yield source.name if source and derives else name, fields
 
 
 def _plain(fields: dict[str, Any]) -> dict[str, Any]:
@@ -126,39 +243,40 @@ def _built_in_sensor(fields: dict[str, Any], project: Project) -> Sensor | None:
     """Components are known by their fields, so that their subclasses and 2D twins are too."""
     if "sensorname" not in fields:
         return None
-    name, shape = fields["sensorname"], tuple[int, ...]()
+    name, shape, features = fields["sensorname"], tuple[int, ...](), tuple[str, ...]()
     channels = 1 if fields.get("grayscale") == "1" else 3
     if "raysperdirection" in fields:
-        shape = ((len(fields["detectabletags"]) + 2) * (2 * int(fields["raysperdirection"]) + 1),)
+        features = _ray_values(fields)
+        shape = (len(features),)
     elif {"camera", "width", "height", "grayscale"} <= fields.keys():
         shape = (channels, int(fields["height"]), int(fields["width"]))
-    elif "rendertexture" in fields and (asset := project.asset(fields["rendertexture"])):
+    elif "rendertexture" in fields and (asset := project.asset(fields["rendertexture"].get("guid", ""))):
         texture = next(iter(read_objects(asset).values())).fields
         shape = (channels, int(texture["m_Height"]), int(texture["m_Width"]))
     elif {"maxnumobservables", "observablesize"} <= fields.keys():
         shape = (int(fields["maxnumobservables"]), int(fields["observablesize"]))
     elif {"observationsize", "observationtype"} <= fields.keys():
         shape = (int(fields["observationsize"]),)
-    return _stacked(name, shape, fields.get("observationstacks", "1")) if shape else None
+    return _stacked(name, shape, fields.get("observationstacks", "1"), features) if shape else None
 
 
-def _stacked(name: str, shape: tuple[int, ...], stacks: str) -> Sensor:
+def _ray_values(fields: dict[str, Any]) -> tuple[str, ...]:
+    """In Unity's order, as "35° right: Wall"."""
+    count, widest = int(fields["raysperdirection"]), float(fields.get("maxraydegrees", 70))
+    turns = list(range(count, -count - 1, -1))
+    if fields.get("alternatingrayorder") != "0":
+        turns.sort(key=abs)
+    rays = (f"{abs(n) * widest / count:.3g}° {'right' if n > 0 else 'left'}" if n else "ahead" for n in turns)
+    return tuple(
+        f"{ray}: {value}" for ray in rays for value in (*fields["detectabletags"], "miss", "distance")
+    )
+
+
+def _stacked(name: str, shape: tuple[int, ...], stacks: str, features: tuple[str, ...] = ()) -> Sensor:
     depth = int(stacks)
     if depth > 1:
-        return Sensor(f"StackingSensor_size{depth}_{name}", (shape[0] * depth, *shape[1:]))
-    return Sensor(name, shape)
-
-
-def _script_name(script: UnityObject, kind: str, project: Project) -> str | None:
-    """What to call the script if it is a SensorComponent or an ActuatorComponent, whichever `kind` says."""
-    source = project.asset(script.fields.get("m_Script", {}))
-    derives = rf"\bclass\s+\w+\s*:\s*[\w.]*{kind}Component".encode()
-    if source and re.search(derives, source.read_bytes()):
-        return source.stem
-    fields = _plain(script.fields)  # a package's source is not under Assets
-    if fields.keys() & _TELLING_FIELDS[kind]:
-        return fields.get(f"{kind.lower()}name") or f"an unnamed {kind.lower()} component"
-    return None
+        name, shape = f"StackingSensor_size{depth}_{name}", (shape[0] * depth, *shape[1:])
+    return Sensor(name, shape, feature_names=features)
 
 
 def _unity_order(sensor: Sensor) -> tuple:

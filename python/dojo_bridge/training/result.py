@@ -22,6 +22,7 @@ class TrainingResult:
     checkpoints: dict[str, Path]
     curves: dict[str, dict[str, Curve]] = field(repr=False)  # by TensorBoard's names, since this start
     interrupted: bool = False
+    project_models: dict[str, Path] = field(default_factory=dict)  # in the Assets of `project`
 
 
 class Curves(LogOutput):

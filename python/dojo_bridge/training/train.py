@@ -36,11 +36,15 @@ def train(
     *,
     callbacks: Sequence[Callback] = (),
     loggers: Sequence[LogOutput | str] = (),
+    keeper: LogOutput | None = None,
     progress: bool = True,
     workers: int | None = None,
     address: str | None = None,
 ) -> TrainingResult:
-    """`scene_keywords` are those of `SceneOptions` for which a config has no key, such as `sim`."""
+    """`scene_keywords` are those of `SceneOptions` for which a config has no key, such as `sim`.
+
+    The `keeper` is told of each save, like the `loggers`.
+    """
     asked = Callbacks(callbacks)
     if workers is None and address is not None:
         raise DojoError("--address needs --workers, which says how many the cluster is to run.")
@@ -69,6 +73,7 @@ def train(
         timers, curves = Timers(), Curves()
         outputs = [ConsoleOutput(), timers, curves, asked, *extra_outputs(config, loggers)]
         outputs += [FileOutput(folder)] if launch.training else []
+        outputs += [keeper] if keeper else []
         for output in outputs:
             ending.callback(output.close)
         driver: Any

@@ -1,4 +1,4 @@
-"""`mlagents-dojo doctor`: play a scene at random, and say what may keep it from being learned."""
+"""`mlagents-dojo doctor`: play a scene or read a project, and say what may keep it from being learned."""
 
 import argparse
 
@@ -9,7 +9,7 @@ from mlagents_dojo.commands.flags import add_keywords, add_scene_flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "With neither --sim nor --env, it waits for Play in the Editor."
+    parser.epilog = "With no --project, --sim or --env, it waits for Play in the Editor."
     add_keywords(parser, dojo.doctor)
     add_scene_flags(parser)
 

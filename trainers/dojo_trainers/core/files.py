@@ -20,9 +20,12 @@ def partial_of(path: Path) -> Path:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is whole and on disk."""
-    partial = partial_of(path)
+def replacing(path: Path, hidden: bool = False) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is whole and on disk.
+
+    Until then a `hidden` one has a name that Unity does not import.
+    """
+    partial = partial_of(path.with_name("." * hidden + path.name))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
@@ -38,8 +41,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         remove_if_possible(partial)
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    with replacing(path) as file:
+def write_whole(path: Path, content: bytes, hidden: bool = False) -> None:
+    with replacing(path, hidden) as file:
         file.write(content)
 
 

@@ -1,0 +1,98 @@
+"""A Unity project's folder, and the assets in it."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from dojo_bridge.model_check.csharp import Scripts
+from dojo_bridge.model_check.unity_files import read_text
+from dojo_trainers.core.errors import DojoError
+
+MESHES = (".fbx", ".obj", ".blend", ".dae", ".glb", ".gltf")
+_WANTED = (".unity", ".prefab", ".cs", ".onnx", ".nn", ".sentis", ".rendertexture", *MESHES)
+
+
+class Project:
+    """The assets under one folder, found by their GUID."""
+
+    def __init__(self, assets: Path, deep: bool = True) -> None:
+        self.assets, self._deep = assets, deep
+
+    @classmethod
+    def at(cls, path: str | Path) -> "Project":
+        """For `--project`: a project's folder, one within its Assets, or a repository that holds one."""
+        folder = Path(path).expanduser().resolve()
+        if not folder.is_dir():
+            raise DojoError(f"--project must name a Unity project's folder, and {path} is no folder.")
+        if (folder / "Assets").is_dir():
+            return cls(folder / "Assets")
+        if assets := _assets_above(folder):
+            return cls(assets)
+        settings = (found for depth in ("*", "*/*") for found in folder.glob(f"{depth}/ProjectSettings"))
+        below = sorted(each.parent for each in settings if each.with_name("Assets").is_dir())
+        if len(below) > 1:
+            raise DojoError(f"{path} holds several Unity projects. Choose one: {', '.join(map(str, below))}")
+        if not below:
+            raise DojoError(f"{path} is no Unity project: it has no Assets folder.")
+        return cls(below[0] / "Assets")
+
+    @classmethod
+    def around(cls, file: Path) -> "Project":
+        """That of a file. One that lies in no project knows only the files beside it."""
+        folder = file.resolve().parent
+        return cls(assets) if (assets := _assets_above(folder)) else cls(folder, deep=False)
+
+    @cached_property
+    def files(self) -> list[Path]:
+        """Those of the kinds that matter to agents."""
+        return sorted(self._walk(), key=str)
+
+    @cached_property
+    def scenes_and_prefabs(self) -> list[Path]:
+        return [path for path in self.files if path.suffix in (".unity", ".prefab")]
+
+    @cached_property
+    def scripts(self) -> Scripts:
+        """Those that run at Play, and so not those in a folder named Editor."""
+        sources = (path for path in self.files if path.suffix == ".cs")
+        return Scripts(path for path in sources if "Editor" not in path.relative_to(self.assets).parts)
+
+    def asset(self, guid: str) -> Path | None:
+        return self._paths.get(guid)
+
+    def guid(self, path: Path) -> str:
+        """Empty if Unity has not seen the file yet."""
+        with suppress(DojoError):
+            if found := re.search(r"^guid: (\w+)", read_text(Path(f"{path}.meta")), re.MULTILINE):
+                return found[1]
+        return ""
+
+    def name(self, path: Path) -> str:
+        """As Unity's Project window has it."""
+        return path.relative_to(self.assets.parent).as_posix()
+
+    @cached_property
+    def _paths(self) -> dict[str, Path]:
+        return {guid: path for path in self.files if (guid := self.guid(path))}
+
+    def _walk(self) -> Iterator[Path]:
+        for folder, below, names in os.walk(self.assets):
+            below[:] = filter(_is_imported, below) if self._deep else []
+            wanted = (name for name in names if name.lower().endswith(_WANTED) and _is_imported(name))
+            yield from (Path(folder, name) for name in wanted)
+
+
+def _is_imported(name: str) -> bool:
+    """Nor are the copies of scenes wanted that Unity 6 makes after a crash."""
+    return not (name.startswith(".") or name.endswith("~") or name == "_Recovery")
+
+
+def _assets_above(folder: Path) -> Path | None:
+    """One with ProjectSettings beside it comes first, as an asset pack may have a folder of that name too."""
+    found = [each for each in (folder, *folder.parents) if each.name == "Assets"]
+    return next(
+        (each for each in found if each.with_name("ProjectSettings").is_dir()), next(iter(found), None)
+    )
