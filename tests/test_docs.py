@@ -84,7 +84,7 @@ def command_blocks():
     for page in ROOT / "README.md", *PAGES:
         for block in page.read_text("utf-8").replace("\\\n", "").split("```")[1::2]:
             lines = re.findall(r"^ *(?:\.venv/bin/)?(mlagents-(?:dojo|learn) .*)", block, re.MULTILINE)
-            yield [shlex.split(line, comments=True) for line in lines]
+            yield [shlex.split(line.partition(" > ")[0], comments=True) for line in lines]
 
 
 def test_every_command_has_flags_and_configs_that_exist(monkeypatch):

@@ -14,7 +14,9 @@ __all__ = ["Model", "Score", "play_sim"]
 
 def play_sim(model_path: Path | str, sim: str, *, episodes: int, **keywords: Any) -> Score:
     """The score that `eval --sim` gives a model. `keywords` are those of `mlagents_dojo.evaluate`."""
-    for name in {"opponent", "video", "record", "random", "scripted"}.intersection(keywords):
+    for name in {"opponent", "video", "record", "random", "scripted", "at_least", "baseline"}.intersection(
+        keywords
+    ):
         raise DojoError(f"play_sim only scores one model. For {name}, use mlagents_dojo.evaluate.")
     options = EvaluationOptions.of({"models": [model_path], "sim": sim, "episodes": episodes, **keywords})
     with Arena(options) as arena:

@@ -8,9 +8,9 @@
     with dojo.vector_env("Builds/Game", num_envs=4) as envs:
         observations, info = envs.reset()
 
-`train`, `evaluate`, `check`, `export`, `report`, `clone` and `doctor` do what the commands do, and each flag
-is a keyword: `--run-id` is `run_id`. `gym_env`, `vector_env`, `parallel_env` and `to_sb3` open a scene for
-other libraries, and `export_policy` brings their policies back into Unity.
+`train`, `evaluate`, `explain`, `levels`, `check`, `export`, `report`, `clone` and `doctor` do what the
+commands do, and each flag is a keyword: `--run-id` is `run_id`. `gym_env`, `vector_env`, `parallel_env` and
+`to_sb3` open a scene for other libraries, and `export_policy` brings their policies back into Unity.
 
 A fault that you can mend is raised as a `DojoError`.
 """
@@ -28,6 +28,7 @@ from mlagents_dojo.environments import gym_env, parallel_env, to_sb3, vector_env
 from mlagents_dojo.evaluating import evaluate
 from mlagents_dojo.explaining import explain
 from mlagents_dojo.exporting import export, export_policy
+from mlagents_dojo.leveling import levels
 from mlagents_dojo.reporting import report
 from mlagents_dojo.training import TrainingInterrupted, train
 
@@ -57,6 +58,7 @@ __all__ = [
     "export",
     "export_policy",
     "gym_env",
+    "levels",
     "parallel_env",
     "report",
     "to_sb3",

@@ -15,6 +15,7 @@ COMMANDS = {
     "train": "Train a scene, with no config or with the YAML and flags of mlagents-learn.",
     "eval": "Score an exported model.",
     "explain": "Write one HTML page on what a model does, what it looks at and what it costs.",
+    "levels": "Write weaker versions of a model, each calibrated to a score by playing.",
     "check": "Say what Unity's Inspector would say about a model, or describe a demonstration.",
     "export": "Make the .onnx of a checkpoint.",
     "report": "Write one HTML page about runs or a sweep.",

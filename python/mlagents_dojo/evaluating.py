@@ -10,6 +10,7 @@ from dojo_trainers.core.errors import DojoError
 
 if TYPE_CHECKING:
     from dojo_bridge.evaluation.result import EvaluationResult
+    from dojo_bridge.evaluation.scan import Scan
     from dojo_bridge.evaluation.standings import Standings
 
 
@@ -28,8 +29,10 @@ def evaluate(
     video: str | Path | None = None,
     fps: float | None = None,
     record: str | Path | None = None,
+    at_least: float | None = None,
+    baseline: str | Path | None = None,
     **scene: Any,
-) -> EvaluationResult | Standings:
+) -> EvaluationResult | Standings | Scan:
     """Scores any ML-Agents model, as `mlagents-dojo eval` does.
 
     With neither `sim` nor `env`, it waits for Play in the Editor.
@@ -50,21 +53,31 @@ def evaluate(
         video: A .gif file for the first episode.
         fps: Decisions a second in the video. The default is 10.
         record: A .demo file for the episodes of the model, or else of the scripted player.
-        **scene: Any other flag of the command, such as `sim`, `env` or `behavior`. `--set` is `parameters`.
+        at_least: Fail if the mean reward, or in a match the share of the points, is below this by more
+            than luck.
+        baseline: What `--json` printed earlier. Fail if the score is below that by more than luck.
+        **scene: Any other flag of the command, such as `sim`, `env` or `behavior`. `--set` is `parameters`,
+            where a value may be a list or a range too.
 
     Returns:
         The model's `mean` reward, its 95% `interval`, each episode's `rewards`, and the `scores` of all
         who played. Several models, or an opponent, give their `ranking`, the `best`, and those `tied` with
-        it; matches also give the best's `tally` of wins, draws and losses. Printing a result gives the
-        command's table.
+        it; matches also give the best's `tally` of wins, draws and losses. `passed` is false if the model
+        fell short. A list or a range gives the `settings`, with their `means` and `results`. Printing a
+        result gives the command's table.
     """
     keywords = {name: value for name, value in locals().items() if name not in ("model", "scene")} | scene
     from dojo_bridge.evaluation import evaluate as engine
     from dojo_bridge.evaluation.entrants import find_models
     from dojo_bridge.evaluation.options import EvaluationOptions
+    from dojo_bridge.evaluation.scan import read_settings
 
     if isinstance(model, Mapping):
         raise DojoError(f"evaluate takes the model of one behavior. Choose it from {list(model)}.")
     given = [model] if isinstance(model, str | Path) else list(model or ())
     models = find_models(list(map(Path, given)), scene.get("behavior"))
+    parameters = scene.get("parameters")
+    if isinstance(parameters, Mapping) and (settings := read_settings(parameters)):
+        keywords["parameters"] = {**parameters, **settings[0]}
+        return engine.scan(EvaluationOptions.of(keywords | {"models": models}), settings)
     return engine.evaluate(EvaluationOptions.of(keywords | {"models": models}))

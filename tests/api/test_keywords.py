@@ -18,6 +18,7 @@ FUNCTIONS = {
     "doctor": "doctor",
     "explain": "explain",
     "export": "export",
+    "levels": "levels",
     "report": "report",
 }
 ONLY_FOR_A_TERMINAL = {"help", "json", "torch", "tensorflow"}

@@ -28,3 +28,33 @@ class Uneven(Game):
 
 class Endless(Uneven):
     long_episode = np.inf
+
+
+class Follow(Game):
+    """Eight steps, each of which pays 1 for naming the lamp that is lit. One of the others is masked.
+
+    Another lamp is lit after every second step. `noise` is the deviation of a further reward for each step.
+    """
+
+    spec = GameSpec("Follow", (Sensor("lamps", (4,)),), branches=(4,))
+
+    def reset(self):
+        self.steps, self.lit = 0, self.random.integers(4, size=len(self.agents))
+        self.noise = self.parameter("noise", 0.0, len(self.agents))
+        return Tick(self._decisions(np.zeros(len(self.agents), np.float32)))
+
+    def step(self, actions):
+        count, chosen = len(self.agents), actions.discrete[:, 0]
+        assert self.masks[self.agents, chosen].all()
+        paid = ((chosen == self.lit) + self.noise * self.random.normal(size=count)).astype(np.float32)
+        self.steps += 1
+        if self.steps % 2 == 0:
+            self.lit = (self.lit + self.random.integers(1, 4, count)) % 4
+        if self.steps % 8:
+            return Tick(self._decisions(paid))
+        deciding = self._decisions(0 * paid)
+        return Tick(deciding, Endings(self.agents, deciding.observations, paid, np.zeros(count, bool)))
+
+    def _decisions(self, rewards):
+        self.masks = np.arange(4) != (self.lit + self.random.integers(1, 4, len(self.lit)))[:, None] % 4
+        return Decisions(self.agents, [np.eye(4, dtype=np.float32)[self.lit]], rewards, self.masks)

@@ -13,18 +13,20 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from dojo_bridge.envs.local import LocalEnvironment
 from dojo_bridge.evaluation.entrants import MOST_MODELS, trained_beside, trained_parameters
+from dojo_bridge.evaluation.gate import Gate
 from dojo_bridge.evaluation.match import Leg, Roster, find_roster
 from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.evaluation.policies import IdlePolicy, ModelPolicy, Policy, RandomPolicy, ScriptedPolicy
 from dojo_bridge.evaluation.result import EvaluationResult
+from dojo_bridge.evaluation.scan import Scan, Setting
 from dojo_bridge.evaluation.score import Score
 from dojo_bridge.evaluation.scorer import EpisodeScorer, Watcher
 from dojo_bridge.evaluation.standings import Match, Standings
 from dojo_bridge.evaluation.watchers import DemoRecorder, PathWatcher, Video
 from dojo_bridge.model_check.model import Model
-from dojo_sims.catalog import GAMES
+from dojo_sims.catalog import GAMES, default_agents
 from dojo_sims.game import Game
-from dojo_trainers.config.samplers import SamplerSettings
+from dojo_trainers.config.samplers import ConstantSampler, SamplerSettings
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.self_play.games import GameTracker
 from dojo_trainers.self_play.tally import Tally
@@ -33,25 +35,50 @@ _MOST_COPIES = 16  # of a built-in game's usual number of agents
 
 
 def evaluate(options: EvaluationOptions, watchers: Sequence[Watcher] = ()) -> EvaluationResult | Standings:
-    """Plays matches if there is an opponent or the models can face each other, and else scores each alone.
-
-    The `watchers` see the first entrant's episodes.
-    """
+    """The `watchers` see the first entrant's episodes."""
+    gate = Gate(options)
     with Arena(options) as arena:
-        arena.check_entrants()
-        roster = arena.survey() if options.ranks else None
         video, recorder = Video(arena.game), DemoRecorder()
         watchers = [*watchers, *([video] if options.video else []), *([recorder] if options.record else [])]
-        result: EvaluationResult | Standings
-        if roster is not None and (options.opponent or roster.symmetric):
-            result = _play_matches(arena, roster, watchers)
-        else:
-            result = _compare(arena, watchers)
+        result = _play(arena, watchers, gate)
     if options.video:
         video.save(options.video, options.fps)
     if options.record:
         recorder.save(options.record)
     return result
+
+
+def scan(options: EvaluationOptions, settings: list[Setting]) -> Scan:
+    """Evaluates with each setting of environment parameters, in one scene and so after one Play."""
+    if len(options.models) > 1 or (options.opponent and len(options.entrants) > 1):
+        raise DojoError("A range or a list in --set takes one model, and not several.")
+    if options.video or options.record:
+        raise DojoError(f"--{'video' if options.video else 'record'} needs a single value in --set.")
+    gate, results = Gate(options, settings), []
+    with Arena(options) as arena:
+        for setting in settings:
+            arena.vary(parameters=options.parameters | setting)
+            results.append(_play(arena, (), gate, setting))
+    return Scan(settings, results)
+
+
+def _play(
+    arena: "Arena", watchers: Sequence[Watcher], gate: Gate, setting: Mapping[str, float] = {}
+) -> EvaluationResult | Standings:
+    """Plays matches if there is an opponent or the models can face each other, and else scores each alone."""
+    arena.check_entrants()
+    roster = arena.survey() if arena.options.ranks else None
+    if roster is not None and (arena.options.opponent or roster.symmetric):
+        standings = _play_matches(arena, roster, watchers)
+        return standings._replace(verdicts=gate.judge(standings.tally, setting))
+    result = _compare(arena, watchers)
+    return result._replace(verdicts=gate.judge(result.score, setting))
+
+
+def agents_for(sim: str, episodes: int) -> int:
+    """One for each episode, in whole copies of the game's usual number."""
+    usual = default_agents(sim)
+    return usual * min(math.ceil(episodes / usual), _MOST_COPIES)
 
 
 def play_game(
@@ -73,15 +100,13 @@ class Arena(AbstractContextManager):
 
     def __init__(self, options: EvaluationOptions) -> None:
         if options.sim in GAMES and options.agents is None:  # these step many agents for the price of few
-            usual = GAMES[options.sim].agents
-            agents = usual * min(math.ceil(options.episodes / usual), _MOST_COPIES)
-            options = options.model_copy(update={"agents": agents})
+            options = options.replace(agents=agents_for(options.sim, options.episodes))
         self.options = options
         as_trained = options.models and not options.default_parameters
         trained = trained_parameters(options.models[0]) if as_trained else {}
         self._samplers = {name: each for name, each in trained.items() if name not in options.parameters}
         self._others = dict(options.others)
-        self._played = False
+        self._played, self._player_seed = False, options.seed
         self.environment = options.open()
 
     def __exit__(self, *_: object) -> None:
@@ -98,6 +123,15 @@ class Arena(AbstractContextManager):
         read = self._samplers if self.game is None else self.game.parameters_read
         trained = {name: sampler for name, sampler in self._samplers.items() if name in read}
         return self.options.model_copy(update={"trained_with": trained, "others": self._others})
+
+    def vary(self, **changes: Any) -> None:
+        """Changes options for what is played next, with no new Play in the Editor."""
+        self.options = options = self.options.replace(**changes)
+        if options.sim:
+            self.environment, self._played = options.open_games(), False
+        else:
+            values = options.parameters.items()
+            self.environment.set_parameters({name: ConstantSampler(value=value) for name, value in values})
 
     def check_entrants(self) -> None:
         """Refuses a missing script, or a file that cannot be read, before the others have their turns."""
@@ -118,12 +152,49 @@ class Arena(AbstractContextManager):
         options = self.options
         if self._played and options.sim:
             self.environment = options.open_games()
-        elif options.env_path is not None:
-            self.environment.close()  # the player starts again, with the same seed
+        self._restart_player()
         self.reseed(0)
         rules |= {"behavior": options.behavior, "reseed": self.reseed if options.sim else None}
         scorer = EpisodeScorer(self.policy(name), options.episodes, **rules, **self.rules())
         return scorer.play(self.environment)
+
+    def match(
+        self, name: str, rival: str, roster: Roster, on_game: Callable[[], None], watchers: Sequence[Watcher]
+    ) -> Tally:
+        """Nothing is carried over from another pair, so a match is the same whoever else takes part."""
+        options = self.options
+        if not roster.opposing:
+            raise DojoError(
+                f"--opponent needs two teams, and every agent is on team {roster.home}. To compare "
+                "models in this scene, name them all and leave --opponent out."
+            )
+        if options.others.keys() >= set(roster.opposing):
+            raise DojoError(
+                "--other gives a model to every behavior of the other team, so --opponent has none."
+            )
+        self._restart_player()
+        model, opponent, rules = self.policy(name), self.policy(rival, 1), self.rules()
+        tracker = GameTracker(roster.home, [roster.behavior], roster.opposing, max_steps=options.max_steps)
+
+        def play_leg(
+            number: int, home: Policy, away: Policy, games: int, watchers: Sequence[Watcher]
+        ) -> Tally:
+            self.reseed(number)
+            tracker.count_anew(roster.home, games)
+            leg = Leg(tracker, roster, home, away, on_game, watchers=watchers, **rules)
+            leg.play(self.environment)
+            return tracker.tally(leg.outcomes, games)
+
+        away_games = options.episodes // 2 if roster.symmetric else 0
+        legs = [play_leg(1, model, opponent, options.episodes - away_games, watchers)]
+        if away_games:
+            legs.append(play_leg(2, opponent, model, away_games, ()).swapped)
+        return Tally.total(legs)
+
+    def _restart_player(self) -> None:
+        """A build then repeats the episodes of its seed. For those of another seed, it plays on."""
+        if self.options.env_path is not None and self.options.seed == self._player_seed:
+            self.environment.close()
 
     def reseed(self, round_number: int) -> None:
         """For the next reset. In round 0 a game has its own seed. Unity takes one only as it connects."""
@@ -172,44 +243,17 @@ def _compare(arena: Arena, watchers: Sequence[Watcher]) -> EvaluationResult:
 def _play_matches(arena: Arena, roster: Roster, watchers: Sequence[Watcher]) -> Standings:
     """Each entrant against the opponent, or else all pairs."""
     options, names = arena.options, arena.options.entrants
-    if not roster.opposing:
-        raise DojoError(
-            f"--opponent needs two teams, and every agent is on team {roster.home}. To compare "
-            "models in this scene, name them all and leave --opponent out."
-        )
-    if options.others.keys() >= set(roster.opposing):
-        raise DojoError("--other gives a model to every behavior of the other team, so --opponent has none.")
     pairs = [(name, options.opponent) for name in names] if options.opponent else list(combinations(names, 2))
-    away_games = options.episodes // 2 if roster.symmetric else 0
-
-    def play_match(name: str, rival: str, watchers: Sequence[Watcher]) -> Match:
-        """Nothing is carried over from another pair, so a match is the same whoever else takes part."""
-        if options.env_path is not None:
-            arena.environment.close()  # the player starts again, with the same seed
-        model, opponent, rules = arena.policy(name), arena.policy(rival, 1), arena.rules()
-        tracker = GameTracker(roster.home, [roster.behavior], roster.opposing, max_steps=options.max_steps)
-
-        def play_leg(
-            number: int, home: Policy, away: Policy, games: int, watchers: Sequence[Watcher]
-        ) -> Tally:
-            arena.reseed(number)
-            tracker.count_anew(roster.home, games)
-            leg = Leg(tracker, roster, home, away, on_game, watchers=watchers, **rules)
-            leg.play(arena.environment)
-            return tracker.tally(leg.outcomes, games)
-
-        legs = [play_leg(1, model, opponent, options.episodes - away_games, watchers)]
-        if away_games:
-            legs.append(play_leg(2, opponent, model, away_games, ()).swapped)
-        return Match(name, rival, Tally.total(legs))
-
     with showing_progress(options.episodes * len(pairs)) as on_game:
-        matches = [play_match(*pair, () if place else watchers) for place, pair in enumerate(pairs)]
-    return Standings(arena.as_played, matches, sides_swapped=away_games > 0)
+        matches = [
+            Match(*pair, arena.match(*pair, roster, on_game, () if place else watchers))
+            for place, pair in enumerate(pairs)
+        ]
+    return Standings(arena.as_played, matches, sides_swapped=roster.symmetric and options.episodes > 1)
 
 
 @contextmanager
-def showing_progress(episodes: int) -> Iterator[Callable[[], None]]:
+def showing_progress(episodes: int | None) -> Iterator[Callable[[], None]]:
     console = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from dojo_bridge.envs.options import SingleSceneOptions
 from dojo_trainers.config.samplers import ConstantSampler, SamplerSettings
 from dojo_trainers.core.errors import DojoError
-from dojo_trainers.validation import Fraction
+from dojo_trainers.validation import Fraction, Number
 
 LONGEST_EPISODE = 10_000  # decisions, unless `max_steps` says otherwise: some episodes never end
 
@@ -32,6 +32,8 @@ class EvaluationOptions(SingleSceneOptions):
     video: Path | None = None
     fps: float | None = Field(default=None, ge=0.1, le=50)
     record: Path | None = None
+    at_least: Number | None = None
+    baseline: Path | None = None
     # In a result, the environment parameters that were taken from the first model's run.
     trained_with: dict[str, SamplerSettings] = Field(default={})
 
@@ -101,6 +103,13 @@ class EvaluationOptions(SingleSceneOptions):
         for flag in ("video", "record"):
             if getattr(self, flag) and self.ranks and len(self.entrants) > 1:
                 raise DojoError(f"--{flag} takes one model, and not several.")
+        if self.at_least is not None or self.baseline:
+            if len(self.models) > 1 or (self.opponent and len(self.entrants) > 1):
+                raise DojoError("--at-least and --baseline judge one model, and not several.")
+            if self.episodes < 2:
+                raise DojoError("--at-least and --baseline need two or more --episodes, to measure luck.")
+        if self.opponent and not 0 <= (self.at_least or 0) <= 1:
+            raise DojoError("With --opponent, --at-least is a share of the points, from 0 to 1.")
         if self.fps and not self.video:
             raise DojoError("--fps needs --video.")
         if self.video and self.video.suffix.lower() != ".gif":

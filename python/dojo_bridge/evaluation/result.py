@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dojo_bridge.evaluation.gate import Verdict, verdicts_json
 from dojo_bridge.evaluation.options import EvaluationOptions
-from dojo_bridge.evaluation.score import Score, normalised_score, student_interval
+from dojo_bridge.evaluation.score import Score, normalised_score, number_text, student_interval
 from dojo_bridge.evaluation.watchers import BoardPath
 from dojo_trainers.core.text import printable, table
 
@@ -17,6 +18,11 @@ class EvaluationResult(NamedTuple):
     options: EvaluationOptions
     scores: dict[str, Score]  # by "model", or by each path if there are several; then "random" and "scripted"
     path: BoardPath | None = None  # of the first episode
+    verdicts: tuple[Verdict, ...] = ()  # of --at-least and --baseline
+
+    @property
+    def passed(self) -> bool:
+        return all(verdict.passed for verdict in self.verdicts)
 
     @property
     def score(self) -> Score:
@@ -79,7 +85,7 @@ class EvaluationResult(NamedTuple):
             content["normalised_score"] = self.normalised
         if self.path:
             content["path"] = self.path.cells
-        return content | summaries
+        return content | summaries | verdicts_json(self.verdicts)
 
     def __repr__(self) -> str:
         return self._ranking_page() if self.options.ranks else self._score_page()
@@ -101,6 +107,7 @@ class EvaluationResult(NamedTuple):
             notes.append("No normalised score: the scripted player did no better than random play.")
         if self.path:
             notes.append(f"Path: {self.path}")
+        notes += map(str, self.verdicts)
         subject = options.models[0] if options.models else options.sim
         return page(
             options, f"{subject}: {options.episodes} episode{'s' * (options.episodes > 1)}", rows, notes
@@ -109,7 +116,7 @@ class EvaluationResult(NamedTuple):
     def _ranking_page(self) -> str:
         names, rows = short_names(self.scores), [["", "Mean reward", "Behind the best (95% interval)"]]
         for name in self.ranking:
-            rows.append([names[name], _number(self.scores[name].mean), _span(self.behind(name))])
+            rows.append([names[name], number_text(self.scores[name].mean), span_text(self.behind(name))])
         notes = [verdict(names[self.best], [names[name] for name in self.tied])]
         if cut_off := sum(score.cut_off for score in self.scores.values()):
             notes.append(f"Episodes cut off by --max-steps: {cut_off}")
@@ -121,7 +128,8 @@ def page(
 ) -> str:
     """A result as `eval` prints it."""
     closing = map(printable, [*notes, *options.notes])
-    return "\n".join([f"{heading}, {options.manner}", "", table(rows), "", *closing]).rstrip()
+    lines = map(str.rstrip, table(rows).splitlines())
+    return "\n".join([f"{heading}, {options.manner}", "", *lines, "", *closing]).rstrip()
 
 
 def short_names(paths: Collection[str]) -> dict[str, str]:
@@ -153,21 +161,17 @@ def _summary(score: Score) -> dict[str, Any]:
 
 
 def _cells(score: Score) -> dict[str, str]:
-    cells = {"Mean reward": _number(score.mean)}
+    cells = {"Mean reward": number_text(score.mean)}
     if score.deviation is not None:
-        cells["95% interval of the mean"] = _span(score.interval)
-        cells["Standard deviation"] = _number(score.deviation)
-        cells["Worst and best"] = f"{_number(min(score.rewards))} and {_number(max(score.rewards))}"
+        cells["95% interval of the mean"] = span_text(score.interval)
+        cells["Standard deviation"] = number_text(score.deviation)
+        cells["Worst and best"] = f"{number_text(min(score.rewards))} and {number_text(max(score.rewards))}"
     cells["Decisions an episode"] = f"{np.mean(score.lengths):.1f}"
     cells["Timed out"] = f"{score.timed_out / len(score.rewards):.0%}"
     if score.cut_off:
         cells["Cut off by --max-steps"] = str(score.cut_off)
-    return cells | {name: _number(mean) for name, mean in score.mean_stats.items()}
+    return cells | {name: number_text(mean) for name, mean in score.mean_stats.items()}
 
 
-def _span(interval: tuple[float, float] | None) -> str:
-    return " to ".join(map(_number, interval or ())) or "-"
-
-
-def _number(value: float) -> str:
-    return f"{value:.2e}" if 1e-12 < abs(value) < 1e-3 else f"{value:.3f}"
+def span_text(interval: tuple[float, float] | None) -> str:
+    return " to ".join(map(number_text, interval or ())) or "-"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -32,6 +33,11 @@ class Score:
         """The 95% confidence interval for the mean."""
         return student_interval(self.by_game)
 
+    @property
+    def standard_error(self) -> float:
+        """Of the mean. It needs two games."""
+        return float(np.std(samples := self.by_game, ddof=1)) / math.sqrt(len(samples))
+
     def lead_over(self, other: "Score") -> "Score":
         """Episode by episode. Teammates are those of the score that tells more games apart."""
         games = max(self.games, other.games, key=lambda games: len(set(games or ())))
@@ -51,6 +57,10 @@ class Score:
         return {name: float(np.mean(values)) for name, values in sorted(self.stats.items())}
 
 
+def number_text(value: float) -> str:
+    return f"{value:.2e}" if 1e-12 < abs(value) < 1e-3 else f"{value:.3f}"
+
+
 def normalised_score(model: Score, random: Score, scripted: Score) -> float | None:
     """0 at random play and 100 at the scripted player's level (after Mnih et al. 2015, figure 3)."""
     span = scripted.mean - random.mean
@@ -66,6 +76,7 @@ def student_interval(samples: Sequence[float], confidence: float = 0.95) -> tupl
     return mean - margin, mean + margin
 
 
+@lru_cache
 def student_quantile(freedom: float, confidence: float = 0.95) -> float:
     """The t within which this share lies. SciPy is too large a dependency for this one number.
 

@@ -4,6 +4,7 @@ import math
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
+from dojo_bridge.evaluation.gate import Verdict, verdicts_json
 from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.evaluation.result import page, short_names, verdict
 from dojo_trainers.self_play.tally import Tally
@@ -19,6 +20,11 @@ class Standings(NamedTuple):
     options: EvaluationOptions
     matches: list[Match]  # each model against --opponent, or else all pairs
     sides_swapped: bool
+    verdicts: tuple[Verdict, ...] = ()  # of --at-least and --baseline
+
+    @property
+    def passed(self) -> bool:
+        return all(verdict.passed for verdict in self.verdicts)
 
     @property
     def tallies(self) -> dict[str, Tally]:
@@ -59,6 +65,11 @@ class Standings(NamedTuple):
         """The best's share of the points."""
         return self.tally.score
 
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% confidence interval of that share."""
+        return self.tally.interval
+
     def _lead_error(self, first: str, second: str) -> float:
         """A game between the two counts double, as a point that one takes is one that the other lacks."""
 
@@ -82,6 +93,7 @@ class Standings(NamedTuple):
             "matches": [
                 {"model": model, "opponent": other, **_summary(tally)} for model, other, tally in self.matches
             ],
+            **verdicts_json(self.verdicts),
         }
 
     def __repr__(self) -> str:
@@ -104,6 +116,7 @@ class Standings(NamedTuple):
             notes.append(verdict(better, []) if better else "These games cannot tell the two apart.")
         if cut_off := sum(match.tally.cut_off for match in self.matches):
             notes.append(f"Draws made by --max-steps: {cut_off}")
+        notes += map(str, self.verdicts)
         return page(options, f"{options.episodes} games {against}, {sides}", rows, notes)
 
 

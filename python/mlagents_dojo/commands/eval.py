@@ -9,11 +9,14 @@ import mlagents_dojo as dojo
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.text import printable_lines
 from mlagents_dojo.commands import keywords
-from mlagents_dojo.commands.flags import Assignments, add_keywords, add_scene_flags
+from mlagents_dojo.commands.flags import add_keywords, add_other_flag, add_scene_flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "With neither --sim nor --env, it waits for Play in the Editor."
+    parser.epilog = (
+        "With neither --sim nor --env, it waits for Play in the Editor. --set takes a list, as NAME=1,2,5, "
+        "or a range, as NAME=5:20 or with a step NAME=5:20:2.5, and then scores each value."
+    )
     add = parser.add_argument
     add(
         "model",
@@ -22,13 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="any ML-Agents model; several, or a run's folder, are ranked",
     )
     add_keywords(parser, dojo.evaluate, ("others",))
-    add(
-        "--other",
-        dest="others",
-        action=Assignments,
-        metavar="BEHAVIOR=MODEL.onnx",
-        help="a model, random or idle for another behavior (default: its model from the same run)",
-    )
+    add_other_flag(parser)
     add("--json", action="store_true", help="print one JSON object and nothing else")
     add_scene_flags(parser)
 
@@ -42,4 +39,4 @@ def run(arguments: argparse.Namespace) -> int:
             "Stopped before the last episode. If they take too long, lower --max-steps."
         ) from None
     print(json.dumps(result.as_json()) if arguments.json else printable_lines(result))
-    return 0
+    return 0 if result.passed else 1

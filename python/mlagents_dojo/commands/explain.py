@@ -8,7 +8,7 @@ from contextlib import redirect_stdout
 import mlagents_dojo as dojo
 from dojo_trainers.core.errors import DojoError
 from mlagents_dojo.commands import keywords
-from mlagents_dojo.commands.flags import Assignments, add_keywords, add_scene_flags
+from mlagents_dojo.commands.flags import add_keywords, add_other_flag, add_scene_flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,13 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL.onnx", help="any ML-Agents model, or a run's folder for its best one")
     add("-o", "--output", default="explain.html", metavar="FILE.html", help="default: %(default)s")
     add_keywords(parser, dojo.explain, ("others",))
-    add(
-        "--other",
-        dest="others",
-        action=Assignments,
-        metavar="BEHAVIOR=MODEL.onnx",
-        help="a model, random or idle for another behavior (default: its model from the same run)",
-    )
+    add_other_flag(parser)
     add("--json", action="store_true", help="print one JSON object and nothing else")
     add_scene_flags(parser)
 

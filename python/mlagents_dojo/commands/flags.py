@@ -22,6 +22,16 @@ def add_scene_flags(
     add_settings(parser.add_argument_group("where the agents are"), kind, (*kind.fixed, *leave_out))
 
 
+def add_other_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--other",
+        dest="others",
+        action=Assignments,
+        metavar="BEHAVIOR=MODEL.onnx",
+        help="a model, random or idle for another behavior (default: its model from the same run)",
+    )
+
+
 def add_settings(
     group: argparse._ActionsContainer, kind: type[Settings], leave_out: Collection[str] = ()
 ) -> None:
@@ -66,13 +76,15 @@ def _form(annotation: str, default: Any, text: str | None, metavar: str | None =
 
 
 class Assignments(argparse.Action):
-    """Gathers the NAME=VALUE of a repeated flag into a dict."""
+    """Gathers the NAME=VALUE of a repeated flag, or of several words, into a dict."""
 
-    def __call__(self, parser: Any, arguments: Any, text: Any, option: str | None = None) -> None:
-        name, _, value = text.partition("=")
-        given = getattr(arguments, self.dest, None) or {}
-        if not (name and value):
-            parser.error(f"{option}: '{text}' is not of the form {self.metavar}")
-        if name in given:
-            parser.error(f"{option} names {name} twice")
-        setattr(arguments, self.dest, given | {name: value})
+    def __call__(self, parser: Any, arguments: Any, words: Any, option: str | None = None) -> None:
+        option = option or parser.prog
+        for text in [words] if isinstance(words, str) else words:
+            name, _, value = text.partition("=")
+            given = getattr(arguments, self.dest, None) or {}
+            if not (name and value):
+                parser.error(f"{option}: '{text}' is not of the form {self.metavar}")
+            if name in given:
+                parser.error(f"{option} names {name} twice")
+            setattr(arguments, self.dest, given | {name: value})

@@ -175,3 +175,8 @@ def lock_file(folder: Path) -> Path:
     """Beside the folder of a run or a sweep, so that it can be locked before it exists."""
     folder = folder.resolve()
     return folder.with_name(f".{folder.name}.lock")
+
+
+def level_file(model: Path, level: str) -> str:
+    """The name of a weaker version of a model, which by default lies beside it."""
+    return f"{model.stem}-{level}.onnx"

@@ -1,0 +1,1 @@
+"""Weaker versions of a model, each calibrated to a score by playing."""
