@@ -10,7 +10,7 @@ from uuid import UUID
 
 
 class OutgoingMessage:
-    """Values in a row, as Unity's `IncomingMessage` reads them."""
+    """A message to Unity. Write its values in the order in which the C# side reads them."""
 
     def __init__(self) -> None:
         self.buffer = bytearray()
@@ -36,7 +36,7 @@ class OutgoingMessage:
 
 
 class IncomingMessage:
-    """Read the values in the order in which they were written. Past the end, each gives its default."""
+    """A message from Unity. Read its values in order. Past the end, each read gives its default."""
 
     def __init__(self, content: bytes) -> None:
         self._content = content

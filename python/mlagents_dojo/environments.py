@@ -22,7 +22,7 @@ def gym_env(env: str | Path | None = None, *, sim: str | None = None, **scene: A
     Args:
         env: A built player to start.
         sim: A game to play in this process: a built-in one, "gym:ID" or "package.module:Class".
-        **scene: Any of these.
+        **scene: Any of the following keywords.
             behavior: Whose agents to steer, where the scene has several behaviors.
             seed: The scene's first seed. `reset(seed=...)` gives it another, by starting it again.
             agents: How many agents play `sim`.

@@ -15,6 +15,8 @@ from dojo_trainers.core.text import printable, table
 
 
 class EvaluationResult(NamedTuple):
+    """What `evaluate` measured. Printing it gives the command's text."""
+
     options: EvaluationOptions
     scores: dict[str, Score]  # by "model", or by each path if there are several; then "random" and "scripted"
     path: BoardPath | None = None  # of the first episode

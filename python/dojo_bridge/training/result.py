@@ -12,7 +12,7 @@ from dojo_trainers.run.run import Run
 
 @dataclass(frozen=True)
 class TrainingResult:
-    """Each dict is by behavior. It lists only files that this run wrote or resumed."""
+    """What `train` made. Each dict is by behavior, and lists only files that this run wrote or resumed."""
 
     folder: Path
     seed: int

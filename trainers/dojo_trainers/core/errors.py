@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class DojoError(Exception):
-    """Names the cause and, where there is one, the way out."""
+    """A problem that the user can fix. Its message names the cause, and the cure if there is one."""
 
 
 class GameError(DojoError):
