@@ -33,7 +33,7 @@ def explain(
     Args:
         model: An .onnx file, or a run's folder for its best model.
         output: The .html file to write, or None for no page.
-        project: The Unity project, or the agent's prefab, to read the names of rays and tags from.
+        project: The Unity project's folder, which names the rays, tags and values.
         others: An .onnx file, "random" or "idle" for other behaviors of the scene, as for `evaluate`.
         episodes: How many to play, up to 1,000.
         deterministic: Take the best action, as Deterministic Inference does.
@@ -48,15 +48,13 @@ def explain(
     keywords = {name: value for name, value in locals().items() if name not in ("model", "output", "project")}
     from dojo_bridge.evaluation.entrants import find_models
     from dojo_bridge.explanation import explain as engine
-    from dojo_bridge.model_check.unity_agents import read_agents
 
     page = None if output is None else Path(output)
     if page and (page.suffix.lower() not in (".html", ".htm") or page.is_dir()):
         raise DojoError(f"--output must name an .html file, not {page}.")
     keywords |= keywords.pop("scene") | {"models": find_models([Path(model)], scene.get("behavior"))[:1]}
     options = engine.ExplanationOptions.of(keywords)
-    known = [] if project is None else [setup.spec for setup in read_agents(Path(project))]
-    explanation = engine.explain(options, known, films=page is not None)
+    explanation = engine.explain(options, None if project is None else Path(project), films=page is not None)
     if page:
         from dojo_bridge.report.explanation import explanation_page
 

@@ -12,13 +12,15 @@ import pytest
 from PIL import Image
 
 import mlagents_dojo as dojo
-from dojo_sims.game import Sensor
+from dojo_sims.game import GameSpec, Sensor
 from dojo_sims.keydoor import KeyDoor
 from dojo_sims.soccer import Soccer
 from mlagents_dojo.cli import main
 from tests.evaluation import models
+from tests.evaluation.test_unity_agents import rays
 from tests.explanation.planted import Stage, chooser, linear, sim
 from tests.ports import free_port
+from tests.project.projects import WALKER, UnityProject, agent
 from tests.report.results import Page
 
 PLAYER = str(Path(sys.executable).with_name("mlagents-dojo-player"))
@@ -106,6 +108,35 @@ def test_a_game_names_its_rays_tags_and_values(tmp_path):
     found = dojo.explain(graph.save(tmp_path / "model.onnx"), None, sim="keydoor", episodes=1, max_steps=20)
     names = {part.name for sensor in found.senses.sensors for part in sensor.parts}
     assert names >= {"ray 15°", "tag door", "value 2 (has the key)"}
+
+
+class Walker(Stage):
+    """Its rays hit walls, and never the goal."""
+
+    spec = GameSpec("Walker", (Sensor("Eyes", (28,)), Sensor("VectorSensor_size1", (1,))), continuous_size=1)
+
+    def observe(self):
+        walls = self.random.random((len(self.agents), 7, 1)) < 0.5
+        return [np.where(walls, [1, 0, 0, 0.5], [0, 0, 1, 1]).reshape(-1, 28), super().observe()[1]]
+
+
+def test_a_unity_project_names_them_too(tmp_path, caplog):
+    project = UnityProject(tmp_path / "My Game")
+    project.save("Main.unity", agent(), rays(22, 10, "Eyes"))
+    project.walker("float health;", WALKER.replace("1f", "health"))
+    graph = linear(np.eye(28)[:, [4]])
+    graph.input("obs_1", 1)
+    model = graph.save(tmp_path / "model.onnx")
+    said = str(found := dojo.explain(model, None, sim=sim(Walker), project=project.path))
+    assert found.senses.sensors[1].parts[0].name == "value 0 (health)"
+    assert "Nothing ever changed in tag goal." in said
+    assert "It ignores VectorSensor_size1, ray ahead," in said
+    assert "tag wall (100%) and ray 23.3° right (100%)" in said
+    assert not caplog.messages
+
+    project.save("Main.unity", agent(name="Runner"))
+    assert "changed in tag 1." in str(dojo.explain(model, None, sim=sim(Walker), project=project.path))
+    assert "gives no names for the observations of Walker" in caplog.text
 
 
 @pytest.mark.parametrize(

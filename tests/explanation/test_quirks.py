@@ -106,6 +106,18 @@ def test_dependence_follows_the_weights(explain):
     assert said["main_inputs"].startswith("It depends most on value 0 (9")
 
 
+class Wide(Stage):
+    spec = staged(Sensor("VectorSensor_size2560", (2560,)))
+
+
+def test_very_many_inputs_are_taken_in_runs_and_not_ignored_for_being_many(explain):
+    weights = np.full((2560, 1), 0.01)
+    weights[:10], weights[10:20] = 0, 0.004  # the second run has a dependence of 2.5%
+    found = explain(linear(weights), Wide)
+    assert verdicts(found, "value") == ["ignored"] + ["used"] * 255
+    assert headings(found)["ignored_input"] == "It ignores values 0 to 9."
+
+
 def test_saturation(explain):
     found = explain(linear([[0.475], [0], [0], [0]], bias=1.1875))  # at least 0.95 from an input of -0.5
     (action,) = found.actions.continuous

@@ -269,8 +269,10 @@ class EpisodeScorer:
                 episode.timed_out = episode.cut_off or (
                     isinstance(report, Endings) and bool(report.interrupted[row])
                 )
-                for watcher in self._watchers:
-                    watcher(_moment(spec, episode, report, row, actions))
+                if self._watchers:
+                    moment = _moment(spec, episode, report, row, actions)
+                    for watcher in self._watchers:
+                        watcher(moment)
                 if actions is None or episode.cut_off:
                     self._record(episode)
             if actions is not None and not episode.cut_off:

@@ -4,6 +4,7 @@ A part of each observation is swapped for the same part of another, and the mode
 same random draws. How far its actions move is given as a share of how far they move if all is swapped.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -151,6 +152,9 @@ def measure_senses(
     donors = [observations[order] for observations in own]
     reaction = replay.distance(usual, replay.decide(donors, deterministic))
 
+    # Each of n inputs that matter alike has a dependence of about 1 / sqrt(n), and none of them is ignored.
+    limit = min(IGNORED, 0.25 / math.sqrt(sum(map(len, parts))))
+
     def share(actions: np.ndarray) -> float:
         return min(replay.distance(usual, actions) / reaction, 1.0) if reaction else 0.0
 
@@ -159,7 +163,7 @@ def measure_senses(
         if not (varies and altered):
             return 0.0, "rare" if varies else "constant"
         dependence = share(replay.decide([*own[:index], swapped, *own[index + 1 :]], deterministic))
-        if dependence * count + 1 < IGNORED * altered:  # even if one more decision had changed
+        if dependence * count + 1 < limit * altered:  # even if one more decision had changed
             return dependence, "ignored"
         return dependence, "used" if dependence else "rare"
 

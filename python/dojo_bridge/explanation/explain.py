@@ -1,5 +1,6 @@
 """Plays a model's episodes as `eval` does, and gathers what the watchers saw."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -21,8 +22,12 @@ from dojo_bridge.explanation.findings import Remark, number, on_actions, on_endi
 from dojo_bridge.explanation.habits import ActionCounter, Habits
 from dojo_bridge.explanation.timelines import MOST_FRAMES, EndingGroup, Timeline, Timelines
 from dojo_bridge.model_check.model import Model
-from dojo_sims.game import GameSpec, Sensor
+from dojo_bridge.model_check.project import Project
+from dojo_bridge.model_check.unity_agents import AgentReader
+from dojo_sims.game import Sensor
 from dojo_trainers.core.text import printable
+
+log = logging.getLogger(__name__)
 
 _SHARED_WITH_EVAL = {"models", "others", "episodes", "deterministic", "max_steps", "default_parameters"}
 
@@ -101,9 +106,10 @@ class Explanation:
         return "\n".join([*lines, "", *map(printable, notes)]).rstrip()
 
 
-def explain(options: ExplanationOptions, known: Sequence[GameSpec] = (), films: bool = True) -> Explanation:
-    """`known` are behaviors of the Unity project, whose sensors have names for their values."""
+def explain(options: ExplanationOptions, project: Path | None = None, films: bool = True) -> Explanation:
+    """The Unity `project` names the sensors' values."""
     model = Model(options.models[0])
+    placed = AgentReader(Project.at(project)).behaviors if project else {}
     cost = measure_cost(model)
     counter, sample = ActionCounter(), DecisionSample(model.memory_size > 0, options.seed)
     # Unity cannot repeat an episode, so its camera is filmed at once, in all of them.
@@ -114,7 +120,10 @@ def explain(options: ExplanationOptions, known: Sequence[GameSpec] = (), films: 
         example, timelines = sample.sequences()[0][-1], watcher.chosen()
         if films and options.sim and draw(example, arena.game) is not None:
             _film_again(arena, list(timelines.values()))
-    sensors = [_named(sensor, example.spec.behavior, known) for sensor in example.spec.sensors]
+    known = [sensor for agent in placed.get(example.spec.behavior, ()) for sensor in agent.setup.spec.sensors]
+    sensors = [_named(sensor, known) for sensor in example.spec.sensors]
+    if project and not any(sensor.feature_names for sensor in sensors):
+        log.warning(f"{project} gives no names for the observations of {example.spec.behavior}.")
     senses = measure_senses(model, sensors, sample, cost.multiplications[1], options.deterministic)
     evaluation = EvaluationResult(arena.as_played, {"model": score})
     habits, endings = counter.habits(), watcher.endings()
@@ -132,12 +141,7 @@ def _film_again(arena: Arena, timelines: Sequence[Timeline]) -> None:
                 first.film = second.film
 
 
-def _named(sensor: Sensor, behavior: str, known: Sequence[GameSpec]) -> Sensor:
-    """Prefabs that disagree give no names."""
-    names = {
-        each.feature_names
-        for spec in known
-        for each in spec.sensors
-        if (spec.behavior, each.name, each.shape) == (behavior, sensor.name, sensor.shape)
-    }
-    return replace(sensor, feature_names=names.pop()) if len(names) == 1 else sensor
+def _named(sensor: Sensor, known: Sequence[Sensor]) -> Sensor:
+    """Agents that disagree give no names."""
+    names = {each.feature_names for each in known if (each.name, each.shape) == (sensor.name, sensor.shape)}
+    return replace(sensor, feature_names=names.pop() or sensor.feature_names) if len(names) == 1 else sensor

@@ -45,9 +45,10 @@ def ray_width(sensor: Sensor, observations: np.ndarray) -> int | None:
     A ray is a one-hot of its tag or of a miss, and then the share of its length, which is 1 for a miss.
     """
     size = sensor.size // sensor.stack_depth
-    if sensor.feature_names[-1:] and sensor.feature_names[-1].endswith(": distance"):
-        return size // len({name.partition(": ")[0] for name in sensor.feature_names})
-    if "VectorSensor" in sensor.name or sensor.feature_names:
+    endings = [name.partition(": ")[2] for name in sensor.feature_names]  # as in "35° left: Wall"
+    if endings[-2:] == ["miss", "distance"]:
+        return endings.index("miss") + 2
+    if "VectorSensor" in sensor.name or endings:
         return None
     for width in (width for width in range(size, 1, -1) if size % width == 0):
         rays = observations.reshape(-1, width)

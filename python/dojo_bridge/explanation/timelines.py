@@ -14,7 +14,7 @@ from dojo_sims.game import Game
 MOST_POINTS = 1000  # of a timeline
 MOST_FRAMES = 150  # of a film
 FRAME_SIDE = 240  # larger pictures are shrunk
-_PIXELS_KEPT = 40_000_000  # in all films together
+_PIXELS_KEPT = 25_000_000  # in all films together
 _CANDIDATES = 30  # the first episodes, among which a middling one is sought
 
 Ending = Literal["reward", "penalty", "neutral", "timed_out", "cut_off"]

@@ -181,7 +181,7 @@ def _sense_parts(explanation: Explanation) -> Iterator[Part]:
     if any(part.name == "ray 0" for sensor in senses.sensors for part in sensor.parts):
         yield (
             "Tags are numbered as in Detectable Tags. In Unity's usual order, ray 0 points ahead and the "
-            "others go right and left in turn. --project reads their names from your prefab."
+            "others go right and left in turn. --project reads their names from your project."
         )
 
 
