@@ -118,6 +118,16 @@ def test_very_many_inputs_are_taken_in_runs_and_not_ignored_for_being_many(expla
     assert headings(found)["ignored_input"] == "It ignores values 0 to 9."
 
 
+def test_a_model_that_a_run_replaces_meanwhile_is_tested_as_it_played(explain, tmp_path, monkeypatch):
+    def overwrite(game):
+        linear([[0], [0], [1], [0]]).save(tmp_path / "model.onnx")
+        return np.zeros(len(game.agents))
+
+    monkeypatch.setattr(Stage, "last_rewards", overwrite)
+    found = explain(linear([[1], [0], [0], [0]]), agents=30)
+    assert verdicts(found, "value") == ["used", "ignored", "ignored", "ignored"]
+
+
 def test_saturation(explain):
     found = explain(linear([[0.475], [0], [0], [0]], bias=1.1875))  # at least 0.95 from an input of -0.5
     (action,) = found.actions.continuous

@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 import onnx
-import onnxruntime
 
 from dojo_bridge.model_check.model import Model, open_session
 
@@ -24,7 +23,7 @@ class Cost:
 
 
 def measure_cost(model: Model) -> Cost:
-    each, session = count_multiplications(model), open_session(model.path, 0)
+    each, session = count_multiplications(model), open_session(model.path, 0, model.content)
     microseconds = {}
     for agents in CROWDS:
         timer = timeit.Timer(partial(session.run, None, model.zeros(agents)))
@@ -38,15 +37,13 @@ def count_multiplications(model: Model) -> int:
 
     The graph is run to learn its shapes, which ONNX cannot infer through the reshapes of most exports.
     """
-    graph = onnx.load(str(model.path))
+    graph = onnx.load_from_string(model.content)
     layers = [node for node in graph.graph.node if node.op_type in _LAYERS]
     weights = {tensor.name: tuple(tensor.dims) for tensor in graph.graph.initializer}
     wanted = {name for node in layers for name in (*node.input[:3], node.output[0]) if name}
     names = sorted(wanted - weights.keys() - model.inputs.keys())
     graph.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names if name not in model.outputs)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
-    session = onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
+    session = open_session(model.path, 0, graph.SerializeToString())
 
     def total(agents: int) -> int:
         feed = model.zeros(agents)

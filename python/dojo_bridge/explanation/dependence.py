@@ -7,7 +7,6 @@ same random draws. How far its actions move is given as a share of how far they 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -106,17 +105,17 @@ def _copy(moment: Moment) -> Moment:
 class Replay:
     """Has a model make kept decisions again."""
 
-    def __init__(self, path: Path, sequences: Sequence[list[Moment]], most: int) -> None:
+    def __init__(self, model: Model, sequences: Sequence[list[Moment]], most: int) -> None:
         places = [(number, step) for number, each in enumerate(sequences) for step in range(len(each))][:most]
         moments = [sequences[number][step] for number, step in places]
         self.observations = list(map(np.array, zip(*(each.observations for each in moments), strict=True)))
         self.played = np.hstack(stack_actions(moments))
         self._sequences, self._steps = np.array(places).T
-        self._path, self._spec, self._masks = path, moments[0].spec, stack_masks(moments)
+        self._model, self._spec, self._masks = model, moments[0].spec, stack_masks(moments)
 
     def decide(self, observations: list[np.ndarray], deterministic: bool, forget: bool = False) -> np.ndarray:
         """[decisions, actions]"""
-        model = Model(self._path)  # only a new one repeats its random draws
+        (model := self._model).rewind()
         memory = np.zeros((self._sequences[-1] + 1, model.memory_size), np.float32)
         actions = np.zeros(self.played.shape)
         for step in range(self._steps.max() + 1):
@@ -145,7 +144,7 @@ def measure_senses(
     parts = [list(parts_of(sensor, np.array(rows))) for sensor, rows in zip(sensors, seen, strict=True)]
     work = multiplications + _WORK_OF_A_VALUE * sum(sensor.size for sensor in sensors)
     fewest = 2 * REPLAYED_STEPS if model.memory_size else FEWEST_DECISIONS
-    replay = Replay(model.path, sequences, max(_MOST_WORK // (work * sum(map(len, parts))), fewest))
+    replay = Replay(model, sequences, max(_MOST_WORK // (work * sum(map(len, parts))), fewest))
     own, count = replay.observations, len(replay.played)
     usual = replay.decide(own, deterministic)
     order = random.permutation(count)
@@ -170,7 +169,7 @@ def measure_senses(
     uses = []
     for index, sensor in enumerate(sensors):
         low, high = (_newest(sensor, as_floats(each[index])) for each in (sample.lows, sample.highs))
-        donor = _other_entities(own[index], random) if len(sensor.shape) == 2 else donors[index]
+        donor = _other_entities(own[index], random) if sensor.entities else donors[index]
         part_uses = []
         for kind, name, mask in parts[index]:
             lows, highs = (each[np.broadcast_to(mask, sensor.shape)] for each in (low, high))

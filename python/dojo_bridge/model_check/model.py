@@ -1,10 +1,12 @@
 """An ML-Agents .onnx file, fed through onnxruntime as Unity's inference engine feeds it."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import onnx
 import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime
 
@@ -77,6 +79,16 @@ class Model:
             self.continuous_size = sum(sizes(OLDEST_SHAPE))
         elif self.oldest:
             self.branches = sizes(OLDEST_SHAPE)
+
+    @cached_property
+    def content(self) -> bytes:
+        """With any external weights. It is read once, as a run that goes on may replace the file."""
+        return onnx.load(str(self.path)).SerializeToString()
+
+    def rewind(self) -> None:
+        """Starts its random draws again, alike each time."""
+        self._random = np.random.default_rng(0)
+        self._session = open_session(self.path, 0, self.content)
 
     @property
     def legacy(self) -> bool:
@@ -183,13 +195,14 @@ def as_floats(observation: np.ndarray) -> np.ndarray:
     return expand(observation).astype(np.float32, copy=False)
 
 
-def open_session(path: Path, seed: int) -> onnxruntime.InferenceSession:
+def open_session(path: Path, seed: int, content: bytes | None = None) -> onnxruntime.InferenceSession:
+    """`content` stands in for the file."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # errors are raised anyway, and the warnings are about harmless shapes
     onnxruntime.set_seed(seed)  # the graph's random operators take their seeds as the session is made
     try:
-        return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(content or str(path), options, providers=["CPUExecutionProvider"])
     except RUNTIME_ERRORS as error:
         raise DojoError(f"{path} is no usable ONNX model: {_reason(error)}") from error
 
