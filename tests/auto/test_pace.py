@@ -13,12 +13,14 @@ UPDATE = 0.002  # seconds
 class Timeline:
     """A game of one agent, and a learner on a thread beside it."""
 
-    def __init__(self, monkeypatch, given=None):
+    def __init__(self, monkeypatch, given=None, fewest=0.0):
         self.now = self.idle_at = self.waited = self.round_seconds = 0.0
         self.step = self.waiting = self.choices = 0
         self.delay = 0.0  # of the next round
         monkeypatch.setattr(pace, "time", SimpleNamespace(perf_counter=lambda: self.now))
-        self.learner = SimpleNamespace(updates=0, steps_wanted=32, steps_per_update=2.0)
+        self.learner = SimpleNamespace(
+            updates=0, steps_wanted=32, steps_per_update=2.0, fewest_updates=fewest
+        )
         self.pace = Pace(self.learner, self, given)
 
     @property
@@ -55,10 +57,11 @@ def test_updates_fill_the_games_time_and_it_never_waits(monkeypatch, seconds, ch
     assert f"takes {1000 * seconds:.2g} ms and an update 2 ms" in str(timeline.pace)
 
 
-def test_a_quick_game_waits_for_the_fewest_updates(monkeypatch):
-    timeline = Timeline(monkeypatch)
+@pytest.mark.parametrize(("own", "fewest"), [(0, FEWEST_UPDATES), (0.5, 0.5)])
+def test_a_quick_game_waits_for_the_fewest_updates(monkeypatch, own, fewest):
+    timeline = Timeline(monkeypatch, fewest=own)
     timeline.play(20_000, 1e-5)
-    assert timeline.play(20_000, 1e-5) == pytest.approx(FEWEST_UPDATES, rel=0.02)
+    assert timeline.play(20_000, 1e-5) == pytest.approx(fewest, rel=0.02)
     assert timeline.waited > 0
 
 

@@ -97,6 +97,8 @@ def test_the_starting_config_has_an_encoder_for_any_image(tmp_path, monkeypatch,
     camera = Sensor("Camera", (1, side, side), picture=True)
     monkeypatch.setattr(faults.Walk, "spec", faults.with_sensors(camera, faults.VECTOR))
     monkeypatch.setattr(faults.Walk, "other_sensors", lambda _: [np.zeros((32, *camera.shape), np.uint8)])
+    assert settings_for(faults.Walk, examine(faults.Walk), tmp_path).network_settings.has_light_encoder
+    monkeypatch.setattr("dojo_bridge.doctor.examine.starting_config", as_for_two_teams)
     encoder = settings_for(faults.Walk, examine(faults.Walk), tmp_path).network_settings.vis_encode_type
     assert (encoder == "simple") == (side == 20)
 

@@ -47,6 +47,14 @@ GRAPHS = {
     "export_epsilon": ("dqn", vector("branched"), {"export_epsilon": 0.5}),
     "fast_sac's preset": ("fast_sac", hybrid(VECTOR), {"preset": "sample_efficient"}),
     "auto's network": ("auto", hybrid(VECTOR), {"network": {"hidden_units": 128, "num_layers": 2}}),
+    **{
+        f"light encoder, {sensor}": ("auto", hybrid(sensor, GOAL), {})
+        for sensor in (
+            Sensor("StackingSensor_size2_camera", (6, 65, 86)),
+            Sensor("board", (2, 6, 7)),
+            Sensor("strip", (1, 3, 40)),
+        )
+    },
     "equal constants": ("fast_ppo", BehaviorSpec((VECTOR,), 3, (3,)), {}),  # and the version is 3
     "stock layers": ("fast_ppo", hybrid(ENTITIES, GOAL, VECTOR), {"stock_layers": True}),
     **{name: ("fast_ppo", hybrid(*sensors), keys) for name, (sensors, keys) in FEATURES.items()},

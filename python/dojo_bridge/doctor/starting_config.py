@@ -38,14 +38,10 @@ def _entry(behavior: PlayedBehavior, kinds: set[str], teams: int) -> tuple[dict[
         behavior.survey,
         {"trainer_type": "needs no tuning, and stops once it no longer improves"},
     )
-    network: dict[str, Any] = {}
     extrinsic = {"gamma": 0.99}
     signals: dict[str, Any] = {"extrinsic": extrinsic}
-    entry: dict[str, Any] = {"trainer_type": AUTO, "network_settings": network, "reward_signals": signals}
+    entry: dict[str, Any] = {"trainer_type": AUTO, "network_settings": {}, "reward_signals": signals}
 
-    sides = [side for sensor in survey.spec.sensors if sensor.visual for side in sensor.shape[1:]]
-    if encoders := [name for name, below in _SMALL_IMAGES if sides and min(sides) < below]:
-        network["vis_encode_type"], reasons["vis_encode_type"] = encoders[0], "for so small an image"
     if (delay := reward_delay(survey)) > 100:
         extrinsic["gamma"], reasons["gamma"] = gamma_for(delay), f"the reward comes after {delay:,} decisions"
     if kinds & {"no-reward", "same-reward"} and not kinds & _ODD_SCALES:
@@ -72,6 +68,10 @@ def _tune_on_policy(
     if any(sensor.is_vector and sensor.graded.any() for sensor in survey.sensors) or "huge-input" in kinds:
         entry["network_settings"]["normalize"] = True
         reasons["normalize"] = "brings each value of a vector near 1"
+    sides = [side for sensor in survey.spec.sensors if sensor.visual for side in sensor.shape[1:]]
+    if encoders := [name for name, below in _SMALL_IMAGES if sides and min(sides) < below]:
+        entry["network_settings"]["vis_encode_type"] = encoders[0]
+        reasons["vis_encode_type"] = "for so small an image"
     if kinds & _ODD_SCALES:
         entry["reward_signals"]["extrinsic"]["strength"] = scale_for(survey.rewards.largest)
         reasons["strength"] = "brings rewards near 1"

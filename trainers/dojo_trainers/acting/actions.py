@@ -14,7 +14,7 @@ from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.experience import Rows
 from dojo_trainers.maths.discrete import epsilon_greedy
 from dojo_trainers.networks.actor import Actor
-from dojo_trainers.storage.pictures import compact
+from dojo_trainers.storage.pictures import compact, shrunk
 from dojo_trainers.storage.transfer import to_device
 from dojo_trainers.tape import taped_by_rows
 
@@ -40,11 +40,19 @@ class Acted(NamedTuple):
 def preprocess(actor: Actor, observations: Sequence[np.ndarray], device: torch.device) -> list[np.ndarray]:
     """Observations as they are acted on and stored."""
     preprocessor = actor.preprocessor
-    if preprocessor.embedded_at:
+    embeddings = {}
+    for index, encoder in zip(preprocessor.embedded_at, preprocessor.encoders, strict=True):
         with torch.inference_mode():
-            preprocessed = preprocessor([to_device(observation, device) for observation in observations])
-        return [compact(observation.cpu().numpy()) for observation in preprocessed]
-    return [compact(observations[index]) for index in preprocessor.stored_at]
+            embeddings[index] = encoder(to_device(observations[index], device)).cpu().numpy()
+    return [
+        embeddings[index] if index in embeddings else as_stored(actor, index, observations[index])
+        for index in preprocessor.stored_at
+    ]
+
+
+def as_stored(actor: Actor, index: int, observations: np.ndarray) -> np.ndarray:
+    """A batch from the scene's sensor at `index`, which has no pretrained encoder."""
+    return shrunk(compact(observations), actor.preprocessor.shrink_factors.get(index, 1))
 
 
 def act(

@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dojo_trainers.algorithms import auto_images
 from dojo_trainers.algorithms import auto_schedules as schedules
 from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, flatten, trainable
-from dojo_trainers.algorithms.settings import OffPolicyHyperparameters, SmoothnessSettings
+from dojo_trainers.algorithms.settings import ImageShift, OffPolicyHyperparameters, SmoothnessSettings
 from dojo_trainers.algorithms.smoothness import policy_change_cost
 from dojo_trainers.core.statistics import ENTROPY
 from dojo_trainers.experience import Ending, Experience
@@ -50,6 +51,7 @@ class AutoSettings(OffPolicyHyperparameters, SmoothnessSettings):
     learning_rate: Positive = 2e-3
     weight_decay: Fraction = 0.02
     n_step: PositiveCount = 2
+    image_shift: ImageShift = 0.05
     scale_rewards: bool = True
 
     updates_per_step: Positive | None = None
@@ -67,10 +69,12 @@ class Auto(OffPolicyLearner):
     usual_critic_warm_up = 5000
 
     def __init__(self, settings: AutoSettings, task: Task) -> None:
-        fitting = max(int(REPLAY_BYTES / observation_bytes(task.spec.sensors)), SMALLEST_REPLAY)
-        settings = settings.replace(buffer_size=min(settings.buffer_size, fitting))
         super().__init__(settings, task, self.policy_head)
+        settings = self.settings
         self.critics = TwinQ(self.actor, self.signals.names, CRITIC_LAYERS, layer_norm=True)
+        if self.sees_images:
+            self.critics.advantage_share = auto_images.ADVANTAGE_SHARE
+            self.fewest_updates = auto_images.FEWEST_UPDATES
         self._place()
         shared = {id(part): part for part in (self.actor.preprocessor, self.actor.normaliser)}
         vars(self)["_trained_actor"] = trained = deepcopy(self.actor, shared)
@@ -83,6 +87,14 @@ class Auto(OffPolicyLearner):
         self._events = 0
         self.replay.favours_recent = True
         self._updates_owed = CALLS_BEFORE_TAPING  # so that the update is compiled during the random steps
+
+    def _fit_settings(self) -> None:
+        settings, sensors = self.settings, self.actor.stored_sensors
+        self.sees_images = any(sensor.visual for sensor in sensors)
+        if self.sees_images:
+            settings = settings.replace(**auto_images.chosen_keys(settings, self.actor.memory_size > 0))
+        fitting = max(int(REPLAY_BYTES / observation_bytes(sensors)), SMALLEST_REPLAY)
+        self.settings = settings.replace(buffer_size=min(settings.buffer_size, fitting))
 
     @property
     def trained_actor(self) -> Actor:
@@ -123,7 +135,7 @@ class Auto(OffPolicyLearner):
         values = sum(moments.mean.numel() for moments in self.actor.normaliser.by_sensor.values())
         rates = (
             self.learning_rate(step),
-            schedules.temperature(age),
+            schedules.temperature(age) * (auto_images.HEAT if self.sees_images else 1),
             schedules.blur(age, values),
             schedules.actor_tau(self.updates),
         )
@@ -145,8 +157,10 @@ class Auto(OffPolicyLearner):
     ) -> dict[str, Tensor]:
         spec = self.task.spec
         with torch.no_grad():
-            states = self.target.network.states(self.actor.network, later)
-            policy = policy_at(self.actor.network, later, states)
+            # The critics know an image by the policy's features, which the actor's lag far behind.
+            network = self.policy if self.sees_images else self.actor.network
+            states = self.target.network.states(network, later)
+            policy = policy_at(network, later, states)
             values = self.target.network.forward(states, policy.sample().continuous.tanh())
             targets = rewards.addcmul(discounts, _expected(values, policy).amin(0))
             targets = targets.clamp(-LARGEST_VALUE, LARGEST_VALUE)

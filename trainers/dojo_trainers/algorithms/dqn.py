@@ -39,6 +39,7 @@ SAMPLE_EFFICIENT: Preset = {
         "layer_norm": True,
         "weight_decay": 0.3,
         "image_shift": 0.05,
+        "light_encoder": True,
         "double": False,
         "batch_size": 32,
         "target_update_interval": 500,

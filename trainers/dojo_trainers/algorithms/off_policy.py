@@ -24,6 +24,7 @@ CLONING_SHARE = 0.5  # of max_steps
 
 class OffPolicyLearner(Learner):
     settings: OffPolicyHyperparameters
+    fewest_updates = 0.0  # for each step, if its pace is measured
 
     def __init__(
         self,
@@ -34,6 +35,8 @@ class OffPolicyLearner(Learner):
         prioritised: bool = False,
     ) -> None:
         super().__init__(settings, task, head, export_epsilon)
+        self._fit_settings()
+        settings = self.settings
         self.steps_wanted, self.steps_per_update = settings.steps_per_burst, settings.steps_per_update
         network, sensors = task.network, self.actor.stored_sensors
         self.replay = Replay(
@@ -64,6 +67,9 @@ class OffPolicyLearner(Learner):
         self._updates_owed = self._signal_updates_owed = 0.0
         self._refill_steps = 1
         self._reward_check: RewardCheck | None = None
+
+    def _fit_settings(self) -> None:
+        """May replace `settings` with ones that suit the actor's sensors, before the replay is built."""
 
     @property
     def warm_up_left(self) -> int:

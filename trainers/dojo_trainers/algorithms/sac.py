@@ -57,6 +57,8 @@ class SacSettings(OffPolicyHyperparameters):
                 "critic_layer_norm": True,
                 "activation": "relu",
                 "bfloat16": False,
+                "light_encoder": True,
+                "image_shift": 0.05,
             },
             "network_settings": {"normalize": True},
         }

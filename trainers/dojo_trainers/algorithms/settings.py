@@ -12,6 +12,7 @@ from dojo_trainers.validation import Count, Fraction, NonNegative, Number, Posit
 
 # Ordinary keys, by their section: `hyperparameters` or `network_settings`.
 Preset = Mapping[str, Mapping[str, Any]]
+ImageShift = Annotated[Number, Field(ge=0, le=0.5)]
 
 
 class SelectionSettings(Settings):
@@ -107,7 +108,7 @@ class OffPolicyHyperparameters(Hyperparameters):
     weight_decay: Fraction = 0.0
     n_step: PositiveCount = 1
     n_step_correction: bool = True
-    image_shift: Annotated[Number, Field(ge=0, le=0.5)] = 0.0
+    image_shift: ImageShift = 0.0
     reward_clip: Positive | None = None
     scale_rewards: bool = False
     save_replay_buffer: bool = True

@@ -102,6 +102,8 @@ class SeparateValue(ValueHeads):
 class TwinQ(ValueHeads):
     """Two Q networks in one batched product, on top of the actor's observation encoder."""
 
+    advantage_share = 1.0  # below 1, what one discrete action earns moves all of them, as in a dueling head
+
     def __init__(
         self, actor: Actor, signals: Sequence[str], layer_sizes: list[int] | None, layer_norm: bool
     ) -> None:
@@ -128,7 +130,10 @@ class TwinQ(ValueHeads):
     def forward(self, states: Tensor, continuous: Tensor) -> Tensor:
         """[2, signals, batch, sum of branches]: a value for each discrete action, or one without any."""
         features = torch.cat([states, continuous], dim=-1).expand(2, -1, -1)
-        return self.action_values(self.dense.forward(features))
+        values = self.action_values(self.dense.forward(features))
+        if self.advantage_share == 1:
+            return values
+        return values.mean(-1, keepdim=True).lerp(values, self.advantage_share)
 
 
 class ActorAndCritics(nn.Module):

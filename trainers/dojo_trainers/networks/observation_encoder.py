@@ -9,6 +9,7 @@ from dojo_trainers.core.spec import Sensor
 from dojo_trainers.maths.discrete import join
 from dojo_trainers.networks.attention import EntityAttention
 from dojo_trainers.networks.custom_encoder import CustomEncoder
+from dojo_trainers.networks.light_encoder import LightEncoder
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.networks.visual import VisualEncoder
 
@@ -17,6 +18,9 @@ def _encoder(sensor: Sensor, settings: NetworkSettings) -> tuple[nn.Module, int]
     if import_path := (settings.custom_encoders or {}).get(sensor.name):
         custom = CustomEncoder(sensor, import_path)
         return custom, custom.size
+    if sensor.visual and settings.has_light_encoder:
+        light = LightEncoder(sensor, settings)
+        return light, light.size
     if sensor.visual:
         return VisualEncoder(sensor, settings), settings.hidden_units
     return nn.Flatten(), math.prod(sensor.shape)

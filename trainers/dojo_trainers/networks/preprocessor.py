@@ -9,7 +9,9 @@ from torch import Tensor, nn
 from dojo_trainers.core.errors import DojoError, did_you_mean
 from dojo_trainers.core.spec import Sensor
 from dojo_trainers.networks.embedding import EMBEDDING_SIZE, SMALLEST_SIDE, EmbeddingEncoder
+from dojo_trainers.networks.light_encoder import shrink_factor
 from dojo_trainers.networks.settings import NetworkSettings
+from dojo_trainers.networks.visual import as_floats
 
 
 def _check_sensor_names(sensors: Sequence[Sensor], settings: NetworkSettings) -> None:
@@ -28,7 +30,7 @@ def _check_sensor_names(sensors: Sequence[Sensor], settings: NetworkSettings) ->
 
 
 class Preprocessor(nn.Module):
-    """Drops hidden and empty sensors, and swaps pictures for their embedding by a frozen encoder.
+    """Drops hidden and empty sensors, and shrinks pictures or swaps them for a frozen encoder's embedding.
 
     `stored_at`, `embedded_at` and `policy_at` count the scene's sensors. What it gives are the
     `stored_sensors`, of which the policy reads all but the `critic_sensors`.
@@ -59,9 +61,19 @@ class Preprocessor(nn.Module):
         self.encoders = nn.ModuleList(EmbeddingEncoder(sensors[index].shape) for index in self.embedded_at)
         self.requires_grad_(False)
         self.embedding_places = [self.stored_at.index(index) for index in self.embedded_at]
-        self.stored_sensors = tuple(
-            replace(sensors[index], shape=(EMBEDDING_SIZE,)) if index in self.embedded_at else sensors[index]
+        taken = {*self._files, *(settings.custom_encoders or ())}
+        self.shrink_factors = {
+            index: factor
             for index in self.stored_at
+            if settings.has_light_encoder and sensors[index].name not in taken
+            if (factor := shrink_factor(sensors[index])) > 1
+        }
+        shapes: dict[int, tuple[int, ...]] = dict.fromkeys(self.embedded_at, (EMBEDDING_SIZE,))
+        for index, factor in self.shrink_factors.items():
+            channels, height, width = sensors[index].shape
+            shapes[index] = channels, height // factor, width // factor
+        self.stored_sensors = tuple(
+            replace(sensors[index], shape=shapes.get(index, sensors[index].shape)) for index in self.stored_at
         )
 
     def load_encoders(self, only: Collection[int] | None = None) -> None:
@@ -76,4 +88,6 @@ class Preprocessor(nn.Module):
         preprocessed = list(observations)
         for index, encoder in zip(self.embedded_at, self.encoders, strict=True):
             preprocessed[index] = encoder(observations[index])
+        for index, factor in self.shrink_factors.items():
+            preprocessed[index] = nn.functional.avg_pool2d(as_floats(observations[index]), factor)
         return [preprocessed[index] for index in self.stored_at]

@@ -50,6 +50,7 @@ class CustomNetworkSettings(Settings):
     activation: Activation | None = None
     layer_norm: bool = False
     stock_layers: bool = False
+    light_encoder: bool = False
     custom_encoders: dict[str, str] | None = None
     pretrained_encoders: dict[str, str] | None = None
     hidden_sensors: list[str] | None = None
@@ -57,6 +58,11 @@ class CustomNetworkSettings(Settings):
 
 
 class NetworkSettings(StockNetworkSettings, CustomNetworkSettings):
+    @property
+    def has_light_encoder(self) -> bool:
+        """It takes the place of `simple` alone, so that a config which names another encoder keeps that."""
+        return self.light_encoder and self.vis_encode_type == "simple"
+
     @property
     def dense_sizes(self) -> list[int]:
         return [self.hidden_units] * self.num_layers if self.layer_sizes is None else self.layer_sizes

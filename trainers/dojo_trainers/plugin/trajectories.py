@@ -6,9 +6,9 @@ import numpy as np
 from mlagents.trainers.torch_entities.action_log_probs import LogProbsTuple
 from mlagents.trainers.trajectory import Trajectory
 
+from dojo_trainers.acting.actions import as_stored
 from dojo_trainers.experience import Rows
 from dojo_trainers.run.run import Run
-from dojo_trainers.storage.pictures import compact
 
 
 class ActionExtras(NamedTuple):
@@ -135,12 +135,13 @@ class TrajectoryReader:
         )
 
     def _observations(self, trajectory: Trajectory, extras: ActionExtras) -> list[np.ndarray]:
-        preprocessor = self.run.learning.actor.preprocessor
+        actor = self.run.learning.actor
+        preprocessor = actor.preprocessor
         embeddings = dict(zip(preprocessor.embedded_at, extras.embeddings, strict=True))
         return [
             embeddings[index]
             if index in embeddings
-            else compact(np.array([step.obs[index] for step in trajectory.steps]))
+            else as_stored(actor, index, np.array([step.obs[index] for step in trajectory.steps]))
             for index in preprocessor.stored_at
         ]
 

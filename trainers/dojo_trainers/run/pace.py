@@ -31,6 +31,7 @@ class Pace:
         self._first_paces: list[float] = []
         self._began, self._updates = time.perf_counter(), learner.updates
         self._due_steps = 0
+        self._fewest = max(FEWEST_UPDATES, learner.fewest_updates)
         self._pace = given or 1 / learner.steps_per_update
 
     def __str__(self) -> str:
@@ -56,7 +57,7 @@ class Pace:
         if not self._due_steps:
             self._due_steps = steps
             self._step_seconds.append((time.perf_counter() - self._began) / steps)
-        waits = self._measured and (self.given or self._pace == FEWEST_UPDATES)
+        waits = self._measured and (self.given or self._pace == self._fewest)
         return bool(waits) or steps >= MOST_WAITING_STEPS or not self._learning.busy
 
     def start_round(self, experience: Experience, steps: int, step: int) -> bool:
@@ -66,7 +67,7 @@ class Pace:
             self._update_seconds.append(self._learning.round_seconds / (learner.updates - self._updates))
         if self._measured and not self.given:
             affordable = median(self._step_seconds) / median(self._update_seconds)
-            self._pace = min(max(affordable, FEWEST_UPDATES), MOST_UPDATES)
+            self._pace = min(max(affordable, self._fewest), MOST_UPDATES)
         pace = self._pace * self._due_steps / steps
         learner.steps_per_update, self._updates, self._due_steps = 1 / pace, learner.updates, 0
         self._learning.start(experience, step)

@@ -20,6 +20,17 @@ def compact(observations: np.ndarray) -> np.ndarray:
     return np.rint(observations * 255).astype(np.uint8)
 
 
+def shrunk(observations: np.ndarray, factor: int) -> np.ndarray:
+    """The mean of each square of `factor` pixels a side. Bytes stay bytes, and a narrower edge is dropped."""
+    if factor == 1:
+        return observations
+    height, width = (side - side % factor for side in observations.shape[2:])
+    whole = observations[..., :height, :width]
+    rows = sum((whole[:, :, at::factor] for at in range(1, factor)), whole[:, :, ::factor].astype(np.float32))
+    means = sum((rows[..., at::factor] for at in range(1, factor)), rows[..., ::factor]) / factor**2
+    return (np.rint(means) if whole.dtype == np.uint8 else means).astype(whole.dtype, order="C")
+
+
 def expand(observations: np.ndarray) -> np.ndarray:
     return observations / np.float32(255) if observations.dtype == np.uint8 else observations
 

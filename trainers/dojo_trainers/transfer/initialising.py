@@ -28,16 +28,21 @@ logger = logging.getLogger(__name__)
 def with_inherited_layers(
     settings: BehaviorSettings, spec: BehaviorSpec, folder: BehaviorFolder, resume: bool
 ) -> BehaviorSettings:
-    """Takes from the checkpoint that the run will load `stock_layers`, and what is left to `auto`."""
+    """Takes from the checkpoint that the run will load its kind of layers, and what is left to `auto`."""
     path = folder.checkpoint if resume and folder.checkpoint.exists() else settings.init_path
     if path is None:
         return settings
     own = settings.network_settings
     try:
-        saved = _saved_network(Path(path), spec, own)
+        config = _saved_config(Path(path), spec, own)
     except DojoError:  # loading it will say what is wrong
         return settings
+    saved = config.network
     inherited: dict[str, Any] = {}
+    if not any(sensor.visual for sensor in config.spec.sensors):
+        own = own.replace(light_encoder=saved.light_encoder) if path == folder.checkpoint else own
+    elif own.light_encoder != saved.light_encoder:
+        inherited["light_encoder"] = saved.light_encoder
     if settings.trainer_type == AUTO:
         usual = NetworkSettings().replace(normalize=True, **AUTO_LAYERS)
         for key in (*LAYER_KEYS, "vis_encode_type"):
@@ -50,12 +55,12 @@ def with_inherited_layers(
     return settings.replace(network_settings=network)
 
 
-def _saved_network(path: Path, spec: BehaviorSpec, wanted: NetworkSettings) -> NetworkSettings:
+def _saved_config(path: Path, spec: BehaviorSpec, wanted: NetworkSettings) -> ActorConfig:
     try:
         checkpoint = Checkpoint.read(path)
     except StockCheckpointError as found:
         checkpoint = stock.convert(found.content, spec.sensors, wanted)
-    return ActorConfig.parse(checkpoint.blueprint, "checkpoint").network
+    return ActorConfig.parse(checkpoint.blueprint, "checkpoint")
 
 
 def initialise(learner: Learner, trainer_type: str, path: Path, folder: BehaviorFolder) -> None:

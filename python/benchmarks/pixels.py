@@ -1,0 +1,76 @@
+"""Trains on images, and scores the models that were saved on the way.
+
+python -m benchmarks.pixels GAME STEPS [--trainer fast_ppo] [--driver direct] [--set KEY=VALUE]
+"""
+
+import argparse
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+import yaml
+
+from benchmarks import runs
+from benchmarks.suite.games import SCORING_SEED
+from dojo_bridge.evaluation.evaluate import play_game
+from dojo_bridge.evaluation.policies import ModelPolicy
+from dojo_bridge.model_check.model import Model
+from dojo_sims.catalog import make_game
+from dojo_trainers.config.keys import overridden
+
+
+class Task(NamedTuple):
+    sim: str
+    agents: int
+    episodes: int  # in a score
+    random: float
+    reference: float  # a human's score in Atari, the scripted player's in Arcade, and Unity's benchmark
+
+
+TASKS = {
+    "grid_world": Task("benchmarks.suite.grid_world:GridWorld", 9, 200, -0.3, 0.8),
+    "arcade": Task("arcade", 16, 20, 0.9, 43.0),
+    "pong": Task("gym:ALE/Pong-v5", 4, 3, -20.7, 14.6),
+    "breakout": Task("gym:ALE/Breakout-v5", 4, 5, 1.7, 30.5),
+    "freeway": Task("gym:ALE/Freeway-v5", 4, 3, 0.0, 29.6),
+}
+LONGEST_EPISODE = 5000  # decisions, as a model may never serve the ball
+
+
+def score(task: Task, model: Path) -> float:
+    """The mean reward of whole games, with the actions that the model samples."""
+    policy, game = (
+        ModelPolicy(Model(model, SCORING_SEED), False),
+        make_game(task.sim, task.episodes, SCORING_SEED),
+    )
+    return play_game(policy, game, episodes=task.episodes, max_steps=LONGEST_EPISODE).mean
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("game", choices=TASKS)
+    parser.add_argument("steps", type=int)
+    parser.add_argument("--trainer", default="auto")
+    parser.add_argument("--driver", choices=get_args(runs.Driver), default="sim")
+    parser.add_argument("--models", type=int, default=1, help="how many to score")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    given = parser.parse_args()
+
+    task = TASKS[given.game]
+    entry = {"trainer_type": given.trainer, "max_steps": given.steps, "keep_checkpoints": given.models + 1}
+    entry["checkpoint_interval"] = given.steps // given.models
+    changes = {key: yaml.safe_load(value) for key, value in (each.split("=") for each in given.set)}
+    behavior = make_game(task.sim, 1, 0).spec.behavior
+    config = overridden({"behaviors": {behavior: entry}}, behavior, changes)
+    options = {"driver": given.driver, "agents": task.agents, "seed": given.seed, "flags": ["--threads", "1"]}
+    result = runs.train(f"{given.game}-{given.trainer}", config, task.sim, **options)
+    print(f"{result.seconds:.0f} s, with {result.cpu_seconds:.0f} s of CPU time")
+    saved = {int(path.stem.rpartition("-")[2]): path for path in result.folder.glob("*/*-[0-9]*.onnx")}
+    for step in sorted(saved)[: given.models]:
+        mean = score(task, saved[step])
+        share = (mean - task.random) / (task.reference - task.random)
+        print(f"Step {step:,}: {mean:.2f}, or {share:.0%} normalised", flush=True)
+
+
+if __name__ == "__main__":
+    main()

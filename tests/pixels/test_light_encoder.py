@@ -1,0 +1,141 @@
+"""The light encoder, the images that it shrinks, and what `auto` chooses for them."""
+
+import numpy as np
+import pytest
+import torch
+
+from benchmarks.suite.grid_world import GridWorld
+from dojo_bridge.judging import Model
+from dojo_sims.catalog import make_game
+from dojo_trainers.acting.actions import preprocess
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
+from dojo_trainers.networks.actor import Actor, ActorConfig
+from dojo_trainers.networks.light_encoder import ContrastConvolution, SpatialSoftmax
+from dojo_trainers.networks.settings import NetworkSettings
+from dojo_trainers.storage.pictures import shrunk
+from tests.networks.actors import new_learner
+from tests.training import play, quick_entry, start
+
+CPU = torch.device("cpu")
+CAMERA = Sensor("camera", (3, 64, 85), picture=True)
+
+
+def actor_for(*sensors, **keys):
+    spec = BehaviorSpec(sensors, branches=(3,))
+    return Actor(ActorConfig(spec=spec, network=NetworkSettings(**keys), head="clipped_policy"))
+
+
+def test_shrinking_averages_squares_and_drops_an_odd_edge():
+    picture = np.array([[[[0, 1, 255, 255, 9], [1, 1, 255, 251, 9], [9, 9, 9, 9, 9]]]], np.uint8)
+    assert shrunk(picture, 2).dtype == np.uint8
+    assert shrunk(picture, 2).tolist() == [[[[1, 254]]]]
+    assert shrunk(-picture.astype(np.float32), 2).tolist() == [[[[-0.75, -254]]]]
+
+
+@pytest.mark.parametrize(
+    ("shape", "stored"),
+    [((3, 63, 90), (3, 63, 90)), ((3, 64, 85), (3, 32, 42)), ((1, 256, 300), (1, 64, 75))],
+)
+@pytest.mark.parametrize("as_floats", [False, True])
+def test_training_sees_as_bytes_what_the_model_sees(shape, stored, as_floats):
+    actor = actor_for(Sensor("camera", shape), light_encoder=True)
+    pictures = np.random.default_rng(0).integers(256, size=(2, *shape), dtype=np.uint8)
+    floats = pictures / np.float32(255)
+    [kept] = preprocess(actor, [floats if as_floats else pictures], CPU)
+    assert (kept.dtype, kept.shape[1:], actor.stored_sensors[0].shape) == (np.uint8, stored, stored)
+    [in_model] = actor.preprocessor([torch.from_numpy(floats)])
+    assert np.abs(255 * in_model.numpy() - kept).max() < 0.501
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"vis_encode_type": "nature_cnn"},
+        {"custom_encoders": {"camera": "dojo_trainers.networks.minatar:OneConvolution"}},
+    ],
+)
+def test_a_named_encoder_is_kept_and_sees_every_pixel(keys):
+    light, plain = (actor_for(CAMERA, light_encoder=each, **keys) for each in (True, False))
+    assert light.stored_sensors == (CAMERA,)
+    assert light.state_dict().keys() == plain.state_dict().keys()
+
+
+def test_a_place_is_where_the_filter_responds():
+    maps = torch.zeros(1, 2, 3, 7)
+    maps[0, 0, 0, 4] = maps[0, 1, 2, 1] = 10
+    assert SpatialSoftmax(3, 7)(maps)[0].tolist() == pytest.approx([-3, 3, 1, -2])
+
+
+def test_motion_is_amplified_and_brightness_is_not():
+    layer = ContrastConvolution(2, 1, 1, bias=False)
+    layer.frames, layer.weight.data = 2, torch.tensor([0.0, 1.0]).view(1, 2, 1, 1)
+    still, appears = torch.tensor([[255, 255], [0, 255]], dtype=torch.uint8).view(2, 1, 2, 1, 1)
+    assert layer(still).item() == pytest.approx(1)
+    assert layer(appears).item() == pytest.approx(1 + (3 + 8) / 2)
+    assert layer(appears / 255).item() == pytest.approx(layer(appears).item())
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [(1, 1), (3, 90), (5, 5), (6, 7), (8, 8), (19, 19), (20, 20), (27, 27), (40, 40), (64, 84), (191, 191)],
+)
+def test_any_image_is_read_to_its_corners_by_a_model_near_stocks_size(sides):
+    sensor = Sensor("image", (3, *sides))
+    stock = "simple" if min(sides) >= 20 else "match3" if min(sides) >= 5 else None
+    light = actor_for(sensor, light_encoder=True)
+    pictures = torch.rand(8, *light.stored_sensors[0].shape, requires_grad=True)
+    light.network.encoder([pictures])[:, 32:].square().sum().backward()
+    assert pictures.grad.abs().sum((0, 1)).min() > 0
+    if stock:
+        ours, stocks = (
+            sum(each.numel() for each in actor.parameters())
+            for actor in (light, actor_for(sensor, vis_encode_type=stock))
+        )
+        assert ours <= 1.5 * stocks
+
+
+def test_auto_chooses_for_images_alone_and_keeps_the_users_keys():
+    spec, keys = BehaviorSpec((CAMERA, Sensor("vector", (3,))), branches=(3,)), {"batch_size": 128}
+    seeing, blind, own = (
+        new_learner("auto", spec, **keys, **more)
+        for more in ({}, {"hidden_sensors": ["camera"]}, {"n_step": 3, "image_shift": 0})
+    )
+    assert (seeing.settings.batch_size, seeing.settings.n_step, seeing.fewest_updates) == (32, 5, 0.5)
+    assert (blind.settings.batch_size, blind.settings.n_step, blind.fewest_updates) == (128, 2, 0)
+    assert (seeing.sampler.shift_reaches, own.sampler.shift_reaches, own.settings.n_step) == (
+        [1, 0],
+        [0, 0],
+        3,
+    )
+
+
+@pytest.mark.parametrize("was_light", [False, True])
+@pytest.mark.parametrize("trainer_type", ["auto", "dqn", "fast_sac"])
+def test_a_resumed_run_keeps_its_encoder(tmp_path, trainer_type, was_light):
+    game = make_game("arcade", 4)
+    keys = {"max_steps": 48, "batch_size": 8, "buffer_size": 200, "buffer_init_steps": 16}
+    keys |= {} if trainer_type == "auto" else {"preset": "sample_efficient", "steps_per_update": 8}
+    first = quick_entry(trainer_type, **keys, **({} if was_light else {"light_encoder": False}))
+    run = start(game, first, tmp_path)
+    play(run, game)
+    run.close()
+    assert Model(run.folder.model).act(game.reset().deciding.observations).discrete.shape == (4, 1)
+
+    resumed = start(game, quick_entry(trainer_type, **keys), tmp_path, resume=True)
+    assert resumed.learner.updates == run.learner.updates > 0
+    assert resumed.learner.replay.stores[0].sensor.shape == ((4, 42, 42) if was_light else (4, 84, 84))
+
+
+def test_grid_worlds_script_beats_unitys_benchmark_and_the_picture_shows_each_thing():
+    game, rewards = GridWorld(50, 0), []
+    tick = game.reset()
+    middles = np.rint((game.cells - 2) * 12.8 + (31.5, 41.5)).astype(int)
+    seen = tick.deciding.observations[0][game.agents[:, None], :, middles[..., 0], middles[..., 1]]
+    assert (seen == [(33, 150, 243), (130, 200, 70), (240, 70, 50)]).all()
+    for _ in range(30):
+        actions = game.scripted_actions()
+        assert tick.deciding.masks[game.agents, actions.discrete[:, 0]].all()
+        tick = game.step(actions)
+        rewards += [] if tick.ended is None else tick.ended.rewards.tolist()
+    assert len(rewards) > 300
+    assert set(rewards) == {1}
