@@ -18,6 +18,7 @@ from tests.ports import free_port
 from tests.processes import launch_script
 from tests.runs.games import Duel, Outlier, Side, copies
 from tests.runs.setups import config_of, curriculum, side_config
+from tests.runs.test_critic_sensors_and_smoothness import ToldDuel, assert_goes_by_the_side_alone, told_duel
 from tests.tasks import Cue
 from tests.training import QUICK, quick_entry, score
 
@@ -274,3 +275,7 @@ def test_wrong_keywords_are_refused_before_anything_starts(cluster, tmp_path, ke
     with pytest.raises(DojoError, match=message):
         dojo.train(side_config(), results_dir=str(tmp_path), **keywords)
     assert not cluster.actors
+
+
+def test_workers_send_the_critic_its_own_sensors(train):
+    assert_goes_by_the_side_alone(train(told_duel("fast_ppo", 1500), ToldDuel).models["Side"])

@@ -15,7 +15,6 @@ from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, flatten, trainable
 from dojo_trainers.algorithms.settings import ImageShift, OffPolicyHyperparameters, SmoothnessSettings
-from dojo_trainers.algorithms.smoothness import policy_change_cost
 from dojo_trainers.core.statistics import ENTROPY
 from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.maths import discrete, gaussian
@@ -123,8 +122,9 @@ class Auto(OffPolicyLearner):
         return schedules.epsilon(self.replay.steps_added, math.inf if guided else self._events)
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
-        played = batch.now, batch.continuous, batch.discrete
-        return self._update(*played, *self.returns(batch), batch.later, batch.following, self._rates)
+        return self._update(
+            batch.now, batch.continuous, batch.discrete, *self.returns(batch), batch.later, self._rates
+        )
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
         if len(rewards := experience.step_rewards):
@@ -152,7 +152,6 @@ class Auto(OffPolicyLearner):
         rewards: Tensor,
         discounts: Tensor,
         later: Inputs,
-        following: Inputs | None,
         rates: _Rates,
     ) -> dict[str, Tensor]:
         spec = self.task.spec
@@ -192,8 +191,6 @@ class Auto(OffPolicyLearner):
             entropies.append(discrete.entropies(policy.scores, spec.branches))
         entropy = discrete.join(entropies).sum(-1).mean()
         policy_loss = -discrete.join(gains).sum(-1).mean() - rates.temperature * entropy
-        if following is not None:
-            policy_loss += policy_change_cost(self.settings.smoothness, self.policy, policy, following).sum()
 
         self.optimiser.minimise(value_loss + policy_loss, rates.learning)
         of_policy, of_critics = self.optimiser.weights.split(

@@ -11,7 +11,7 @@ from dojo_trainers.algorithms.cloning import MARGIN
 from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, trainable
-from dojo_trainers.algorithms.settings import OffPolicyHyperparameters, Preset
+from dojo_trainers.algorithms.settings import OffPolicyHyperparameters, Preset, SmoothnessSettings
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.categorical import cross_entropy
@@ -50,7 +50,7 @@ SAMPLE_EFFICIENT: Preset = {
 }
 
 
-class DqnSettings(OffPolicyHyperparameters):
+class DqnSettings(OffPolicyHyperparameters, SmoothnessSettings):
     STRUCTURAL = (*OffPolicyHyperparameters.STRUCTURAL, "dueling", "categorical", "optimizer")
     PRESETS: ClassVar[Mapping[str, Preset]] = {"sample_efficient": SAMPLE_EFFICIENT}
 

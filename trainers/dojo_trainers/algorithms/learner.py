@@ -13,8 +13,9 @@ from torch import Tensor, nn
 
 from dojo_trainers.algorithms.cloning import Cloning
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
-from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters
+from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters, SmoothnessSettings
 from dojo_trainers.algorithms.signals import Signals
+from dojo_trainers.algorithms.smoothness import ChangePrice
 from dojo_trainers.core.errors import DivergedError
 from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.experience import Experience
@@ -98,6 +99,8 @@ class Learner(nn.Module, ABC):
         )
         self.actor = Actor(config)
         self.signals = Signals(task.signals, self.actor, self.device)
+        smoothness = settings.smoothness if isinstance(settings, SmoothnessSettings) else 0
+        self.change_price = ChangePrice(smoothness) if smoothness else None
 
     @abstractmethod
     def _learn(self, experience: Experience, step: int) -> Statistics: ...

@@ -3,13 +3,15 @@
 import logging
 from abc import abstractmethod
 
+import torch
 from torch import Tensor
 
 from dojo_trainers.algorithms.learner import Learner, Statistics, Task, means
 from dojo_trainers.algorithms.reward_scale import RewardScale
-from dojo_trainers.algorithms.settings import CloningSettings, OffPolicyHyperparameters, SmoothnessSettings
+from dojo_trainers.algorithms.settings import CloningSettings, OffPolicyHyperparameters
+from dojo_trainers.algorithms.smoothness import Actions, action_changes
 from dojo_trainers.experience import Experience
-from dojo_trainers.networks.actor import HeadKind
+from dojo_trainers.networks.actor import HeadKind, Inputs
 from dojo_trainers.storage.network_budget import require_batch_memory, require_burst_memory
 from dojo_trainers.storage.replay import Replay
 from dojo_trainers.storage.reward_check import RewardCheck
@@ -57,7 +59,7 @@ class OffPolicyLearner(Learner):
             self.device,
             settings.n_step_correction,
             settings.image_shift,
-            with_following=isinstance(settings, SmoothnessSettings) and settings.smoothness > 0,
+            with_following=self.change_price is not None,
         )
         if settings.is_users_choice("image_shift") and not any(self.sampler.shift_reaches):
             logger.warning("image_shift has no effect, as it moves no image by a whole pixel.")
@@ -113,7 +115,20 @@ class OffPolicyLearner(Learner):
         if self.signals.learned:
             paths = self.sampler.paths(batch, self.actor.network.head.to_game)
             rewards, discounts = (each.T.contiguous() for each in self.signals.n_step_returns(batch, paths))
-        return (rewards if self.reward_scale is None else self._scale_rewards(rewards, discounts)), discounts
+        if self.reward_scale is not None:
+            rewards = self._scale_rewards(rewards, discounts)
+        if batch.following is not None:
+            rewards = self._charge_changes(rewards, (batch.continuous, batch.discrete), batch.following)
+        return rewards, discounts
+
+    @taped
+    def _charge_changes(self, rewards: Tensor, played: Actions, following: Inputs) -> Tensor:
+        """An action pays for the change to today's best one after it, as the replay's next is out of date."""
+        assert self.change_price is not None
+        with torch.no_grad():
+            best = self.actor.network.forward(following).best()
+        changes = action_changes(self.actor.network.head, played, (best.continuous, best.discrete))
+        return self.change_price.forward(rewards, changes)
 
     @taped
     def _scale_rewards(self, rewards: Tensor, discounts: Tensor) -> Tensor:

@@ -4,9 +4,11 @@ import math
 from typing import ClassVar
 
 import torch
+from torch import Tensor
 
 from dojo_trainers.algorithms.learner import Learner, Statistics, Task, means
 from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.algorithms.smoothness import action_changes
 from dojo_trainers.core.spec import Sensor
 from dojo_trainers.experience import Experience
 from dojo_trainers.networks.actor import Actor, HeadKind
@@ -55,6 +57,16 @@ class OnPolicyLearner(Learner):
             batches = self.signals.shuffled(experience, self.epochs, self.settings.batch_size, self.random)
             statistics |= means([self.signals.update(steps, self.random) for steps in batches])
         return statistics | self._clone(step)
+
+    def rewards(self, experience: Experience, rollout: Rollout) -> Tensor:
+        """[steps, signals]. With `smoothness`, an action pays for the changes before and after it."""
+        rewards = self.signals.rewards(experience)
+        if self.change_price is None:
+            return rewards
+        played = rollout.continuous, rollout.discrete
+        following = rollout.continuous.roll(-1, 0), rollout.discrete.roll(-1, 0)
+        changes = action_changes(self.actor.network.head, played, following) * ~rollout.last
+        return self.change_price.forward(rewards.T, changes + changes.roll(1)).T
 
     @torch.no_grad()
     def _recompute_log_probs(self, experience: Experience) -> None:

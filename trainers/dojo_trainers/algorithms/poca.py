@@ -47,7 +47,7 @@ class Poca(ProximalLearner):
         rollout = GroupRollout(experience, groups, self.actor, self.device)
 
         # Rewards, estimates and returns have a column for each reward signal.
-        rewards, discounts = self.signals.rewards(experience), self.signals.discounts(rollout.group_terminal)
+        rewards, discounts = self.rewards(experience, rollout), self.signals.discounts(rollout.group_terminal)
         values, baselines, next_values = rollout.evaluate_groups(self.critic.forward)
         traces = self.settings.lambd * (rollout.followed & ~self._at_horizon(rollout))[:, None]
         returns = linked_lambda_returns(rewards, next_values, discounts, traces, rollout.successors)

@@ -58,7 +58,7 @@ class Ppo(ProximalLearner):
         rollout = Rollout(experience, self.actor, self.device)
 
         # Rewards, values and returns have a column for each reward signal.
-        rewards, discounts = self.signals.rewards(experience), self.signals.discounts(rollout.terminal)
+        rewards, discounts = self.rewards(experience, rollout), self.signals.discounts(rollout.terminal)
         old_values, next_values = rollout.evaluate(self._values)
         traces = self.settings.lambd * ~(rollout.last | self._at_horizon(rollout))[:, None]
         advantages = generalised_advantages(rewards, old_values, next_values, discounts, traces)

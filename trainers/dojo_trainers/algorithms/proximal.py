@@ -11,7 +11,7 @@ from torch.nn.functional import mse_loss
 
 from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.on_policy import OnPolicyLearner
-from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.algorithms.settings import SmoothnessSettings
 from dojo_trainers.experience import Experience
 from dojo_trainers.maths.losses import approximate_kl, clipped_value_loss, importance_weights
 from dojo_trainers.maths.schedules import Schedule, scheduled
@@ -28,7 +28,7 @@ CRITIC_WARM_UP_BUFFERS = 5
 LARGEST_LAG_WEIGHT = 2.0
 
 
-class ProximalSettings(Hyperparameters):
+class ProximalSettings(SmoothnessSettings):
     num_epoch: PositiveCount = 3
     beta: NonNegative = 5e-3
     beta_schedule: Schedule | None = None

@@ -8,7 +8,7 @@ from torch import Tensor
 from dojo_trainers.algorithms.learner import Statistics, Task, means
 from dojo_trainers.algorithms.on_policy import OnPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
-from dojo_trainers.algorithms.settings import Hyperparameters
+from dojo_trainers.algorithms.settings import SmoothnessSettings
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.statistics import ENTROPY
 from dojo_trainers.experience import Experience
@@ -19,7 +19,7 @@ from dojo_trainers.storage.rollout import Rollout
 from dojo_trainers.validation import NonNegative, Positive
 
 
-class ReinforceSettings(Hyperparameters):
+class ReinforceSettings(SmoothnessSettings):
     STRUCTURAL = ("baseline", "optimizer")
     STOPPING = ("stop_policy_change",)
 
@@ -57,7 +57,7 @@ class Reinforce(OnPolicyLearner):
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
         episodes = Rollout(experience, self.actor, self.device)
-        returns, advantages = self._returns_and_advantages(episodes, self.signals.rewards(experience))
+        returns, advantages = self._returns_and_advantages(episodes, self.rewards(experience, episodes))
         if self.settings.stop_policy_change is None:
             return self._policy_gradient_epoch(episodes, returns, advantages, step)
 

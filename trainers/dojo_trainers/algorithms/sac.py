@@ -12,7 +12,12 @@ from torch import Tensor, nn
 from dojo_trainers.algorithms.learner import Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, trainable
-from dojo_trainers.algorithms.settings import CloningSettings, OffPolicyHyperparameters, Preset
+from dojo_trainers.algorithms.settings import (
+    CloningSettings,
+    OffPolicyHyperparameters,
+    Preset,
+    SmoothnessSettings,
+)
 from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.core.statistics import ENTROPY
 from dojo_trainers.maths import discrete, gaussian
@@ -35,7 +40,7 @@ DISCRETE_ENTROPY_SHARE = 0.2  # of the most that the allowed actions can have
 Entropy = Annotated[Number, Field(lt=math.log(2))]  # an even spread over -1..1 has log 2
 
 
-class SacSettings(OffPolicyHyperparameters):
+class SacSettings(OffPolicyHyperparameters, SmoothnessSettings):
     STRUCTURAL = (*OffPolicyHyperparameters.STRUCTURAL, "critic_layer_sizes", "critic_layer_norm")
     PRESETS: ClassVar[Mapping[str, Preset]] = {
         "sample_efficient": {

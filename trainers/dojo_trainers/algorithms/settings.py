@@ -88,9 +88,9 @@ class Hyperparameters(Settings):
 
 
 class SmoothnessSettings(Hyperparameters):
-    """For the learners that use `algorithms.smoothness`."""
+    """For learners whose rewards come from `OffPolicyLearner.returns` or `OnPolicyLearner.rewards`."""
 
-    smoothness: Fraction = 0.0
+    smoothness: Annotated[Number, Field(ge=0, le=10)] = 0.0
 
 
 class OffPolicyHyperparameters(Hyperparameters):

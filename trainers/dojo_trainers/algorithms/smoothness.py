@@ -1,31 +1,44 @@
-"""What `smoothness` charges for a change of action between two decisions, in usual advantages."""
+"""`smoothness`: a price on changes of action, which a learner takes off the rewards that it learns from.
+
+So the critic weighs calm against the score. A penalty in the policy's loss has no such balance, and can lock
+a discrete policy into one action before it has found any reward.
+"""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from dojo_trainers.maths import discrete
-from dojo_trainers.networks.actor import Inputs, Network
-from dojo_trainers.networks.critics import policy_at, policy_states
-from dojo_trainers.networks.heads import ActionDistribution
+from dojo_trainers.maths.discrete import join
+from dojo_trainers.networks.heads import Head
 
-_ROUNDING = 0.01  # of the corner that the size of a change has at 0
+Actions = tuple[Tensor, Tensor]  # the continuous ones as the policy sampled them, and the discrete ones
+
+_STEPS_REMEMBERED = 40_000
 
 
-def policy_change_cost(
-    smoothness: float, network: Network[ActionDistribution], policy: ActionDistribution, following: Inputs
-) -> Tensor:
-    """The batch's mean for each continuous action, then for each branch (after Mysore et al. 2021).
+def action_changes(head: Head, before: Actions, after: Actions) -> Tensor:
+    """[batch]: the mean over actions of how far a continuous one moves, and of 1 for another choice."""
+    moved = (head.to_game(after[0]) - head.to_game(before[0])).abs()
+    switched = (after[1].float() - before[1].float()).abs().clamp(max=1)
+    return join([each for each in (moved, switched) if each.shape[-1]]).mean(-1)
 
-    Both decisions are drawn afresh, so the policy's own noise costs as much as a wavering best action.
+
+class ChangePrice(nn.Module):
+    """A change of 1 costs `smoothness` times the mean size of the recent rewards.
+
+    That is measured anew in each start, so a run may resume with another `smoothness`, or none.
     """
-    pair = policy, policy_at(network, following, policy_states(network, following))
-    changes = []
-    if policy.mean.shape[-1]:
-        first, second = (
-            network.head.to_game(each.mean.addcmul(torch.randn_like(each.mean), each.log_std.exp()))
-            for each in pair
-        )
-        changes.append(((second - first).square() + _ROUNDING**2).sqrt())
-    if policy.branches:
-        changes.append(1 - discrete.branch_sums((pair[0].scores + pair[1].scores).exp(), policy.branches))
-    return smoothness * discrete.join(changes).mean(0)
+
+    steps: Tensor
+    size: Tensor
+
+    def __init__(self, smoothness: float) -> None:
+        super().__init__()
+        self.smoothness = smoothness
+        self.register_buffer("steps", torch.zeros(()), persistent=False)
+        self.register_buffer("size", torch.zeros(()), persistent=False)
+
+    def forward(self, rewards: Tensor, changes: Tensor) -> Tensor:
+        """Rewards are [batch] or [signals, batch]. The charges average 0, so that dying saves nothing."""
+        self.steps.clamp_(max=_STEPS_REMEMBERED).add_(len(changes))
+        self.size.lerp_(rewards.abs().mean(), len(changes) * self.steps.reciprocal())
+        return rewards - self.smoothness * self.size * (changes - changes.mean())
