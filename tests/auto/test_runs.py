@@ -51,8 +51,10 @@ def test_the_chosen_pace_is_logged_and_recorded_and_a_repeat_keeps_it(run, monke
     chosen = yaml.safe_load(record.read_text())["behaviors"]["Side"]["hyperparameters"]["updates_per_step"]
     assert chosen == float(logged)
     caplog.clear()
-    first, second = (run(record, run_id=name, max_steps=640).models["Side"] for name in "ab")
-    assert first.read_bytes() == second.read_bytes()
+    first, second = (
+        run(record, force=True, max_steps=640, run_id="a").models["Side"].read_bytes() for _ in "ab"
+    )
+    assert first == second
     assert "a step of the game" not in caplog.text
 
 
