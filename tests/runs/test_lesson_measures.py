@@ -32,7 +32,7 @@ def test_group_reward_leaves_out_what_agents_earn_themselves():
         assert curricula.advance({"Side": 0.0})[0] == changes
 
 
-@pytest.mark.parametrize(("measure", "words"), [("elo", "no self_play"), ("group_reward", "only fast_poca")])
+@pytest.mark.parametrize(("measure", "words"), [("elo", "no self_play"), ("group_reward", "and fast_poca")])
 def test_a_measure_that_the_behavior_never_has_is_refused(measure, words):
     check_measures(parameters(measure=measure), "Side", self_play=True, uses_groups=True)
     with pytest.raises(DojoError, match=words):

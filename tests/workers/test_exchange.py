@@ -25,7 +25,7 @@ from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.lag import MOST_LAG, POLICY_LAG, STALE_SHARE
 from dojo_trainers.run.start import Launch
 from dojo_trainers.tape import SWITCH
-from tests.runs.games import Busy, Side
+from tests.runs.games import Busy, Duel, Side
 from tests.runs.setups import config_of, curriculum, side_config
 from tests.self_play.games import Attack, Defence, HomeWins
 from tests.tasks import Endless, Mixed
@@ -296,6 +296,17 @@ def test_a_match_ends_though_the_worker_with_its_games_is_lost(training):
     challenge = matches.challenge
     training.play(lambda: len(challenge.legs) == 2)
     assert len(challenge.legs[0]) == 2000 * AGENTS // 2  # an outcome for each agent of the team
+
+
+def test_auto_finds_the_teams_and_plays_its_matches(training):
+    entry = quick_entry("auto", updates_per_step=0.125, judge_episodes=4, max_steps=10**5)
+    training = training(config_of({Duel: entry}), Duel)
+    matches = training.driver.self_play
+    training.play(lambda: matches.challenge is not None)
+    challenge = matches.challenge
+    training.play(lambda: matches.challenge is not challenge)
+    assert challenge.tally.games >= 4
+    assert challenge.tally.draws < challenge.tally.games  # as those of an abandoned match would be
 
 
 def test_only_the_learning_team_sends_steps(training):

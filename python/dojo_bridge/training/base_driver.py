@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Protocol
 
-from dojo_bridge.training.self_play import SelfPlay
 from dojo_bridge.wire.side_channels import Stats
 from dojo_sims.game import GameSpec
 from dojo_trainers.algorithms.lookup import find_learner
@@ -20,6 +19,8 @@ from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.bottleneck import BottleneckWatch
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.start import Launch
+from dojo_trainers.self_play.joint import JointPlay
+from dojo_trainers.self_play.schedule import Schedule
 
 
 class Parameterised(Protocol):
@@ -51,7 +52,8 @@ class BaseDriver:
         self._by_name: dict[str, Run] = {}
         self._curricula = Curricula(config.environment_parameters, launch.seed, folder.status.lessons)
         self._curricula.log_lessons()
-        self.self_play = SelfPlay(folder, launch.seed, partial(scene.set_parameters, {}, reset=True))
+        kind = Schedule if config.has_self_play else JointPlay
+        self.self_play = kind(folder, launch.seed, partial(scene.set_parameters, {}, reset=True))
         scene.set_parameters(self._curricula.samplers(), reset=False)
 
     @property
@@ -78,7 +80,7 @@ class BaseDriver:
         run = Run(name, spec, settings, self._launch, self._folder, logger, self._curricula)
         self._by_name[name] = run
         self.runs.append(run)
-        if settings.self_play is not None and run.training:
+        if run.training and (settings.self_play is not None) == self._config.has_self_play:
             self.self_play.add_behavior(run)
         return run
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from dojo_bridge.envs.exchanges import exchange_of
 from dojo_bridge.envs.interface import Environment, Message
 from dojo_bridge.training.base_driver import BaseDriver
 from dojo_bridge.training.random_stream import between_turns
@@ -12,6 +13,7 @@ from dojo_trainers.config.run_config import RunConfig
 from dojo_trainers.logs.logger import LogOutput
 from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.start import Launch
+from dojo_trainers.self_play.games import Side
 
 
 class Driver(BaseDriver):
@@ -42,8 +44,9 @@ class Driver(BaseDriver):
                     self._admit(spec)
         started = time.perf_counter()
         lineup = None
+        self.self_play.meet({Side(spec.behavior, team) for each in messages for spec, team, _ in each.ticks})
         if self.self_play.pools:
-            self.self_play.observe(messages)
+            self.self_play.follow(list(map(exchange_of, messages)))
             lineup = self.self_play.lineup
         for message in messages:
             self._add_stats(message.stats, message.player == 0)

@@ -15,7 +15,7 @@ from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, flatten, trainable
 from dojo_trainers.algorithms.settings import ImageShift, OffPolicyHyperparameters, SmoothnessSettings
-from dojo_trainers.core.statistics import ENTROPY
+from dojo_trainers.core.statistics import ENTROPY, EXTRINSIC_REWARD
 from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.maths import discrete, gaussian
 from dojo_trainers.maths.returns import allowed_advantages, in_own_units
@@ -23,6 +23,7 @@ from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
 from dojo_trainers.networks.critics import TwinQ, policy_at
 from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.storage.budget import observation_bytes
+from dojo_trainers.storage.groups import Carry, Groups
 from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.tape import CALLS_BEFORE_TAPING, taped
 from dojo_trainers.validation import Count, Fraction, Positive, PositiveCount
@@ -63,7 +64,7 @@ class Auto(OffPolicyLearner):
     policy_head: ClassVar[HeadKind] = "squashed_policy"
     settings: AutoSettings
     actor: Actor[ActionDistribution]
-    takes_signals = takes_cloning = takes_critic_sensors = holds_random_actions = True
+    takes_signals = takes_cloning = takes_critic_sensors = holds_random_actions = uses_groups = True
     takes_tuning = False
     usual_critic_warm_up = 5000
 
@@ -83,7 +84,7 @@ class Auto(OffPolicyLearner):
         )
         self.optimiser.decay(len(self.optimiser.weights), settings.weight_decay)
         self._actor_weights = flatten(trainable(self.actor))
-        self._events = 0
+        self._events, self._carry = 0, Carry()
         self.replay.favours_recent = True
         self._updates_owed = CALLS_BEFORE_TAPING  # so that the update is compiled during the random steps
 
@@ -127,21 +128,28 @@ class Auto(OffPolicyLearner):
         )
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
+        groups = Groups(experience, self._carry, self.task.signals.extrinsic.strength)
+        experience, self._carry = groups.credited(), groups.carry
         if len(rewards := experience.step_rewards):
             unusual = ~np.isclose(rewards, np.median(rewards), rtol=1e-3, atol=0)
             self._events += int(np.count_nonzero(unusual | (experience.step_endings == Ending.TERMINAL)))
         age, gamma = self.replay.steps_added, self.task.signals.extrinsic.gamma
         self.sampler.gamma = np.float32(schedules.discount(max(step, self.updates), gamma))
         values = sum(moments.mean.numel() for moments in self.actor.normaliser.by_sensor.values())
+        temperature = schedules.temperature(age) * (auto_images.HEAT if self.sees_images else 1)
+        if self.opposed and not self.task.spec.continuous_size:
+            temperature = max(temperature, schedules.OPPOSED_TEMPERATURE)
         rates = (
             self.learning_rate(step),
-            schedules.temperature(age) * (auto_images.HEAT if self.sees_images else 1),
+            temperature,
             schedules.blur(age, values),
             schedules.actor_tau(self.updates),
         )
         self._rates = _Rates(*(torch.scalar_tensor(rate, device="cpu") for rate in rates))
-        statistics = super()._learn(experience, step)
-        return {**statistics, "Policy/Epsilon": self.epsilon(step)}
+        statistics = {**super()._learn(experience, step), "Policy/Epsilon": self.epsilon(step)}
+        if self.task.signals.uses_extrinsic and len(groups.episode_rewards):
+            statistics[EXTRINSIC_REWARD] = groups.episode_rewards.mean()
+        return statistics
 
     @taped
     def _update(

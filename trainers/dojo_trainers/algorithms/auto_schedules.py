@@ -5,6 +5,7 @@ An `age` counts the steps in the replay, so a game whose rewards have changed is
 
 RANDOM_STEPS = 1000
 TRAINED_EPSILON = 0.1  # while a trained policy waits for its critic
+OPPOSED_TEMPERATURE = 0.25  # at least, as self-play learns only the moves that it tries (arXiv:2502.08938)
 _EXPLORATION_STEPS = 1000  # after the random ones, by which the share of random actions has halved
 _EXPLORATION_EVENTS = 3  # by which it has halved at the earliest
 _MOST_UNGUIDED = 0.8  # that share before any event, which leaves a trained policy some play

@@ -71,6 +71,7 @@ class Learner(nn.Module, ABC):
     takes_tuning = True  # a config may set its learning rate and its sizes
     holds_random_actions = False  # see `acting.exploration`
     converged = False
+    opposed = False  # it plays against other teams, which learn too
     reward_clip: float | None = None  # the largest reward that it learns from
     scales_rewards = False
     usual_critic_warm_up = 0  # steps that a new critic needs before a trained policy may follow it

@@ -79,8 +79,8 @@ def check_measures(
             raise DojoError(f"{where} ends by elo, and {behavior} has no self_play section to give it one.")
         if (criteria.behavior, criteria.measure) == (behavior, "group_reward") and not uses_groups:
             raise DojoError(
-                f"{where} ends by group_reward, which only fast_poca keeps apart. Use that for {behavior}, "
-                "or measure: reward, which includes the group's."
+                f"{where} ends by group_reward, which only auto and fast_poca keep apart. Use one for "
+                f"{behavior}, or measure: reward, which includes the group's."
             )
 
 

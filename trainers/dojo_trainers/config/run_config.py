@@ -81,6 +81,13 @@ class RunConfig:
     def unity_settings(self) -> UnitySettings:
         return UnitySettings(**dict(self.env_settings), **dict(self.engine_settings))
 
+    @property
+    def has_self_play(self) -> bool:
+        """If any behavior has that section, `auto` looks for no opponents of its own."""
+        return any(
+            each.get("self_play") is not None for each in (self.default_settings, *self.behaviors.values())
+        )
+
     def entry(self, name: str) -> Entry:
         """What is written for a behavior on top of `default_settings`, with nothing filled in."""
         entry = merged(self.default_settings, self.behaviors.get(name, {}))

@@ -147,7 +147,7 @@ class Monitor:
 
     def _reward_is_flat(self) -> bool:
         """Only where the reward would show learning: from new weights, in one game, and with no opponent."""
-        comparable = not (self._case.trained or self._lessons_since or self._settings.self_play)
+        comparable = not (self._case.trained or self._lessons_since or self._learning.learner.opposed)
         return comparable and not self._history.has_risen()
 
     def _signs_in_policy(self) -> Iterator[Finding]:

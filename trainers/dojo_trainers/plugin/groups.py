@@ -12,6 +12,7 @@ from dojo_trainers.plugin.trajectories import TrajectoryReader, TrajectoryRows
 from dojo_trainers.run.run import Run
 
 _MOST_WORKERS = 1 << 16
+_FEWEST_OVERDUE = 2048  # steps of a group, as a learner may want fewer than one trajectory of each member
 
 
 class _Decision(NamedTuple):
@@ -70,7 +71,7 @@ class GroupReader(TrajectoryReader):
         for decisions in self._unread.values():
             if (key := decisions[-1][:2])[0] != NO_GROUP:
                 unknown_from[key] = min(unknown_from[key], decisions[0].tick)
-        most_steps = self.run.learner.steps_wanted  # a member may have stopped deciding for good
+        most_steps = max(self.run.learner.steps_wanted, _FEWEST_OVERDUE)  # a member may never decide again
         for key, pieces in list(self._waiting.items()):
             overdue = sum(len(piece.rows.rewards) for piece in pieces) > most_steps
             self._release(key, math.inf if overdue else unknown_from[key])

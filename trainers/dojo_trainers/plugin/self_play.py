@@ -18,7 +18,7 @@ from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.run import Run
 from dojo_trainers.self_play.games import Exchange, Side, SideReport
 from dojo_trainers.self_play.lineup import FrozenPolicy, Weights
-from dojo_trainers.self_play.schedule import Schedule
+from dojo_trainers.self_play.matches import SelfPlay
 
 
 def needs_ghost_trainer(behavior: str) -> bool:
@@ -35,8 +35,8 @@ def needs_ghost_trainer(behavior: str) -> bool:
 class HostedSelfPlay:
     """Puts each message together again: policies hear its decisions, and trajectories bring its endings."""
 
-    def __init__(self, folder: RunFolder, seed: int) -> None:
-        self.schedule = Schedule(folder, seed, self._change_lineup)
+    def __init__(self, folder: RunFolder, seed: int, kind: type[SelfPlay]) -> None:
+        self.schedule = kind(folder, seed, self._change_lineup)
         self.sides: set[Side] = set()
         self._readers: dict[str, TrajectoryReader] = {}  # in the order in which mlagents advances trainers
         self._messages: dict[int, list[SideReport]] = defaultdict(list)  # by worker
@@ -93,9 +93,9 @@ class HostedSelfPlay:
 
 
 @cache
-def hosted_self_play(folder: RunFolder, seed: int) -> HostedSelfPlay:
+def hosted_self_play(folder: RunFolder, seed: int, kind: type[SelfPlay]) -> HostedSelfPlay:
     """One for all the trainers of the process."""
-    return HostedSelfPlay(folder, seed)
+    return HostedSelfPlay(folder, seed, kind)
 
 
 class SidePolicy(DojoPolicy):

@@ -13,6 +13,7 @@ from mlagents.trainers.training_status import GlobalTrainingStatus
 from mlagents_envs import base_env
 from mlagents_envs.base_env import DimensionProperty, ObservationType
 
+from dojo_trainers.config.auto import AUTO
 from dojo_trainers.core.spec import GameSpec, Sensor
 from dojo_trainers.logs.logger import Logger
 from dojo_trainers.logs.outputs import ConsoleOutput, FileOutput
@@ -32,6 +33,8 @@ from dojo_trainers.run.device import QUICKEST
 from dojo_trainers.run.run import Run
 from dojo_trainers.run.start import Launch
 from dojo_trainers.self_play.games import Side
+from dojo_trainers.self_play.joint import JointPlay
+from dojo_trainers.self_play.schedule import Schedule
 
 logger = logging.getLogger(__name__)
 
@@ -93,7 +96,9 @@ class DojoTrainer(Trainer):
             )
         elif settings.self_play is not None:
             trainer_settings.self_play = None  # mlagents looks at it next, to add its ghost trainer
-            self._self_play = hosted_self_play(folder, seed) if training else None
+            self._self_play = hosted_self_play(folder, seed, Schedule) if training else None
+        elif training and settings.trainer_type == AUTO and not host_config().has_self_play:
+            self._self_play = hosted_self_play(folder, seed, JointPlay)
         self._settings = settings
         folder.status.entries = GlobalTrainingStatus.saved_state
         config = host_config()

@@ -91,7 +91,9 @@ class Run(ActingRun):
         self.selection = ModelSelection()
         self.next_summary = next_multiple(step, settings.summary_freq)
         self._snapshot: Checkpoint | None = None
-        self._warned_of_groups = False
+        self._has_group_rewards = False
+        if settings.self_play is not None:
+            self.meet_opponents()
         if self.phase is Phase.TRAINING:
             require_exportable(learner.actor, spec)
             if launch.resume:
@@ -122,6 +124,15 @@ class Run(ActingRun):
     def steps_made(self) -> int:
         """Since the start, without those that a finished behavior plays for the others."""
         return (self.saver.step if self.finished else self.step) - self.first_step
+
+    @property
+    def in_last_lessons(self) -> bool:
+        return self._curricula.lessons == self._curricula.last_lessons
+
+    def meet_opponents(self) -> None:
+        """Rewards now say more of the opponent than of the model, so self-play judges it from here on."""
+        self.learner.opposed = True
+        self.selection, self._plateau = ModelSelection(), None
 
     def save_progress(self) -> None:
         """Saves the steps made since the last save. For a driver whose scene has fallen silent."""
@@ -162,7 +173,8 @@ class Run(ActingRun):
         if rows.membership is not None:  # as in stock poca, the statistics keep group rewards apart
             group_totals = self.slots.group_rewards[slots] + rows.membership["group_reward"]
             of_groups = group_totals[~self.slots.outlived(slots)]
-            self.logger.add_group_rewards(of_groups)
+            if self._has_group_rewards or self.slots.groups.any():
+                self.logger.add_group_rewards(of_groups)
             reported = totals - group_totals
         self.logger.add_episodes(reported, lengths)
         if self.phase is Phase.TRAINING:
@@ -179,13 +191,13 @@ class Run(ActingRun):
         self.learner.actor.spec.require_same(spec, self.name)
 
     def warn_of_group_rewards(self) -> None:
-        if not (self._warned_of_groups or self.learner.uses_groups):
-            self._warned_of_groups = True
+        if not (self._has_group_rewards or self.learner.uses_groups):
             logger.warning(
                 "%s receives group rewards, which are added to each agent's own. To credit them within "
                 "the group, use trainer_type: fast_poca.",
                 self.name,
             )
+        self._has_group_rewards = True
 
     def advance(self) -> None:
         if learning := self.phase is Phase.TRAINING:
@@ -221,7 +233,7 @@ class Run(ActingRun):
 
     def _begin_selection(self) -> None:
         self._watch_for_plateau()
-        if self.settings.self_play is None:
+        if not self.learner.opposed:
             self.selection = RewardSelection(
                 self.settings.selection,
                 self.learner,
@@ -233,7 +245,7 @@ class Run(ActingRun):
             )
 
     def _watch_for_plateau(self) -> None:
-        if isinstance(self.learner, Auto) and not self.settings.has_limit and self.settings.self_play is None:
+        if isinstance(self.learner, Auto) and not self.settings.has_limit and not self.learner.opposed:
             self._plateau = Plateau(trained=self.learner.updates > 0)
 
     def _train(self, experience_due: bool) -> None:
@@ -277,7 +289,7 @@ class Run(ActingRun):
             raise
 
     def _reason_to_stop(self) -> str | None:
-        last_lessons = self._curricula.lessons == self._curricula.last_lessons
+        last_lessons = self.in_last_lessons
         if self.learner.converged and last_lessons:
             return "the policy no longer changes"
         if self._plateau and (reason := self._plateau.reason_to_stop(len(self.slots.by_agent), last_lessons)):
@@ -287,7 +299,7 @@ class Run(ActingRun):
     def _finish(self) -> None:
         selection, newest = self.selection, self._take_snapshot()
         self.phase, self.selection = Phase.FINISHED, ModelSelection()
-        if self.settings.selection.eval_interval and self.settings.self_play is None:
+        if self.settings.selection.eval_interval and not self.learner.opposed:
             self._summarise(self.step, False)  # for the last evaluation's result
         self.saver.save_best(selection.best(newest), final=True)
 

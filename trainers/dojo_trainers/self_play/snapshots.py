@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dojo_trainers.config.behavior import SelfPlaySettings
 from dojo_trainers.core.errors import DamagedError
 from dojo_trainers.formats import TorchFormat
 from dojo_trainers.results.checkpoint import Checkpoint
@@ -32,8 +33,7 @@ class Snapshot:
 class SnapshotPool:
     def __init__(self, run: Run, elo: float | None) -> None:
         """`elo` is the rating that a resumed run had reached."""
-        assert run.settings.self_play is not None
-        self.run, self.settings = run, run.settings.self_play
+        self.run, self.settings = run, run.settings.self_play or SelfPlaySettings()
         self.latest = Snapshot(run.step, {}, self.settings.initial_elo if elo is None else elo)
         self.snapshots: deque[Snapshot] = deque(maxlen=self.settings.window)
         self.turn_began = run.step  # when its team last began to learn

@@ -1,5 +1,6 @@
 """Who played with whom in an experience, as row numbers, so that no observation is stored twice."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +66,22 @@ class Groups:
         self.episode_rewards = totals[experience.endings != Ending.OPEN]
         columns = experience.episodes, earned[last_rows], totals
         self.carry = Carry(*(column[self._under_way] for column in columns))
+
+    def credited(self) -> Experience:
+        """For a learner of single agents, with these rewards. It writes to the rows that it was given.
+
+        One who left early is cut off at what its heir saw next, so its last step is worth the group's future.
+        """
+        experience, steps = self._experience, self._experience.step_rows
+        experience.rows.rewards[steps + 1] = self.rewards
+        left = self.next_rows != steps + 1
+        for sensor in experience.rows.observations:
+            sensor[steps[left] + 1] = sensor[self.next_rows[left]]
+        endings = experience.endings.copy()
+        endings[self._stretches[steps[left]]] = np.where(
+            self.terminal[left], Ending.TERMINAL, Ending.TIME_LIMIT
+        )
+        return replace(experience, endings=endings)
 
     def _lifetimes(self, membership: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From and until when each row is its agent's latest. Each group has its own span of times."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dojo_bridge.envs.interface import Message
+from dojo_bridge.envs.exchanges import exchange_of
 from dojo_bridge.training.base_driver import BaseDriver
 from dojo_bridge.training.workers.messages import (
     BehaviorReply,
@@ -29,7 +29,7 @@ from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.run import Phase, Run
 from dojo_trainers.run.start import Launch
 from dojo_trainers.selection.evaluation import Evaluation
-from dojo_trainers.self_play.games import Side
+from dojo_trainers.self_play.games import Exchange, Side
 from dojo_trainers.self_play.lineup import Weights
 
 # A burst of 32 steps would spend more time in Ray than in the game.
@@ -117,7 +117,7 @@ class WorkerDriver(BaseDriver):
         for run in self.runs:
             run.abandon(_agents_of(worker, run.agents))
         players = players_of(worker.launch, self._config.env_settings.num_envs)
-        self.self_play.observe([Message(player, True, [], {}) for player in players])
+        self.self_play.follow([Exchange(player, True, []) for player in players])
 
     def _merge_evaluation(self, worker: _WorkerState, run: Run, reply: BehaviorReply) -> None:
         if (evaluation := run.evaluation) is None:
@@ -138,7 +138,7 @@ class WorkerDriver(BaseDriver):
     def _record(self, worker: _WorkerState, batch: PlayedBatch, first_worker: bool) -> None:
         scene = self._scene_changes.version
         if batch.messages and batch.scene.resets == scene.resets:  # else another lineup played them
-            self.self_play.observe(batch.messages)
+            self.self_play.follow(list(map(exchange_of, batch.messages)))
         for player, stats in batch.stats:
             self._add_stats(stats, first_worker and player == 0)
         for name, segments in batch.segments.items():
