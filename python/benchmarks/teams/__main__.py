@@ -49,8 +49,12 @@ def train(game: str, contestant: str, seed: int, steps: int, changes: dict[str, 
         keys |= FIXED_PACE
     else:
         keys |= {"trainer_type": task.stand_in} | ({} if task.episodes else {"self_play": {}})
-    place = {"results_dir": RESULTS, "run_id": f"teams-{game}-{contestant}-{seed}", "force": True}
-    scene = {"sim": task.sim, "agents": task.agents, "seed": seed}
+    place: dict[str, Any] = {
+        "results_dir": RESULTS,
+        "run_id": f"teams-{game}-{contestant}-{seed}",
+        "force": True,
+    }
+    scene: dict[str, Any] = {"sim": task.sim, "agents": task.agents, "seed": seed}
     result = dojo.train(max_steps=steps, overrides=keys | changes, threads=1, verbose=False, **place, **scene)
     print(
         f"{game}, {contestant}: {steps:,} steps in {time.process_time() - started:.0f} CPU seconds",
@@ -67,7 +71,7 @@ def models_in(folder: Path) -> dict[int, Path]:
 
 def match(game: str, model: Path, opponent: Path | str) -> str:
     """Actions are sampled, and sides swapped."""
-    scene = {"sim": TASKS[game].sim, "agents": GAMES_A_MATCH, "seed": SCORING_SEED}
+    scene: dict[str, Any] = {"sim": TASKS[game].sim, "agents": GAMES_A_MATCH, "seed": SCORING_SEED}
     result = dojo.evaluate(model, opponent=opponent, episodes=GAMES_A_MATCH, **scene)
     assert isinstance(result, Standings)
     return f"{result.tally.wins}-{result.tally.draws}-{result.tally.losses}"
