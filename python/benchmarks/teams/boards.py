@@ -53,7 +53,7 @@ class InARow(Game):
         ended = None
         if len(agents := np.flatnonzero(over.repeat(2))):
             rewards = won[agents // 2] * np.where(agents % 2 == movers[agents // 2], 1, -1)
-            ended = Endings(agents, self._observe(agents), np.float32(rewards), np.zeros(len(agents), bool))
+            ended = Endings(agents, self._observe(agents), rewards.astype("f"), np.zeros(len(agents), bool))
         self.pieces[over], self.turn = False, np.where(over, 0, 1 - movers)
         return Tick(self._decisions(), ended)
 

@@ -95,7 +95,7 @@ class PushTogether(Game):
         self.left[courts], self.age[courts] = True, 0
 
     def _observe(self) -> np.ndarray:
-        cubes, directions = np.complex64(self.cubes.ravel()), _RAYS.aim(np.complex64(self.headings.ravel()))
+        cubes, directions = self.cubes.ravel(), _RAYS.aim(self.headings.ravel())
         blocks, mates, left = (
             each.repeat(MEMBERS, axis=0).T for each in (self.blocks, self.cubes, self.left)
         )
