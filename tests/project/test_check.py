@@ -19,6 +19,8 @@ def stamped(graph, path, **metadata):
 def test_each_scene_is_compared_and_a_fault_names_its_file(project, tmp_path, capsys):
     model = models.echo(1).save(tmp_path / "m.onnx")
     assert dojo.check(model, project=project.path).faults == []
+    scene = project.save("Main.unity", agent(), agent(20, size=9, active=0))
+    assert dojo.check(model, project=project.path).faults == dojo.check(model, scene).faults == []
     project.save("Old.unity", agent(size=4))
     assert main(["check", str(model), "--project", str(project.path)]) == 1
     printed = capsys.readouterr().out

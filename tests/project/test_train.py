@@ -17,10 +17,12 @@ from dojo_trainers.results.checkpoint import Checkpoint
 from dojo_trainers.results.layout import RunLayout
 from mlagents_dojo.cli import main
 from tests.evaluation import models
+from tests.ports import free_port
 from tests.project.projects import agent, instance
 from tests.runs.commands import sim
 from tests.runs.games import Side
 from tests.runs.setups import side_config
+from tests.wire.harness import PLAYER
 
 KEPT = "DojoModels/Side.onnx"
 EMPTY = Checkpoint("Side", "dqn", 1, {}, {}, {}, {"updates": 1})
@@ -38,7 +40,7 @@ def test_a_slot_that_was_filled_once_plays_each_new_run(project, caplog):
         return dojo.train(config, sim=sim(Side), project=project.path, verbose=False, threads=1, **keywords)
 
     project.save("Bot.prefab", agent(name="Side"))
-    project.save("Main.unity", instance(64, "Bot.prefab"))
+    project.save("Main.unity", instance(64, "Bot.prefab", (10, "m_Name", "Bot (1)")))
     before, first = project.files(), train(seed=1)
     assert first.project_models == {"Side": (kept := project.assets / KEPT)}
     assert project.files() == before | {kept: (earlier := first.best_models["Side"].read_bytes())}
@@ -52,6 +54,13 @@ def test_a_slot_that_was_filled_once_plays_each_new_run(project, caplog):
     assert project.files() == before | {kept: second.best_models["Side"].read_bytes(), copy: earlier}
     assert kept.read_bytes() != earlier
     assert caplog.messages[-1] == "It is in the Model slot already: press Play."
+
+
+def test_without_a_project_a_run_in_a_build_says_what_to_copy(caplog, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    scene = {"env": PLAYER, "env_args": ["--sim", sim(Side)], "base_port": free_port()}
+    result = dojo.train(side_config(max_steps=384), verbose=False, threads=1, **scene)
+    assert caplog.messages[-1].startswith(f"To use {result.best_models['Side']}, copy it into Assets")
 
 
 def test_a_wrong_project_is_refused_before_training(project, capsys):

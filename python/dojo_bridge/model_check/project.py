@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 from dojo_bridge.model_check.csharp import Scripts
-from dojo_bridge.model_check.unity_files import read_text
 from dojo_trainers.core.errors import DojoError
 
-MESHES = (".fbx", ".obj", ".blend", ".dae", ".glb", ".gltf")
-_WANTED = (".unity", ".prefab", ".cs", ".onnx", ".nn", ".sentis", ".rendertexture", *MESHES)
+_META_HEAD_BYTES = 256  # a project has thousands, and that of a mesh is long
+_MESHES = (".fbx", ".obj", ".blend", ".dae", ".glb", ".gltf")
+_WANTED = (".unity", ".prefab", ".cs", ".onnx", ".nn", ".sentis", ".rendertexture", *_MESHES)
 
 
 class Project:
@@ -51,10 +51,6 @@ class Project:
         return sorted(self._walk(), key=str)
 
     @cached_property
-    def scenes_and_prefabs(self) -> list[Path]:
-        return [path for path in self.files if path.suffix in (".unity", ".prefab")]
-
-    @cached_property
     def scripts(self) -> Scripts:
         """Those that run at Play, and so not those in a folder named Editor."""
         sources = (path for path in self.files if path.suffix == ".cs")
@@ -65,9 +61,9 @@ class Project:
 
     def guid(self, path: Path) -> str:
         """Empty if Unity has not seen the file yet."""
-        with suppress(DojoError):
-            if found := re.search(r"^guid: (\w+)", read_text(Path(f"{path}.meta")), re.MULTILINE):
-                return found[1]
+        with suppress(OSError), open(f"{path}.meta", "rb", buffering=0) as meta:  # noqa: PTH123
+            if found := re.search(rb"[\r\n]guid: (\w+)", meta.read(_META_HEAD_BYTES)):
+                return found[1].decode()
         return ""
 
     def name(self, path: Path) -> str:

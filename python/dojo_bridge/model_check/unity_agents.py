@@ -44,7 +44,7 @@ class PlacedAgent(NamedTuple):
     """A GameObject that has Behavior Parameters."""
 
     file: Path
-    name: str
+    name: str  # as `model_set_in` has it
     setup: AgentSetup
     active: bool
     behavior_type: str
@@ -62,12 +62,13 @@ class PlacedAgent(NamedTuple):
 
 
 def read_agents(path: Path) -> list[AgentSetup]:
-    """Each different setup of one file once."""
+    """Each different setup of one file once. Agents that are switched off count only if all are."""
     reader = AgentReader(Project.around(path))
     if not (agents := reader.agents_in(path)):
         lost = " Some of its prefabs were not found under Assets." if reader.prefabs.missing else ""
         raise DojoError(f"{path} holds no Behavior Parameters.{lost}")
-    return list(dict.fromkeys(agent.setup for agent in agents))
+    active = {agent.behavior for agent in agents if agent.active}
+    return list(dict.fromkeys(each.setup for each in agents if each.active or each.behavior not in active))
 
 
 class AgentReader:
@@ -75,6 +76,7 @@ class AgentReader:
         self.project, self.prefabs = project, Prefabs(project)
         self.unread: list[str] = []  # why files were left out of `behaviors`
         self._hierarchies: dict[Path, Hierarchy] = {}
+        self._referring: list[Path] = []  # the files whose scripts could spawn a prefab
         self._observed = cache(lambda source: source and observed_values(project.scripts, source))
 
     @cached_property
@@ -129,7 +131,7 @@ class AgentReader:
             file for file in self._hierarchies if file.suffix == ".prefab" and "Resources" not in file.parts
         )
         unused = {self.project.guid(file): file for file in prefabs}
-        for file in self.project.scenes_and_prefabs if unused else ():
+        for file in self._referring if unused else ():
             with suppress(DojoError):
                 text = read_text(file)
                 unused = {guid: prefab for guid, prefab in unused.items() if guid not in text}
@@ -139,7 +141,7 @@ class AgentReader:
         """A search of the texts spares expanding the many files that have none."""
         users: dict[Path | None, list[Path]] = defaultdict(list)  # by the prefab that they place
         found = []
-        for file in self.project.scenes_and_prefabs:
+        for file in (each for each in self.project.files if each.suffix in (".unity", ".prefab")):
             try:
                 if "\n--- !u!" not in (text := read_text(file)):
                     read_objects(file)  # which says why
@@ -147,6 +149,7 @@ class AgentReader:
                 self.unread.append(str(error))
                 continue
             found += [file] * ("rainParameters:" in text)
+            self._referring += [file] * ("\nMonoBehaviour:" in text or "\nPrefabInstance:" in text)
             for guid in set(re.findall(r"m_SourcePrefab: \{[^}]*guid: (\w+)", text)):
                 users[self.project.asset(guid)].append(file)
         for file in found:
@@ -168,14 +171,15 @@ class AgentReader:
         )
         guids = tuple(script.saved.guid("m_Script") for script in agents if script.is_on("m_Enabled"))
         observed = self._observed(self.class_of(guids[0])) if len(guids) == 1 else None
+        thing, model_set_in = hierarchy.parts[owner], behavior.file_setting("m_Model")
         return PlacedAgent(
             file,
-            hierarchy.parts[owner].fields().get("m_Name", ""),
+            (thing.saved.fields if thing.saved.path == model_set_in else thing.fields()).get("m_Name", ""),
             self._setup(fields, sensing, acting, changes, observed or ()),
             active=hierarchy.is_active(owner) and bool(guids),
             behavior_type=BEHAVIOR_TYPES[int(fields.get("behaviortype", 0))],
             model=self.project.asset(fields.get("model", {}).get("guid", "")),
-            model_set_in=behavior.file_setting("m_Model"),
+            model_set_in=model_set_in,
             agent_scripts=guids,
             space_size=int(_plain(fields["brainparameters"])["vectorobservationsize"]),
             observed=observed,
