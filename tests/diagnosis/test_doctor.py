@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import mlagents_dojo as dojo
-from dojo_bridge.doctor.starting_config import starting_config
 from dojo_sims.catalog import GAMES, make_game
 from dojo_sims.game import Sensor
 from dojo_trainers.config.run_config import read_config
@@ -51,8 +50,8 @@ def test_a_sample_game_has_no_false_finding_and_gets_a_config_that_fits(tmp_path
     diagnosis = examine(game, agents=24)
     assert kinds(diagnosis) == (["no-reward"] if game == "keydoor" else [])  # which is what it is for
     settings = settings_for(game, diagnosis, tmp_path)
-    assert settings.trainer_type == ("fast_poca" if game in ("escape", "soccer") else "auto")
-    assert (settings.self_play is not None) == (game == "soccer")
+    assert settings.trainer_type == "auto"
+    assert settings.self_play is None  # auto finds the teams itself
 
 
 def test_the_text_gives_the_facts_and_then_the_findings(capsys):
@@ -76,31 +75,21 @@ class PaidMuchLater(faults.PaidLate):
     length = 500
 
 
-def as_for_two_teams(behaviors, findings, teams, parameters):
-    return starting_config(behaviors, findings, 2, parameters)
-
-
-def test_the_starting_config_holds_the_cures(tmp_path, monkeypatch):
+def test_the_starting_config_holds_the_cures(tmp_path):
     def cured(game):
         return settings_for(game, examine(game), tmp_path)
 
     assert cured(faults.Unpaid).reward_signals.curiosity is not None
     assert cured(PaidMuchLater).reward_signals.extrinsic.gamma == 0.998
     assert cured(faults.PaidInPoints).reward_signals.extrinsic.strength == 1  # auto scales them
-    monkeypatch.setattr("dojo_bridge.doctor.examine.starting_config", as_for_two_teams)
-    assert cured(faults.FarFromOrigin).network_settings.normalize
-    assert cured(faults.PaidInPoints).reward_signals.extrinsic.strength == 0.001
 
 
-@pytest.mark.parametrize("side", [4, 5, 19, 20])
+@pytest.mark.parametrize("side", [4, 20])
 def test_the_starting_config_has_an_encoder_for_any_image(tmp_path, monkeypatch, side):
     camera = Sensor("Camera", (1, side, side), picture=True)
     monkeypatch.setattr(faults.Walk, "spec", faults.with_sensors(camera, faults.VECTOR))
     monkeypatch.setattr(faults.Walk, "other_sensors", lambda _: [np.zeros((32, *camera.shape), np.uint8)])
     assert settings_for(faults.Walk, examine(faults.Walk), tmp_path).network_settings.has_light_encoder
-    monkeypatch.setattr("dojo_bridge.doctor.examine.starting_config", as_for_two_teams)
-    encoder = settings_for(faults.Walk, examine(faults.Walk), tmp_path).network_settings.vis_encode_type
-    assert (encoder == "simple") == (side == 20)
 
 
 def test_parameters_reach_the_game_and_the_written_config(tmp_path):

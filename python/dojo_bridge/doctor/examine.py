@@ -42,7 +42,7 @@ def examine(options: DoctorOptions) -> Diagnosis:
         next(iter(findings.values())).append(_slow_scene(options, speed, list(play.behaviors.values())))
 
     teams = {team for behavior in play.behaviors.values() for team in behavior.teams}
-    config = starting_config(play.wanted, findings, len(teams), options.parameters)
+    config = starting_config(play.wanted, findings, options.parameters)
     parts = [*map(describe_behavior, play.wanted.values()), describe_speed(speed)]
     parts.append(describe_findings(play.wanted, findings))
     if speed is not None and speed < PRESET_PAYS and len(teams) == 1:
