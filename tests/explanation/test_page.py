@@ -131,7 +131,7 @@ def test_a_unity_project_names_them_too(tmp_path, caplog):
     assert found.senses.sensors[1].parts[0].name == "value 0 (health)"
     assert "Nothing ever changed in tag goal." in said
     assert "It ignores VectorSensor_size1, ray ahead," in said
-    assert "tag wall (100%) and ray 23.3° right (100%)" in said
+    assert "It depends most on tag wall and ray 23.3° right." in said
     assert not caplog.messages
 
     project.save("Main.unity", agent(name="Runner"))

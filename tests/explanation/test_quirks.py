@@ -103,7 +103,7 @@ def test_dependence_follows_the_weights(explain):
     said = headings(found)
     assert said["ignored_input"] == "It ignores value 2."
     assert said["constant_input"] == "Nothing ever changed in value 3."
-    assert said["main_inputs"].startswith("It depends most on value 0 (9")
+    assert said["main_inputs"] == "It depends most on value 0 and value 1."
 
 
 class Wide(Stage):

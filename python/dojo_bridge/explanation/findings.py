@@ -14,6 +14,7 @@ _STUCK = 0.97  # the same among two
 _UNUSED = 0.002  # of the decisions in which a choice was allowed
 _OFTEN = 0.5  # of the decisions
 _ENOUGH = 100  # decisions, before a habit is worth a word
+_LEADING = 0.05  # the least dependence of a main input
 _MOST_LISTED = 5
 
 
@@ -142,10 +143,9 @@ def on_senses(senses: Senses) -> Iterator[Remark]:
         if part.kind in ("value", "ray", "tag")
     ]
     named += [(sensor.dependence, sensor.name) for sensor in senses.sensors if len(sensor.shape) == 3]
-    if leading := [
-        f"{name} ({share:.0%})" for share, name in sorted(named, reverse=True)[:3] if share > 0.05
-    ]:
-        advice = "Change the meaning or scale of these in your game, and the model will need training again."
+    leading = [name for share, name in sorted(named, reverse=True)[:3] if share > _LEADING]
+    if leading and len(named) > 1:
+        advice = "If you change their meaning or scale in your game, train the model again."
         yield Remark("main_inputs", f"It depends most on {_listed(leading)}.", advice)
 
 

@@ -87,7 +87,8 @@ def line_chart(
             # On different sides, as the two may fall on one summary.
             label, side = ("resumed", "right") if lesson is None else (f"lesson {lesson}", "left")
             foot = axes.get_xaxis_transform()
-            axes.text(place, 0.02, label, transform=foot, ha=side, rotation=90, color=colour, size=8)
+            text = axes.text(place, 0.02, label, transform=foot, ha=side, rotation=90, color=colour, size=8)
+            text.set_bbox({"color": "white", "alpha": 0.8, "pad": 0})
     axes.set_xlabel(x_label)
     axes.set_xlim(left=0)
     if axes.get_xlim()[1] >= 1000:
