@@ -14,7 +14,7 @@ from dojo_bridge.evaluation.score import Score
 from dojo_trainers.core.text import table
 
 EPISODES = 30
-RUNS = 2000
+RUNS = 1000
 
 Draw = Callable[[np.random.Generator, int], np.ndarray]
 

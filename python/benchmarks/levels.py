@@ -3,9 +3,11 @@
 import argparse
 import time
 from pathlib import Path
+from typing import Any
 
 import mlagents_dojo as dojo
 from benchmarks.suite.games import sim
+from dojo_bridge.console import printing_logs
 
 ROOT = Path(__file__).parents[2]
 SHIPPED = {"maze": "Maze/Models/Maze", "ball": "Ball/Models/3DBall", "race": "Race/Models/Race"}
@@ -19,7 +21,12 @@ def model_of(game: str, scene: str, results: Path) -> Path:
         return ROOT / f"unity_project/Assets/Dojo/{SHIPPED[game]}.onnx"
     if not (results / game).exists():
         config, agents = (ROOT / "config/soccer.yaml", 256) if game == "soccer" else (None, 12)
-        run = {"run_id": game, "results_dir": results, "max_steps": TRAINING_STEPS[game], "seed": 1}
+        run: dict[str, Any] = {
+            "run_id": game,
+            "results_dir": results,
+            "max_steps": TRAINING_STEPS[game],
+            "seed": 1,
+        }
         dojo.train(config, sim=scene, agents=agents, threads=1, verbose=False, **run)
     return next(path for path in (results / game).glob("*.onnx") if "-" not in path.stem)
 
@@ -39,4 +46,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with printing_logs("stdout"):  # which tell of a level that was corrected
+        main()

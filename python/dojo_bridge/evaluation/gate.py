@@ -56,7 +56,7 @@ def verdicts_json(verdicts: Sequence[Verdict]) -> dict[str, Any]:
 class _Estimate(NamedTuple):
     mean: float
     error: float  # its standard error
-    count: int  # of independent samples
+    samples: int  # independent ones
 
     @classmethod
     def of(cls, outcome: Score | Tally) -> "_Estimate":
@@ -108,7 +108,7 @@ class Gate:
         verdicts = []
         if (mark := self._options.at_least) is not None:
             now = _Estimate.of(outcome)
-            verdicts.append(self._verdict("at_least", mark, now.mean, now.error, now.count - 1))
+            verdicts.append(self._verdict("at_least", mark, now.mean, now.error, now.samples - 1))
         if self._earlier:
             verdicts.append(self._compare(outcome, self._baseline_for(setting)))
         return tuple(verdicts)
@@ -118,13 +118,13 @@ class Gate:
         same_starts = earlier.seed == self._options.seed
         if isinstance(outcome, Score) and same_starts and len(earlier.rewards) == len(outcome.rewards):
             lead = _Estimate.of(outcome.lead_over(Score(earlier.rewards)))
-            return self._verdict("baseline", then.mean, now.mean, lead.error, lead.count - 1)
+            return self._verdict("baseline", then.mean, now.mean, lead.error, lead.samples - 1)
         # A small sample may lack a rare reward, which misleads Welch's error, or have one, which misleads
         # the pooled one.
-        variance = sum(each.error**2 * each.count**2 for each in (now, then)) / (now.count + then.count)
-        pooled = math.sqrt(variance * (1 / now.count + 1 / then.count))
+        variance = sum(each.error**2 * each.samples**2 for each in (now, then)) / (now.samples + then.samples)
+        pooled = math.sqrt(variance * (1 / now.samples + 1 / then.samples))
         error = max(pooled, math.hypot(now.error, then.error))
-        return self._verdict("baseline", then.mean, now.mean, error, min(now.count, then.count) - 1)
+        return self._verdict("baseline", then.mean, now.mean, error, min(now.samples, then.samples) - 1)
 
     def _verdict(self, against: str, mark: float, mean: float, error: float, freedom: int) -> Verdict:
         luck = student_quantile(freedom, self._confidence) * error

@@ -59,8 +59,9 @@ class Scan(NamedTuple):
 
 
 def _baselines(result: EvaluationResult | Standings) -> dict[str, str]:
-    scores = {} if isinstance(result, Standings) else result.scores
-    return {name: number_text(score.mean) for name, score in scores.items() if score is not result.score}
+    if isinstance(result, Standings):
+        return {}
+    return {name: number_text(each.mean) for name, each in result.scores.items() if each is not result.score}
 
 
 def read_settings(parameters: Mapping[str, Any]) -> list[Setting]:

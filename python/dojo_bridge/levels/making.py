@@ -56,14 +56,27 @@ def make_levels(
             trial.write_bytes(stamp(handicapped(graph, model, dict.fromkeys(kinds, handicap))))
             return bench.play(str(trial), deterministic, episodes, Sample())
 
+        def write(name: str, found: Mapping[bool, Handicap]) -> None:
+            level = handicapped(graph, model, {kind: found.get(kind, found[False]) for kind in kinds})
+            derived = f"level {name} ({targets[name]:g}%) of {source.name}"
+            write_whole(paths[name], stamp(level, derived=derived))
+
         searches = {kind: Search(bench, scale, model, partial(play, kind)) for kind, scale in scales.items()}
         levels = {}
         for name, target in targets.items():
             log.info(f"Calibrating {name}.")
-            found = {kind: search.find(target) for kind, search in searches.items()}
-            level = handicapped(graph, model, {kind: found.get(kind, found[False]) for kind in kinds})
-            write_whole(paths[name], stamp(level, derived=f"level {name} ({target:g}%) of {source.name}"))
-            scores = {KINDS[kind]: _score(bench, paths[name], kind, scale) for kind, scale in scales.items()}
+            found, scores = {kind: search.find(target) for kind, search in searches.items()}, {}
+            write(name, found)
+            for kind, scale in scales.items():
+                sample = _measure(bench, paths[name], kind, scale)
+                if better := searches[kind].correct(target, found[kind], sample):
+                    log.info(
+                        f"With {KINDS[kind]} actions it scored {scale.points(sample):.1f}. Correcting it."
+                    )
+                    found[kind] = better
+                    write(name, found)
+                    sample = _measure(bench, paths[name], kind, scale)
+                scores[KINDS[kind]] = _score(sample, scale)
             levels[name] = Level(paths[name], target, scores)
     ends = {KINDS[kind]: Ends(s.random.mean, s.top, s.model.changes.share) for kind, s in scales.items()}
     return LevelsResult(arena.as_played, bench.opponent, ends, levels, round(bench.decisions))
@@ -95,10 +108,14 @@ def _measure_scales(bench: Bench, source: str, kinds: list[bool]) -> dict[bool, 
     return scales
 
 
-def _score(bench: Bench, path: Path, deterministic: bool, scale: Scale) -> LevelScore:
+def _measure(bench: Bench, path: Path, deterministic: bool, scale: Scale) -> Sample:
     sample = bench.start(str(path), deterministic)
     while bench.refine(str(path), deterministic, sample, ERROR_POINTS * scale.point):
         pass
+    return sample
+
+
+def _score(sample: Sample, scale: Scale) -> LevelScore:
     points = scale.points(sample)
     margin = 1.96 * math.hypot(sample.error, scale.error_at(points / 100)) / scale.point
     interval = points - margin, points + margin

@@ -53,12 +53,13 @@ class LevelsResult(NamedTuple):
         return {"model": str(self.options.models[0]), "opponent": self.opponent, **ends, "levels": levels}
 
     def __repr__(self) -> str:
-        measure = f"share of the points against {self.opponent}" if self.opponent else "mean reward"
-        lines = [f"{self.options.models[0]}: on new episodes, by {measure}"]
+        measure = "Wins" if self.opponent else "Reward"
+        played = f"games against {self.opponent}, with a draw as half a win" if self.opponent else "episodes"
+        lines = [f"{self.options.models[0]}: its levels in new {played}"]
         notes = [f"Wrote {path}" for path in self.paths.values()]
         for kind, ends in self.ends.items():
             rows = [
-                [f"{kind.title()} actions", "Target", "Scored", "95% interval", "Score", "Action changes"],
+                [f"{kind.title()} actions", "Target", "Scored", "95% interval", measure, "Action changes"],
                 ["random play", "", "0", "", number_text(ends.random), ""],
             ]
             for name, (_, target, scores) in self.levels.items():

@@ -13,6 +13,7 @@ from dojo_bridge.model_check.model import Model
 _HALVINGS = 4
 _MOST_PROBES = 80  # for one target. Only a game without chance takes many, and each of those is short.
 _NEAR_POINTS = 12  # from the target, within which a probe's episodes count towards its precision
+_CORRECTED_POINTS = 4  # from the target, beyond which a finished level is calibrated once more
 _MISFIT = 0.15  # of a logistic curve, in points for each point away from the target
 _FLOOR, _HEIGHT = -10, 120  # of that curve
 _ROOTS = np.linspace(0, 1, 601)[:, None, None]
@@ -81,7 +82,7 @@ class Search:
         """`play` scores a handicap on so many new episodes."""
         self._bench, self._scale, self._play = bench, scale, play
         self._continuous_size, self._has_branches = model.continuous_size, bool(model.branches)
-        self._style = 0
+        self._style, self._weakness = 0, 0.0
         self._probes: list[_Probe] = []
 
     def find(self, target: float) -> Handicap:
@@ -92,6 +93,15 @@ class Search:
             self._style += 1
             self._probes.clear()
         return found
+
+    def correct(self, target: float, found: Handicap, sample: Sample) -> Handicap | None:
+        """A better handicap, if new episodes of the one just found lie well off the target. It plays none."""
+        probe = _Probe(self._weakness, found, sample)
+        doubt = max(_CORRECTED_POINTS, 2 * sample.error / self._scale.point)
+        if target == 100 or not sample.deviation or self._miss(probe, target) <= doubt:
+            return None
+        self._probes.append(probe)
+        return handicap_at(self._fit(target)[0], self._style, self._has_branches)
 
     def _close_in(self, target: float) -> Handicap | None:
         """Plays ever larger batches where a fitted curve meets the target. None if the bot twitches there."""
@@ -115,6 +125,7 @@ class Search:
             else:
                 self._probe(weakness, min(batch, max(missing + missing // 8, FIRST_BATCH), room or batch))
                 batch *= 2
+        self._weakness = weakness
         return closest.handicap if repeats else handicap_at(weakness, self._style, self._has_branches)
 
     def _halve(self, target: float) -> None:
