@@ -34,7 +34,7 @@ hyperparameters:
   layer_sizes: The size of each hidden layer, such as `[256, 64]`, in place of `num_layers`.
   activation: If unset, it is the same as stock's.
   layer_norm: Normalises each hidden layer.
-  light_encoder: Reads images with a small, quick network in place of `simple`. On in `auto` and the presets.
+  light_encoder: Reads images with a small, quick network in place of `simple`.
   stock_layers: Builds `resnet`, attention and goal layers exactly as stock does. A stock checkpoint turns it on.
   custom_encoders: "[Your own encoders](../guides/networks.md#your-own-encoder), as `{SensorName: package.module:Class}`."
   pretrained_encoders: "[Pretrained encoders](../guides/cameras.md#a-pretrained-encoder), as `{SensorName: file}`."
