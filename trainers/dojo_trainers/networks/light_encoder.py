@@ -13,8 +13,9 @@ _FILTERS = 16  # of the first two layers, which see the most positions. Later on
 _CONTRAST_GAIN, _MOTION_GAIN = 3.0, 8.0
 _SHARPNESS = 4.0  # with which a new filter already settles on one thing
 _EDGE = 3.0  # the coordinate of an image's edge
-# At full size, the many features would drown a few values beside them: a vector, a goal or an action.
-_SCALE = 0.15
+# At full size, the many outputs would drown a few values beside them: a vector, a goal or an action.
+_PLACE_SCALE = 0.15
+_FEATURE_SCALE = 0.0225  # less still, as a critic learns episodes by heart from these sooner than from places
 
 
 def shrink_factor(sensor: Sensor) -> int:
@@ -102,4 +103,4 @@ class LightEncoder(nn.Module):
     def forward(self, pictures: Tensor) -> Tensor:
         maps = self.patches(pictures)
         features = self.dense(self.convolutions(maps).permute(0, 2, 3, 1).flatten(1))
-        return _SCALE * torch.cat([self.places(maps), features], dim=1)
+        return torch.cat([_PLACE_SCALE * self.places(maps), _FEATURE_SCALE * features], dim=1)
