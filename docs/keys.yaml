@@ -40,7 +40,7 @@ hyperparameters:
   pretrained_encoders: "[Pretrained encoders](../guides/cameras.md#a-pretrained-encoder), as `{SensorName: file}`."
   hidden_sensors: The names of sensors that training ignores.
   critic_sensors: The names of sensors that only the critic sees.
-  smoothness: How much the agent avoids changing its actions, up to 10. Start with 1.
+  smoothness: How much the agent avoids changing its actions, up to 10.
 
   judge_episodes: The episodes on which the best model is chosen.
   eval_interval: The steps between evaluations without exploration, or between self-play's matches.

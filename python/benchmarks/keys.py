@@ -11,6 +11,7 @@ import numpy as np
 import mlagents_dojo as dojo
 from benchmarks.suite.ball_hard import BallHard
 from benchmarks.suite.games import SCORING_SEED
+from benchmarks.suite.parking import Parking
 from benchmarks.suite.pong import Pong
 from dojo_bridge.evaluation.evaluate import play_game
 from dojo_bridge.evaluation.policies import ModelPolicy
@@ -26,7 +27,7 @@ class NoisyBall(Ball):
     """3DBall through a noisy sensor, with the exact values in a second one."""
 
     spec = replace(Ball.spec, sensors=(Sensor("Noisy", (8,)), Sensor("Truth", (8,))))
-    NOISE = np.float32([0.05, 0.05, 1, 1, 1, 1, 1, 1])  # of the cube's turn, the ball's place and its speed
+    NOISE = np.array([0.05] * 2 + [1] * 6, np.float32)  # of the cube's turn, then of the ball
 
     def reset(self) -> Tick:
         return self._with_noise(super().reset())
@@ -52,10 +53,10 @@ class Task(NamedTuple):
     contestants: tuple[dict[str, Any], ...]
 
 
-SMOOTHNESS = {"smoothness": 0}, {"smoothness": 1}
 TASKS = {
-    "ball_hard": Task(BallHard, 8000, 0.5, 32, 200, SMOOTHNESS),
-    "pong": Task(Pong, 50_000, 0.25, 200, 1000, SMOOTHNESS),
+    "ball_hard": Task(BallHard, 16_000, 0.5, 32, 200, ({"smoothness": 0}, {"smoothness": 0.3})),
+    "parking": Task(Parking, 40_000, 0.25, 128, 1000, ({"smoothness": 0}, {"smoothness": 0.3})),
+    "pong": Task(Pong, 50_000, 0.25, 200, 1000, ({"smoothness": 0}, {"smoothness": 1})),
     "noisy_ball": Task(
         NoisyBall, 5000, 0.5, 64, 200, ({"hidden_sensors": ["Truth"]}, {"critic_sensors": ["Truth"]})
     ),

@@ -55,6 +55,7 @@ GRAPHS = {
             Sensor("strip", (1, 3, 40)),
         )
     },
+    "smoothness": ("auto", hybrid(VECTOR), {"smoothness": 0.3}),
     "equal constants": ("fast_ppo", BehaviorSpec((VECTOR,), 3, (3,)), {}),  # and the version is 3
     "stock layers": ("fast_ppo", hybrid(ENTITIES, GOAL, VECTOR), {"stock_layers": True}),
     **{name: ("fast_ppo", hybrid(*sensors), keys) for name, (sensors, keys) in FEATURES.items()},
@@ -74,6 +75,7 @@ SAMPLED = (
     "fast_ppo, hybrid",
     "fast_sac, hybrid",
     "auto's network",
+    "smoothness",
     "fast_ppo, branched",
     "export_epsilon",
 )

@@ -15,7 +15,7 @@ from dojo_trainers.algorithms.cloning import Cloning
 from dojo_trainers.algorithms.optimiser import Optimiser, trainable
 from dojo_trainers.algorithms.settings import CloningSettings, Hyperparameters, SmoothnessSettings
 from dojo_trainers.algorithms.signals import Signals
-from dojo_trainers.algorithms.smoothness import ChangePrice
+from dojo_trainers.algorithms.smoothness import ChangePrice, export_noise
 from dojo_trainers.core.errors import DivergedError
 from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.experience import Experience
@@ -91,16 +91,17 @@ class Learner(nn.Module, ABC):
         self.random = np.random.default_rng(task.seed)
         self.updates = 0
         self._stalls = 0
+        smoothness = settings.smoothness if isinstance(settings, SmoothnessSettings) else 0
         config = ActorConfig(
             spec=task.spec,
             network=task.network,
             head=head,
             export_epsilon=export_epsilon,
+            export_noise=export_noise(smoothness),
             holds_random_actions=self.holds_random_actions,
         )
         self.actor = Actor(config)
         self.signals = Signals(task.signals, self.actor, self.device)
-        smoothness = settings.smoothness if isinstance(settings, SmoothnessSettings) else 0
         self.change_price = ChangePrice(smoothness) if smoothness else None
 
     @abstractmethod

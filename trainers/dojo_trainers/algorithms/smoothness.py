@@ -13,6 +13,12 @@ from dojo_trainers.networks.heads import Head
 Actions = tuple[Tensor, Tensor]  # the continuous ones as the policy sampled them, and the discrete ones
 
 _STEPS_REMEMBERED = 40_000
+_HALF_NOISE = 0.2  # the smoothness at which a model keeps half of its noise
+
+
+def export_noise(smoothness: float) -> float:
+    """The share of continuous noise that is exported. Training keeps it all, as it must still explore."""
+    return _HALF_NOISE / (_HALF_NOISE + smoothness)
 
 
 def action_changes(head: Head, before: Actions, after: Actions) -> Tensor:

@@ -1,5 +1,6 @@
 """An actor with the inputs and outputs that Unity expects."""
 
+import math
 from abc import ABC, abstractmethod
 
 import torch
@@ -73,6 +74,8 @@ class UnityGraph(ModelGraph):
         actor, spec = self.actor, self.actor.spec
         observations, masks, memories = self.unpack(inputs)
         choices, memories = actor(actor.preprocessor(observations), masks, memories)
+        if spec.continuous_size and actor.config.export_noise != 1:
+            choices = choices._replace(log_std=choices.log_std + math.log(actor.config.export_noise))
         sampled, best = choices.sample(), choices.best()
 
         outputs = self.constant_outputs()

@@ -29,6 +29,7 @@ class ActorConfig(Settings):
     network: NetworkSettings
     head: HeadKind
     export_epsilon: float = 0.0
+    export_noise: float = 1.0  # the share of its continuous actions' noise that the model keeps
     holds_random_actions: bool = False  # in training, each for a random number of decisions
 
     @property
