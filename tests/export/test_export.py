@@ -48,7 +48,6 @@ FEATURES = {
     "custom layers": ([VECTOR], {"layer_sizes": [12, 7, 9], "layer_norm": True, "activation": "relu"}),
     "custom encoders": ([CAMERA, ENTITIES], {"custom_encoders": {"camera": SMALL, "entities": SMALL}}),
     "hidden sensors": ([CAMERA, VECTOR, ENTITIES], {"hidden_sensors": ["camera", "entities"]}),
-    "critic sensors": ([CAMERA, ENTITIES, GOAL, VECTOR], {"critic_sensors": ["camera", "entities", "goal"]}),
     "pretrained encoder": ([CAMERA, VECTOR], {"pretrained_encoders": {"camera": "in the checkpoint"}}),
     "all at once": (
         [ALLIES, CAMERA, ENTITIES, GOAL, GRID, VECTOR],

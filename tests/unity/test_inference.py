@@ -56,6 +56,11 @@ GRAPHS = {
         )
     },
     "smoothness": ("auto", hybrid(VECTOR), {"smoothness": 0.3}),
+    "critic sensors": (
+        "fast_ppo",
+        hybrid(CAMERA, ENTITIES, GOAL, VECTOR),
+        {"critic_sensors": ["camera", "entities", "goal"]},
+    ),
     "equal constants": ("fast_ppo", BehaviorSpec((VECTOR,), 3, (3,)), {}),  # and the version is 3
     "stock layers": ("fast_ppo", hybrid(ENTITIES, GOAL, VECTOR), {"stock_layers": True}),
     **{name: ("fast_ppo", hybrid(*sensors), keys) for name, (sensors, keys) in FEATURES.items()},
