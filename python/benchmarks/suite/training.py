@@ -19,7 +19,7 @@ from dojo_trainers.config.yaml_file import read_yaml
 from dojo_trainers.export.model import export_model
 from dojo_trainers.run.run import Run
 
-FIRST_SCORED = {"defaults": 10_000, "tuned": 10_000, "auto": 500}  # the contestants, each with a step
+FIRST_SCORED = {"defaults": 10_000, "tuned": 1000, "auto": 500}  # the contestants, each with a step
 MODELS_PER_DECADE = 8
 DEFAULTS_STEPS = 1_000_000
 LONGER = {"jumper": 3_000_000}  # where the defaults have learned nothing by then
