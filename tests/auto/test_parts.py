@@ -9,7 +9,10 @@ import torch
 from dojo_trainers.acting.actions import act_and_remember
 from dojo_trainers.acting.exploration import Hold
 from dojo_trainers.acting.slots import AgentSlots
+from dojo_trainers.algorithms.auto import count_events
 from dojo_trainers.core.spec import BehaviorSpec
+from dojo_trainers.experience import Ending
+from dojo_trainers.maths.novelty import novelty
 from dojo_trainers.maths.returns import allowed_advantages, in_own_units
 from dojo_trainers.storage.replay import Replay
 from tests.networks.actors import CPU, VECTOR, new_actor, random_experience, random_masks
@@ -80,3 +83,22 @@ def test_a_steps_chance_falls_evenly_with_its_age_also_in_a_ring_that_has_wrappe
         replay.add(random_experience(actor, [1]))
     ages = (episodes - 1 - replay.draw(20_000, np.random.default_rng(0))) % 4
     assert np.bincount(ages) / 20_000 == pytest.approx(np.array([7, 5, 3, 1]) / 16, abs=0.015)
+
+
+def test_the_odd_state_out_is_the_novel_one_at_any_scale_and_offset():
+    """Three states are alike, so any bonus with a mean of 0 and a spread of 1 is this one."""
+    states = torch.tensor([[0.0, 1], [0, 1], [3, 5], [0, 1]])
+    low, high = -(3**-0.5), 3**0.5
+    for moved in (states, 100 * states + 1e4):
+        assert novelty(moved).tolist() == pytest.approx([low, low, high, low], rel=1e-3)
+    assert not novelty(torch.ones(4, 2)).any()
+
+
+@pytest.mark.parametrize(
+    ("rewards", "events"),
+    [([0, 0, 0, 0], 0), ([0, 1e-4, 0, 0], 1), ([1, 1, 1, 1], 1), ([-1, -1, 5, -1], 2), ([], 0)],
+)
+def test_an_ending_is_an_event_only_if_it_stops_a_reward(rewards, events):
+    """The last step ends its episode, as a timer that calls EndEpisode would."""
+    endings = np.array([Ending.OPEN] * 3 + [Ending.TERMINAL])[: len(rewards)]
+    assert count_events(np.array(rewards, dtype=np.float32), endings) == events

@@ -18,6 +18,7 @@ from dojo_trainers.algorithms.settings import ImageShift, OffPolicyHyperparamete
 from dojo_trainers.core.statistics import ENTROPY, EXTRINSIC_REWARD
 from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.maths import discrete, gaussian
+from dojo_trainers.maths.novelty import novelty
 from dojo_trainers.maths.returns import allowed_advantages, in_own_units
 from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
 from dojo_trainers.networks.critics import TwinQ, policy_at
@@ -41,6 +42,7 @@ class _Rates(NamedTuple):
     temperature: Tensor
     blur: Tensor
     actor_tau: Tensor
+    novelty: Tensor
 
 
 class AutoSettings(OffPolicyHyperparameters, SmoothnessSettings):
@@ -50,7 +52,7 @@ class AutoSettings(OffPolicyHyperparameters, SmoothnessSettings):
     steps_per_update: Positive = 2.0  # until the run has measured its pace
     learning_rate: Positive = 2e-3
     weight_decay: Fraction = 0.02
-    n_step: PositiveCount = 2
+    n_step: PositiveCount = 3
     image_shift: ImageShift = 0.05
     scale_rewards: bool = True
 
@@ -104,6 +106,11 @@ class Auto(OffPolicyLearner):
     def usual_steps(self) -> int:
         return min(self.task.max_steps, USUAL_STEPS)
 
+    @property
+    def _guidance(self) -> float:
+        """The events that have been seen, unless the user's signals or demonstrations show the way."""
+        return math.inf if self.signals.learned or self.cloning else self._events
+
     def start_from(self, tensors: Mapping[str, Tensor]) -> None:
         super().start_from(tensors)
         self.policy.load_state_dict(self.actor.network.state_dict())
@@ -119,20 +126,20 @@ class Auto(OffPolicyLearner):
     def epsilon(self, step: int) -> float:
         if self.critic_warm_up_left:
             return schedules.TRAINED_EPSILON
-        guided = self.signals.learned or self.cloning
-        return schedules.epsilon(self.replay.steps_added, math.inf if guided else self._events)
+        return schedules.epsilon(self.replay.steps_added, self._guidance)
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
+        rewards, discounts = self.returns(batch)
+        if self._rates.novelty:
+            rewards = self._with_novelty(rewards, batch.later, self._rates.novelty)
         return self._update(
-            batch.now, batch.continuous, batch.discrete, *self.returns(batch), batch.later, self._rates
+            batch.now, batch.continuous, batch.discrete, rewards, discounts, batch.later, self._rates
         )
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
         groups = Groups(experience, self._carry, self.task.signals.extrinsic.strength)
         experience, self._carry = groups.credited(), groups.carry
-        if len(rewards := experience.step_rewards):
-            unusual = ~np.isclose(rewards, np.median(rewards), rtol=1e-3, atol=0)
-            self._events += int(np.count_nonzero(unusual | (experience.step_endings == Ending.TERMINAL)))
+        self._events += count_events(experience.step_rewards, experience.step_endings)
         age, gamma = self.replay.steps_added, self.task.signals.extrinsic.gamma
         self.sampler.gamma = np.float32(schedules.discount(max(step, self.updates), gamma))
         values = sum(moments.mean.numel() for moments in self.actor.normaliser.by_sensor.values())
@@ -144,6 +151,7 @@ class Auto(OffPolicyLearner):
             temperature,
             schedules.blur(age, values),
             schedules.actor_tau(self.updates),
+            schedules.novelty(self._guidance, float(self.sampler.gamma)),
         )
         self._rates = _Rates(*(torch.scalar_tensor(rate, device="cpu") for rate in rates))
         statistics = {**super()._learn(experience, step), "Policy/Epsilon": self.epsilon(step)}
@@ -169,7 +177,9 @@ class Auto(OffPolicyLearner):
             states = self.target.network.states(network, later)
             policy = policy_at(network, later, states)
             values = self.target.network.forward(states, policy.sample().continuous.tanh())
-            targets = rewards.addcmul(discounts, _expected(values, policy).amin(0))
+            # The lower critic alone would drown a far reward, and their mean would chase their errors.
+            twins = _expected(values, policy)
+            targets = rewards.addcmul(discounts, 0.5 * (twins.amin(0) + twins.mean(0)))
             targets = targets.clamp(-LARGEST_VALUE, LARGEST_VALUE)
 
         states = self.critics.states(self.policy, self._blurred(now, later, rates.blur))
@@ -213,6 +223,11 @@ class Auto(OffPolicyLearner):
             **self.signals.value_statistics(targets.T),
         }
 
+    @taped
+    def _with_novelty(self, rewards: Tensor, later: Inputs, weight: Tensor) -> Tensor:
+        with torch.no_grad():
+            return rewards + weight * novelty(self.critics.states(self.policy, later))
+
     def _blurred(self, now: Inputs, later: Inputs, blur: Tensor) -> Inputs:
         """Noise keeps a small replay from being learned by heart. Values that move smoothly get little."""
         observations = list(now.observations)
@@ -220,6 +235,15 @@ class Auto(OffPolicyLearner):
             change = (later.observations[index] - observations[index]).square().mean(0).sqrt()
             observations[index] = observations[index] + blur * change * torch.randn_like(observations[index])
         return now._replace(observations=observations)
+
+
+def count_events(rewards: np.ndarray, endings: np.ndarray) -> int:
+    """The steps that tell good play from bad: an unusual reward, or an end to a reward for every step."""
+    if not len(rewards):
+        return 0
+    usual = np.median(rewards)
+    unusual = ~np.isclose(rewards, usual, rtol=1e-3, atol=0)
+    return int(np.count_nonzero(unusual | ((endings == Ending.TERMINAL) & (usual != 0))))
 
 
 def _expected(values: Tensor, policy: ActionDistribution) -> Tensor:

@@ -12,7 +12,6 @@ KEYS = {
     "buffer_size": 100_000,
     "learning_rate": 1.5e-3,
     "weight_decay": 0.1,
-    "n_step": 3,
 }
 FEWEST_UPDATES = 0.5  # for each step, as the batches are small
 # Values read from an image err by more than its actions differ, and a sure policy then walks in circles.

@@ -8,19 +8,25 @@ TRAINED_EPSILON = 0.1  # while a trained policy waits for its critic
 OPPOSED_TEMPERATURE = 0.25  # at least, as self-play learns only the moves that it tries (arXiv:2502.08938)
 _EXPLORATION_STEPS = 1000  # after the random ones, by which the share of random actions has halved
 _EXPLORATION_EVENTS = 3  # by which it has halved at the earliest
-_MOST_UNGUIDED = 0.8  # that share before any event, which leaves a trained policy some play
+_MOST_UNGUIDED = 0.3  # that share before any event, which leaves most play to the search for novelty
+_LAST_NOVEL_EVENT = 150
 _SETTLING_STEPS = 10_000
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 0.1, 0.03
 _MOST_BLUR = 0.4
 _BLURRED_VALUES = 50  # observed ones, from which a new replay has the most blur
 _FEWEST_AVERAGED, _AVERAGED_SHARE, _MOST_AVERAGED = 50, 0.03, 2000  # of the updates
-_FIRST_HORIZON, _STEPS_PER_HORIZON = 15, 600
+_FIRST_HORIZON, _STEPS_PER_HORIZON = 20, 600
 
 
 def epsilon(age: int, events: float) -> float:
     """The share of random actions. `events` counts the endings and unusual rewards that have been seen."""
     unguided = min(_halving(events, _EXPLORATION_EVENTS), _MOST_UNGUIDED)
     return max(_halving(max(age - RANDOM_STEPS, 0), _EXPLORATION_STEPS), unguided)
+
+
+def novelty(events: float, gamma: float) -> float:
+    """The weight of the reward for new states. At first, their values are as large as a usual return."""
+    return (1 - gamma) * _halving(events, _EXPLORATION_EVENTS) if events < _LAST_NOVEL_EVENT else 0.0
 
 
 def temperature(age: int) -> float:
