@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 
@@ -79,7 +77,7 @@ def test_the_starting_config_holds_the_cures(tmp_path):
     def cured(game):
         return settings_for(game, examine(game), tmp_path)
 
-    assert cured(faults.Unpaid).reward_signals.curiosity is not None
+    assert cured(faults.Unpaid).reward_signals.curiosity is None  # auto seeks new states itself
     assert cured(PaidMuchLater).reward_signals.extrinsic.gamma == 0.998
     assert cured(faults.PaidInPoints).reward_signals.extrinsic.strength == 1  # auto scales them
 
@@ -101,23 +99,6 @@ def test_parameters_reach_the_game_and_the_written_config(tmp_path):
 
 def test_too_short_a_play_says_so():
     assert "Raise --seconds" in str(dojo.doctor(sim="maze", seconds=1e-9))
-
-
-@pytest.mark.parametrize(
-    ("game", "break_even", "trainers"),
-    [
-        ("ball", 1e9, []),
-        ("tests.tasks:Mixed", 0, []),
-        ("tests.tasks:Mixed", 1e9, ["dqn"]),
-        ("maze", 1e9, []),
-        ("escape", 1e9, []),
-        ("soccer", 1e9, []),
-    ],
-)
-def test_a_preset_is_advised_where_steps_are_slow(monkeypatch, game, break_even, trainers):
-    monkeypatch.setattr("dojo_bridge.doctor.examine.PRESET_PAYS", break_even)
-    said = " ".join(str(examine(game, agents=24)).split())
-    assert re.findall(r"trainer_type: (\w+), with preset: sample_efficient", said) == trainers
 
 
 def test_a_slow_player_is_named_with_its_flags(monkeypatch):

@@ -1,9 +1,8 @@
 """What `doctor` prints."""
 
-import textwrap
 from collections.abc import Mapping, Sequence
 
-from dojo_bridge.doctor.diagnosis import WIDTH, counted, list_findings
+from dojo_bridge.doctor.diagnosis import counted, list_findings
 from dojo_bridge.doctor.random_play import PlayedBehavior
 from dojo_trainers.core.text import printable
 from dojo_trainers.diagnosis.finding import Finding
@@ -28,15 +27,6 @@ def describe_behavior(behavior: PlayedBehavior) -> str:
 
 def describe_speed(steps_a_second: float | None) -> str:
     return "" if steps_a_second is None else f"The scene alone makes {steps_a_second:,.0f} steps a second."
-
-
-def describe_preset(behavior: PlayedBehavior, trainer: str | None) -> str:
-    advice = (
-        f"{printable(behavior.spec.behavior)}: at this speed, fewer steps save more time than a faster "
-        "trainer. Try "
-        f"trainer_type: {trainer}, with preset: sample_efficient as its only hyperparameter."
-    )
-    return textwrap.fill(advice, WIDTH) if trainer else ""
 
 
 def describe_findings(

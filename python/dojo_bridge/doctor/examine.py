@@ -2,12 +2,7 @@
 
 from pathlib import Path
 
-from dojo_bridge.doctor.description import (
-    describe_behavior,
-    describe_findings,
-    describe_preset,
-    describe_speed,
-)
+from dojo_bridge.doctor.description import describe_behavior, describe_findings, describe_speed
 from dojo_bridge.doctor.diagnosis import Diagnosis
 from dojo_bridge.doctor.random_play import PlayedBehavior, RandomPlay
 from dojo_bridge.doctor.starting_config import starting_config
@@ -21,7 +16,6 @@ from dojo_trainers.diagnosis.speed import slow_game
 from dojo_trainers.validation import Positive
 
 SLOW_SCENE = 500  # steps a second, at which the default max_steps take over a quarter of an hour
-PRESET_PAYS = 1000  # steps a second: from the break-even points in docs/benchmarks.md
 
 
 class DoctorOptions(SingleSceneOptions):
@@ -41,12 +35,9 @@ def examine(options: DoctorOptions) -> Diagnosis:
     if speed is not None and speed < SLOW_SCENE and not options.sim:
         next(iter(findings.values())).append(_slow_scene(options, speed, list(play.behaviors.values())))
 
-    teams = {team for behavior in play.behaviors.values() for team in behavior.teams}
-    config = starting_config(play.wanted, findings, options.parameters)
+    config = starting_config(play.wanted, options.parameters)
     parts = [*map(describe_behavior, play.wanted.values()), describe_speed(speed)]
     parts.append(describe_findings(play.wanted, findings))
-    if speed is not None and speed < PRESET_PAYS and len(teams) == 1:
-        parts += [describe_preset(each, _trainer_with_preset(each)) for each in play.wanted.values()]
     if options.write:
         write_whole(options.write, config.encode())
         parts.append(f"Wrote a starting config to {options.write}")
@@ -72,13 +63,6 @@ def _play(options: DoctorOptions) -> RandomPlay:
     for behavior in play.wanted.values():
         behavior.survey.update()
     return play
-
-
-def _trainer_with_preset(behavior: PlayedBehavior) -> str | None:
-    """For images, where the preset was measured to pay. Groups need fast_poca, which has none."""
-    spec = behavior.survey.spec
-    visual = any(each.visual for each in spec.sensors)
-    return "dqn" if visual and not (behavior.in_groups or spec.continuous_size) else None
 
 
 def _slow_scene(options: DoctorOptions, speed: float, behaviors: list[PlayedBehavior]) -> Finding:

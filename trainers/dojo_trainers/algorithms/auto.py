@@ -172,8 +172,8 @@ class Auto(OffPolicyLearner):
     ) -> dict[str, Tensor]:
         spec = self.task.spec
         with torch.no_grad():
-            # The critics know an image by the policy's features, which the actor's lag far behind.
-            network = self.policy if self.sees_images else self.actor.network
+            # The critics know images and memory by the policy's features, which the actor's lag far behind.
+            network = self.policy if self.sees_images or self.actor.memory_size else self.actor.network
             states = self.target.network.states(network, later)
             policy = policy_at(network, later, states)
             values = self.target.network.forward(states, policy.sample().continuous.tanh())

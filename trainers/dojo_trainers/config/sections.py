@@ -78,7 +78,9 @@ class UnitySettings(EngineSettings, EnvironmentSettings):
 class CheckpointSettings(Settings):
     """`checkpoint_settings`. `load_model` and `train_model` are the deprecated `--load` and `--train`."""
 
-    run_id: Annotated[str, AfterValidator(check_run_id), Flag("names the run's folder", "ID")] = "ppo"
+    run_id: Annotated[
+        str, AfterValidator(check_run_id), Flag("names the run's folder; with no config it is auto", "ID")
+    ] = "ppo"
     initialize_from: Annotated[str | None, Flag("start from the weights of an earlier run", "ID")] = None
     load_model: Annotated[bool, Flag(None, name="load")] = False
     resume: Annotated[bool, Flag("go on from the last checkpoint of this run id")] = False
