@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from dojo_bridge.evaluation.gate import Gate
+from dojo_bridge.evaluation.gate import EPISODES_TO_FAIL, Gate
 from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.evaluation.result import EvaluationResult
 from dojo_bridge.evaluation.score import Score
@@ -23,7 +24,7 @@ def wins(share: float) -> Draw:
     return lambda random, count: ((random.random(count) < share) - share) / (share * (1 - share)) ** 0.5
 
 
-# Each has a mean of 0 and a standard deviation of 1.
+# Each has a mean of 0 and a standard deviation of about 1.
 REWARDS: dict[str, Draw] = {
     "normal": lambda random, count: random.normal(size=count),
     "skewed": lambda random, count: random.exponential(size=count) - 1,
@@ -31,7 +32,13 @@ REWARDS: dict[str, Draw] = {
     "won 50%": wins(0.5),
     "won 10%": wins(0.1),
     "won 3%": wins(0.03),
+    "won 3%, with noise": lambda random, count: wins(0.03)(random, count) + random.normal(0, 0.05, count),
+    "won 1%": wins(0.01),
 }
+
+
+def first(rewards: list[float], episodes: int) -> Score:
+    return Score(rewards[:episodes])
 
 
 def failing_shares(draw: Draw, fall: float, runs: int, folder: Path) -> np.ndarray:
@@ -39,12 +46,14 @@ def failing_shares(draw: Draw, fall: float, runs: int, folder: Path) -> np.ndarr
     random, path, failed = np.random.default_rng(0), folder / "baseline.json", np.zeros(3)
     options = EvaluationOptions(models=[Path("model.onnx")], episodes=EPISODES)
     for _ in range(runs):
-        score, gates = Score((draw(random, EPISODES) - fall).tolist()), [Gate(options.replace(at_least=0))]
+        rewards = (draw(random, EPISODES_TO_FAIL) - fall).tolist()  # a replay begins with the same episodes
+        gates = [Gate(options.replace(at_least=0))]
         for count in EPISODES, 10 * EPISODES:
             earlier = EvaluationResult(options, {"model": Score(draw(random, count).tolist(), [1] * count)})
             path.write_text(json.dumps(earlier.as_json()))
             gates.append(Gate(options.replace(baseline=path)))
-        failed += [not gate.judge(score)[0].passed for gate in gates]
+        score, longer = first(rewards, EPISODES), partial(first, rewards)
+        failed += [not gate.judge(score, replay=longer)[0].passed for gate in gates]
     return failed / runs
 
 

@@ -58,3 +58,13 @@ class Follow(Game):
     def _decisions(self, rewards):
         self.masks = np.arange(4) != (self.lit + self.random.integers(1, 4, len(self.lit)))[:, None] % 4
         return Decisions(self.agents, [np.eye(4, dtype=np.float32)[self.lit]], rewards, self.masks)
+
+
+class Lottery(Follow):
+    """Episodes of one step, of which 3% pay 1."""
+
+    def step(self, actions):
+        count = len(self.agents)
+        paid = (self.random.random(count) < 0.03).astype(np.float32)
+        deciding = self._decisions(0 * paid)
+        return Tick(deciding, Endings(self.agents, deciding.observations, paid, np.zeros(count, bool)))

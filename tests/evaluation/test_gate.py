@@ -40,17 +40,35 @@ def run(capsys, *words):
 def test_luck_is_students_one_sided_bound_at_99_percent():
     gate = Gate(EvaluationOptions(models=["m.onnx"], episodes=5, at_least=6))
     (verdict,) = gate.judge(Score([1, 2, 3, 4, 5]))
-    assert verdict[2:] == pytest.approx((3, 3.747 * 0.5**0.5), abs=1e-3)
+    assert verdict[2:4] == pytest.approx((3, 3.747 * 0.5**0.5), abs=1e-3)
     assert str(verdict) == "FAILED: 3.000 is 3.000 short of 6, and luck explains only 2.649."
     assert gate.judge(Score([2, 3, 4, 5, 6]))[0].passed
+
+
+def test_one_win_leaves_more_to_luck_than_one_loss():
+    gate = Gate(EvaluationOptions(models=["m.onnx"], episodes=5, at_least=6))
+    win, loss = (gate.judge(Score([0, 0, 0, 0, last]))[0].luck for last in (5, -5))
+    skew = (4**3 - 4) / 20**1.5
+    assert (win, loss) == pytest.approx((3.747 + skew * (2 * 3.747**2 + 1) / 6, 3.747), abs=2e-3)
+
+
+def test_a_sample_without_the_rare_win_is_played_on_before_it_fails(tmp_path, capsys):
+    model = models.table(np.eye(4)).save(tmp_path / "any.onnx")
+    words = model, "--sim", "tests.evaluation.games:Lottery", "--episodes", 4, "--at-least"
+    code, printed = run(capsys, *words, 0.03, "--json")
+    result = json.JSONDecoder().raw_decode(printed)[0]
+    assert (code, result["rewards"], result["gate"][0]["replayed"]) == (0, [0] * 4, 300)
+    code, printed = run(capsys, *words, 0.2)
+    assert (code, "in 300 episodes is" in printed) == (1, True)
 
 
 def test_rounding_is_no_shortfall(tmp_path, capsys):
     words = models.maze_solver().save(tmp_path / "Maze.onnx"), "--sim", "maze", "--at-least"
     assert run(capsys, *words, 0.94)[0] == 0
     code, printed = run(capsys, *words, 0.95, "--json")
-    assert (code, json.loads(printed)["passed"]) == (1, False)
-    assert json.loads(printed)["gate"][0]["shortfall"] == pytest.approx(0.01, abs=1e-6)
+    result = json.JSONDecoder().raw_decode(printed)[0]  # the log follows it
+    assert (code, result["passed"]) == (1, False)
+    assert result["gate"][0]["shortfall"] == pytest.approx(0.01, abs=1e-6)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -70,12 +88,14 @@ def test_a_match_is_judged_by_its_share_of_the_points(good, tmp_path, capsys):
     code, printed = run(capsys, *words, "random", "--at-least", 0.7, "--json")
     (baseline := tmp_path / "match.json").write_text(printed)
     assert code == 0
-    assert "FAILED" in run(capsys, *words, "scripted", "--baseline", baseline, "--max-steps", 2)[1]
+    printed = run(capsys, *words, "scripted", "--baseline", baseline, "--max-steps", 2)[1]
+    assert ("FAILED" in printed, "played with another --opponent" in printed) == (True, True)
     assert "was played with --opponent" in run(capsys, good, *FOLLOW, "--baseline", baseline)[1]
 
 
 def test_false_alarms_are_rare_and_a_fall_is_caught(tmp_path):
-    assert max(failing_shares(REWARDS["skewed"], 0, 150, tmp_path)) <= 0.05
+    for name in "skewed", "won 3%, with noise":
+        assert max(failing_shares(REWARDS[name], 0, 100, tmp_path)) < 0.05
     assert min(failing_shares(REWARDS["normal"], 1.2, 30, tmp_path)) >= 0.9
 
 

@@ -72,7 +72,13 @@ def _play(
         standings = _play_matches(arena, roster, watchers)
         return standings._replace(verdicts=gate.judge(standings.tally, setting))
     result = _compare(arena, watchers)
-    return result._replace(verdicts=gate.judge(result.score, setting))
+
+    def replay(episodes: int) -> Score:
+        name = arena.options.entrants[0 if arena.options.models else -1]  # or else "scripted"
+        with showing_progress(episodes) as on_episode:
+            return arena.score(name, episodes, on_episode=on_episode)
+
+    return result._replace(verdicts=gate.judge(result.score, setting, replay))
 
 
 def agents_for(sim: str, episodes: int) -> int:
@@ -147,7 +153,7 @@ class Arena(AbstractContextManager):
         self.reseed(0)
         return find_roster(self.environment, self.options.behavior, self.options.others)
 
-    def score(self, name: str, **rules: Any) -> Score:
+    def score(self, name: str, episodes: int | None = None, **rules: Any) -> Score:
         """Of one entrant. It is the same whoever else takes part, except in the Editor."""
         options = self.options
         if self._played and options.sim:
@@ -155,7 +161,7 @@ class Arena(AbstractContextManager):
         self._restart_player()
         self.reseed(0)
         rules |= {"behavior": options.behavior, "reseed": self.reseed if options.sim else None}
-        scorer = EpisodeScorer(self.policy(name), options.episodes, **rules, **self.rules())
+        scorer = EpisodeScorer(self.policy(name), episodes or options.episodes, **rules, **self.rules())
         return scorer.play(self.environment)
 
     def match(

@@ -3,10 +3,11 @@
 import json
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from dojo_bridge.evaluation.options import EvaluationOptions
@@ -17,8 +18,10 @@ from dojo_trainers.self_play.tally import Tally
 
 log = logging.getLogger(__name__)
 
-# By Student's test. Real rewards are skewed, which makes false alarms several times as common as this.
+# By Student's test. Real rewards are not normal, which can make false alarms a few times as common as this.
 FALSE_ALARMS = 0.01
+# Few episodes may all lack a rare win, and nothing in them shows it. So many hold a 1% win in 95% of runs.
+EPISODES_TO_FAIL = 300
 _ROUNDING = 1e-4  # relative: an episode's reward is a sum of 32-bit floats
 
 
@@ -27,6 +30,7 @@ class Verdict(NamedTuple):
     mark: float
     shortfall: float  # below the mark, and negative above it
     luck: float  # the largest shortfall that passes
+    replayed: int = 0  # the episodes that it rests on, if those asked for were too few to fail
 
     @property
     def passed(self) -> bool:
@@ -37,9 +41,10 @@ class Verdict(NamedTuple):
 
     def __str__(self) -> str:
         mark = f"the baseline's {number_text(self.mark)}" if self.against == "baseline" else f"{self.mark:g}"
+        mean = number_text(self.mark - self.shortfall) + f" in {self.replayed} episodes" * bool(self.replayed)
         if self.shortfall <= _ROUNDING * abs(self.mark):
-            return f"Passed: {number_text(self.mark - self.shortfall)} reaches {mark}."
-        gap = f"{number_text(self.mark - self.shortfall)} is {number_text(self.shortfall)} short of {mark}"
+            return f"Passed: {mean} reaches {mark}."
+        gap = f"{mean} is {number_text(self.shortfall)} short of {mark}"
         if self.passed:
             return (
                 f"Passed: {gap}, but luck explains up to {number_text(self.luck)}. More --episodes can tell."
@@ -57,14 +62,17 @@ class _Estimate(NamedTuple):
     mean: float
     error: float  # its standard error
     samples: int  # independent ones
+    skew: float = 0.0  # of the mean
 
     @classmethod
     def of(cls, outcome: Score | Tally) -> "_Estimate":
         if isinstance(outcome, Tally):
             return cls(outcome.score, outcome.standard_error, outcome.games)
-        if (count := len(outcome.by_game)) < 2:
+        if (count := len(samples := outcome.by_game)) < 2:
             raise DojoError("These episodes were all one game, which says nothing of luck. Raise --episodes.")
-        return cls(outcome.mean, outcome.standard_error, count)
+        leads = np.subtract(samples, outcome.mean)
+        skew = np.sum(leads**3) / (np.sum(leads**2) ** 1.5 or 1)
+        return cls(outcome.mean, outcome.standard_error, count, float(skew))
 
 
 class _Earlier(BaseModel):
@@ -78,6 +86,7 @@ class _Earlier(BaseModel):
     draws: NonNegativeInt = 0
     losses: NonNegativeInt = 0
     seed: int = 0
+    opponent: str | None = None
     deterministic: bool = False
     epsilon: float = 0.0
     includes_group_reward: bool = False
@@ -104,14 +113,27 @@ class Gate:
         tests = len(settings) * ((options.at_least is not None) + bool(self._earlier))
         self._confidence = 1 - 2 * FALSE_ALARMS / max(tests, 1)  # of an interval, which has two tails
 
-    def judge(self, outcome: Score | Tally, setting: Mapping[str, float] = {}) -> tuple[Verdict, ...]:
+    def judge(
+        self,
+        outcome: Score | Tally,
+        setting: Mapping[str, float] = {},
+        replay: Callable[[int], Score] | None = None,
+    ) -> tuple[Verdict, ...]:
+        """`replay` scores the model on so many episodes. A tally needs none, as its error is never 0."""
         verdicts = []
         if (mark := self._options.at_least) is not None:
-            now = _Estimate.of(outcome)
-            verdicts.append(self._verdict("at_least", mark, now.mean, now.error, now.samples - 1))
+            verdict = self._reach(outcome, mark)
+            if replay and not verdict.passed and self._options.episodes < EPISODES_TO_FAIL:
+                log.info(f"The score is short of {mark:g}. Playing {EPISODES_TO_FAIL} episodes to make sure.")
+                verdict = self._reach(replay(EPISODES_TO_FAIL), mark)._replace(replayed=EPISODES_TO_FAIL)
+            verdicts.append(verdict)
         if self._earlier:
             verdicts.append(self._compare(outcome, self._baseline_for(setting)))
         return tuple(verdicts)
+
+    def _reach(self, outcome: Score | Tally, mark: float) -> Verdict:
+        now = _Estimate.of(outcome)
+        return self._verdict("at_least", mark, now.mean, now.error, now.samples - 1, now.skew)
 
     def _compare(self, outcome: Score | Tally, earlier: _Earlier) -> Verdict:
         now, then = _Estimate.of(outcome), earlier.estimate
@@ -126,8 +148,12 @@ class Gate:
         error = max(pooled, math.hypot(now.error, then.error))
         return self._verdict("baseline", then.mean, now.mean, error, min(now.samples, then.samples) - 1)
 
-    def _verdict(self, against: str, mark: float, mean: float, error: float, freedom: int) -> Verdict:
-        luck = student_quantile(freedom, self._confidence) * error
+    def _verdict(
+        self, against: str, mark: float, mean: float, error: float, freedom: int, skew: float = 0.0
+    ) -> Verdict:
+        """A sample with too few of a rare win has too small an error, so skew widens it (Cornish-Fisher)."""
+        quantile = student_quantile(freedom, self._confidence)
+        luck = (quantile + max(skew, 0) * (2 * quantile**2 + 1) / 6) * error
         return Verdict(against, mark, mark - mean, max(luck, _ROUNDING * abs(mark)))
 
     def _baseline_for(self, setting: Mapping[str, float]) -> _Earlier:
@@ -155,7 +181,7 @@ def _read_baseline(path: Path, options: EvaluationOptions) -> list[_Earlier]:
         raise DojoError(f"{path} was played with{'out' * bool(first.rewards)} --opponent, so do the same.")
     if GROUP_REWARD in first.stats and not first.includes_group_reward:
         raise DojoError(f"The rewards in {path} leave out the group's, which now count. Make it again.")
-    for flag in ("deterministic", "epsilon"):
+    for flag in ("deterministic", "epsilon", "opponent"):
         if getattr(first, flag) != getattr(options, flag):
             log.warning(f"{path} was played with another --{flag}, which may change the score by itself.")
     return results
