@@ -69,18 +69,18 @@ def check(
     from dojo_trainers.export.importer import Remark, engine_of
 
     options = SingleSceneOptions.of(scene)
-    places = [place for place in (asset, project, not options.in_editor, editor) if place]
+    places = [place for place in (asset, project is not None, not options.in_editor, editor) if place]
     if len(places) > 1:
         raise DojoError(
             "Give a prefab or scene file, --project, --sim, --env or --editor, but only one of them."
         )
     if options.behavior and not places:
         raise DojoError("--behavior needs a prefab or scene file, --project, --sim, --env or --editor.")
-    if asset or project or not places:
+    if asset or project is not None or not places:
         options.refuse_unplayed("without --sim, --env or --editor", "behavior")
 
     path, lines, findings = Path(model), list[str](), list[Remark]()
-    unity = Project.at(project) if project else None
+    unity = None if project is None else Project.at(project)
 
     def setups_for(behavior: str) -> dict[AgentSetup, str]:
         if unity:

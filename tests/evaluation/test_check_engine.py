@@ -48,6 +48,14 @@ def test_the_version_comes_from_the_projects_packages(tmp_path, written, engine,
     assert package_version(project(tmp_path, written, engine) / "Prefabs/Walker.prefab") == found
 
 
+@pytest.mark.parametrize("text", ['{"dependencies": {"a": "1",}}', "<<<<<<< HEAD", "", "[]"])
+def test_an_invalid_manifest_is_named_and_the_lock_file_gives_the_version(tmp_path, caplog, text):
+    assets = project(tmp_path, "2.0.1", "com.unity.barracuda")
+    (manifest := tmp_path / "Packages/manifest.json").write_text(text)
+    assert package_version(assets) == "2.0.1"
+    assert str(manifest) in caplog.text
+
+
 @pytest.mark.parametrize(
     ("graph", "faulty"),
     [

@@ -54,3 +54,15 @@ def test_a_renaming_that_swaps_two_sensors_of_one_size_is_a_fault(project, tmp_p
         project.save("Main.unity", agent(size=0), rays(30, 10, "Front"), rays(31, 10, other))
         faults = dojo.check(model, project=project.path).faults
         assert any("'Front' fed obs_1 in training, and now feeds obs_0" in each for each in faults) == swapped
+
+
+def test_an_empty_project_is_not_passed_over(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(dojo.DojoError, match="no Unity project"):
+        dojo.check(models.echo(1).save(tmp_path / "m.onnx"), project="")
+
+
+def test_a_scene_that_cannot_be_read_is_named(project, tmp_path, caplog):
+    project.save("Merged.unity", agent(size=4), "<<<<<<< HEAD\n")
+    assert dojo.check(models.echo(1).save(tmp_path / "m.onnx"), project=project.path).faults == []
+    assert "Merged.unity is damaged" in caplog.text

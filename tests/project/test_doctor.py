@@ -229,12 +229,14 @@ def test_a_file_that_cannot_be_read_is_named_and_the_rest_is_read(project, conte
 
 
 def test_the_project_is_found_from_within_and_from_above(project, tmp_path):
-    for path in project.assets, tmp_path:
+    (tmp_path / "Assets").mkdir()  # a repository's pictures
+    (project.assets / "Pack/Assets").mkdir(parents=True)
+    for path in project.assets, project.assets / "Pack", tmp_path:
         assert list(dojo.doctor(project=path).findings) == ["Walker"]
     UnityProject(tmp_path / "Second")
     for path, cause in (
         (tmp_path, "several"),
-        (tmp_path / "x", "no folder"),
+        *((name, "no folder") for name in (tmp_path / "x", "~no such user", "x" * 300)),
         (Path(__file__).parent, "no Assets"),
     ):
         with pytest.raises(dojo.DojoError, match=cause):

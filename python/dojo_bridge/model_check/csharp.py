@@ -238,7 +238,5 @@ def _parameter_count(method: Node) -> int:
 
 def _runs_at_once(method: Node) -> bool:
     """Unlike a coroutine, or a method that a build may leave out."""
-    head = (text_of(each) for each in method.named_children if each.type == "attribute_list")
-    return last_name(method.child_by_field_name("returns")) != "IEnumerator" and "Conditional" not in "".join(
-        head
-    )
+    head = "".join(text_of(each) for each in method.named_children if each.type == "attribute_list")
+    return last_name(method.child_by_field_name("returns")) != "IEnumerator" and "Conditional" not in head

@@ -65,9 +65,7 @@ class Prefabs:
             raise DojoError(f"{path} contains itself.")
         if path not in self._expanded:
             parts, instances = {}, []
-            stand_ins: dict[int, dict[int, UnityObject]] = defaultdict(
-                dict
-            )  # by instance and ID in its prefab
+            stand_ins: dict[int, dict[int, UnityObject]] = defaultdict(dict)  # by instance and ID in it
             for file_id, item in read_objects(path).items():
                 if item.kind == "PrefabInstance":
                     instances.append(item)

@@ -24,20 +24,23 @@ class Project:
     @classmethod
     def at(cls, path: str | Path) -> "Project":
         """For `--project`: a project's folder, one within its Assets, or a repository that holds one."""
-        folder = Path(path).expanduser().resolve()
-        if not folder.is_dir():
+        folder = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111  pathlib's raise on odd names
+        if not os.path.isdir(folder):  # noqa: PTH112
             raise DojoError(f"--project must name a Unity project's folder, and {path} is no folder.")
-        if (folder / "Assets").is_dir():
-            return cls(folder / "Assets")
-        if assets := _assets_above(folder):
-            return cls(assets)
-        settings = (found for depth in ("*", "*/*") for found in folder.glob(f"{depth}/ProjectSettings"))
-        below = sorted(each.parent for each in settings if each.with_name("Assets").is_dir())
-        if len(below) > 1:
-            raise DojoError(f"{path} holds several Unity projects. Choose one: {', '.join(map(str, below))}")
-        if not below:
+        near = [each for each in (folder / "Assets", _assets_above(folder)) if each and each.is_dir()]
+        below = (
+            each.with_name("Assets")
+            for depth in ("*", "*/*")
+            for each in folder.glob(f"{depth}/ProjectSettings")
+        )
+        # Other folders are named Assets too, and on Windows so is a repository's "assets".
+        found = [*filter(_has_settings, near)][:1] or sorted(filter(Path.is_dir, below)) or near[:1]
+        if len(found) > 1:
+            names = ", ".join(str(each.parent) for each in found)
+            raise DojoError(f"{path} holds several Unity projects. Choose one: {names}")
+        if not found:
             raise DojoError(f"{path} is no Unity project: it has no Assets folder.")
-        return cls(below[0] / "Assets")
+        return cls(found[0])
 
     @classmethod
     def around(cls, file: Path) -> "Project":
@@ -89,6 +92,8 @@ def _is_imported(name: str) -> bool:
 def _assets_above(folder: Path) -> Path | None:
     """One with ProjectSettings beside it comes first, as an asset pack may have a folder of that name too."""
     found = [each for each in (folder, *folder.parents) if each.name == "Assets"]
-    return next(
-        (each for each in found if each.with_name("ProjectSettings").is_dir()), next(iter(found), None)
-    )
+    return max(found, key=_has_settings, default=None)
+
+
+def _has_settings(assets: Path) -> bool:
+    return assets.with_name("ProjectSettings").is_dir()

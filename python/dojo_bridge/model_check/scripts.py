@@ -23,16 +23,8 @@ _ADDED = {"SensorComponent": ADDS_SENSOR, "ActuatorComponent": ACTIONS, "Decisio
 _OF_COMPONENTS = {
     "BehaviorParameters": ("Model",),
     "SensorComponent": (
-        *(
-            "RaysPerDirection",
-            "DetectableTags",
-            "Width",
-            "Height",
-            "Grayscale",
-            "RenderTexture",
-            "SensorName",
-        ),
-        *("ObservationStacks", "ObservationSize", "ObservableSize", "MaxNumObservables"),
+        *("RaysPerDirection", "DetectableTags", "Width", "Height", "Grayscale", "RenderTexture"),
+        *("SensorName", "ObservationStacks", "ObservationSize", "ObservableSize", "MaxNumObservables"),
     ),
 }
 _NAMING = ("identifier", "string_literal_content")

@@ -1,5 +1,6 @@
 """Holding a model against an agent's setup, part of which may be hidden in C#."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from dojo_bridge.model_check.unity_agents import HEURISTIC_ONLY, AgentReader, Ag
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.export import contract
 from dojo_trainers.export.importer import Remark
+
+log = logging.getLogger(__name__)
 
 
 def find_setups(asset: str | Path | None, options: SingleSceneOptions) -> list[AgentSetup]:
@@ -32,7 +35,10 @@ def project_setups(
 
     With none named, it is the one that the model was trained for, is named after or is in the slot of.
     """
-    if not (behaviors := AgentReader(project).behaviors):
+    behaviors = (reader := AgentReader(project)).behaviors
+    for reason in dict.fromkeys(reader.unread):
+        log.warning(f"Not compared: {reason}")
+    if not behaviors:
         raise DojoError(f"No scene or prefab under {project.assets} has Behavior Parameters.")
     users = (name for name, agents in behaviors.items() if any(a.model == model.resolve() for a in agents))
     hints = trained_for, model.stem, model.stem.rpartition("-")[0], *users
