@@ -8,7 +8,7 @@ from importlib.metadata import version
 from dojo_bridge.arguments import Parser, expand_wildcards
 from dojo_bridge.console import printing_logs
 from dojo_trainers.core.errors import DojoError
-from dojo_trainers.core.text import escape_unencodable_output, printable_lines
+from dojo_trainers.core.text import escape_unencodable_output, printable, printable_lines
 
 COMMANDS = {
     "doctor": "Read a Unity project or play a scene at random, and say what may keep it from being learned.",
@@ -48,6 +48,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             return arguments.run(arguments) or 0
     except DojoError as error:
         print(f"error: {printable_lines(error)}", file=sys.stderr)
+        return 1
+    except OSError as error:  # even asking whether a path exists may be refused
+        if not error.filename:
+            raise
+        print(f"error: Cannot use {printable(error.filename)}: {error.strerror}.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

@@ -46,13 +46,13 @@ def explain(
         `evaluation` is what `evaluate` returns.
     """
     keywords = {name: value for name, value in locals().items() if name not in ("model", "output", "project")}
-    from dojo_bridge.evaluation.entrants import find_models
+    from dojo_bridge.evaluation.entrants import find_model
     from dojo_bridge.explanation import explain as engine
 
     page = None if output is None else Path(output)
     if page and (page.suffix.lower() not in (".html", ".htm") or page.is_dir()):
         raise DojoError(f"--output must name an .html file, not {page}.")
-    keywords |= keywords.pop("scene") | {"models": find_models([Path(model)], scene.get("behavior"))[:1]}
+    keywords |= keywords.pop("scene") | {"models": [find_model(Path(model), scene.get("behavior"))]}
     options = engine.ExplanationOptions.of(keywords)
     explanation = engine.explain(options, None if project is None else Path(project), films=page is not None)
     if page:

@@ -29,7 +29,7 @@ def levels(
     With neither `sim` nor `env`, it waits for Play in the Editor.
 
     Args:
-        model: An .onnx file.
+        model: An .onnx file, or a run's folder for its best model.
         targets: Each level's name, with its percentage of the way from random play to the model.
         output: The folder for the levels. The default is the model's.
         opponent: An .onnx file, "random" or "scripted", against which to measure in a game of teams. The
@@ -46,13 +46,14 @@ def levels(
         gives the command's table.
     """
     from dojo_bridge.envs.options import SingleSceneOptions
+    from dojo_bridge.evaluation.entrants import find_model
     from dojo_bridge.evaluation.options import EvaluationOptions
     from dojo_bridge.levels.making import make_levels
     from dojo_bridge.levels.measuring import FIRST_BATCH
-    from dojo_trainers.validation import unknown_key
 
-    if fault := unknown_key(scene, {"env", *SingleSceneOptions.model_fields}):
-        raise DojoError(f"The keywords: {fault}")
+    model = find_model(
+        Path(model), SingleSceneOptions.of(scene).behavior
+    )  # which refuses eval's own keywords
     rules = {"opponent": opponent, "others": others, "max_steps": max_steps, "models": [model]}
     rules |= {
         "default_parameters": default_parameters,
@@ -61,5 +62,5 @@ def levels(
     options = EvaluationOptions.of(scene | rules)
     if options.episodes < FIRST_BATCH:
         raise DojoError(f"--episodes must be {FIRST_BATCH} or more, as fewer cannot calibrate a level.")
-    folder = Path(model).parent if output is None else Path(output)
+    folder = model.parent if output is None else Path(output)
     return make_levels(options, targets, folder, episodes and options.episodes)

@@ -11,6 +11,7 @@ from dojo_bridge.levels.graph import Handicap, handicapped
 from dojo_bridge.levels.search import handicap_at
 from dojo_bridge.model_check.model import Model
 from dojo_trainers.export.metadata import read_metadata
+from dojo_trainers.results.layout import RunLayout
 from mlagents_dojo.cli import main
 from tests.evaluation import models
 from tests.evaluation.test_eval import PLAYER
@@ -127,6 +128,10 @@ def test_one_play_in_the_editor_serves_all_and_a_level_replaces_an_earlier_one(f
         (["easy=30", "easy=40"], "names easy twice"),
         (["easy=30", "Easy=40"], "differ only in their capitals"),
         (["easy=101"], "less than or equal to 100"),
+        (["easy=101%"], "less than or equal to 100"),
+        (["easy=30", "-o", "Easy.onnx"], "names the folder"),
+        (["easy=30", "-o", f"{__file__}/levels"], "Cannot write into"),
+        (["easy=30", "-o", "x" * 300], "error: Cannot "),
         (["easy=nan"], "levels.easy"),
         (["easy=low"], "should be a number"),
         (["../easy=30"], "cannot name a level"),
@@ -141,6 +146,15 @@ def test_what_cannot_be_done_is_refused_and_writes_nothing(follower, words, comp
     assert main(["levels", str(follower), *words, "--sim", FOLLOW]) == 1
     assert complaint in capsys.readouterr().err
     assert set(follower.parent.iterdir()) == {follower, mine}
+
+
+def test_a_runs_folder_stands_for_its_best_model(follower):
+    files = RunLayout(follower.parent / "run").behavior("Follow")
+    files.path.mkdir(parents=True)
+    files.checkpoint.touch()
+    follower.rename(files.best_model)
+    result = dojo.levels(files.path.parent, {"all": 100}, sim=FOLLOW, episodes=16)
+    assert result.paths == {"all": files.best_model.with_name("Follow-best-all.onnx")}
 
 
 def test_models_without_levels_are_refused(tmp_path):

@@ -146,6 +146,7 @@ def test_a_unity_project_names_them_too(tmp_path, caplog):
         (["--sim", "ball"], "does not fit"),
         (["--sim", "maze", "--episodes", "1001"], "1000"),
         (["--sim", "maze", "--project", "nowhere"], "nowhere"),
+        (["--sim", "maze", "-o", "x" * 300 + ".html"], "error: Cannot "),
     ],
 )
 def test_bad_input_writes_nothing(tmp_path, monkeypatch, capsys, flags, cause):

@@ -32,6 +32,11 @@ def find_models(paths: Sequence[Path], behavior: str | None) -> list[Path]:
     return models
 
 
+def find_model(path: Path, behavior: str | None) -> Path:
+    """A run's folder stands for its best model."""
+    return _saved_in(path, behavior)[0] if path.is_dir() else path
+
+
 def _saved_in(folder: Path, behavior: str | None) -> list[Path]:
     """Of equal files only the first is kept, so the last and the best model go by those names."""
     if BehaviorLayout(folder).checkpoint.is_file():

@@ -96,7 +96,11 @@ class Explanation:
         }
 
     def __repr__(self) -> str:
-        lines = [printable(f"{self.model}: {self.summary}"), ""]
+        lines = [
+            printable(f"{self.model}: {self.summary}"),
+            "",
+            *["Nothing stands out."] * (not self.findings),
+        ]
         for remark in self.findings:
             lines += [
                 printable(remark.heading),

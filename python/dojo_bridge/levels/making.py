@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import onnx
@@ -24,7 +24,7 @@ from dojo_bridge.model_check.graph import read_graph
 from dojo_bridge.model_check.inspector import inspect_model, missing_deterministic_outputs
 from dojo_bridge.model_check.model import Model
 from dojo_trainers.core.errors import DojoError
-from dojo_trainers.core.files import write_whole
+from dojo_trainers.core.files import partial_of, write_whole
 from dojo_trainers.export.metadata import stamp
 from dojo_trainers.results.layout import level_file
 from dojo_trainers.validation import Number, explained
@@ -59,7 +59,7 @@ def make_levels(
         def write(name: str, found: Mapping[bool, Handicap]) -> None:
             level = handicapped(graph, model, {kind: found.get(kind, found[False]) for kind in kinds})
             derived = f"level {name} ({targets[name]:g}%) of {source.name}"
-            write_whole(paths[name], stamp(level, derived=derived))
+            write_whole(paths[name], stamp(level, derived=derived), hidden=True)  # it may be in Assets
 
         searches = {kind: Search(bench, scale, model, partial(play, kind)) for kind, scale in scales.items()}
         levels = {}
@@ -125,6 +125,9 @@ def _score(sample: Sample, scale: Scale) -> LevelScore:
 def _read_targets(wanted: Mapping[str, Any]) -> dict[str, float]:
     if not (isinstance(wanted, Mapping) and 0 < len(wanted) <= MOST_LEVELS):
         raise DojoError(f"Give 1 to {MOST_LEVELS} levels, each a name with a percentage, as in easy=30.")
+    wanted = {
+        name: each.removesuffix("%") if isinstance(each, str) else each for name, each in wanted.items()
+    }
     with explained("levels"):
         targets = TypeAdapter(dict[str, Annotated[Number, Field(ge=0, le=100)]]).validate_python(wanted)
     for name in targets:
@@ -159,7 +162,11 @@ def _require_places(folder: Path, paths: list[Path]) -> None:
             if _is_level(read_graph(path)):
                 continue
         raise DojoError(f"{path} exists and is no level. Choose another name, or another folder with -o.")
-    try:
-        TemporaryFile(dir=next(filter(Path.exists, [folder, *folder.absolute().parents]))).close()
+    if folder.suffix.lower() == ".onnx" and not folder.is_dir():
+        raise DojoError(f"-o names the folder for the levels, and not a file such as {folder}.")
+    nearest = next(filter(Path.exists, [folder, *folder.absolute().parents]), folder)
+    try:  # not with tempfile, which on Windows tries a forbidden folder for hours
+        (probe := partial_of(nearest / f".{paths[0].name}")).touch()
+        probe.unlink()
     except OSError as error:
         raise DojoError(f"Cannot write into {folder}: {error.strerror}.") from None

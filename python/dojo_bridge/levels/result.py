@@ -68,10 +68,10 @@ class LevelsResult(NamedTuple):
                 rows.append([name, *figures, f"{changes:.1%}"])
                 if abs(points - target) > TOLERANCE_POINTS:
                     luck = low - TOLERANCE_POINTS < target < high + TOLERANCE_POINTS
-                    advice = (
-                        "That may be luck, and more --episodes can tell" if luck else "Try another --seed"
+                    missed = (
+                        f"With {kind} actions, {name} missed its target{', maybe by luck' if luck else ''}."
                     )
-                    notes.append(f"With {kind} actions, {name} missed its target. {advice}.")
+                    notes.append(f"{missed} Try more --episodes, or another --seed.")
                 if changes > 1.05 * ends.action_changes + 0.002:  # by more than the error of measuring
                     notes.append(f"With {kind} actions, {name} changes its action more often than the model.")
             rows.append(["the model", "", "100", "", number_text(ends.model), f"{ends.action_changes:.1%}"])

@@ -12,6 +12,7 @@ from dojo_bridge.evaluation.evaluate import play_game
 from dojo_bridge.evaluation.policies import ModelPolicy
 from dojo_bridge.evaluation.scorer import Moment
 from dojo_bridge.evaluation.watchers import draw
+from dojo_bridge.explanation.habits import stack_masks
 from dojo_bridge.model_check.model import Model
 from dojo_bridge.report.charts import INK, new_axes, picture
 from dojo_bridge.report.page import Picture
@@ -76,10 +77,7 @@ def embedding_picture(probe: ModelProbe, game: Game) -> Picture:
     observations = [
         np.stack(sensor) for sensor in zip(*(moment.observations for moment in moments), strict=True)
     ]
-    allowed = np.ones(sum(game.spec.branches), bool)
-    insight = probe.inspect(
-        observations, np.stack([allowed if m.masks is None else m.masks for m in moments])
-    )
+    insight = probe.inspect(observations, stack_masks(moments))
     if insight.q_values is None:
         values = states.returns(float(probe.run.settings.get("reward_signals.extrinsic.gamma", 0.99)))
         meaning = "discounted reward that followed"

@@ -42,9 +42,7 @@ _VERDICTS = {
 
 def explanation_page(explanation: Explanation) -> str:
     options = explanation.evaluation.options
-    others = {
-        behavior: Path(model).name for behavior, model in options.others.items()
-    }  # a page holds no paths
+    others = {name: Path(model).name for name, model in options.others.items()}  # a page holds no paths
     notes = [Note(remark.heading, remark.advice) for remark in explanation.findings]
     summary = [explanation.summary, *options.model_copy(update={"others": others}).notes]
     sections = [

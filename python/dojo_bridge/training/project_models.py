@@ -54,9 +54,8 @@ class ProjectModels(LogOutput):
         self._kept: dict[str, _Kept] = {}
         self._rivals: dict[str, _Kept] = {}  # of the seeds that have ended
         self._replaced: dict[str, tuple[Path, Metadata]] = {}  # the copy of an earlier run's model
-        self._earlier_scores = dict(
-            _scores(self._folder, Path(start.results_dir))
-        )  # before --force removes them
+        # Read now, as --force removes the runs that have them.
+        self._earlier_scores = dict(_scores(self._folder, Path(start.results_dir)))
         self._failures: dict[str, str] = {}
         self._seen: set[tuple[Path, int]] = set()
         self._run = RunLayout(Path())
@@ -80,6 +79,7 @@ class ProjectModels(LogOutput):
 
     def say_what_to_drag(self) -> None:
         reader = AgentReader(Project(self._project.assets))  # anew, as the user has worked on meanwhile
+        shown = self._project.name
         for text in self._failures.values():
             logger.warning(text)
         if not (self._kept or self._failures):
@@ -87,38 +87,22 @@ class ProjectModels(LogOutput):
         for name, kept in self._kept.items():
             if name in self._replaced:
                 copy, before = self._replaced[name]
-                logger.info(
-                    "The model before, %s, is kept as %s.", _describe(before), self._project.name(copy)
-                )
-                if (
-                    (earlier := self._earlier_scores.get(kept.path, -math.inf))
-                    > (score := kept.rank[1])
-                    > -math.inf
-                ):
+                logger.info(f"The model before, {_describe(before)}, is kept as {shown(copy)}.")
+                earlier, score = self._earlier_scores.get(kept.path, -math.inf), kept.rank[1]
+                if earlier > score > -math.inf:
                     logger.warning(
-                        "It scored %.3g in its training, and the new one only %.3g. "
-                        "If the game is the same, you may want to copy it back.",
-                        earlier,
-                        score,
+                        f"It scored {earlier:.3g} in its training, and the new one only {score:.3g}. "
+                        "If the game is the same, you may want to copy it back."
                     )
-            shown, origin = self._project.name(kept.path), _origin(kept.content)
-            logger.info(
-                "%s is the best model of %s%s.", shown, name, f", {_describe(origin)}" if origin else ""
-            )
+            source = f", {_describe(origin)}" if (origin := _origin(kept.content)) else ""
+            logger.info(f"{shown(kept.path)} is the best model of {name}{source}.")
             agents = [each for each in reader.behaviors.get(name, ()) if each.behavior_type != HEURISTIC_ONLY]
             places = {each.model_set_in: each.name for each in agents if each.model != kept.path}
             for file, owner in list(places.items())[:_PLACES_SHOWN]:
                 where = f"'{owner}'" if owner else "the agent"
-                logger.info(
-                    "Drag it onto Model in the Behavior Parameters of %s, in %s.",
-                    where,
-                    self._project.name(file),
-                )
-            if len(places) > _PLACES_SHOWN:
-                logger.info(
-                    "%d more files have such agents. doctor --project lists them.",
-                    len(places) - _PLACES_SHOWN,
-                )
+                logger.info(f"Drag it onto Model in the Behavior Parameters of {where}, in {shown(file)}.")
+            if (more := len(places) - _PLACES_SHOWN) > 0:
+                logger.info(f"{more} more files have such agents. doctor --project lists them.")
             elif not agents:
                 logger.info("Drag it onto Model in the agent's Behavior Parameters.")
             elif not places:

@@ -22,7 +22,10 @@ def add_scene_flags(
     add_settings(parser.add_argument_group("where the agents are"), kind, (*kind.fixed, *leave_out))
 
 
-def add_other_flag(parser: argparse.ArgumentParser) -> None:
+def add_playing_flags(parser: argparse.ArgumentParser, function: Callable) -> None:
+    """All but the files, for a command whose function plays a model."""
+    parser.epilog = "With neither --sim nor --env, it waits for Play in the Editor."
+    add_keywords(parser, function, ("others",))
     parser.add_argument(
         "--other",
         dest="others",
@@ -30,6 +33,8 @@ def add_other_flag(parser: argparse.ArgumentParser) -> None:
         metavar="BEHAVIOR=MODEL.onnx",
         help="a model, random or idle for another behavior (default: its model from the same run)",
     )
+    parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+    add_scene_flags(parser)
 
 
 def add_settings(

@@ -1,20 +1,16 @@
 """`mlagents-dojo levels`: weaker versions of a model, calibrated by playing."""
 
 import argparse
-import json
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import mlagents_dojo as dojo
-from mlagents_dojo.commands import keywords
-from mlagents_dojo.commands.flags import Assignments, add_keywords, add_other_flag, add_scene_flags
+from mlagents_dojo.commands import print_result
+from mlagents_dojo.commands.flags import Assignments, add_playing_flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "With neither --sim nor --env, it waits for Play in the Editor."
     add = parser.add_argument
-    add("model", metavar="MODEL.onnx", help="any ML-Agents model")
+    add("model", metavar="MODEL.onnx", help="any ML-Agents model, or a run's folder for its best one")
     add(
         "targets",
         nargs="+",
@@ -23,14 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a level, and how far it lies on the way from random play to the model, as easy=30",
     )
     add("-o", "--output", type=Path, metavar="FOLDER", help="where to write (default: beside the model)")
-    add_keywords(parser, dojo.levels, ("others",))
-    add_other_flag(parser)
-    add("--json", action="store_true", help="print one JSON object and nothing else")
-    add_scene_flags(parser)
+    add_playing_flags(parser, dojo.levels)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with redirect_stdout(sys.stderr):  # a game may print what it likes
-        result = dojo.levels(**keywords(arguments, "json"))
-    print(json.dumps(result.as_json()) if arguments.json else result)
+    print_result(dojo.levels, arguments)
     return 0
