@@ -156,7 +156,9 @@ def test_a_scan_shows_each_value_and_where_the_gate_fails(echo, tmp_path, capsys
     assert "none for --set level=2" in run(capsys, *words, "level=1,2", "--baseline", baseline)[1]
 
 
-def test_a_scan_reaches_a_built_player(echo):
+def test_a_scan_and_its_gate_reach_a_built_player(echo):
     scene = {"env": PLAYER, "env_args": ["--sim", UNEVEN, "--agents", "1"], "base_port": free_port()}
-    scan = dojo.evaluate(echo, deterministic=True, episodes=2, parameters={"level": [0.5, 0.25]}, **scene)
+    rules = {"deterministic": True, "episodes": 2, "at_least": 0.4}
+    scan = dojo.evaluate(echo, parameters={"level": [0.5, 0.25]}, **rules, **scene)
     assert scan.means == [0.5, 0.25]
+    assert "FAILED: 0.250 in 300 episodes" in str(scan)
