@@ -27,7 +27,7 @@ class Task(NamedTuple):
 
 
 TASKS = {
-    "grid_world": Task("benchmarks.suite.grid_world:GridWorld", 9, 200, -0.3, 0.8),
+    "grid_world": Task("benchmarks.suite.grid_world:GridWorld", 9, 200, -0.21, 0.8),
     "arcade": Task("arcade", 16, 20, 0.9, 43.0),
     "pong": Task("gym:ALE/Pong-v5", 4, 3, -20.7, 14.6),
     "breakout": Task("gym:ALE/Breakout-v5", 4, 5, 1.7, 30.5),
