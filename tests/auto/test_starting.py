@@ -34,7 +34,8 @@ def test_a_stock_policy_keeps_its_layers_and_nearly_its_actions(name):
     memory = {"memory": case.network.get("memory")}
     ours = started(path, "auto", case.spec, network=USUAL | memory).actor
     twin = started(path, f"fast_{case.trainer}", case.spec, network=case.network_settings).actor
-    assert ours.config.network == twin.config.network
+    idle = not any(sensor.visual for sensor in case.spec.sensors)  # without images, the key does nothing
+    assert ours.config.network == twin.config.network.replace(light_encoder=idle)
 
     random = np.random.default_rng(0)
     seen, masks = random_observations(case.spec, 2000, random), random_masks(case.spec, 2000, random)

@@ -48,6 +48,7 @@ NOT_FOR_BARRACUDA = {
     "Einsum": (lambda: Function(lambda x: torch.einsum("bchw,bdhw->bcd", x, x)), "Einsum"),
     "Rounding": (lambda: Function(lambda x: x + (4 * x).long()), "Cast from floats"),
     "Groups": (lambda: nn.Conv2d(4, 4, 3, groups=2), "Conv in groups"),
+    "Strides": (lambda: nn.Conv2d(4, 4, 3, stride=(1, 2)), "Conv with unequal strides"),
     "Oblong": (lambda: nn.AdaptiveAvgPool2d(2), "AveragePool that is not square"),
     "Slopes": (lambda: nn.PReLU(4), "PRelu"),
     "Ones": (lambda: Function(lambda x: torch.cat([x, torch.ones(x.shape[0], 1, 6, 8)], 1)), "Shape"),

@@ -147,6 +147,12 @@ def self_play_plan(folder, scene=None, **keys):
     return make_plan(folder, scene or {"sim": sim(Duel)}, base=base, **keys)
 
 
+@pytest.mark.parametrize(("game", "opponent"), [(Duel, "random"), (Side, None)])
+def test_auto_is_scored_by_matches_if_the_game_has_teams(tmp_path, game, opponent):
+    base = config_of({game: {"trainer_type": "auto", "max_steps": 1000}})
+    assert make_plan(tmp_path, {"sim": sim(game)}, base=base).evaluation.opponent == opponent
+
+
 def test_self_play_is_scored_against_random_play_or_a_file_whose_content_is_noted(tmp_path):
     assert self_play_plan(tmp_path, search={"self_play.window": [1, 5]}).evaluation.opponent == "random"
     plans = []

@@ -55,6 +55,8 @@ class _Forms:
         rank, operator = len(source.shape.dim), node.op_type
         if operator == "Cast" and source.elem_type == TensorProto.FLOAT != given["to"]:
             return "from floats"
+        if operator == "Conv" and len(set(given.get("strides", [1]))) > 1:
+            return "with unequal strides"
         if operator == "Conv" and given.get("group", 1) > 1 and others[0] is not None:
             return None if others[0].dims[:2] == [given["group"], 1] else "in groups"
         if operator in ("MaxPool", "AveragePool"):

@@ -1,6 +1,6 @@
-"""Trains on images, and scores the models that were saved on the way.
+"""Trains on images, ragdolls or a far reward, and scores the models that were saved on the way.
 
-python -m benchmarks.pixels GAME STEPS [--trainer fast_ppo] [--driver direct] [--set KEY=VALUE]
+python -m benchmarks.kinds GAME STEPS [--trainer fast_ppo] [--driver direct] [--set KEY=VALUE]
 """
 
 import argparse
@@ -23,7 +23,7 @@ class Task(NamedTuple):
     agents: int
     episodes: int  # in a score
     random: float
-    reference: float  # a human's score in Atari, the scripted player's in Arcade, and Unity's benchmark
+    reference: float  # a human's score in Atari, the script's, Unity's benchmark, or the best published
 
 
 TASKS = {
@@ -32,6 +32,11 @@ TASKS = {
     "pong": Task("gym:ALE/Pong-v5", 4, 3, -20.7, 14.6),
     "breakout": Task("gym:ALE/Breakout-v5", 4, 5, 1.7, 30.5),
     "freeway": Task("gym:ALE/Freeway-v5", 4, 3, 0.0, 29.6),
+    "ant": Task("gym:Ant-v4", 4, 8, 0.0, 3881.0),
+    "hopper": Task("gym:Hopper-v4", 4, 8, 0.0, 2821.0),
+    "walker": Task("gym:Walker2d-v4", 4, 8, 0.0, 3914.0),
+    "cheetah": Task("gym:HalfCheetah-v4", 4, 8, 0.0, 8112.0),
+    "keydoor": Task("keydoor", 32, 200, 0.0, 1.0),
 }
 LONGEST_EPISODE = 5000  # decisions, as a model may never serve the ball
 
