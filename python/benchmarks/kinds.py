@@ -36,15 +36,16 @@ TASKS = {
     "hopper": Task("gym:Hopper-v4", 4, 8, 0.0, 2821.0),
     "walker": Task("gym:Walker2d-v4", 4, 8, 0.0, 3914.0),
     "cheetah": Task("gym:HalfCheetah-v4", 4, 8, 0.0, 8112.0),
+    "humanoid": Task("gym:Humanoid-v4", 4, 8, 0.0, 5000.0),  # what standing for an episode pays
     "keydoor": Task("keydoor", 32, 200, 0.0, 1.0),
 }
 LONGEST_EPISODE = 5000  # decisions, as a model may never serve the ball
 
 
-def score(task: Task, model: Path) -> float:
-    """The mean reward of whole games, with the actions that the model samples."""
+def score(task: Task, model: Path, deterministic: bool) -> float:
+    """The mean reward of whole games."""
     policy, game = (
-        ModelPolicy(Model(model, SCORING_SEED), False),
+        ModelPolicy(Model(model, SCORING_SEED), deterministic),
         make_game(task.sim, task.episodes, SCORING_SEED),
     )
     return play_game(policy, game, episodes=task.episodes, max_steps=LONGEST_EPISODE).mean
@@ -72,9 +73,9 @@ def main() -> None:
     print(f"{result.seconds:.0f} s, with {result.cpu_seconds:.0f} s of CPU time")
     saved = {int(path.stem.rpartition("-")[2]): path for path in result.folder.glob("*/*-[0-9]*.onnx")}
     for step in sorted(saved)[: given.models]:
-        mean = score(task, saved[step])
+        mean, best = (score(task, saved[step], deterministic) for deterministic in (False, True))
         share = (mean - task.random) / (task.reference - task.random)
-        print(f"Step {step:,}: {mean:.2f}, or {share:.0%} normalised", flush=True)
+        print(f"Step {step:,}: {mean:.2f}, or {share:.0%} normalised. Deterministic: {best:.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from dojo_trainers.experience import Ending
 from dojo_trainers.maths.novelty import novelty
 from dojo_trainers.maths.returns import allowed_advantages, in_own_units
 from dojo_trainers.storage.replay import Replay
-from tests.networks.actors import CPU, VECTOR, new_actor, random_experience, random_masks
+from tests.networks.actors import CPU, VECTOR, new_actor, new_learner, random_experience, random_masks
 
 SPEC = BehaviorSpec((VECTOR,), 2, (4, 1, 3))
 
@@ -29,9 +29,9 @@ def test_an_advantage_is_measured_among_the_allowed_actions():
 @pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
 def test_advantages_are_divided_by_the_mean_of_their_own_size_and_the_usual_one(unit):
     """The sizes are 5, 1 and 0, and so the usual one is 2."""
-    scaled = in_own_units(unit * torch.tensor([[1.0, -7], [1, -1], [0, 0]]))
+    scaled = in_own_units(unit * torch.tensor([[1.0, -7], [1, -1], [0, 0]]), 0.5)
     assert scaled.numpy() == pytest.approx(np.array([[1 / 3.5, -2], [1 / 1.5, -1 / 1.5], [0, 0]]), rel=1e-4)
-    assert not in_own_units(torch.zeros(2, 3)).any()
+    assert not in_own_units(torch.zeros(2, 3), 0.5).any()
 
 
 def decisions(share, agents, ticks):
@@ -102,3 +102,11 @@ def test_an_ending_is_an_event_only_if_it_stops_a_reward(rewards, events):
     """The last step ends its episode, as a timer that calls EndEpisode would."""
     endings = np.array([Ending.OPEN] * 3 + [Ending.TERMINAL])[: len(rewards)]
     assert count_events(np.array(rewards, dtype=np.float32), endings) == events
+
+
+@pytest.mark.parametrize(("joints", "n_step", "discount"), [(5, 3, 0.95), (6, 5, 0.99)])
+def test_an_agent_with_many_joints_looks_far_ahead_from_the_start(joints, n_step, discount):
+    learner = new_learner("auto", BehaviorSpec((VECTOR,), joints), buffer_init_steps=8, batch_size=8)
+    learner.learn(random_experience(learner.actor, [20]), 0)
+    assert learner.updates
+    assert (learner.settings.n_step, learner.sampler.gamma) == (n_step, pytest.approx(discount))

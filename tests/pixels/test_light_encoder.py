@@ -101,7 +101,7 @@ def test_auto_chooses_for_images_alone_and_keeps_the_users_keys():
         for more in ({}, {"hidden_sensors": ["camera"]}, {"n_step": 4, "image_shift": 0})
     )
     assert (seeing.settings.batch_size, seeing.settings.n_step, seeing.fewest_updates) == (32, 3, 0.5)
-    assert (blind.settings.batch_size, blind.settings.n_step, blind.fewest_updates) == (128, 2, 0)
+    assert (blind.settings.batch_size, blind.settings.n_step, blind.fewest_updates) == (128, 3, 0)
     assert (seeing.sampler.shift_reaches, own.sampler.shift_reaches, own.settings.n_step) == (
         [1, 0],
         [0, 0],

@@ -1,5 +1,6 @@
 """An actor-critic that needs no tuning, as it measures every quantity against the game's own scale."""
 
+import logging
 import math
 from collections.abc import Mapping
 from copy import deepcopy
@@ -9,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dojo_trainers.algorithms import auto_images
 from dojo_trainers.algorithms import auto_schedules as schedules
+from dojo_trainers.algorithms.auto_recipes import VECTORS, recipe_for
 from dojo_trainers.algorithms.learner import Statistics, Task
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser, Target, flatten, trainable
@@ -29,8 +30,9 @@ from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.tape import CALLS_BEFORE_TAPING, taped
 from dojo_trainers.validation import Count, Fraction, Positive, PositiveCount
 
+logger = logging.getLogger(__name__)
+
 CRITIC_LAYERS = [128, 128]
-CRITIC_TAU = 0.15
 LARGEST_VALUE = 27.0  # in usual returns
 USUAL_STEPS = 100_000
 REPLAY_BYTES = 1e9  # fixed, so that a saved replay fits on any machine
@@ -74,9 +76,8 @@ class Auto(OffPolicyLearner):
         super().__init__(settings, task, self.policy_head)
         settings = self.settings
         self.critics = TwinQ(self.actor, self.signals.names, CRITIC_LAYERS, layer_norm=True)
-        if self.sees_images:
-            self.critics.advantage_share = auto_images.ADVANTAGE_SHARE
-            self.fewest_updates = auto_images.FEWEST_UPDATES
+        self.critics.advantage_share = self.recipe.advantage_share
+        self.fewest_updates = self.recipe.fewest_updates
         self._place()
         shared = {id(part): part for part in (self.actor.preprocessor, self.actor.normaliser)}
         vars(self)["_trained_actor"] = trained = deepcopy(self.actor, shared)
@@ -87,14 +88,17 @@ class Auto(OffPolicyLearner):
         self.optimiser.decay(len(self.optimiser.weights), settings.weight_decay)
         self._actor_weights = flatten(trainable(self.actor))
         self._events, self._carry = 0, Carry()
-        self.replay.favours_recent = True
+        self.replay.favours_recent = self.recipe.favours_recent
         self._updates_owed = CALLS_BEFORE_TAPING  # so that the update is compiled during the random steps
 
     def _fit_settings(self) -> None:
         settings, sensors = self.settings, self.actor.stored_sensors
-        self.sees_images = any(sensor.visual for sensor in sensors)
-        if self.sees_images:
-            settings = settings.replace(**auto_images.chosen_keys(settings, self.actor.memory_size > 0))
+        self.recipe = recipe_for(sensors, self.task.spec.continuous_size)
+        if self.recipe is not VECTORS:
+            keys = self.recipe.open_keys(settings, self.actor.memory_size > 0)
+            listed = "".join(f", {key}={value}" for key, value in keys.items())
+            logger.info("auto takes its settings for %s%s.", self.recipe.name, listed)
+            settings = settings.replace(**keys)
         fitting = max(int(REPLAY_BYTES / observation_bytes(sensors)), SMALLEST_REPLAY)
         self.settings = settings.replace(buffer_size=min(settings.buffer_size, fitting))
 
@@ -126,7 +130,7 @@ class Auto(OffPolicyLearner):
     def epsilon(self, step: int) -> float:
         if self.critic_warm_up_left:
             return schedules.TRAINED_EPSILON
-        return schedules.epsilon(self.replay.steps_added, self._guidance)
+        return schedules.epsilon(self.replay.steps_added, self._guidance, self.recipe.exploration_steps)
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
         rewards, discounts = self.returns(batch)
@@ -140,17 +144,19 @@ class Auto(OffPolicyLearner):
         groups = Groups(experience, self._carry, self.task.signals.extrinsic.strength)
         experience, self._carry = groups.credited(), groups.carry
         self._events += count_events(experience.step_rewards, experience.step_endings)
-        age, gamma = self.replay.steps_added, self.task.signals.extrinsic.gamma
-        self.sampler.gamma = np.float32(schedules.discount(max(step, self.updates), gamma))
+        age, gamma, recipe = self.replay.steps_added, self.task.signals.extrinsic.gamma, self.recipe
+        self.sampler.gamma = np.float32(
+            schedules.discount(max(step, self.updates), recipe.first_horizon, gamma)
+        )
         values = sum(moments.mean.numel() for moments in self.actor.normaliser.by_sensor.values())
-        temperature = schedules.temperature(age) * (auto_images.HEAT if self.sees_images else 1)
+        temperature = recipe.heat * schedules.temperature(age)
         if self.opposed and not self.task.spec.continuous_size:
             temperature = max(temperature, schedules.OPPOSED_TEMPERATURE)
         rates = (
             self.learning_rate(step),
             temperature,
-            schedules.blur(age, values),
-            schedules.actor_tau(self.updates),
+            recipe.most_blur * schedules.blur(age, values),
+            schedules.actor_tau(self.updates, recipe.averaged_share),
             schedules.novelty(self._guidance, float(self.sampler.gamma)),
         )
         self._rates = _Rates(*(torch.scalar_tensor(rate, device="cpu") for rate in rates))
@@ -170,16 +176,17 @@ class Auto(OffPolicyLearner):
         later: Inputs,
         rates: _Rates,
     ) -> dict[str, Tensor]:
-        spec = self.task.spec
+        spec, recipe = self.task.spec, self.recipe
         with torch.no_grad():
-            # The critics know images and memory by the policy's features, which the actor's lag far behind.
-            network = self.policy if self.sees_images or self.actor.memory_size else self.actor.network
+            # The critics know a memory by the policy's features, which the actor's lag far behind.
+            from_actor = recipe.targets_from_actor and not self.actor.memory_size
+            network = self.actor.network if from_actor else self.policy
             states = self.target.network.states(network, later)
             policy = policy_at(network, later, states)
             values = self.target.network.forward(states, policy.sample().continuous.tanh())
             # The lower critic alone would drown a far reward, and their mean would chase their errors.
             twins = _expected(values, policy)
-            targets = rewards.addcmul(discounts, 0.5 * (twins.amin(0) + twins.mean(0)))
+            targets = rewards.addcmul(discounts, twins.amin(0).lerp(twins.mean(0), recipe.optimism))
             targets = targets.clamp(-LARGEST_VALUE, LARGEST_VALUE)
 
         states = self.critics.states(self.policy, self._blurred(now, later, rates.blur))
@@ -196,7 +203,7 @@ class Auto(OffPolicyLearner):
             tried = actions.detach().requires_grad_()
             values = self.critics.forward(states.detach(), tried)
             (slopes,) = torch.autograd.grad(_expected(values, policy).sum(), tried)
-            gains.append(in_own_units(slopes) * actions)
+            gains.append(in_own_units(slopes, recipe.own_share) * actions)
             entropies.append(
                 gaussian.log_tanh_slope(unsquashed) - gaussian.log_density(noise, policy.log_std)
             )
@@ -204,7 +211,8 @@ class Auto(OffPolicyLearner):
             branches = (
                 discrete.split(each, spec.branches) for each in (values.detach().sum((0, 1)), now.masks)
             )
-            advantages = [in_own_units(allowed_advantages(*each)) for each in zip(*branches, strict=True)]
+            allowed = (allowed_advantages(*each) for each in zip(*branches, strict=True))
+            advantages = [in_own_units(each, recipe.own_share) for each in allowed]
             gains.append(policy.scores.exp() * discrete.join(advantages))
             entropies.append(discrete.entropies(policy.scores, spec.branches))
         entropy = discrete.join(entropies).sum(-1).mean()
@@ -215,7 +223,7 @@ class Auto(OffPolicyLearner):
             [len(self._actor_weights), len(self.target.weights)]
         )
         self._actor_weights.lerp_(of_policy, rates.actor_tau)
-        self.target.follow(of_critics, CRITIC_TAU)
+        self.target.follow(of_critics, recipe.critic_tau)
         return {
             "Losses/Policy Loss": policy_loss.detach(),
             "Losses/Value Loss": value_loss.detach(),

@@ -6,22 +6,20 @@ An `age` counts the steps in the replay, so a game whose rewards have changed is
 RANDOM_STEPS = 1000
 TRAINED_EPSILON = 0.1  # while a trained policy waits for its critic
 OPPOSED_TEMPERATURE = 0.25  # at least, as self-play learns only the moves that it tries (arXiv:2502.08938)
-_EXPLORATION_STEPS = 1000  # after the random ones, by which the share of random actions has halved
-_EXPLORATION_EVENTS = 3  # by which it has halved at the earliest
+_EXPLORATION_EVENTS = 3  # by which the share of random actions has halved at the earliest
 _MOST_UNGUIDED = 0.3  # that share before any event, which leaves most play to the search for novelty
 _LAST_NOVEL_EVENT = 150
 _SETTLING_STEPS = 10_000
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 0.1, 0.03
-_MOST_BLUR = 0.4
 _BLURRED_VALUES = 50  # observed ones, from which a new replay has the most blur
-_FEWEST_AVERAGED, _AVERAGED_SHARE, _MOST_AVERAGED = 50, 0.03, 2000  # of the updates
-_FIRST_HORIZON, _STEPS_PER_HORIZON = 20, 600
+_FEWEST_AVERAGED, _MOST_AVERAGED = 50, 2000  # updates
+_STEPS_PER_HORIZON = 600
 
 
-def epsilon(age: int, events: float) -> float:
+def epsilon(age: int, events: float, exploration_steps: int) -> float:
     """The share of random actions. `events` counts the endings and unusual rewards that have been seen."""
     unguided = min(_halving(events, _EXPLORATION_EVENTS), _MOST_UNGUIDED)
-    return max(_halving(max(age - RANDOM_STEPS, 0), _EXPLORATION_STEPS), unguided)
+    return max(_halving(max(age - RANDOM_STEPS, 0), exploration_steps), unguided)
 
 
 def novelty(events: float, gamma: float) -> float:
@@ -35,18 +33,18 @@ def temperature(age: int) -> float:
 
 
 def blur(age: int, values: int) -> float:
-    """Of an observation's usual change. Many values and few steps are what is soonest learned by heart."""
-    return _MOST_BLUR * min(_halving(age, _SETTLING_STEPS) * values / _BLURRED_VALUES, 1) ** 0.5
+    """A share of the most. Many values and few steps are what is soonest learned by heart."""
+    return min(_halving(age, _SETTLING_STEPS) * values / _BLURRED_VALUES, 1) ** 0.5
 
 
-def actor_tau(updates: int) -> float:
+def actor_tau(updates: int, averaged_share: float) -> float:
     """The weight of the latest policy in the actor's average."""
-    return 1 / min(_FEWEST_AVERAGED + _AVERAGED_SHARE * updates, _MOST_AVERAGED)
+    return 1 / min(_FEWEST_AVERAGED + averaged_share * updates, _MOST_AVERAGED)
 
 
-def discount(steps: int, gamma: float) -> float:
+def discount(steps: int, first_horizon: int, gamma: float) -> float:
     """Near rewards are learned first, as their values have less noise. The horizon grows to gamma's."""
-    return min(1 - 1 / (_FIRST_HORIZON + steps / _STEPS_PER_HORIZON), gamma)
+    return min(1 - 1 / (first_horizon + steps / _STEPS_PER_HORIZON), gamma)
 
 
 def _halving(count: float, half: float) -> float:

@@ -90,10 +90,10 @@ def allowed_advantages(values: Tensor, masks: Tensor) -> Tensor:
     return (values - mean) * allowed
 
 
-def in_own_units(advantages: Tensor) -> Tensor:
-    """[batch, actions], divided by the mean of their size in that state and their usual size.
+def in_own_units(advantages: Tensor, own_share: float) -> Tensor:
+    """[batch, actions], divided by their usual size, blended by `own_share` with that in their state.
 
     So a state far from any reward still has a best action, and one where nothing matters has none.
     """
     sizes = advantages.square().mean(-1, keepdim=True).sqrt()
-    return advantages / (0.5 * (sizes + sizes.mean()) + 1e-12)
+    return advantages / (own_share * sizes + (1 - own_share) * sizes.mean() + 1e-12)
