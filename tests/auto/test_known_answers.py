@@ -48,6 +48,19 @@ def test_a_memory_keeps_the_cue(tmp_path):
     assert score(trained(Recall, tmp_path, network_settings=network).folder.model, Recall) == 1
 
 
+class SixJoints(tasks.Aim):
+    spec = replace(tasks.Aim.spec, continuous_size=6)
+
+    def play(self, actions):
+        return 1 - np.abs(actions.continuous - (self.kinds - 0.5)[:, None]).mean(1), True, False
+
+
+def test_an_agent_with_many_joints_looks_far_ahead_from_the_start_and_moves_each(tmp_path):
+    run = trained(SixJoints, tmp_path, max_steps=2000)
+    assert (run.learner.settings.n_step, run.learner.sampler.gamma) == (5, pytest.approx(0.99))
+    assert score(run.folder.model, SixJoints) > 1 - TOLERANCE
+
+
 class FarCue(Cue):
     offset = 1800
 

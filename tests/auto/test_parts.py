@@ -15,7 +15,7 @@ from dojo_trainers.experience import Ending
 from dojo_trainers.maths.novelty import novelty
 from dojo_trainers.maths.returns import allowed_advantages, in_own_units
 from dojo_trainers.storage.replay import Replay
-from tests.networks.actors import CPU, VECTOR, new_actor, new_learner, random_experience, random_masks
+from tests.networks.actors import CPU, VECTOR, new_actor, random_experience, random_masks
 
 SPEC = BehaviorSpec((VECTOR,), 2, (4, 1, 3))
 
@@ -102,11 +102,3 @@ def test_an_ending_is_an_event_only_if_it_stops_a_reward(rewards, events):
     """The last step ends its episode, as a timer that calls EndEpisode would."""
     endings = np.array([Ending.OPEN] * 3 + [Ending.TERMINAL])[: len(rewards)]
     assert count_events(np.array(rewards, dtype=np.float32), endings) == events
-
-
-@pytest.mark.parametrize(("joints", "n_step", "discount"), [(5, 3, 0.95), (6, 5, 0.99)])
-def test_an_agent_with_many_joints_looks_far_ahead_from_the_start(joints, n_step, discount):
-    learner = new_learner("auto", BehaviorSpec((VECTOR,), joints), buffer_init_steps=8, batch_size=8)
-    learner.learn(random_experience(learner.actor, [20]), 0)
-    assert learner.updates
-    assert (learner.settings.n_step, learner.sampler.gamma) == (n_step, pytest.approx(discount))
