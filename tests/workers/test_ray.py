@@ -75,9 +75,11 @@ def test_a_run_outlives_a_player_and_a_worker_then_saves_at_ctrl_c_and_leaves_no
 ):
     command = start(project, temporary, "--workers=2")
     command.wait_until(lambda: command.output.count("has started.") == 2)
-    command.wait_until(
-        lambda: len(list(project.results(Side).run_folder.glob("run_logs/Player-[01].log"))) == 2
-    )
+
+    def both_players_have_played():
+        return len(list(project.results(Side).run_folder.glob("run_logs/Player-[01].log"))) == 2
+
+    command.wait_until(both_players_have_played)
     started = processes(command)
     pids = {command.pid, *(process.pid for process in started)}
     links = [link for link in psutil.net_connections("tcp") if link.pid in pids]
@@ -94,6 +96,7 @@ def test_a_run_outlives_a_player_and_a_worker_then_saves_at_ctrl_c_and_leaves_no
     second.parent().kill()
     command.wait_until(lambda: command.output.count("has started.") == 3)
     assert not living([second])
+    command.wait_until(both_players_have_played)
     wait_for_steps(command)
     started += processes(command)
     command.press_ctrl_c()
