@@ -207,7 +207,8 @@ def test_files_as_windows_saves_them_give_the_same(project):
     clean = found(project)
     assert len(clean) == 4
     for path, content in project.files().items():
-        path.write_bytes(b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n").replace("ö".encode(), b"\xf6"))
+        lines = b"\r\n".join([*content.splitlines(), b""])
+        path.write_bytes(b"\xef\xbb\xbf" + lines.replace("ö".encode(), b"\xf6"))
     assert found(project) == clean
 
 
