@@ -24,6 +24,7 @@ from dojo_bridge.sweep.record import (
     combinations,
 )
 from dojo_bridge.sweep.space import read_space
+from dojo_sims.game import Game
 from dojo_trainers.config.auto import AUTO
 from dojo_trainers.config.keys import PARAMETERS
 from dojo_trainers.config.run_config import RunConfig, read_config
@@ -65,7 +66,7 @@ def read_plan(path: Path, flags: Mapping[str, Any]) -> Plan:
     space = read_space(file.search, options, behavior)
     self_play = settings.self_play is not None or any(key.startswith("self_play") for key in space)
     if settings.trainer_type == AUTO and scene.sim:  # which chooses self-play itself
-        self_play |= _has_teams(scene)
+        self_play |= _has_teams(_started_game(scene))
     if self_play and file.stop_early:
         raise DojoError("stop_early compares training rewards, which in self_play rank nothing. Remove it.")
     opponent = file.evaluation.opponent or ("random" if self_play else None)
@@ -106,19 +107,21 @@ def _check_opponent(opponent: str, file: Path | None, scene: SceneOptions) -> No
     model = None if file is None else Model(file)
     if not scene.sim:
         return
-    if not _has_teams(scene):
+    if not _has_teams(game := _started_game(scene)):
         raise DojoError(f"self_play and evaluation.opponent need two teams, and {scene.sim} has one.")
-    game = scene.open_games().games[0]
-    game.reset()
     if opponent == "scripted":
         game.scripted_actions()
     if model is not None and (found := misfits(model, game.spec)):
         raise DojoError(f"{file} does not fit '{game.spec.behavior}'. {' '.join(found)}")
 
 
-def _has_teams(scene: SceneOptions) -> bool:
+def _started_game(scene: SceneOptions) -> Game:
     game = scene.open_games().games[0]
     game.reset()
+    return game
+
+
+def _has_teams(game: Game) -> bool:
     return len(set(game.teams.tolist())) > 1
 
 
