@@ -109,7 +109,7 @@ def train(
     """
     arguments = command(run_id, config, sim, **options)
     log = RESULTS / f"{run_id}.log"
-    started, used = time.perf_counter(), _cpu_seconds()
+    started, used = time.perf_counter(), cpu_seconds()
     process = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     with log.open("w", buffering=1) as output, process:
         for line in process.stdout or ():
@@ -120,10 +120,10 @@ def train(
     if process.returncode:
         raise SystemExit(f"{run_id} failed: see {log}")
     (behavior,) = config["behaviors"]
-    return Result(RESULTS / run_id, behavior, time.perf_counter() - started, _cpu_seconds() - used)
+    return Result(RESULTS / run_id, behavior, time.perf_counter() - started, cpu_seconds() - used)
 
 
-def _cpu_seconds() -> float:
+def cpu_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 

@@ -1,0 +1,114 @@
+"""The CPU seconds of every command and function, at a usual size and at ten times that. For Linux.
+
+`python -m benchmarks.commands [NAME...]` runs the rows whose names begin so. Later rows read what earlier
+ones wrote.
+"""
+
+import ctypes
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import yaml
+
+from benchmarks.runs import RESULTS, ROOT, SCRIPTS, cpu_seconds
+from benchmarks.suite.games import sim
+
+FOLDER = RESULTS / "commands"
+_ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER, or nobody would count the processes of Ray
+
+KART, MODEL = f"--sim {sim('kart')}", "results/run50000/Kart.onnx"
+TRAIN = f"train {KART} --seed 1 --force --override hyperparameters.updates_per_step=0.125"
+OPEN = f"import mlagents_dojo as dojo; sim = '{sim('kart')}'\n"
+STEP = "env.reset(); action = env.action_space.sample()\nfor _ in range({n}): "
+
+# By name: the usual size if there is one, and the command's words or a program.
+ROWS = {
+    "--help": (0, "--help"),
+    "configs": (0, "configs"),
+    "train, steps": (5000, TRAIN + " --run-id run{n} --max-steps {n}"),
+    "train --workers 2, steps": (5000, TRAIN + " --run-id workers --max-steps {n} --workers 2"),
+    "sweep, trials of 5,000 steps": (4, "sweep sweep{n}.yaml " + KART),
+    "eval, episodes": (30, f"eval {MODEL} {KART} --episodes {{n}}"),
+    "eval --record, episodes": (10, f"eval {MODEL} {KART} --episodes {{n}} --record {{n}}.demo"),
+    "explain, episodes": (30, f"explain {MODEL} {KART} --episodes {{n}}"),
+    "levels, episodes": (100, f"levels {MODEL} easy=40 {KART} --episodes {{n}} -o levels"),
+    "check, agents": (12, f"check {MODEL} {KART} --agents {{n}}"),
+    "check --project, copies": (1, f"check {ROOT}/unity_project/Assets/Dojo/Maze/Models/Maze.onnx --project project{{n}}"),
+    "doctor, agents": (12, f"doctor {KART} --agents {{n}}"),
+    "doctor --project, copies": (1, "doctor --project project{n}"),
+    "export": (0, "export results/run50000/Kart/checkpoint.pt -o model.onnx --force"),
+    "report, runs": (1, "report runs{n}"),
+    "report --sim, runs": (1, "report runs{n} " + KART),
+    "clone, episodes": (10, "clone {n}.demo -o clone.onnx --force"),
+    "pretrain, pictures": (500, "pretrain eye.pt --sim race-vision --pictures {n} --epochs 2 --force"),
+    "gym_env, steps": (1000, f"{OPEN}env = dojo.gym_env(sim=sim); {STEP}any(env.step(action)[2:4]) and env.reset()"),
+    "vector_env, steps": (1000, f"{OPEN}env = dojo.vector_env(sim=sim); {STEP}env.step(action)"),
+    "parallel_env, steps": (
+        1000,
+        f"{OPEN}env = dojo.parallel_env(sim=sim); env.reset(); action = env.action_space('Kart_0').sample()\n"
+        "for _ in range({n}): env.step(dict.fromkeys(env.agents, action)) if env.agents else env.reset()",
+    ),
+    "to_sb3, steps": (
+        1000,
+        f"{OPEN}env = dojo.to_sb3(dojo.vector_env(sim=sim)); {STEP}env.step(action[None].repeat(env.num_envs, 0))",
+    ),
+    "export_policy, hidden units": (
+        128,
+        f"{OPEN}from torch.nn import Linear, Sequential; policy = Sequential(Linear(8, {{n}}), Linear({{n}}, 2))\n"
+        "dojo.export_policy(policy, dojo.gym_env(sim='ball'), 'policy.onnx', force=True)",
+    ),
+}
+
+
+def prepare(name: str, size: int) -> None:
+    """Makes the inputs that no earlier row writes."""
+    if name.startswith("sweep"):
+        shutil.rmtree(FOLDER / f"results/sweep{size}", ignore_errors=True)
+        base = {"trainer_type": "auto", "max_steps": 5000, "hyperparameters": {"updates_per_step": 0.125}}
+        (FOLDER / "base.yaml").write_text(yaml.safe_dump({"behaviors": {"Kart": base}}))
+        search = {"reward_signals.extrinsic.gamma": [0.95, 0.99]}
+        sweep = {"config": "base.yaml", "search": search, "seeds": list(range(size // 2))}
+        (FOLDER / f"sweep{size}.yaml").write_text(yaml.safe_dump(sweep))
+    for copy in range(size) if name.startswith("report") else ():
+        shutil.copytree(FOLDER / "results/run50000", FOLDER / f"runs{size}/{copy}", dirs_exist_ok=True)
+    for copy in range(size) if "--project" in name else ():
+        assets = FOLDER / f"project{size}/Assets/{copy}"
+        shutil.copytree(ROOT / "unity_project/Assets", assets, dirs_exist_ok=True)
+
+
+def measure(words: str) -> str:
+    """The CPU seconds of all its processes, and in brackets those on the clock."""
+    command = [sys.executable, "-c", words] if "\n" in words else [SCRIPTS / "mlagents-dojo", *shlex.split(words)]
+    used, started = cpu_seconds(), time.perf_counter()
+    done = subprocess.run(command, cwd=FOLDER, capture_output=True, text=True)
+    seconds = time.perf_counter() - started
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    if done.returncode:
+        return f"failed: {(done.stdout + done.stderr)[-500:]}"
+    return f"{cpu_seconds() - used:.1f} ({seconds:.1f})"
+
+
+def main(names: list[str]) -> None:
+    ctypes.CDLL(None).prctl(_ADOPT_ORPHANS, 1, 0, 0, 0)
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    print("| What is counted | Usual size | Seconds | At ten times the size |\n|---|---|---|---|")
+    for name, (usual, words) in ROWS.items():
+        if name.startswith(tuple(names or [""])):
+            cells = ["", ""]
+            for place, size in enumerate([usual, 10 * usual] if usual else [0]):
+                if place and name.startswith(("sweep", "train --w")) and os.environ.get("SKIP"):
+                    continue
+                prepare(name, size)
+                cells[place] = measure(words.format(n=size))
+            print(f"| {name} | {f'{usual:,}' if usual else ''} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
