@@ -38,7 +38,10 @@ ROWS = {
     "explain, episodes": (30, f"explain {MODEL} {KART} --episodes {{n}}"),
     "levels, episodes": (100, f"levels {MODEL} easy=40 {KART} --episodes {{n}} -o levels"),
     "check, agents": (12, f"check {MODEL} {KART} --agents {{n}}"),
-    "check --project, copies": (1, f"check {ROOT}/unity_project/Assets/Dojo/Maze/Models/Maze.onnx --project project{{n}}"),
+    "check --project, copies": (
+        1,
+        "check project1/Assets/0/Dojo/Maze/Models/Maze.onnx --project project{n}",
+    ),
     "doctor, agents": (12, f"doctor {KART} --agents {{n}}"),
     "doctor --project, copies": (1, "doctor --project project{n}"),
     "export": (0, "export results/run50000/Kart/checkpoint.pt -o model.onnx --force"),
@@ -46,7 +49,10 @@ ROWS = {
     "report --sim, runs": (1, "report runs{n} " + KART),
     "clone, episodes": (10, "clone {n}.demo -o clone.onnx --force"),
     "pretrain, pictures": (500, "pretrain eye.pt --sim race-vision --pictures {n} --epochs 2 --force"),
-    "gym_env, steps": (1000, f"{OPEN}env = dojo.gym_env(sim=sim); {STEP}any(env.step(action)[2:4]) and env.reset()"),
+    "gym_env, steps": (
+        1000,
+        f"{OPEN}env = dojo.gym_env(sim=sim); {STEP}any(env.step(action)[2:4]) and env.reset()",
+    ),
     "vector_env, steps": (1000, f"{OPEN}env = dojo.vector_env(sim=sim); {STEP}env.step(action)"),
     "parallel_env, steps": (
         1000,
@@ -55,11 +61,13 @@ ROWS = {
     ),
     "to_sb3, steps": (
         1000,
-        f"{OPEN}env = dojo.to_sb3(dojo.vector_env(sim=sim)); {STEP}env.step(action[None].repeat(env.num_envs, 0))",
+        f"{OPEN}env = dojo.to_sb3(dojo.vector_env(sim=sim)); {STEP}"
+        "env.step(action[None].repeat(env.num_envs, 0))",
     ),
     "export_policy, hidden units": (
         128,
-        f"{OPEN}from torch.nn import Linear, Sequential; policy = Sequential(Linear(8, {{n}}), Linear({{n}}, 2))\n"
+        f"{OPEN}from torch.nn import Linear, Sequential\n"
+        "policy = Sequential(Linear(8, {n}), Linear({n}, 2))\n"
         "dojo.export_policy(policy, dojo.gym_env(sim='ball'), 'policy.onnx', force=True)",
     ),
 }
@@ -83,7 +91,9 @@ def prepare(name: str, size: int) -> None:
 
 def measure(words: str) -> str:
     """The CPU seconds of all its processes, and in brackets those on the clock."""
-    command = [sys.executable, "-c", words] if "\n" in words else [SCRIPTS / "mlagents-dojo", *shlex.split(words)]
+    command = (
+        [sys.executable, "-c", words] if "\n" in words else [SCRIPTS / "mlagents-dojo", *shlex.split(words)]
+    )
     used, started = cpu_seconds(), time.perf_counter()
     done = subprocess.run(command, cwd=FOLDER, capture_output=True, text=True)
     seconds = time.perf_counter() - started

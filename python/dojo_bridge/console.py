@@ -1,11 +1,13 @@
-"""Log messages on the terminal."""
+"""Log messages on the terminal, and output into a pipe."""
 
+import errno
+import io
 import logging
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Literal
+from typing import Any, Literal
 
 from dojo_trainers.core.text import escape_record
 
@@ -32,6 +34,24 @@ class _Printer(logging.Handler):
             )
         except OSError:  # a closed terminal or a full disk must not end training
             self.handleError(record)
+
+
+class _Pipe(io.FileIO):
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second
+                raise
+            return len(content)
+
+
+def outlive_readers() -> None:
+    """Once a reader such as `head` has left, output is dropped. The work and its exit code stay the same."""
+    for name in "stdout", "stderr":
+        if (old := getattr(sys, name)) and old is getattr(sys, f"__{name}__") and not old.isatty():
+            pipe = io.BufferedWriter(_Pipe(old.fileno(), "w", closefd=False))
+            setattr(sys, name, io.TextIOWrapper(pipe, old.encoding, old.errors, line_buffering=True))
 
 
 _changing = threading.Lock()

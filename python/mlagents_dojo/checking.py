@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dojo_trainers.core.errors import DojoError
-from dojo_trainers.core.text import printable
+from dojo_trainers.core.text import counted, printable
 
 if TYPE_CHECKING:
     from dojo_bridge.model_check.unity_agents import AgentSetup
@@ -36,7 +36,7 @@ class CheckResult:
         count = len(self.faults)
         all_clear = "No faults." if self.complete else "No faults in what could be compared."
         findings = [f"{'FAULT' if finding.fault else 'Note'}: {finding.text}" for finding in self.findings]
-        verdict = f"{count} fault{'s' * (count > 1)}." if count else all_clear
+        verdict = f"{counted(count, 'fault')}." if count else all_clear
         return "\n".join(map(printable, [*self.description, "", *findings, verdict]))
 
 

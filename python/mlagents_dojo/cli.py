@@ -6,7 +6,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from dojo_bridge.arguments import Parser, expand_wildcards
-from dojo_bridge.console import printing_logs
+from dojo_bridge.console import outlive_readers, printing_logs
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.text import escape_unencodable_output, printable, printable_lines
 
@@ -30,6 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         argv = expand_wildcards(sys.argv[1:]) if sys.platform == "win32" else sys.argv[1:]
         escape_unencodable_output()
+        outlive_readers()
     parser = Parser(prog="mlagents-dojo", description="Train and evaluate Unity ML-Agents.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {version('mlagents-dojo')}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")

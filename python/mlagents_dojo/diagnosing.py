@@ -12,7 +12,11 @@ if TYPE_CHECKING:
 
 
 def doctor(
-    *, project: str | Path | None = None, seconds: float = 30.0, write: str | Path | None = None, **scene: Any
+    *,
+    project: str | Path | None = None,
+    seconds: float | None = None,
+    write: str | Path | None = None,
+    **scene: Any,
 ) -> Diagnosis:
     """Plays a scene at random and says what may keep it from being learned, as `mlagents-dojo doctor` does.
 
@@ -20,7 +24,7 @@ def doctor(
 
     Args:
         project: A Unity project's folder. Its scenes, prefabs and scripts are read, and nothing is played.
-        seconds: The longest that it plays. It stops sooner once it has seen enough.
+        seconds: The longest that it plays. It stops sooner once it has seen enough. The default is 30.
         write: A new .yaml file for a starting config.
         **scene: Any other flag of the command, such as `sim`, `env` or `behavior`. `--set` is `parameters`.
 
@@ -32,8 +36,9 @@ def doctor(
         from dojo_bridge.doctor.project import examine_project
         from dojo_bridge.envs.options import SingleSceneOptions
 
-        if write:
-            raise DojoError("--write needs a scene that is played. Leave out --project.")
+        if write or seconds is not None:
+            flag = "--write" if write else "--seconds"
+            raise DojoError(f"{flag} needs a scene that is played. Leave out --project.")
         options = SingleSceneOptions.of(scene)
         options.refuse_unplayed("with --project, which plays nothing", "behavior")
         return examine_project(project, options.behavior)

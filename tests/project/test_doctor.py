@@ -242,6 +242,8 @@ def test_the_project_is_found_from_within_and_from_above(project, tmp_path):
     ):
         with pytest.raises(dojo.DojoError, match=cause):
             dojo.doctor(project=path)
+    with pytest.raises(dojo.DojoError, match="--seconds needs a scene that is played"):
+        dojo.doctor(project=project.path, seconds=30)
     for keywords in {"sim": "maze"}, {"write": "a.yaml"}, {"behavior": "Runner"}:
         with pytest.raises(dojo.DojoError):
             dojo.doctor(project=project.path, **keywords)

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from dojo_bridge.doctor.diagnosis import counted, list_findings
+from dojo_bridge.doctor.diagnosis import list_findings
 from dojo_bridge.doctor.random_play import PlayedBehavior
-from dojo_trainers.core.text import printable
+from dojo_trainers.core.text import counted, printable
 from dojo_trainers.diagnosis.finding import Finding
 from dojo_trainers.diagnosis.scene import FEWEST_STEPS
 from dojo_trainers.diagnosis.survey import SensorSurvey, Spread

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from dojo_trainers.core.text import printable
+from dojo_trainers.core.text import counted, printable
 from dojo_trainers.diagnosis.finding import Finding
 
 WIDTH = 100
@@ -30,10 +30,6 @@ def list_findings(findings: Mapping[str, Sequence[Finding]]) -> str:
         for each in found
     ]
     return "\n".join([f"{counted(len(lines), 'finding')}:" if lines else "No findings.", *lines])
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _wrapped(text: str, start: str) -> str:

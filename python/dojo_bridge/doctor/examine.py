@@ -19,7 +19,7 @@ SLOW_SCENE = 500  # steps a second, at which the default max_steps take over a q
 
 
 class DoctorOptions(SingleSceneOptions):
-    seconds: Positive
+    seconds: Positive = 30.0
     write: Path | None = None
 
 

@@ -3,13 +3,13 @@
 from collections import Counter
 from pathlib import Path
 
-from dojo_bridge.doctor.diagnosis import Diagnosis, counted, list_findings
-from dojo_bridge.doctor.project_findings import ProjectFindings, listed
+from dojo_bridge.doctor.diagnosis import Diagnosis, list_findings
+from dojo_bridge.doctor.project_findings import ProjectFindings
 from dojo_bridge.envs.probing import require_behavior
 from dojo_bridge.model_check.package import package_version
 from dojo_bridge.model_check.project import Project
 from dojo_bridge.model_check.unity_agents import AgentReader, AgentSetup, PlacedAgent
-from dojo_trainers.core.text import printable
+from dojo_trainers.core.text import counted, listed, printable
 
 
 def examine_project(path: str | Path, behavior: str | None) -> Diagnosis:

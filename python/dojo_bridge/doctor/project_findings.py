@@ -18,6 +18,7 @@ from dojo_bridge.model_check.unity_agents import (
 )
 from dojo_bridge.model_check.unity_files import read_text
 from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.text import listed
 from dojo_trainers.diagnosis.finding import Finding
 
 _PLAIN_AGENT = "88b6042bc9a5d4aa58d931eae49442e5"  # the GUID of the package's Agent.cs
@@ -43,7 +44,7 @@ class ProjectFindings:
                 files.setdefault(finding, {})[self._name(agent.file)] = None
         findings = [
             each._replace(
-                problem=each.problem.replace("{}", listed(list(where)), 1), subject=next(iter(where))
+                problem=each.problem.replace("{}", listed(where, _FILES_SHOWN), 1), subject=next(iter(where))
             )
             for each, where in files.items()
         ]
@@ -140,8 +141,3 @@ class ProjectFindings:
             self._reader.unread.append(str(error))
             return ""
         return " ".join(remark.text for remark in compare(model, setup) if remark.fault)
-
-
-def listed(names: list[str]) -> str:
-    more = len(names) - _FILES_SHOWN
-    return ", ".join(names[:_FILES_SHOWN]) + f" and {more} more" * (more > 0)

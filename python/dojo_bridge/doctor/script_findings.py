@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dojo_bridge.model_check.csharp import Call, Class, Scripts, descendants, last_name, text_of
 from dojo_bridge.model_check.scripts import LOGGING, STEPPING
 from dojo_bridge.model_check.unity_agents import AgentReader
+from dojo_trainers.core.text import listed
 from dojo_trainers.diagnosis.finding import Finding
 
 _REWARDS = ("AddReward", "SetReward", "AddGroupReward", "SetGroupReward")
@@ -23,9 +24,7 @@ def script_findings(reader: AgentReader, component: Class) -> Iterator[Finding]:
         places = dict.fromkeys(
             f"{reader.project.name(c.place.path)}:{c.place.line_of(c.node)}" for c in calls
         )
-        first, *others = places
-        where = f"{first} and {len(others)} more" if others else first
-        return Finding(kind, problem.format(where), cure, first)
+        return Finding(kind, problem.format(listed(places, 1)), cure, next(iter(places)))
 
     for method in () if reader.changes.anywhere(STEPPING) else _EVERY_FRAME:
         if calls := list(filter(_depends_on_frames, scripts.calls_from(component, method, _needs_no_key))):

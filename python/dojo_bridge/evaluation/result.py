@@ -11,7 +11,7 @@ from dojo_bridge.evaluation.gate import Verdict, verdicts_json
 from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.evaluation.score import Score, normalised_score, number_text, student_interval
 from dojo_bridge.evaluation.watchers import BoardPath
-from dojo_trainers.core.text import printable, table
+from dojo_trainers.core.text import counted, printable, table
 
 
 class EvaluationResult(NamedTuple):
@@ -111,9 +111,7 @@ class EvaluationResult(NamedTuple):
             notes.append(f"Path: {self.path}")
         notes += map(str, self.verdicts)
         subject = options.models[0] if options.models else options.sim
-        return page(
-            options, f"{subject}: {options.episodes} episode{'s' * (options.episodes > 1)}", rows, notes
-        )
+        return page(options, f"{subject}: {counted(options.episodes, 'episode')}", rows, notes)
 
     def _ranking_page(self) -> str:
         names, rows = short_names(self.scores), [["", "Mean reward", "Behind the best (95% interval)"]]

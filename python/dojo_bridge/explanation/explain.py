@@ -25,7 +25,7 @@ from dojo_bridge.model_check.model import Model
 from dojo_bridge.model_check.project import Project
 from dojo_bridge.model_check.unity_agents import AgentReader
 from dojo_sims.game import Sensor
-from dojo_trainers.core.text import printable
+from dojo_trainers.core.text import counted, printable
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ class Explanation:
     def summary(self) -> str:
         options, score = self.evaluation.options, self.evaluation.score
         interval = " (95% interval {} to {})".format(*map(number, score.interval)) if score.interval else ""
-        episodes = f"{options.episodes} episode{'s' * (options.episodes > 1)} of {self.example.spec.behavior}"
+        episodes = f"{counted(options.episodes, 'episode')} of {self.example.spec.behavior}"
         teams = f" It played for all {self.teams} teams, against itself." if self.teams > 1 else ""
         return f"Mean reward {number(score.mean)}{interval} in {episodes}, {options.manner}.{teams}"
 

@@ -7,6 +7,7 @@ from dojo_bridge.evaluation.score import Score
 from dojo_bridge.explanation.dependence import REPLAYED_STEPS, PartUse, Senses, SensorUse, Verdict
 from dojo_bridge.explanation.habits import Habits
 from dojo_bridge.explanation.timelines import ENDINGS, EndingGroup
+from dojo_trainers.core.text import listed
 
 _BLIND = 0.02  # as a `reaction`
 _DOMINANT = 0.8  # the share of one choice among three or more
@@ -15,7 +16,6 @@ _UNUSED = 0.002  # of the decisions in which a choice was allowed
 _OFTEN = 0.5  # of the decisions
 _ENOUGH = 100  # decisions, before a habit is worth a word
 _LEADING = 0.05  # the least dependence of a main input
-_MOST_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def on_actions(habits: Habits, senses: Senses) -> Iterator[Remark]:
     if dominant:
         yield Remark(
             "dominant_action",
-            f"It takes {_listed(dominant)}.",
+            f"It takes {listed(dominant)}.",
             "Look that up in OnActionReceived. If it looks wrong in the game, give it a small cost, or "
             "reward what you want to see.",
         )
@@ -84,7 +84,7 @@ def on_actions(habits: Habits, senses: Senses) -> Iterator[Remark]:
         names = [f"{each.name} at its limit in {each.saturation:.0%} of its decisions" for each in saturated]
         yield Remark(
             "saturated_action",
-            f"It holds {_listed(names)}.",
+            f"It holds {listed(names)}.",
             "It may want more force than your script gives. If it should be gentle, charge for large "
             "actions.",
         )
@@ -101,9 +101,9 @@ def on_actions(habits: Habits, senses: Senses) -> Iterator[Remark]:
         yield Remark("twitching", heading, f"If that looks like twitching, {cure}")
     if unused:
         advice = "If it should, check what your script does for it. If not, remove it."
-        yield Remark("unused_action", f"It hardly ever takes {_listed(unused)}.", advice)
+        yield Remark("unused_action", f"It hardly ever takes {listed(unused)}.", advice)
     if masked:
-        heading = f"A mask always forbade {_listed(masked)}."
+        heading = f"A mask always forbade {listed(masked)}."
         yield Remark("masked_action", heading, "Check WriteDiscreteActionMask.")
 
 
@@ -113,7 +113,7 @@ def on_senses(senses: Senses) -> Iterator[Remark]:
     if constant := _with_verdict(senses, "constant"):
         yield Remark(
             "constant_input",
-            f"Nothing ever changed in {_listed(constant)}.",
+            f"Nothing ever changed in {listed(constant)}.",
             "If it should have, check CollectObservations for a value; the objects' tags, their colliders "
             "and the Ray Layer Mask for a ray; and that graphics are on for a camera.",
         )
@@ -129,7 +129,7 @@ def on_senses(senses: Senses) -> Iterator[Remark]:
     if ignored := _with_verdict(senses, "ignored"):
         yield Remark(
             "ignored_input",
-            f"It ignores {_listed(ignored)}.",
+            f"It ignores {listed(ignored)}.",
             f"Other values there left its actions nearly as they were{early}. If that should matter, check "
             "its scale and that a reward depends on it. If not, remove it and train again.",
         )
@@ -146,7 +146,7 @@ def on_senses(senses: Senses) -> Iterator[Remark]:
     leading = [name for share, name in sorted(named, reverse=True)[:3] if share > _LEADING]
     if leading and len(named) > 1:
         advice = "If you change their meaning or scale in your game, train the model again."
-        yield Remark("main_inputs", f"It depends most on {_listed(leading)}.", advice)
+        yield Remark("main_inputs", f"It depends most on {listed(leading)}.", advice)
 
 
 def _with_verdict(senses: Senses, verdict: Verdict) -> list[str]:
@@ -163,9 +163,3 @@ def _name(senses: Senses, sensor: SensorUse, part: PartUse) -> str:
     """With its sensor's name, if another has parts of this kind too."""
     alike = sum(any(each.kind == part.kind for each in other.parts) for other in senses.sensors)
     return part.name if alike == 1 else f"{part.name} of {sensor.name}"
-
-
-def _listed(names: Sequence[str]) -> str:
-    if len(names) > _MOST_LISTED + 1:
-        names = [*names[:_MOST_LISTED], f"{len(names) - _MOST_LISTED} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -7,6 +7,7 @@ import numpy as np
 from dojo_bridge.model_check.fit import shape_text
 from dojo_bridge.model_check.unity_agents import AgentSetup
 from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.text import counted
 from dojo_trainers.demos import Demonstration
 from dojo_trainers.demos.loading import fit_demo
 from dojo_trainers.experience import Ending
@@ -19,7 +20,7 @@ def describe_demo(demo: Demonstration) -> list[str]:
     spec, experience = demo.spec, demo.experience
     rows, steps = experience.rows, experience.step_rows
     ended = experience.endings != Ending.OPEN
-    play = f"{len(steps):,} decisions in {len(ended):,} episode{'s' * (len(ended) > 1)}"
+    play = f"{len(steps):,} decisions in {counted(len(ended), 'episode')}"
     lines = [
         f"  behavior {demo.spec.behavior}",
         f"  play     {play}" + (f", {np.sum(~ended)} of them unfinished" if not ended.all() else ""),

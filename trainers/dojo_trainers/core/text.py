@@ -46,6 +46,18 @@ def shell_word(word: object) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(items: Iterable[object], most: int = 5) -> str:
+    """As in "a, b and c", or "a, b and 7 more". A single one more is named, which is no longer."""
+    names = list(map(str, items))
+    if len(names) > most + 1:
+        names[most:] = [f"{len(names) - most} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
 def table(rows: Iterable[Iterable[str]]) -> str:
     """Rows in columns: labels to the left, and then figures to the right."""
     cells = [list(map(printable, row)) for row in rows]

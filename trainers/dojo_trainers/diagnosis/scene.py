@@ -1,12 +1,13 @@
 """The faults that show in what a scene sends, whoever plays it."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
 
+from dojo_trainers.core.text import listed
 from dojo_trainers.diagnosis.finding import Finding
 from dojo_trainers.diagnosis.survey import SHORT_EPISODE, SensorSurvey, Survey
 
@@ -103,7 +104,7 @@ def _constant_inputs(survey: Survey, case: Circumstances) -> Iterator[Finding]:
         elif mostly and not _may_be_rays(each):  # most rays never meet most tags
             problem = (
                 f"{len(constant)} values of sensor {sensor} have not changed in {survey.steps:,} steps: "
-                f"those at {_listed(constant.tolist())}."
+                f"those at {listed(constant.tolist())}."
             )
         else:
             continue
@@ -141,7 +142,7 @@ def _duplicate_inputs(survey: Survey) -> Iterator[Finding]:
             )
     for each in survey.sensors:
         if repeats := each.repeats():
-            pairs = _listed([f"{copy} equals {original}" for original, copy in repeats])
+            pairs = listed([f"{copy} equals {original}" for original, copy in repeats])
             yield Finding(
                 "duplicate-input",
                 f"Sensor {each.sensor} holds the same value twice: at every step, index {pairs}.",
@@ -154,7 +155,7 @@ def _masked(survey: Survey) -> Iterator[Finding]:
     branches = np.split(survey.ever_allowed, list(accumulate(survey.spec.branches))[:-1])
     for branch, allowed in enumerate(branches):
         if never := np.flatnonzero(~allowed).tolist():
-            actions = f"Action {never[0]}" if len(never) == 1 else f"Each of the actions {_listed(never)}"
+            actions = f"Action {never[0]}" if len(never) == 1 else f"Each of the actions {listed(never)}"
             yield Finding(
                 "masked-action",
                 f"{actions} of branch {branch} has been masked in all {survey.steps:,} steps.",
@@ -228,8 +229,3 @@ def _rewards(survey: Survey, case: Circumstances) -> Iterator[Finding]:
             f"{case.gamma:g}, the first decision gets {case.gamma**delay:.1g} of it.",
             f"Raise gamma to {gamma_for(delay):g}, lengthen the Decision Period, or reward progress.",
         )
-
-
-def _listed(items: Sequence[object], most: int = 6) -> str:
-    more = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(map(str, items[:most])) + more
