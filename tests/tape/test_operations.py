@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from dojo_trainers.tape import formulas, kernels, layers, loops, lowering, taped
+from dojo_trainers.tape import formulas, kernels, layers, loops, taped
 
 
 @pytest.fixture(autouse=True)
@@ -165,7 +165,8 @@ def test_an_lstm_over_rows_that_an_index_lines_up(plays, size):
 
 
 def test_a_large_product_and_an_operation_without_a_rule_are_left_to_pytorch(plays, monkeypatch):
-    monkeypatch.setattr(lowering, "LARGEST_PRODUCT", 100)
+    monkeypatch.setattr(loops, "_LARGEST_FOR_ONE_THREAD", 100)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     assert_same(plays, lambda x: [(x @ x).cumsum(0) + 1], lambda: [torch.randn(8, 8)], ["cumsum", "mm"])
 
 

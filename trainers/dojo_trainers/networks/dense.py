@@ -19,7 +19,7 @@ ACTIVATIONS: dict[Activation, Callable[[], nn.Module]] = {
     "gelu": nn.GELU,
 }
 
-_WORTH_CASTING = 1 << 24  # multiplications in one layer, below which bfloat16 gains nothing
+_TOO_SMALL_TO_CAST = 1 << 24  # multiplications in one product, up to which a tape is quicker in float32
 
 
 class Linear(nn.Module):
@@ -89,6 +89,7 @@ class Dense(MixedPrecision):
         super().__init__()
         self.goal_size = goal_size
         self.size = inputs
+        self._copies = copies or 1
         self.layers = nn.ModuleList()
         hyper = goal_size > 0 and settings.goal_conditioning_type == "hyper"
         self.conditioned = hyper and bool(settings.dense_sizes)
@@ -108,7 +109,8 @@ class Dense(MixedPrecision):
         self._largest = max((a * b for a, b in pairwise(settings.dense_sizes)), default=0)
 
     def forward(self, features: Tensor) -> Tensor:
-        if not (self.in_bfloat16 and math.prod(features.shape[:-1]) * self._largest >= _WORTH_CASTING):
+        rows = math.prod(features.shape[:-1]) // self._copies
+        if not (self.in_bfloat16 and rows * self._largest > _TOO_SMALL_TO_CAST):
             return self._through(self._steps, features, features)
         # The first layer keeps the full precision of the observations.
         first, *others = self._steps

@@ -25,6 +25,7 @@ from dojo_trainers.tape.kernels import (
 from dojo_trainers.tape.llvm import vector_lanes
 from dojo_trainers.tape.recording import memory_of
 
+FEW_COPIES = 4  # matrices in a batch, up to which each gets calls of its own
 _SHORT_TILE = 6  # rows, whose strides still fit in the registers
 _CACHED_BYTES = 1 << 15
 _ROWS_WORTH_PANELS = 32
@@ -128,7 +129,13 @@ class Loops:
 
     def copy(self, out: Tensor, source: Tensor | float) -> None:
         lanes = vector_lanes()
-        if isinstance(source, Tensor) and out.ndim == 2 and source.shape == out.shape:
+        if not isinstance(source, Tensor) or source.shape != out.shape:
+            return self.map(formulas.copy, out, source)
+        if out.ndim == 3 and len(out) <= FEW_COPIES and source.stride(2) != out.stride(2):
+            for pair in zip(out, source, strict=True):
+                self.copy(*pair)
+            return None
+        if out.ndim == 2:
             out, source = (out, source) if source.stride(1) == 1 else (out.T, source.T)
             rows, columns = (size - size % lanes for size in out.shape)
             floats = out.dtype == source.dtype == torch.float32
@@ -137,7 +144,7 @@ class Loops:
                 self.calls.append(KernelCall(Transpose(), [rows, columns, *strides]))
                 self.map(formulas.copy, out[rows:], source[rows:])
                 out, source = out[:rows, columns:], source[:rows, columns:]
-        self.map(formulas.copy, out, source)
+        return self.map(formulas.copy, out, source)
 
     def contiguous(self, tensor: Tensor) -> Tensor:
         if tensor.is_contiguous():
@@ -159,6 +166,11 @@ class Loops:
         """The product or its transpose, whichever needs less padding and copying."""
         require(all(each.dtype == torch.float32 and each.numel() for each in (out, left, right)))
         bias = None if bias is None else bias.expand(out.shape)
+        if out.shape[1] == 1 and left.stride(1) == right.stride(0) == 1:  # a dot product for each row
+            self.reduce("sum", formulas.ELEMENTWISE["mul"], out, left, right.T)
+            if bias is not None:
+                self.map(formulas.ELEMENTWISE["add"], out, out, bias, 1)
+            return
         if self._cost(out.T, left.T) < self._cost(out, right):
             out, left, right, bias = out.T, right.T, left.T, None if bias is None else bias.T
         # Rows that lie far apart evict each other from the cache, so a large matrix is copied panel by panel.

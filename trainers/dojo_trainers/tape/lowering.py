@@ -11,11 +11,9 @@ from torch import Tensor
 from dojo_trainers.tape import formulas, layers
 from dojo_trainers.tape.formulas import ELEMENTWISE, LOSSES, POWERS, Formula, exp, log
 from dojo_trainers.tape.llvm import where
-from dojo_trainers.tape.loops import Loops, NoKernelError, require
+from dojo_trainers.tape.loops import FEW_COPIES, Loops, NoKernelError, is_for_one_thread, require
 from dojo_trainers.tape.recording import Operation, memory_of, tensors_in
 
-# Above this many multiplications, PyTorch's BLAS takes over. It blocks for the cache, and uses threads.
-LARGEST_PRODUCT = 1 << 24
 _NONE, _MEAN = 0, 1  # a loss's `reduction`
 _CONSTANTS = {
     "zeros": 0,
@@ -264,11 +262,11 @@ def _dot(loops: Loops, out: Tensor, left: Tensor, right: Tensor) -> None:
 
 @_rule("mm", "bmm")
 def _product(loops: Loops, out: Tensor, left: Tensor, right: Tensor, bias: Tensor | None = None) -> None:
-    require(math.prod(left.shape[-2:]) * right.shape[-1] <= LARGEST_PRODUCT)
+    require(is_for_one_thread(math.prod(left.shape[-2:]) * right.shape[-1]))
     require(bias is None or memory_of(bias) != memory_of(out))
     if out.ndim == 2:
         return loops.multiply(out, left, right, bias)
-    if len(out) > 4:  # as in attention, which has a small product for each sample and head
+    if len(out) > FEW_COPIES:  # as in attention, which has a small product for each sample and head
         require(bias is None)
         return loops.multiply_many(out, left, right)
     for copy in range(len(out)):
