@@ -3,6 +3,7 @@
 import gc
 import weakref
 from copy import deepcopy
+from dataclasses import replace
 from itertools import accumulate
 from types import MethodType
 from unittest.mock import Mock
@@ -13,8 +14,11 @@ import torch
 from torch import nn
 
 from dojo_trainers import tape
+from dojo_trainers.algorithms.auto import Auto
+from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.algorithms.optimiser import Optimiser
 from dojo_trainers.core.spec import BehaviorSpec, Sensor
+from dojo_trainers.experience import NO_GROUP, membership
 from dojo_trainers.tape import formulas, repeated, taped, taped_by_rows
 from dojo_trainers.tape.machine_code import MachineCode
 from dojo_trainers.tape.picks import Picks
@@ -102,6 +106,27 @@ def test_a_whole_update_of_a_plain_network_is_machine_code(trainer_type, keys, p
     learner.learn(eager_experience(learner.actor, monkeypatch), 100)
     assert {name for program in plays for name in program.left_to_pytorch} == set()
     assert plays
+
+
+@pytest.mark.parametrize("keys", [{}, {"smoothness": 1}])
+def test_a_round_of_auto_in_one_go_learns_what_single_updates_do(keys, plays, monkeypatch, caplog):
+    def history(make_updates):
+        learner = new_learner("auto", BehaviorSpec((VECTOR,), 2, (3, 2)), **keys)
+        experience = eager_experience(learner.actor, monkeypatch)
+        alone = membership(experience.row_count, NO_GROUP, 0, experience.positions, 0)
+        rows = experience.rows._replace(membership=alone)
+        learner.learn(replace(experience, rows=rows, under_way=np.zeros(2, bool)), 100)  # too short to update
+        before = learner.optimiser.weights.clone()
+        statistics = make_updates(learner, 6, len(experience.step_rows))
+        return statistics, learner.updates, learner.optimiser.weights - before
+
+    *told, change = history(Auto.make_updates)
+    assert len(plays) == 1
+    assert "other results" not in caplog.text
+    monkeypatch.setenv(tape.SWITCH, "1")
+    *eager_told, eager_change = history(OffPolicyLearner.make_updates)
+    torch.testing.assert_close(told, eager_told, rtol=2e-3, atol=2e-4)
+    assert (change - eager_change).norm() < 0.02 * eager_change.norm()
 
 
 def test_a_tape_follows_weights_and_is_kept_to_its_own_shapes_and_plain_values(plays, caplog):

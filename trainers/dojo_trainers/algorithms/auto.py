@@ -27,7 +27,8 @@ from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.storage.budget import observation_bytes
 from dojo_trainers.storage.groups import Carry, Groups
 from dojo_trainers.storage.sampler import Batch
-from dojo_trainers.tape import CALLS_BEFORE_TAPING, taped
+from dojo_trainers.tape import CALLS_BEFORE_TAPING, repeated, taped
+from dojo_trainers.tape.picks import joined
 from dojo_trainers.validation import Count, Fraction, Positive, PositiveCount
 
 logger = logging.getLogger(__name__)
@@ -133,12 +134,27 @@ class Auto(OffPolicyLearner):
         return schedules.epsilon(self.replay.steps_added, self._guidance, self.recipe.exploration_steps)
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
+        return self._whole_update(batch, self._rates, bool(self._rates.novelty))
+
+    def make_updates(self, count: int, step: int) -> dict[str, Tensor]:
+        """Where no update needs Python, one call of a tape makes many, and leaves the GIL to acting."""
+        size, rates = self.settings.batch_size, self._rates
+        if self.sampler.batches_at_once(size) == 1 or self.signals.learned or self.cloning:
+            return super().make_updates(count, step)
+        self.updates += count
+        blocks = self.sampler.picked_batches(count, size)
+        statistics = [repeated(self._taped_whole_update, each, rates, bool(rates.novelty)) for each in blocks]
+        return {name: values.mean() for name, values in joined(statistics).items()}
+
+    def _whole_update(self, batch: Batch, rates: _Rates, seeks_novelty: bool) -> dict[str, Tensor]:
         rewards, discounts = self.returns(batch)
-        if self._rates.novelty:
-            rewards = self._with_novelty(rewards, batch.later, self._rates.novelty)
+        if seeks_novelty:
+            rewards = self._with_novelty(rewards, batch.later, rates.novelty)
         return self._update(
-            batch.now, batch.continuous, batch.discrete, rewards, discounts, batch.later, self._rates
+            batch.now, batch.continuous, batch.discrete, rewards, discounts, batch.later, rates
         )
+
+    _taped_whole_update = taped(_whole_update)
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
         groups = Groups(experience, self._carry, self.task.signals.extrinsic.strength)

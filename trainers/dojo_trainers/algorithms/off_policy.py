@@ -109,6 +109,14 @@ class OffPolicyLearner(Learner):
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
         """One gradient step."""
 
+    def make_updates(self, count: int, step: int) -> dict[str, Tensor]:
+        """Draws that many batches and learns from each. Returns the means of their statistics."""
+        statistics = []
+        for batch in self.sampler.batches(count, self.settings.batch_size):
+            self.updates += 1
+            statistics.append(self.update(batch, step) | self._clone(step))
+        return means(statistics)
+
     def returns(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The batch's rewards and discounts, as [signals, batch] or what broadcasts to that."""
         rewards, discounts = batch.rewards, batch.discounts
@@ -136,7 +144,7 @@ class OffPolicyLearner(Learner):
         return self.reward_scale.forward(rewards, discounts)
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
-        settings, replay = self.settings, self.replay
+        replay = self.replay
         if self.reward_clip is not None:
             experience.rows.rewards[:] = experience.rows.rewards.clip(-self.reward_clip, self.reward_clip)
         replay.add(experience)
@@ -158,13 +166,9 @@ class OffPolicyLearner(Learner):
         count = int(self._updates_owed + 1e-9)
         self._updates_owed -= count
 
-        statistics = []
-        for batch in self.sampler.batches(count, settings.batch_size):
-            self.updates += 1
-            statistics.append(self.update(batch, step) | self._clone(step))
-        own: dict[str, Tensor | float] = {**means(statistics)}
-        if statistics:
-            own["Policy/Learning Rate"] = self.learning_rate(step)
+        own: dict[str, Tensor | float] = {}
+        if count:
+            own = {**self.make_updates(count, step), "Policy/Learning Rate": self.learning_rate(step)}
         if self.reward_scale is not None:  # values are logged in the game's own units
             own |= {
                 name: own[name] * self.reward_scale.size for name in own if name.endswith("Value Estimate")

@@ -1,8 +1,9 @@
 """Batches of n-step transitions from a replay."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,7 +18,10 @@ from dojo_trainers.storage.budget import observation_bytes
 from dojo_trainers.storage.replay import Replay
 from dojo_trainers.storage.transfer import to_device
 from dojo_trainers.storage.transitions import Transitions
+from dojo_trainers.tape.picks import Picks
+from dojo_trainers.tape.recording import with_tensors
 
+_NO_SLOTS: Any = None
 _BYTES_AT_ONCE = 1 << 20  # small batches are gathered together, up to about what a core's cache holds
 
 
@@ -67,16 +71,24 @@ class ReplaySampler:
 
     def batches(self, count: int, size: int) -> Iterator[Batch]:
         replay = self._replay
-        # Priorities change with every update, so each batch must be drawn after the one before.
-        together = 1 if replay.priorities is not None else max(self._rows_at_once // size, 1)
         if replay.memories.shape[1]:
             for _ in range(count):
                 yield self._sequences(replay.draw(max(size // replay.sequence_length, 1), self._random))
             return
-        for done in range(0, count, together):
-            yield from _split(
-                self._steps(replay.draw(min(together, count - done) * size, self._random)), size
-            )
+        for block in self._blocks(count, size):
+            yield from _split(block, size)
+
+    def batches_at_once(self, size: int) -> int:
+        """How many are gathered together. Priorities change with every update, which allows only one."""
+        if self._replay.priorities is not None or self._replay.memories.shape[1]:
+            return 1
+        return max(self._rows_at_once // size, 1)
+
+    def picked_batches(self, count: int, size: int) -> Iterator[Batch]:
+        """The same batches for `tape.repeated`, several at once and without their slots."""
+        for block in self._blocks(count, size):
+            rows = torch.arange(len(block.slots), device=self._device).view(-1, size)
+            yield with_tensors(block._replace(slots=_NO_SLOTS, steps=None), partial(Picks, rows=rows))
 
     def transitions(self, slots: np.ndarray, to_game: Callable[[Tensor], Tensor]) -> Transitions:
         replay, device = self._replay, self._device
@@ -95,6 +107,11 @@ class ReplaySampler:
         terminal = self._replay.endings[slots[-1]] == Ending.TERMINAL
         steps = self.transitions(slots.flatten(), to_game)
         return Paths(steps, to_device(taken, self._device), to_device(terminal, self._device))
+
+    def _blocks(self, count: int, size: int) -> Iterator[Batch]:
+        together = self.batches_at_once(size)
+        for done in range(0, count, together):
+            yield self._steps(self._replay.draw(min(together, count - done) * size, self._random))
 
     def _steps(self, slots: np.ndarray) -> Batch:
         rewards, discounts, later, _ = self._look_ahead(slots)

@@ -50,13 +50,8 @@ class MachineCode(Program):
 
     def repeat(self, arguments: Sequence[Tensor | Picks], calls: range) -> list[Tensor]:
         """In one go, where nothing needs Python: each call gathers its rows, runs, and stores its results."""
-        own_tensors = (*self._inputs, *self._outputs)
-        if (
-            self._noise
-            or self.left_to_pytorch
-            or not self._kept
-            or not all(own.is_contiguous() for own in own_tensors)
-        ):
+        own_tensors = (*self._inputs, *self._noise, *self._outputs)
+        if self.left_to_pytorch or not self._kept or not all(own.is_contiguous() for own in own_tensors):
             return super().repeat(arguments, calls)
         results = [own.new_empty(len(calls), *own.shape) for own in self._outputs]
         # The arguments of the kernel `MoveRows` in the first call, and what each further call adds to them.
@@ -70,6 +65,10 @@ class MachineCode(Program):
                 )
                 strides.append([0, 8 * count, 0, 0, 0, 0])
                 sources.append((source, rows))  # alive until the end
+        noise = self._noise_for(len(calls))
+        for own, drawn in zip(self._noise, noise, strict=True):
+            firsts.append([1, _FIRST_ROW.ctypes.data, drawn.data_ptr(), 1, own.data_ptr(), own.nbytes])
+            strides.append([0, 0, own.nbytes, 0, 0, 0])
         gathers = len(firsts)
         for own, result in zip(self._outputs, results, strict=True):
             firsts.append([1, _FIRST_ROW.ctypes.data, own.data_ptr(), 1, result.data_ptr(), own.nbytes])

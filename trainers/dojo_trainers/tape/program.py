@@ -30,9 +30,7 @@ class Program(ABC):
         self._inputs = [self._placed(tensor) for tensor in recording.arguments]
         self._outputs = [self._placed(tensor) for tensor in recording.results]
         self._noise = [self._placed(tensor) for tensor, _, _ in recording.noise]
-        self._draws = [
-            getattr(own, method) for own, (_, _, method) in zip(self._noise, recording.noise, strict=True)
-        ]
+        self._draws = [getattr(Tensor, method) for _, _, method in recording.noise]
         self._running = threading.Lock()
 
     @abstractmethod
@@ -47,15 +45,13 @@ class Program(ABC):
 
     def run(self, arguments: Sequence[Tensor]) -> list[Tensor]:
         with self._running:
-            for draw in self._draws:
-                draw()
+            self._draw(self._noise)
             return self._execute_on(arguments)
 
     def run_rows(self, arguments: Sequence[np.ndarray], rows: int) -> list[np.ndarray]:
         """Arguments and results have only the first of the rows that were recorded."""
         with self._running:
-            for draw in self._draws:
-                draw()
+            self._draw(self._noise)
             return self._execute_on_rows(arguments, rows)
 
     def repeat(self, arguments: Sequence[Tensor | Picks], calls: range) -> list[Tensor]:
@@ -89,6 +85,17 @@ class Program(ABC):
             finally:
                 for state, after in zip(states, expected, strict=False):
                     state.copy_(after)
+
+    def _draw(self, noise: Sequence[Tensor]) -> None:
+        for draw, tensor in zip(self._draws, noise, strict=True):
+            draw(tensor)
+
+    def _noise_for(self, calls: int) -> list[Tensor]:
+        """The random numbers that so many calls would draw, stacked."""
+        noise = [own.new_empty(calls, *own.shape) for own in self._noise]
+        for of_one_call in zip(*noise, strict=True):
+            self._draw(of_one_call)
+        return noise
 
     def _replay(self, recording: Recording, arguments: Sequence[Tensor]) -> list[Tensor]:
         """The parts of the state that the call changed, and then its results."""
