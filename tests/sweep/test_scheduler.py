@@ -26,7 +26,7 @@ def scores_one(job, node):
 def schedule(tmp_path, monkeypatch):
     def schedule(trial=scores_one, cluster=None, resources=None, **keys):
         monkeypatch.setattr("dojo_bridge.sweep.scheduler.relay_to", cluster or Cluster())
-        monkeypatch.setattr("dojo_bridge.sweep.scheduler.run_trial", trial)
+        monkeypatch.setattr("dojo_bridge.sweep.trial.run_trial", trial)
         folder = SweepFolder(tmp_path / "results")
         Scheduler(Search(Sweep(plan=make_plan(tmp_path, **keys))), folder, resources or Resources()).run()
         return folder.read()
@@ -44,13 +44,19 @@ def schedule(tmp_path, monkeypatch):
     ],
 )
 def test_as_many_trials_run_at_once_as_fit(schedule, resources, most):
-    def count_others(job, node):
-        alive.append(sum(not actor.killed for actor in cluster.actors))
-        return scores_one(job, node)
+    cluster = Cluster(cpus=4, gpus=1)
+    assert schedule(scores_one, cluster, resources, seeds=list(range(6))).finished
+    assert len(cluster.actors) == most
 
-    alive, cluster = [], Cluster(cpus=4, gpus=1)
-    assert schedule(count_others, cluster, resources, seeds=list(range(6))).finished
-    assert max(alive) + 1 == most
+
+@pytest.mark.parametrize(("address", "processes"), [(None, 2), ("head:1", 4)])
+def test_a_process_takes_the_next_trial_unless_it_failed_or_is_on_a_cluster(schedule, address, processes):
+    def second_fails(job, node):
+        yield TrialProgress(node, {}, [], Trial(error="No.") if job.seed == 1 else Trial(score=job.seed))
+
+    cluster, resources = Cluster(), Resources(address=address, parallel=1)
+    [candidate] = schedule(second_fails, cluster, resources, seeds=[0, 1, 2, 3]).candidates
+    assert (candidate.scores, len(cluster.actors)) == ({0: 0, 2: 2, 3: 3}, processes)
 
 
 @pytest.mark.parametrize(("gpus", "variables"), [(0, {"CUDA_VISIBLE_DEVICES": "-1"}), (0.5, {})])

@@ -9,7 +9,7 @@ from dojo_bridge.cluster.relay import ActorLostError, ClusterNode
 
 class ThreadActor:
     def __init__(self, build, variables):
-        self.arguments, self.variables = build.args, variables
+        self.arguments, self.variables = getattr(build, "args", ()), variables
         self.fate = None  # "lost" or "silent", from its next call on
         self.killed = False
         self._held = build("thread")
@@ -25,7 +25,8 @@ class ThreadActor:
 
     def kill(self):
         self.killed = True
-        self.call("close").result()
+        if hasattr(self._held, "close"):
+            self.call("close").result()
 
 
 class Cluster:

@@ -30,6 +30,8 @@ from dojo_trainers.core.errors import DojoError
 
 NODE_LOST = "Ray has stopped on this machine, or has lost its head. Add --resume to go on."
 _FIRST_WITH_TOKENS = (2, 52)
+# Or Ray kills our watchdogs before they have ended the players and removed their folders.
+_SPARE_CHILDREN = {"RAY_kill_child_processes_on_worker_exit": "false"}
 
 
 class ActorLostError(Exception):
@@ -50,7 +52,7 @@ class RemoteObject(NamedTuple):
     number: int
 
     def call(self, method: str, *arguments: Any) -> "Future[Any]":
-        return self.relay.ask("call", self.number, method, *arguments)
+        return self.relay.ask("call", self.number, method, pickle.dumps(arguments))
 
     def kill(self) -> None:
         self.relay.ask("kill", self.number)
@@ -97,7 +99,7 @@ class Relay:
         return RemoteObject(self, number)
 
     def ask(self, method: str, *arguments: Any) -> "Future[Any]":
-        """Calls a method of the `RelayServer`, and does not wait."""
+        """Calls a method of the `RelayServer`, and does not wait. A result in bytes is a pickle."""
         call: Future[Any] = Future()
         with self._lock:
             if self._ended:
@@ -123,8 +125,11 @@ class Relay:
         with suppress(EOFError, pickle.UnpicklingError):
             while True:
                 number, result = pickle.load(self._process.stdout)
-                call = self._calls.pop(number)
-                (call.set_exception if isinstance(result, Exception) else call.set_result)(result)
+                if isinstance(result, Exception):
+                    self._calls.pop(number).set_exception(result)
+                else:
+                    result = pickle.loads(result) if isinstance(result, bytes) else result
+                    self._calls.pop(number).set_result(result)
         with self._lock:
             self._ended = True
         for call in self._calls.values():
@@ -143,11 +148,15 @@ def relay_to(address: str | None, cpus: int | None = None) -> Iterator[Relay]:
         if address is None:
             token, homes = new_token(), dict.fromkeys(HOMES, str(Path.home()))
             relay = held.enter_context(closing(Relay(token | STAY_ON_LOOPBACK, homes)))
-            address, _ = held.enter_context(running_node(head_command(LOOPBACK, cpus), token))
+            address, _ = held.enter_context(
+                running_node(head_command(LOOPBACK, cpus), token | _SPARE_CHILDREN)
+            )
+            runtime = None  # with one, the processes that Ray starts ahead would be of no use
         else:
             check_address(address)
             local = address.rpartition(":")[0] in (LOOPBACK, "localhost", "[::1]")
             relay = held.enter_context(closing(Relay(STAY_ON_LOOPBACK if local else {}, {})))
+            runtime = {"env_vars": _SPARE_CHILDREN}
         script = getattr(sys.modules["__main__"], "__file__", None)
-        relay.ask("join", address, sys.path, script).result()
+        relay.ask("join", address, sys.path, script, runtime).result()
         yield relay

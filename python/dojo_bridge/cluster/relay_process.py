@@ -24,8 +24,6 @@ from dojo_bridge.cluster.relay import ActorLostError, ClusterNode
 from dojo_trainers.core.errors import DojoError
 
 _WATCH_SECONDS = 1
-# Or Ray kills our watchdogs before they have ended the players and removed their folders.
-_SPARE_CHILDREN = {"env_vars": {"RAY_kill_child_processes_on_worker_exit": "false"}}
 
 
 def _node_name(host: str, node_id: str) -> str:
@@ -33,7 +31,7 @@ def _node_name(host: str, node_id: str) -> str:
 
 
 class _Holder:
-    """A Ray actor. What it holds comes pickled, so that only the actor's process imports PyTorch."""
+    """A Ray actor. All comes and goes pickled, or the relay would import PyTorch to read it."""
 
     def __init__(self, build: bytes, directory: Path, variables: Mapping[str, str]) -> None:
         os.environ.update(variables)
@@ -46,8 +44,8 @@ class _Holder:
         gc.enable()
         self._held = make(node)
 
-    def call(self, method: str, *arguments: Any) -> Any:
-        return getattr(self._held, method)(*arguments)
+    def call(self, method: str, arguments: bytes) -> bytes:
+        return pickle.dumps(getattr(self._held, method)(*pickle.loads(arguments)))
 
 
 class RelayServer:
@@ -70,11 +68,11 @@ class RelayServer:
             else:
                 self._reply(number, result)
 
-    def join(self, address: str, path: list[str], script: str | None) -> None:
+    def join(self, address: str, path: list[str], script: str | None, runtime: dict | None) -> None:
         """Ray takes its workers' path from ours, so they can import from the folder of the user's script."""
         sys.path[:], sys.argv[0] = path, script or __file__
         try:
-            ray.init(address, runtime_env=_SPARE_CHILDREN, logging_level=logging.ERROR, log_to_driver=False)
+            ray.init(address, runtime_env=runtime, logging_level=logging.ERROR, log_to_driver=False)
         except (ConnectionError, RuntimeError, RayError) as error:
             cause = _last_line(error.__cause__ or error)
             raise DojoError(f"Cannot join the Ray cluster at {address}: {cause}") from None
@@ -96,7 +94,7 @@ class RelayServer:
 
     def run_on(self, node_id: str, function: bytes) -> "Future[Any]":
         there = NodeAffinitySchedulingStrategy(node_id, soft=False)
-        task = ray.remote(lambda: pickle.loads(function)())
+        task = ray.remote(lambda: pickle.dumps(pickle.loads(function)()))
         return task.options(num_cpus=0, scheduling_strategy=there).remote().future()
 
     def start(self, actor: int, cpus: int, gpus: float, *arguments: Any) -> None:

@@ -1,4 +1,4 @@
-"""Running the trials on Ray, each in an actor of its own, and starting again those that are lost."""
+"""Running the trials in Ray's actors, and starting again those that are lost."""
 
 from collections import Counter
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -12,7 +12,7 @@ from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.record import Candidate, Trial
 from dojo_bridge.sweep.resources import Resources
 from dojo_bridge.sweep.search import Search
-from dojo_bridge.sweep.trial import Job, TrialProgress, clear_up, run_trial
+from dojo_bridge.sweep.trial import Job, TrialProgress, TrialRunner, clear_up
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.text import printable_lines
 from dojo_trainers.results.layout import RunLayout
@@ -40,6 +40,7 @@ class Scheduler:
         self._plan = search.sweep.plan
         self._calls: dict[Future[TrialProgress], _LaunchedTrial] = {}  # one for each trial
         self._losses: Counter[str] = Counter()  # by run id
+        self._idle: list[RemoteObject] = []
 
     def run(self) -> None:
         """Until all trials have ended, or the user stops it."""
@@ -51,6 +52,8 @@ class Scheduler:
             while not self._interrupted:
                 while self._may_launch(room) and (upcoming := self._search.next_trial()):
                     self._launch(relay, *upcoming)
+                while self._idle:
+                    self._idle.pop().kill()
                 if not self._calls:
                     return
                 for call in wait(self._calls, _WATCH_SECONDS, FIRST_COMPLETED).done:
@@ -87,8 +90,10 @@ class Scheduler:
         results_dir = self._folder.path if self._resources.address is None else None
         job = Job(self._plan, candidate.values, seed, candidate.run_id(seed), cpus, results_dir)
         self._folder.write(self._search.sweep)  # or a resume could give its folder to other values
-        actor = relay.start(partial(run_trial, job), cpus, gpus, {} if gpus else _NO_GPU)
-        self._calls[actor.call("__next__")] = _LaunchedTrial(candidate, job, actor)
+        actor = (
+            self._idle.pop() if self._idle else relay.start(TrialRunner, cpus, gpus, {} if gpus else _NO_GPU)
+        )
+        self._calls[actor.call("begin", job)] = _LaunchedTrial(candidate, job, actor)
 
     def _receive(self, call: Future[TrialProgress]) -> None:
         trial = self._calls.pop(call)
@@ -104,7 +109,7 @@ class Scheduler:
         self._folder.receive(job.run_id, progress.pieces)
         self._search.note_rewards(trial.candidate, job.seed, progress.rewards)
         if progress.outcome is None:
-            self._calls[trial.actor.call("__next__")] = trial
+            self._calls[trial.actor.call("go_on")] = trial
         else:
             self._end(trial, progress.outcome)
         if (step := trial.candidate.stopped_at) is not None:
@@ -121,7 +126,11 @@ class Scheduler:
             self._search.retry(trial.candidate, trial.job.seed)
 
     def _end(self, trial: _LaunchedTrial, outcome: Trial) -> None:
-        trial.actor.kill()
+        """A new process costs seconds. But a failure may spoil one, and on a cluster others wait."""
+        if outcome.error is None and self._resources.address is None:
+            self._idle.append(trial.actor)
+        else:
+            trial.actor.kill()
         self._search.note_end(trial.candidate, trial.job.seed, outcome)
         self._folder.write(self._search.sweep)
         trial.say(f"failed: {outcome.error}" if outcome.score is None else f"scored {outcome.score:.3f}")

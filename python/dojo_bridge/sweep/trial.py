@@ -1,5 +1,6 @@
 """One trial on its node: it trains, and then scores the exported model."""
 
+import gc
 import json
 import traceback
 from collections.abc import Iterator, Mapping
@@ -49,6 +50,21 @@ class TrialProgress(NamedTuple):
     rewards: dict[int, float]  # in training, by step
     pieces: list[FilePiece]
     outcome: Trial | None = None  # only the last has one
+
+
+class TrialRunner:
+    """What an actor holds. It runs one trial after another."""
+
+    def __init__(self, node: str) -> None:
+        self._node = node
+
+    def begin(self, job: Job) -> TrialProgress:
+        gc.collect()  # the networks and the replay of the trial before
+        self._trial = run_trial(job, self._node)
+        return self.go_on()
+
+    def go_on(self) -> TrialProgress:
+        return next(self._trial)
 
 
 def run_trial(job: Job, node: str) -> Iterator[TrialProgress]:
