@@ -1,28 +1,29 @@
-"""The CPU seconds of every command and function, at a usual size and at ten times that. For Linux.
+"""The CPU seconds of every command and function, at a usual size and at ten times that.
 
 `python -m benchmarks.commands [NAME...]` runs the rows whose names begin so. Later rows read what earlier
-ones wrote.
+ones wrote. `commands.log` has all that they printed, with the seconds since their start.
 """
 
-import ctypes
 import os
 import shlex
 import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 
+import psutil
 import yaml
 
 from benchmarks.runs import RESULTS, ROOT, SCRIPTS, cpu_seconds
 from benchmarks.suite.games import sim
 
 FOLDER = RESULTS / "commands"
-_ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER, or nobody would count the processes of Ray
+COMMAND = SCRIPTS / "mlagents-dojo"
 
 KART, MODEL = f"--sim {sim('kart')}", "results/run50000/Kart.onnx"
-TRAIN = f"train {KART} --seed 1 --force --override hyperparameters.updates_per_step=0.125"
+TRAIN = "train --seed 1 --force --override hyperparameters.updates_per_step=0.125"
 OPEN = f"import mlagents_dojo as dojo; sim = '{sim('kart')}'\n"
 STEP = "env.reset(); action = env.action_space.sample()\nfor _ in range({n}): "
 
@@ -30,9 +31,10 @@ STEP = "env.reset(); action = env.action_space.sample()\nfor _ in range({n}): "
 ROWS = {
     "--help": (0, "--help"),
     "configs": (0, "configs"),
-    "train, steps": (5000, TRAIN + " --run-id run{n} --max-steps {n}"),
-    "train --workers 2, steps": (5000, TRAIN + " --run-id workers --max-steps {n} --workers 2"),
-    "sweep, trials of 5,000 steps": (4, "sweep sweep{n}.yaml " + KART),
+    "train, steps": (5000, f"{TRAIN} {KART} --run-id run{{n}} --max-steps {{n}}"),
+    "train --env": (0, f"{TRAIN} --max-steps 1000 --env {COMMAND}-player --env-args {KART}"),
+    "train --workers 2": (0, f"{TRAIN} {KART} --max-steps 1000 --workers 2"),
+    "sweep, trials of 1,000 steps": (4, "sweep sweep{n}.yaml " + KART),
     "eval, episodes": (30, f"eval {MODEL} {KART} --episodes {{n}}"),
     "eval --record, episodes": (10, f"eval {MODEL} {KART} --episodes {{n}} --record {{n}}.demo"),
     "explain, episodes": (30, f"explain {MODEL} {KART} --episodes {{n}}"),
@@ -61,7 +63,7 @@ ROWS = {
     ),
     "to_sb3, steps": (
         1000,
-        f"{OPEN}env = dojo.to_sb3(dojo.vector_env(sim=sim)); {STEP}"
+        f"{OPEN}env = dojo.to_sb3(dojo.vector_env(sim='ball')); {STEP}"
         "env.step(action[None].repeat(env.num_envs, 0))",
     ),
     "export_policy, hidden units": (
@@ -77,10 +79,15 @@ def prepare(name: str, size: int) -> None:
     """Makes the inputs that no earlier row writes."""
     if name.startswith("sweep"):
         shutil.rmtree(FOLDER / f"results/sweep{size}", ignore_errors=True)
-        base = {"trainer_type": "auto", "max_steps": 5000, "hyperparameters": {"updates_per_step": 0.125}}
+        base = {
+            "trainer_type": "ppo",
+            "max_steps": 1000,
+            "hyperparameters": {"batch_size": 64, "buffer_size": 256},
+        }
         (FOLDER / "base.yaml").write_text(yaml.safe_dump({"behaviors": {"Kart": base}}))
         search = {"reward_signals.extrinsic.gamma": [0.95, 0.99]}
         sweep = {"config": "base.yaml", "search": search, "seeds": list(range(size // 2))}
+        sweep["evaluation"] = {"episodes": 3, "max_steps": 100}
         (FOLDER / f"sweep{size}.yaml").write_text(yaml.safe_dump(sweep))
     for copy in range(size) if name.startswith("report") else ():
         shutil.copytree(FOLDER / "results/run50000", FOLDER / f"runs{size}/{copy}", dirs_exist_ok=True)
@@ -91,29 +98,28 @@ def prepare(name: str, size: int) -> None:
 
 def measure(words: str) -> str:
     """The CPU seconds of all its processes, and in brackets those on the clock."""
-    command = (
-        [sys.executable, "-c", words] if "\n" in words else [SCRIPTS / "mlagents-dojo", *shlex.split(words)]
-    )
-    used, started = cpu_seconds(), time.perf_counter()
-    done = subprocess.run(command, cwd=FOLDER, capture_output=True, text=True)
-    seconds = time.perf_counter() - started
-    with suppress(ChildProcessError):
-        while True:
-            os.wait()
-    if done.returncode:
-        return f"failed: {(done.stdout + done.stderr)[-500:]}"
-    return f"{cpu_seconds() - used:.1f} ({seconds:.1f})"
+    command = [sys.executable, "-c", words] if "\n" in words else [COMMAND, *shlex.split(words)]
+    used, started, sampled = cpu_seconds(), time.perf_counter(), dict[int, float]()
+    process = psutil.Popen(command, cwd=FOLDER, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    with ThreadPoolExecutor(1) as reader:
+        lines = reader.submit(list, (f"{time.perf_counter() - started:6.2f} {x}" for x in process.stdout))
+        while wait([lines], 0.3).not_done:  # the system adds the time of Ray's processes to no parent
+            with suppress(psutil.Error):
+                sampled |= {x.pid: sum(x.cpu_times()[:2]) for x in (process, *process.children(True))}
+    code, seconds = process.wait(), time.perf_counter() - started
+    with (FOLDER / "commands.log").open("a") as log:
+        print(f"{words}\n{''.join(lines.result())}{seconds:6.2f} Exit {code}\n", file=log)
+    return "failed" if code else f"{max(cpu_seconds() - used, sum(sampled.values())):.1f} ({seconds:.1f})"
 
 
 def main(names: list[str]) -> None:
-    ctypes.CDLL(None).prctl(_ADOPT_ORPHANS, 1, 0, 0, 0)
     FOLDER.mkdir(parents=True, exist_ok=True)
     print("| What is counted | Usual size | Seconds | At ten times the size |\n|---|---|---|---|")
     for name, (usual, words) in ROWS.items():
         if name.startswith(tuple(names or [""])):
             cells = ["", ""]
             for place, size in enumerate([usual, 10 * usual] if usual else [0]):
-                if place and name.startswith(("sweep", "train --w")) and os.environ.get("SKIP"):
+                if place and os.environ.get("SKIP"):
                     continue
                 prepare(name, size)
                 cells[place] = measure(words.format(n=size))

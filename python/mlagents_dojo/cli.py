@@ -1,5 +1,7 @@
 """The `mlagents-dojo` command."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -26,11 +28,20 @@ COMMANDS = {
 }
 
 
+def _collect_less_garbage(training: bool) -> None:
+    """Imports make a great many lasting objects. Searching and freeing them slows a short command."""
+    if not training:  # whose garbage is large, and which spares its imports in its own way
+        gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
+    atexit.register(gc.collect)  # this runs first, and closes the files that a game has left open
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         argv = expand_wildcards(sys.argv[1:]) if sys.platform == "win32" else sys.argv[1:]
         escape_unencodable_output()
         outlive_readers()
+        _collect_less_garbage(training=argv[:1] == ["train"])
     parser = Parser(prog="mlagents-dojo", description="Train and evaluate Unity ML-Agents.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {version('mlagents-dojo')}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")

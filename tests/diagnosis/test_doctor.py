@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -134,3 +137,8 @@ def test_bad_input_is_refused_and_changes_nothing(tmp_path, monkeypatch, keyword
     with pytest.raises(dojo.DojoError, match=complaint):
         dojo.doctor(sim="maze", **keywords)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_playing_a_scene_needs_no_pytorch():
+    code = "import sys, mlagents_dojo as d; d.doctor(sim='maze', seconds=0.1); exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

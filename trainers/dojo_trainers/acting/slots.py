@@ -1,12 +1,15 @@
 """Who is in an episode, and what each has done in it so far."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dojo_trainers.acting.exploration import Hold
 from dojo_trainers.experience import NO_GROUP
 from dojo_trainers.maths.estimates import Episodes
+
+if TYPE_CHECKING:  # it imports PyTorch, for which `doctor` has no use
+    from dojo_trainers.acting.exploration import Hold
 
 _NO_EPISODE = -1
 
