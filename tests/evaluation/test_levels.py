@@ -27,7 +27,7 @@ def follower(tmp_path):
 
 
 def level_of(path, handicap):
-    level = handicapped(onnx.load(path), Model(path), {False: handicap, True: handicap})
+    level = handicapped(Model(path), {False: handicap, True: handicap})
     onnx.save(level, path := path.with_name("level.onnx"))
     return Model(path)
 

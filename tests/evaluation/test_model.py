@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -34,6 +36,22 @@ def test_the_seed_decides_the_draws_inside_the_graph(tmp_path):
     first, other, again = Model(path, 1), Model(path, 2), Model(path, 1)
     draws = [model.act([np.ones((40, 1))]).discrete.tolist() for model in (first, other, again)]
     assert draws[0] == draws[2] != draws[1]
+
+
+def test_a_model_stays_the_one_that_was_opened(tmp_path):
+    model = Model(path := models.table([[30, 0]]).save(tmp_path / "m.onnx"))
+    models.table([[0, 30]]).save(path)
+    model.rewind()
+    assert model.act([np.ones((1, 1))]).discrete.tolist() == [[0]]
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"cut")])
+def test_external_weights_that_are_lost_are_refused(tmp_path, damage):
+    options = {"save_as_external_data": True, "location": "weights", "size_threshold": 100}
+    Model(path := models.maze_solver().save(tmp_path / "m.onnx", **options))
+    damage(tmp_path / "weights")
+    with pytest.raises(DojoError, match=r"m\.onnx"):
+        Model(path)
 
 
 def test_a_legacy_model_gets_joined_vectors_and_its_logits_are_sampled(tmp_path):

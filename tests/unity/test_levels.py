@@ -31,7 +31,7 @@ def trial_of(path, handicap=CARELESS, agents=(5, 5, 5, 5, 5, 1)):
     sensors = tuple(Sensor(f"sensor {index}", shape) for index, shape in enumerate(shapes))
     spec = BehaviorSpec(sensors, model.continuous_size, model.branches)
     kinds = [False] if missing_deterministic_outputs(model) else [False, True]
-    level = handicapped(onnx.load(path), model, dict.fromkeys(kinds, handicap))
+    level = handicapped(model, dict.fromkeys(kinds, handicap))
     steps = [
         (list(map(as_floats, random_observations(spec, count, random))), random_masks(spec, count, random))
         for count in agents

@@ -1,7 +1,6 @@
 """A model with lapses of attention, as an ordinary ML-Agents graph."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -29,14 +28,14 @@ class Handicap(NamedTuple):
     seed: int = 0  # of the deterministic draws
 
 
-def handicapped(original: onnx.ModelProto, model: Model, handicaps: dict[bool, Handicap]) -> onnx.ModelProto:
+def handicapped(model: Model, handicaps: dict[bool, Handicap]) -> onnx.ModelProto:
     """`handicaps` has one for the sampled outputs (False), and one for the deterministic ones if they exist.
 
     A graph is not told which outputs Unity reads, so each kind has its own part of the memory. After the
     model's own memory come the number of decisions so far, and then for each kind the decisions left of its
     lapse and its last actions.
     """
-    level = deepcopy(original)
+    level = onnx.load_from_string(model.content)
     add, own = _Builder(level), model.memory_size
     part = 1 + model.continuous_size + len(model.branches)
     size = own + 1 + part * len(handicaps)
@@ -54,7 +53,7 @@ def handicapped(original: onnx.ModelProto, model: Model, handicaps: dict[bool, H
     for place, (deterministic, handicap) in enumerate(handicaps.items()):
         width = 3 + model.continuous_size + sum(model.branches)
         if deterministic:
-            draws = _deterministic_draws(add, original, model, count, width, handicap.seed)
+            draws = _deterministic_draws(add, model, count, width, handicap.seed)
         else:
             draws = add("RandomUniformLike", add("MatMul", count, np.zeros((1, width))))
         state = add.columns(memory, own + 1 + place * part, part)
@@ -104,12 +103,10 @@ def _act(
     return kept
 
 
-def _deterministic_draws(
-    add: "_Builder", original: onnx.ModelProto, model: Model, count: str, width: int, seed: int
-) -> str:
+def _deterministic_draws(add: "_Builder", model: Model, count: str, width: int, seed: int) -> str:
     """Numbers from 0 to 1 that look random, but follow from the decision's number and the observations."""
     random = np.random.default_rng(seed)
-    read = {name for node in original.graph.node for name in node.input}
+    read = {name for node in add.graph.node for name in node.input}  # by the model's own nodes
     turn = add.fraction(add("MatMul", count, random.uniform(0.2, 0.8, (1, width))))
     # By itself that is too even: right and wrong steps would alternate, and a bot might never arrive.
     total = add.fraction(add("Mul", add("Mul", turn, add("Add", turn, 1.0)), _SCRAMBLE))

@@ -41,7 +41,7 @@ def make_levels(
 ) -> LevelsResult:
     """Each file is written as soon as it is calibrated, so an interruption keeps those before it."""
     source, targets = options.models[0], _read_targets(wanted)
-    graph, model = _open_model(source)
+    model = _open_model(source)
     paths = {name: folder / level_file(source, name) for name in targets}
     _require_places(folder, list(paths.values()))
     kinds = [False] if missing_deterministic_outputs(model) else [False, True]
@@ -53,11 +53,11 @@ def make_levels(
 
         def play(deterministic: bool, handicap: Handicap, episodes: int) -> Sample:
             trial = Path(scratch) / source.name
-            trial.write_bytes(stamp(handicapped(graph, model, dict.fromkeys(kinds, handicap))))
+            trial.write_bytes(stamp(handicapped(model, dict.fromkeys(kinds, handicap))))
             return bench.play(str(trial), deterministic, episodes, Sample())
 
         def write(name: str, found: Mapping[bool, Handicap]) -> None:
-            level = handicapped(graph, model, {kind: found.get(kind, found[False]) for kind in kinds})
+            level = handicapped(model, {kind: found.get(kind, found[False]) for kind in kinds})
             derived = f"level {name} ({targets[name]:g}%) of {source.name}"
             write_whole(paths[name], stamp(level, derived=derived), hidden=True)  # it may be in Assets
 
@@ -139,7 +139,7 @@ def _read_targets(wanted: Mapping[str, Any]) -> dict[str, float]:
     return targets
 
 
-def _open_model(path: Path) -> tuple[onnx.ModelProto, Model]:
+def _open_model(path: Path) -> Model:
     graph, model, findings = inspect_model(path)
     if (faults := [finding.text for finding in findings if finding.fault]) or model is None:
         raise DojoError(f"{path} would not run in Unity, and nor would its levels. {' '.join(faults)}")
@@ -147,8 +147,7 @@ def _open_model(path: Path) -> tuple[onnx.ModelProto, Model]:
         raise DojoError(f"A level needs a memory, which Unity refuses in a model of ML-Agents 1.x: {path}.")
     if _is_level(graph):
         raise DojoError(f"{path} is a level already. Give the model that it was made from.")
-    onnx.load_external_data_for_model(graph, str(path.parent))
-    return graph, model
+    return model
 
 
 def _is_level(graph: onnx.ModelProto) -> bool:

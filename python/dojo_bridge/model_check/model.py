@@ -1,7 +1,6 @@
 """An ML-Agents .onnx file, fed through onnxruntime as Unity's inference engine feeds it."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,14 +43,15 @@ class ModelOutput(NamedTuple):
 
 
 class Model:
-    """Two models made with one seed draw the same actions."""
+    """Two models made with one seed draw the same actions. The file is read once, as a run may replace it."""
 
     def __init__(self, path: Path | str, seed: int = 0) -> None:
         self.path = Path(path)
         self._random = np.random.default_rng(seed)
         # Reading the graph names the cause of a damaged file, as onnxruntime does not.
-        self.metadata = read_metadata(read_graph(self.path))
-        self._session = open_session(self.path, int(self._random.integers(2**30)))
+        graph = read_graph(self.path)
+        self.metadata, self.content = read_metadata(graph), _with_external_weights(graph, self.path)
+        self._session = open_session(self.path, int(self._random.integers(2**30)), self.content)
         # Shapes leave out the batch. A dimension that is not fixed is None.
         self.inputs: dict[str, tuple] = {
             tensor.name: tuple(size if isinstance(size, int) else None for size in tensor.shape[1:])
@@ -79,11 +79,6 @@ class Model:
             self.continuous_size = sum(sizes(OLDEST_SHAPE))
         elif self.oldest:
             self.branches = sizes(OLDEST_SHAPE)
-
-    @cached_property
-    def content(self) -> bytes:
-        """With any external weights. It is read once, as a run that goes on may replace the file."""
-        return onnx.load(str(self.path)).SerializeToString()
 
     def rewind(self) -> None:
         """Starts its random draws again, alike each time."""
@@ -195,14 +190,22 @@ def as_floats(observation: np.ndarray) -> np.ndarray:
     return expand(observation).astype(np.float32, copy=False)
 
 
-def open_session(path: Path, seed: int, content: bytes | None = None) -> onnxruntime.InferenceSession:
-    """`content` stands in for the file."""
+def _with_external_weights(graph: onnx.ModelProto, path: Path) -> bytes:
+    try:
+        onnx.load_external_data_for_model(graph, str(path.parent))
+    except (OSError, ValueError, onnx.checker.ValidationError) as error:
+        raise DojoError(f"Cannot read the weights that {path} keeps in another file: {error}") from error
+    return graph.SerializeToString()
+
+
+def open_session(path: Path, seed: int, content: bytes) -> onnxruntime.InferenceSession:
+    """`path` only names the model in an error."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # errors are raised anyway, and the warnings are about harmless shapes
     onnxruntime.set_seed(seed)  # the graph's random operators take their seeds as the session is made
     try:
-        return onnxruntime.InferenceSession(content or str(path), options, providers=["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
     except RUNTIME_ERRORS as error:
         raise DojoError(f"{path} is no usable ONNX model: {_reason(error)}") from error
 
