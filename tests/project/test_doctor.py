@@ -1,5 +1,6 @@
 """`doctor --project` finds each planted mistake, and passes what only looks like one."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ from tests.project.projects import (
     UnityProject,
     agent,
     components,
+    guid,
     instance,
     reference,
     stand_in,
@@ -76,6 +78,20 @@ def test_mistakes_in_a_scene(project, scene, expected):
     project.save("Main.unity", scene)
     assert kinds(project) == expected
     assert all("Assets/Main.unity" in each.problem and each.cure for each in found(project))
+
+
+@pytest.mark.parametrize("place", ["Packages/bots", "Library/PackageCache/com.us.bots@1.0.0", "../bots"])
+def test_a_model_that_a_package_brings_is_not_missing_and_is_compared(project, place):
+    (project.path / "Packages").mkdir()
+    manifest = {"dependencies": {"com.us.bots": "file:../../bots" if place == "../bots" else "1.0.0"}}
+    (project.path / "Packages/manifest.json").write_text(json.dumps(manifest))
+    (folder := project.path / place / "Models").mkdir(parents=True)
+    for name, size in ("fits.onnx", 1), ("wide.onnx", 2):
+        models.echo(size).save(folder / name)
+        (folder / f"{name}.meta").write_text(f"fileFormatVersion: 2\nguid: {guid(name)}\n")
+    for model, expected in ("fits.onnx", []), ("wide.onnx", ["stale-model"]), ("gone.onnx", ["no-model"]):
+        project.save("Main.unity", agent(kind=2, model=model))
+        assert kinds(project) == ["inference-only", *expected]
 
 
 def test_run_in_background(project):

@@ -1,4 +1,4 @@
-"""Which release of com.unity.ml-agents a Unity project uses."""
+"""A Unity project's packages: where they lie, and which release of com.unity.ml-agents is among them."""
 
 import json
 import logging
@@ -18,9 +18,9 @@ def package_version(file: Path) -> str:
     """
     for folder in file.resolve().parents:
         if (manifest := folder / "Packages/manifest.json").is_file():
-            if (version := str(_entry(manifest)))[:1].isdigit():
+            if (version := str(_entries(manifest).get(_PACKAGE)))[:1].isdigit():
                 return version
-            locked = _entry(manifest.with_name("packages-lock.json"))
+            locked = _entries(manifest.with_name("packages-lock.json")).get(_PACKAGE)
             locked = locked if isinstance(locked, dict) else {}
             if (version := str(locked.get("version")))[:1].isdigit():
                 return version
@@ -29,11 +29,19 @@ def package_version(file: Path) -> str:
     return ""
 
 
-def _entry(path: Path) -> Any:
+def package_folders(project: Path) -> list[Path]:
+    """Of those that are embedded, those that Unity has fetched, and those that lie elsewhere on the disk."""
+    embedded = project / "Packages"
+    sources = map(str, _entries(embedded / "manifest.json").values())
+    on_disk = (source.removeprefix("file:") for source in sources if source.startswith("file:"))
+    return [embedded, project / "Library/PackageCache", *((embedded / each).resolve() for each in on_disk)]
+
+
+def _entries(path: Path) -> dict[str, Any]:
     try:
-        return json.loads(path.read_bytes())["dependencies"][_PACKAGE]
+        return dict(json.loads(path.read_bytes())["dependencies"])
     except (FileNotFoundError, LookupError):
-        return ""
+        return {}
     except (OSError, ValueError, TypeError) as error:
-        log.warning(f"Cannot read the version of ML-Agents from {path}: {error}.")
-        return ""
+        log.warning(f"Cannot read the list of packages in {path}: {error}.")
+        return {}

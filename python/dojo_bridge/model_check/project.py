@@ -8,11 +8,13 @@ from functools import cached_property
 from pathlib import Path
 
 from dojo_bridge.model_check.csharp import Scripts
+from dojo_bridge.model_check.package import package_folders
 from dojo_trainers.core.errors import DojoError
 
 _META_HEAD_BYTES = 256  # a project has thousands, and that of a mesh is long
 _MESHES = (".fbx", ".obj", ".blend", ".dae", ".glb", ".gltf")
-_WANTED = (".unity", ".prefab", ".cs", ".onnx", ".nn", ".sentis", ".rendertexture", *_MESHES)
+_MODELS = (".onnx", ".nn", ".sentis")
+_WANTED = (".unity", ".prefab", ".cs", ".rendertexture", *_MODELS, *_MESHES)
 
 
 class Project:
@@ -51,7 +53,7 @@ class Project:
     @cached_property
     def files(self) -> list[Path]:
         """Those of the kinds that matter to agents."""
-        return sorted(self._walk(), key=str)
+        return sorted(self._walk(self.assets, _WANTED), key=str)
 
     @cached_property
     def scripts(self) -> Scripts:
@@ -62,6 +64,10 @@ class Project:
     def asset(self, guid: str) -> Path | None:
         return self._paths.get(guid)
 
+    def model(self, guid: str) -> Path | None:
+        """A package may bring it. They hold many files, and are searched only for one that Assets lacks."""
+        return (self.asset(guid) or self._models_of_packages.get(guid)) if guid else None
+
     def guid(self, path: Path) -> str:
         """Empty if Unity has not seen the file yet."""
         with suppress(OSError), open(f"{path}.meta", "rb", buffering=0) as meta:  # noqa: PTH123
@@ -71,16 +77,22 @@ class Project:
 
     def name(self, path: Path) -> str:
         """As Unity's Project window has it."""
-        return path.relative_to(self.assets.parent).as_posix()
+        root = self.assets.parent
+        return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
     @cached_property
     def _paths(self) -> dict[str, Path]:
         return {guid: path for path in self.files if (guid := self.guid(path))}
 
-    def _walk(self) -> Iterator[Path]:
-        for folder, below, names in os.walk(self.assets):
+    @cached_property
+    def _models_of_packages(self) -> dict[str, Path]:
+        folders = package_folders(self.assets.parent)
+        return {self.guid(path): path for folder in folders for path in self._walk(folder, _MODELS)}
+
+    def _walk(self, top: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
+        for folder, below, names in os.walk(top):
             below[:] = filter(_is_imported, below) if self._deep else []
-            wanted = (name for name in names if name.lower().endswith(_WANTED) and _is_imported(name))
+            wanted = (name for name in names if name.lower().endswith(suffixes) and _is_imported(name))
             yield from (Path(folder, name) for name in wanted)
 
 

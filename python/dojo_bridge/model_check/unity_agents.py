@@ -178,7 +178,7 @@ class AgentReader:
             self._setup(fields, sensing, acting, changes, observed or ()),
             active=hierarchy.is_active(owner) and bool(guids),
             behavior_type=BEHAVIOR_TYPES[int(fields.get("behaviortype", 0))],
-            model=self.project.asset(fields.get("model", {}).get("guid", "")),
+            model=self.project.model(fields.get("model", {}).get("guid", "")),
             model_set_in=model_set_in,
             agent_scripts=guids,
             space_size=int(_plain(fields["brainparameters"])["vectorobservationsize"]),
