@@ -3,6 +3,7 @@
 import argparse
 import inspect
 import re
+from dataclasses import is_dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -250,7 +251,10 @@ def describe_function(name: str, function: Any) -> list[str]:
 
 
 def describe_class(name: str, kind: type) -> str:
-    members = [key for key in {**inspect.get_annotations(kind), **vars(kind)} if not key.startswith("_")]
+    # A base that the page does not list has its members named here.
+    unlisted = [base for base in kind.__bases__ if is_dataclass(base) and base.__name__ not in dojo.__all__]
+    keys = (key for each in (*unlisted, kind) for key in {**inspect.get_annotations(each), **vars(each)})
+    members = [key for key in keys if not key.startswith("_")]
     summary = sentence((inspect.getdoc(kind) or "").split("\n\n")[0])
     return f"- `{name}`: {summary}{f' It has {code(members)}.' * bool(members)}"
 

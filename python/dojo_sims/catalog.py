@@ -1,17 +1,16 @@
 """Finds a game by the name given to `--sim`."""
 
 import importlib
-import sys
 import tracemalloc
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
 from dojo_sims.game import BoardGame, Game, GameError, GameSpec
 from dojo_trainers.core.errors import did_you_mean
+from dojo_trainers.core.extensions import search_current_folder
 
 
 class Labelled(NamedTuple):
@@ -65,9 +64,7 @@ def make_game(name: str, agents: int | None = None, seed: int = 0) -> Game:
     if name.startswith(GYM_PREFIX):
         return _gym_game(name.removeprefix(GYM_PREFIX), agents, seed)
     if ":" in name:
-        # A console script, unlike `python -m`, does not search the current directory.
-        if str(Path.cwd()) not in sys.path:
-            sys.path.append(str(Path.cwd()))
+        search_current_folder()
         return _game_class(name)(agents, seed)
     hint = did_you_mean(name.lower(), GAMES)
     raise GameError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -42,6 +43,7 @@ PositiveFraction = Annotated[Number, Field(gt=0, le=1)]
 Count = Annotated[int, BeforeValidator(_number), Field(ge=0)]
 PositiveCount = Annotated[int, BeforeValidator(_number), Field(gt=0)]
 Int32 = Annotated[int, AfterValidator(_fits_32_bits)]
+PathText = Annotated[str, BeforeValidator(lambda path: str(path) if isinstance(path, Path) else path)]
 
 Self = TypeVar("Self", bound="Settings")
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from itertools import combinations
 from typing import Any, Literal
@@ -34,12 +35,12 @@ from dojo_trainers.self_play.tally import Tally
 _MOST_COPIES = 16  # of a built-in game's usual number of agents
 
 
-def evaluate(options: EvaluationOptions, watchers: Sequence[Watcher] = ()) -> EvaluationResult | Standings:
-    """The `watchers` see the first entrant's episodes."""
+def evaluate(options: EvaluationOptions) -> EvaluationResult | Standings:
     gate = Gate(options)
     with Arena(options) as arena:
         video, recorder = Video(arena.game), DemoRecorder()
-        watchers = [*watchers, *([video] if options.video else []), *([recorder] if options.record else [])]
+        watchers: list[Watcher] = [video] if options.video else []
+        watchers += [recorder] if options.record else []
         result = _play(arena, watchers, gate)
     if options.video:
         video.save(options.video, options.fps)
@@ -70,7 +71,7 @@ def _play(
     roster = arena.survey() if arena.options.ranks else None
     if roster is not None and (arena.options.opponent or roster.symmetric):
         standings = _play_matches(arena, roster, watchers)
-        return standings._replace(verdicts=gate.judge(standings.tally, setting))
+        return replace(standings, verdicts=gate.judge(standings.tally, setting))
     result = _compare(arena, watchers)
 
     def replay(episodes: int) -> Score:
@@ -78,7 +79,7 @@ def _play(
         with showing_progress(episodes) as on_episode:
             return arena.score(name, episodes, on_episode=on_episode)
 
-    return result._replace(verdicts=gate.judge(result.score, setting, replay))
+    return replace(result, verdicts=gate.judge(result.score, setting, replay))
 
 
 def agents_for(sim: str, episodes: int) -> int:

@@ -4,6 +4,7 @@ import json
 import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,10 +53,20 @@ class Verdict(NamedTuple):
         return f"FAILED: {gap}, and luck explains only {number_text(self.luck)}."
 
 
-def verdicts_json(verdicts: Sequence[Verdict]) -> dict[str, Any]:
-    """The keys that a gate adds to a result."""
-    passed = all(verdict.passed for verdict in verdicts)
-    return {"passed": passed, "gate": [verdict.as_json() for verdict in verdicts]} if verdicts else {}
+@dataclass(frozen=True, repr=False)
+class Judged:
+    """A result, with what a gate has said of it."""
+
+    options: EvaluationOptions
+    verdicts: tuple[Verdict, ...] = field(default=(), kw_only=True)  # of --at-least and --baseline
+
+    @property
+    def passed(self) -> bool:
+        return all(verdict.passed for verdict in self.verdicts)
+
+    def _gate_json(self) -> dict[str, Any]:
+        gate = [verdict.as_json() for verdict in self.verdicts]
+        return {"passed": self.passed, "gate": gate} if gate else {}
 
 
 class _Estimate(NamedTuple):

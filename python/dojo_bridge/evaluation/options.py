@@ -1,19 +1,16 @@
 """What the flags and the keywords of `eval` say, checked."""
 
-import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from dojo_bridge.envs.options import SingleSceneOptions
 from dojo_trainers.config.samplers import ConstantSampler, SamplerSettings
 from dojo_trainers.core.errors import DojoError
-from dojo_trainers.validation import Fraction, Number
+from dojo_trainers.validation import Fraction, Number, PathText
 
 LONGEST_EPISODE = 10_000  # decisions, unless `max_steps` says otherwise: some episodes never end
-
-PathText = Annotated[str, BeforeValidator(lambda path: os.fspath(path) if isinstance(path, Path) else path)]
 
 
 class EvaluationOptions(SingleSceneOptions):

@@ -2,29 +2,25 @@
 
 import math
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from dojo_bridge.evaluation.gate import Verdict, verdicts_json
+from dojo_bridge.evaluation.gate import Judged
 from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.evaluation.score import Score, normalised_score, number_text, student_interval
 from dojo_bridge.evaluation.watchers import BoardPath
 from dojo_trainers.core.text import counted, printable, table
 
 
-class EvaluationResult(NamedTuple):
+@dataclass(frozen=True, repr=False)
+class EvaluationResult(Judged):
     """What `evaluate` measured. Printing it gives the command's text."""
 
-    options: EvaluationOptions
     scores: dict[str, Score]  # by "model", or by each path if there are several; then "random" and "scripted"
     path: BoardPath | None = None  # of the first episode
-    verdicts: tuple[Verdict, ...] = ()  # of --at-least and --baseline
-
-    @property
-    def passed(self) -> bool:
-        return all(verdict.passed for verdict in self.verdicts)
 
     @property
     def score(self) -> Score:
@@ -87,7 +83,7 @@ class EvaluationResult(NamedTuple):
             content["normalised_score"] = self.normalised
         if self.path:
             content["path"] = self.path.cells
-        return content | summaries | verdicts_json(self.verdicts)
+        return content | summaries | self._gate_json()
 
     def __repr__(self) -> str:
         return self._ranking_page() if self.options.ranks else self._score_page()

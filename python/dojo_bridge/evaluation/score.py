@@ -26,7 +26,7 @@ class Score:
     @property
     def deviation(self) -> float | None:
         """The sample standard deviation, which one episode does not have."""
-        return float(np.std(self.rewards, ddof=1)) if len(self.rewards) > 1 else None
+        return deviation_of(self.rewards) if len(self.rewards) > 1 else None
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -36,7 +36,7 @@ class Score:
     @property
     def standard_error(self) -> float:
         """Of the mean. It needs two games."""
-        return float(np.std(samples := self.by_game, ddof=1)) / math.sqrt(len(samples))
+        return standard_error_of(self.by_game)
 
     def lead_over(self, other: "Score") -> "Score":
         """Episode by episode. Teammates are those of the score that tells more games apart."""
@@ -67,12 +67,22 @@ def normalised_score(model: Score, random: Score, scripted: Score) -> float | No
     return 100 * (model.mean - random.mean) / span if span > 0 else None
 
 
+def deviation_of(samples: Sequence[float]) -> float:
+    """The sample standard deviation. Of equal samples it is exactly 0, which rounding would spoil."""
+    return float(np.std(samples, ddof=1)) if np.ptp(samples) else 0.0
+
+
+def standard_error_of(samples: Sequence[float]) -> float:
+    """Of the mean of independent samples."""
+    return deviation_of(samples) / math.sqrt(len(samples))
+
+
 def student_interval(samples: Sequence[float], confidence: float = 0.95) -> tuple[float, float] | None:
     """For the mean of independent samples. One sample has none."""
     if (count := len(samples)) < 2:
         return None
-    mean, deviation = float(np.mean(samples)), float(np.std(samples, ddof=1))
-    margin = student_quantile(count - 1, confidence) * deviation / math.sqrt(count)
+    mean = float(np.mean(samples))
+    margin = student_quantile(count - 1, confidence) * standard_error_of(samples)
     return mean - margin, mean + margin
 
 

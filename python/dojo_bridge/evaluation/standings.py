@@ -1,11 +1,11 @@
 """The results of matches, and the ranking that follows from them."""
 
 import math
+from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
-from dojo_bridge.evaluation.gate import Verdict, verdicts_json
-from dojo_bridge.evaluation.options import EvaluationOptions
+from dojo_bridge.evaluation.gate import Judged
 from dojo_bridge.evaluation.result import page, short_names, verdict
 from dojo_trainers.self_play.tally import Tally
 
@@ -16,15 +16,10 @@ class Match(NamedTuple):
     tally: Tally  # as the model sees it
 
 
-class Standings(NamedTuple):
-    options: EvaluationOptions
+@dataclass(frozen=True, repr=False)
+class Standings(Judged):
     matches: list[Match]  # each model against --opponent, or else all pairs
     sides_swapped: bool
-    verdicts: tuple[Verdict, ...] = ()  # of --at-least and --baseline
-
-    @property
-    def passed(self) -> bool:
-        return all(verdict.passed for verdict in self.verdicts)
 
     @property
     def tallies(self) -> dict[str, Tally]:
@@ -93,7 +88,7 @@ class Standings(NamedTuple):
             "matches": [
                 {"model": model, "opponent": other, **_summary(tally)} for model, other, tally in self.matches
             ],
-            **verdicts_json(self.verdicts),
+            **self._gate_json(),
         }
 
     def __repr__(self) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dojo_bridge.evaluation.evaluate import Arena, agents_for
+from dojo_bridge.evaluation.score import deviation_of, standard_error_of
 from dojo_bridge.evaluation.scorer import Moment
 from dojo_bridge.evaluation.watchers import ActionChanges
 from dojo_sims.catalog import GYM_PREFIX
@@ -42,11 +43,11 @@ class Sample:
 
     @property
     def deviation(self) -> float:
-        return float(np.std(self.values, ddof=1)) if np.ptp(self.values) else 0.0
+        return deviation_of(self.values)
 
     @property
     def error(self) -> float:
-        return self.deviation / math.sqrt(len(self.values))
+        return standard_error_of(self.values)
 
 
 class Bench:

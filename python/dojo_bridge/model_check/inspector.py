@@ -31,9 +31,8 @@ def inspect_model(path: Path, engine: Engine | None = None) -> Inspection:
         *import_findings(graph, engine),
         *_remarks(_weights(graph, path), _inputs(graph), _outputs(graph)),
     ]
-    barracuda = (
-        engine is Engine.BARRACUDA
-    )  # all its tensors are floats, and 2.0 has no Deterministic Inference
+    # All its tensors are floats, and 2.0 has no Deterministic Inference.
+    barracuda = engine is Engine.BARRACUDA
     findings += [] if barracuda else _remarks(_types(graph))
     try:
         model = Model(path)

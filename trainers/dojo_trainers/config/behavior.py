@@ -140,10 +140,8 @@ def parse_section(trainer_type: str, values: Any, where: str) -> Hyperparameters
     model = section_model(trainer_type)
     if isinstance(values, Mapping):
         values = {key: values[key] for key in values if key in model.model_fields or key not in STOCK_KEYS}
-        if (
-            values.get("init_entcoef") == 0 and "tune_entcoef" in model.model_fields
-        ):  # as in stock, it stays there
-            values |= {"init_entcoef": NEAR_ZERO, "tune_entcoef": False}
+        if values.get("init_entcoef") == 0 and "tune_entcoef" in model.model_fields:
+            values |= {"init_entcoef": NEAR_ZERO, "tune_entcoef": False}  # as in stock, it stays there
         for key, owners in keys_of_other_trainers(trainer_type).items():
             if key in values:
                 listed = " and ".join(filter(None, [", ".join(owners[:-1]), owners[-1]]))

@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 from dojo_trainers.config.names import check_run_id
-from dojo_trainers.validation import Int32, Number, PositiveCount, Settings
-
-PathText = Annotated[str, BeforeValidator(lambda path: str(path) if isinstance(path, Path) else path)]
+from dojo_trainers.validation import Int32, Number, PathText, PositiveCount, Settings
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,14 @@ from typing import Any
 from dojo_trainers.core.errors import DojoError
 
 
-def resolve(location: str) -> Any:
-    if str(Path.cwd()) not in sys.path:  # console scripts leave it out
+def search_current_folder() -> None:
+    """A console script, unlike `python -m`, leaves it out of the search for modules."""
+    if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+
+
+def resolve(location: str) -> Any:
+    search_current_folder()
     return pkgutil.resolve_name(location)
 
 

@@ -29,8 +29,7 @@ def most_alike(
     seen = from_numpy(
         np.hstack([expand(store.read(compared)).reshape(len(compared), -1) for store in stores])
     )
-    seen = (seen - seen.mean(0)) / (seen.amax(0) - seen.amin(0)).clamp(
-        min=1e-6
-    )  # a flag counts beside metres
+    # Scaled, so that a flag counts beside metres.
+    seen = (seen - seen.mean(0)) / (seen.amax(0) - seen.amin(0)).clamp(min=1e-6)
     distances = cdist(seen[: len(slots)], seen[len(slots) :], p=1).numpy()
     return np.where(distances.diagonal() <= distances.min(axis=1), before, choices[distances.argmin(axis=1)])

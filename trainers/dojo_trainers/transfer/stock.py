@@ -100,10 +100,8 @@ def _settings(
             plain = "fully_connected" if "dense" in name else _BY_FIRST_FILTERS[len(tensor)]
             kind = "resnet" if "sequential" in name else plain
             break
-    has_vectors, memory_size = (
-        any(len(sensor.shape) == 1 for sensor in sensors),
-        int(policy["memory_size_vector"]),
-    )
+    has_vectors = any(len(sensor.shape) == 1 for sensor in sensors)
+    memory_size = int(policy["memory_size_vector"])
     return NetworkSettings(
         normalize=bool(_moments(policy)) if has_vectors else wanted.normalize,
         hidden_units=len(biases[0]),
