@@ -12,6 +12,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 if WINDOWS:
     ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)
 
+# Tests run side by side, a process for each core, and threads that wait for one another would spin.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 HAS_MLAGENTS = sys.version_info[:2] == (3, 10)  # by version, so that a broken install fails there
 collect_ignore = [] if HAS_MLAGENTS else ["plugin"]
 

@@ -1,5 +1,7 @@
 """Resuming a game whose rewards may have been changed in its code, which no setting shows."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -161,14 +163,22 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("change", CHANGES)
-@pytest.mark.parametrize(("trainer", "game"), [("dqn", Maze), ("fast_sac", Ball)])
-def test_the_replay_is_kept_by_default_unless_the_rewards_have_changed(tmp_path, trainer, game, change):
+@pytest.fixture(scope="module", params=[("dqn", Maze), ("fast_sac", Ball)], ids=["dqn", "fast_sac"])
+def saved_replay(request, tmp_path_factory):
+    """A run's game, entry and folder, and the number of steps in its replay."""
+    (trainer, game), folder = request.param, tmp_path_factory.mktemp("replay")
     entry = {"trainer_type": trainer, "hyperparameters": {"steps_per_update": 200}, "max_steps": 6000}
-    play(first := start(played := game(16, seed=0), entry, tmp_path), played)
+    play(run := start(played := game(16, seed=0), entry, folder), played)
+    return game, entry, folder, run.learner.replay.start_count
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_the_replay_is_kept_by_default_unless_the_rewards_have_changed(tmp_path, saved_replay, change):
+    game, entry, folder, saved_steps = saved_replay
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     played = paying(game, CHANGES[change])(16, seed=1)
     run = start(played, entry | {"max_steps": 10_000}, tmp_path, resume=True)
-    assert run.learner.replay.start_count == first.learner.replay.start_count > 5000
+    assert run.learner.replay.start_count == saved_steps > 5000
     play(run, played)
     assert (run.learner.replay.start_count > 9000) == (change == "none")
 

@@ -13,7 +13,17 @@ from dojo_trainers.algorithms.dqn import Dqn
 from dojo_trainers.run.saving import Saver
 from tests.ports import free_port
 from tests.processes import OWN_TERMINAL, press_ctrl_c
-from tests.runs.commands import DIRECT, DRIVERS, LEARN, ROOT, SCRIPTS, expect_a_dead_worker, same_tensors, sim
+from tests.runs.commands import (
+    DIRECT,
+    DRIVERS,
+    LEARN,
+    ROOT,
+    SCRIPTS,
+    Project,
+    expect_a_dead_worker,
+    same_tensors,
+    sim,
+)
 from tests.runs.games import SIDES, STOCK_SIDES, Glitch, GridGlitch, Side, WiderSide
 from tests.runs.setups import config_of, curriculum, every_trainer, side_config
 from tests.training import TRAINERS, quick_entry, score
@@ -149,16 +159,25 @@ def test_a_resume_that_does_not_fit_names_the_difference(project, trained, drive
     assert trained.all_files() == files
 
 
+CHECKPOINTED = side_config("fast_ppo", max_steps=768, checkpoint_interval=256) | curriculum(
+    1.0, 2.0, measure="progress", threshold=0.1
+)
+
+
+@pytest.fixture(scope="module")
+def checkpointed(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("checkpointed"))
+    project.train(DIRECT, CHECKPOINTED, games=[Side])
+    return project.results(Side).run_folder
+
+
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-100])])
-def test_a_resume_falls_back_to_the_newest_sound_checkpoint(project, driver, damage):
-    config = side_config("fast_ppo", max_steps=768, checkpoint_interval=256) | curriculum(
-        1.0, 2.0, measure="progress", threshold=0.1
-    )
-    project.train(DIRECT, config, games=[Side])
+def test_a_resume_falls_back_to_the_newest_sound_checkpoint(project, checkpointed, driver, damage):
     results = project.results(Side)
+    shutil.copytree(checkpointed, results.run_folder)
     for name in "checkpoint.pt", "Side-768.pt", "Side-best.pt":
         damage(results.folder / name)
-    output = project.train(driver, config, "--resume", games=[Side])
+    output = project.train(driver, CHECKPOINTED, "--resume", games=[Side])
     assert "Resuming from step 512" in output
     assert "'Pays1.0'" not in output
     assert results.checkpoint.step == 768

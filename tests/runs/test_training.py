@@ -43,8 +43,7 @@ def test_the_installed_command_finds_the_six_step_path(project, driver):
     player = [f"--base-port={free_port()}", f"--env={SCRIPTS / 'mlagents-dojo-player'}", "--env-args"]
     command = [SCRIPTS / driver, *(["train"] if driver == DIRECT else []), ROOT / "config/dqn.yaml"]
     command += ["--run-id=run", "--seed=1", *(player if driver == LEARN else []), "--sim=maze", "--agents=32"]
-    environment = os.environ | {"OMP_NUM_THREADS": "1"}
-    done = subprocess.run(command, cwd=project.folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Maze. Step: 2000. Time Elapsed" in done.stdout
     assert "\x1b" not in done.stdout  # a pipe gets plain lines
