@@ -14,9 +14,6 @@ behaviors:
     summary_freq: 12000
 
 environment_parameters:
-  mass:
-    sampler_type: uniform
-    sampler_parameters: {min_value: 0.5, max_value: 10}
   scale:
     curriculum:
       - name: UsualSize

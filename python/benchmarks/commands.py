@@ -4,7 +4,6 @@
 ones wrote. `commands.log` has all that they printed, with the seconds since their start.
 """
 
-import os
 import shlex
 import shutil
 import subprocess
@@ -86,8 +85,8 @@ def prepare(name: str, size: int) -> None:
         }
         (FOLDER / "base.yaml").write_text(yaml.safe_dump({"behaviors": {"Kart": base}}))
         search = {"reward_signals.extrinsic.gamma": [0.95, 0.99]}
-        sweep = {"config": "base.yaml", "search": search, "seeds": list(range(size // 2))}
-        sweep["evaluation"] = {"episodes": 3, "max_steps": 100}
+        scoring = {"episodes": 3, "max_steps": 100}
+        sweep = {"config": "base.yaml", "search": search, "seeds": [*range(size // 2)], "evaluation": scoring}
         (FOLDER / f"sweep{size}.yaml").write_text(yaml.safe_dump(sweep))
     for copy in range(size) if name.startswith("report") else ():
         shutil.copytree(FOLDER / "results/run50000", FOLDER / f"runs{size}/{copy}", dirs_exist_ok=True)
@@ -98,7 +97,7 @@ def prepare(name: str, size: int) -> None:
 
 def measure(words: str) -> str:
     """The CPU seconds of all its processes, and in brackets those on the clock."""
-    command = [sys.executable, "-c", words] if "\n" in words else [COMMAND, *shlex.split(words)]
+    command = [sys.executable, "-c", words] if "\n" in words else [str(COMMAND), *shlex.split(words)]
     used, started, sampled = cpu_seconds(), time.perf_counter(), dict[int, float]()
     process = psutil.Popen(command, cwd=FOLDER, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     with ThreadPoolExecutor(1) as reader:
@@ -119,8 +118,6 @@ def main(names: list[str]) -> None:
         if name.startswith(tuple(names or [""])):
             cells = ["", ""]
             for place, size in enumerate([usual, 10 * usual] if usual else [0]):
-                if place and os.environ.get("SKIP"):
-                    continue
                 prepare(name, size)
                 cells[place] = measure(words.format(n=size))
             print(f"| {name} | {f'{usual:,}' if usual else ''} | {' | '.join(cells)} |", flush=True)

@@ -18,9 +18,8 @@ A fault that you can mend is raised as a `DojoError`.
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
-from dojo_sims.game import GameError
 from dojo_sims.side_channel import IncomingMessage, OutgoingMessage, SideChannel
-from dojo_trainers.core.errors import DojoError
+from dojo_trainers.core.errors import DojoError, GameError
 from mlagents_dojo.checking import CheckResult, check
 from mlagents_dojo.cloning import CloneResult, clone
 from mlagents_dojo.diagnosing import doctor

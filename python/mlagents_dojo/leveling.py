@@ -51,15 +51,12 @@ def levels(
     from dojo_bridge.levels.making import make_levels
     from dojo_bridge.levels.measuring import FIRST_BATCH
 
-    model = find_model(
-        Path(model), SingleSceneOptions.of(scene).behavior
-    )  # which refuses eval's own keywords
-    rules = {"opponent": opponent, "others": others, "max_steps": max_steps, "models": [model]}
-    rules |= {
-        "default_parameters": default_parameters,
-        "episodes": FIRST_BATCH if episodes is None else episodes,
-    }
-    options = EvaluationOptions.of(scene | rules)
+    behavior = SingleSceneOptions.of(scene).behavior  # which refuses eval's own keywords
+    model, first = find_model(Path(model), behavior), FIRST_BATCH if episodes is None else episodes
+    rules = {"opponent": opponent, "others": others, "max_steps": max_steps, "episodes": first}
+    options = EvaluationOptions.of(
+        {**scene, **rules, "models": [model], "default_parameters": default_parameters}
+    )
     if options.episodes < FIRST_BATCH:
         raise DojoError(f"--episodes must be {FIRST_BATCH} or more, as fewer cannot calibrate a level.")
     folder = model.parent if output is None else Path(output)

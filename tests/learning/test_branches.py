@@ -11,7 +11,7 @@ import torch
 from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.export.model import export_model
 from dojo_trainers.maths.returns import targets_in_turn
-from dojo_trainers.results.checkpoint import load_actor
+from dojo_trainers.results.checkpoint import Checkpoint
 from tests.learning.branches import Climb, ManyBranches, MaskedClimb, Pair
 from tests.networks.actors import VECTOR, decide, new_actor, random_masks, random_observations
 from tests.training import play, quick_entry, score, start, train
@@ -75,7 +75,7 @@ class Apart(Pair):
 )
 def test_a_released_checkpoint_plays_as_it_did_and_resumes(tmp_path, name, preset, first_values):
     stored = STORED / f"two_branches_{name}_0.2.0.pt"
-    actor = load_actor(stored)
+    actor = Checkpoint.read(stored).actor()
     assert actor.inspect([KINDS])[1][0] == pytest.approx(first_values, abs=1e-4)
     (tmp_path / "old.onnx").write_bytes(export_model(actor))
     assert score(tmp_path / "old.onnx", Apart) == 1

@@ -65,7 +65,7 @@ def plain(axes: Axes) -> None:
     axes.ticklabel_format(axis="y", useOffset=False)
     axes.grid(color=FAINT, linewidth=0.6)
     axes.spines[:].set_visible(False)
-    axes.tick_params(length=0, labelsize=9)
+    axes.tick_params(which="both", length=0, labelsize=9)
 
 
 def line_chart(

@@ -41,10 +41,10 @@ class ModelProbe:
         trainer_type = self.run.settings.get("trainer_type")  # mlagents-learn records it only as it ends
         if trainer_type in STOCK_TRAINERS or not self._checkpoint.is_file():
             return None
-        from dojo_trainers.results.checkpoint import load_actor  # PyTorch is slow to import
+        from dojo_trainers.results.checkpoint import Checkpoint  # PyTorch is slow to import
 
         try:
-            return load_actor(self._checkpoint, self._importable)
+            return Checkpoint.read(self._checkpoint).actor(self._importable)
         except DojoError:
             if trainer_type is not None:
                 raise

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
-from dojo_bridge.report.charts import FAINT, INK, new_axes, picture
+from dojo_bridge.report.charts import INK, new_axes, picture, plain
 from dojo_bridge.report.page import Gallery, Picture, Row, Section, Table
 from dojo_bridge.report.privacy import shown_values
 from dojo_bridge.sweep.folder import SweepFolder
@@ -71,9 +71,7 @@ def _score_against(key: str, sweep: Sweep) -> Picture:
     elif dimension.log:
         axes.set_xscale("log")
     axes.set_ylabel("score")
-    axes.grid(color=FAINT, linewidth=0.6)
-    axes.spines[:].set_visible(False)
-    axes.tick_params(which="both", length=0, labelsize=9)
+    plain(axes)
     return picture(axes, key)
 
 

@@ -73,10 +73,8 @@ def run_trial(job: Job, node: str) -> Iterator[TrialProgress]:
     is_sent, rewards = job.results_dir is None, dict[int, float]()
     with nullcontext(job.results_dir) if job.results_dir else guarded_folder() as results_dir:
         run = RunLayout(results_dir / job.run_id)
-        scoring, reader = (
-            in_background(partial(_train_and_score, job, run, rewards), "trial"),
-            FolderReader(run.path),
-        )
+        scoring = in_background(partial(_train_and_score, job, run, rewards), "trial")
+        reader = FolderReader(run.path)
         while wait([scoring], REPORT_SECONDS).not_done:
             growing = [run.configuration, run.trial_log, *run.path.glob(f"*/{EVENT_FILES}")]
             pieces = [piece for path in growing if is_sent and (piece := reader.read(path, PIECE_BYTES))]

@@ -1,4 +1,4 @@
-"""One module for each subcommand, with `add_arguments(parser)` and `run(arguments)`.
+"""One module for each command, with `add_arguments(parser)` and `run(arguments)`, whose None is exit code 0.
 
 A command prints. Its work is done by the function of `mlagents_dojo` that takes its flags as keywords.
 """

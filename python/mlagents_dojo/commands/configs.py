@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     # A wheel carries them inside the package, and a checkout at its root.
     examples = _PACKAGE / "config" if (_PACKAGE / "config").is_dir() else _PACKAGE.parents[1] / "config"
     for example in sorted(examples.rglob("*.yaml")):
@@ -24,4 +24,3 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             write_whole(copy, example.read_bytes())
             print(copy)
-    return 0

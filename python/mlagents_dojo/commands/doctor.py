@@ -14,6 +14,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_scene_flags(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     print(printable_lines(dojo.doctor(**keywords(arguments))))
-    return 0

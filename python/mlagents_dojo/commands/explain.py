@@ -15,9 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_playing_flags(parser, dojo.explain)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     try:
         print_result(dojo.explain, arguments)
     except KeyboardInterrupt:
         raise DojoError("Stopped, with no page. To be quicker, lower --episodes or --max-steps.") from None
-    return 0

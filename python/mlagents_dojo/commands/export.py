@@ -15,6 +15,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_scene_flags(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     print(dojo.export(**keywords(arguments)))
-    return 0

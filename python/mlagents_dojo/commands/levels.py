@@ -22,6 +22,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_playing_flags(parser, dojo.levels)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     print_result(dojo.levels, arguments)
-    return 0

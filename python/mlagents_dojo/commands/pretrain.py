@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_scene_flags(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     options = PretrainingOptions.of(keywords(arguments))
     import torch
 
@@ -47,4 +47,3 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"  pretrained_encoders: {json.dumps({picture.name: str(options.output)}, ensure_ascii=False)}")
     if labelled is None:
         print(f"  hidden_sensors: {json.dumps([labels.name], ensure_ascii=False)}  # if the agent keeps it")
-    return 0

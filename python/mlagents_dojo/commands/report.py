@@ -15,6 +15,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_keywords(parser, dojo.report)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     print(f"Wrote {dojo.report(**keywords(arguments))}")
-    return 0

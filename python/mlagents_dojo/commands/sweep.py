@@ -21,14 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_settings(parser.add_argument_group("where the trials run"), Resources)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     if not all(map(find_spec, ("ray", "optuna"))):
         raise DojoError("sweep needs Ray and Optuna: install mlagents-dojo[sweep].")
     try:
         _sweep(arguments)
     except KeyboardInterrupt:
         raise DojoError("Interrupted.") from None
-    return 0
 
 
 def _sweep(arguments: argparse.Namespace) -> None:

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_keywords(group, dojo.train, (*by_hand, "callbacks", "verbose"))
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     flags = given_flags(arguments)
     for name in flags.keys() & {"parameters", "overrides"}:
         flags[name] = {key: read_value(key, text) for key, text in flags[name].items()}
@@ -41,4 +41,3 @@ def run(arguments: argparse.Namespace) -> int:
     gc.enable()
     with suppress(dojo.TrainingInterrupted):  # as with mlagents-learn, Ctrl+C is a regular end
         dojo.train(arguments.config, **flags)
-    return 0

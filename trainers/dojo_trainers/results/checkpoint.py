@@ -118,10 +118,6 @@ class Checkpoint:
         _load_tensors(learner, with_signals_of(learner.state_dict(), self.tensors))
 
 
-def load_actor(path: Path, importable: Collection[str] = ()) -> Actor:
-    return Checkpoint.read(path).actor(importable)
-
-
 def _load_tensors(module: torch.nn.Module, tensors: Mapping[str, Tensor]) -> None:
     try:
         module.load_state_dict(tensors)

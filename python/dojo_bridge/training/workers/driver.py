@@ -150,11 +150,8 @@ class WorkerDriver(BaseDriver):
     def _may_advance(self, run: Run) -> bool:
         """Once for each decision of all agents at most, as without workers. That bounds the policy's lag."""
         steps = run.step - self._advanced_at.get(run.name, run.first_step)
-        if (
-            run.phase is Phase.TRAINING
-            and steps < len(run.slots.by_agent)
-            and run.step < run.settings.max_steps
-        ):
+        training = run.phase is Phase.TRAINING and run.step < run.settings.max_steps
+        if training and steps < len(run.slots.by_agent):
             return False
         self._advanced_at[run.name] = run.step
         return True
