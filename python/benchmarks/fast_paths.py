@@ -30,4 +30,4 @@ def fast_paths() -> None:
         ),
     ):
         run = partial(_measure, case)
-        compare(title, {"without": partial(run, plain), "with": partial(run, nullcontext())}, {})
+        compare(title, {"without": partial(run, plain), "with": partial(run, nullcontext())})

@@ -56,7 +56,7 @@ def decisions_a_second(
 
 def compare_speeds(title: str, changes: dict[str, Any], **buffers: int) -> None:
     rivals = {side: partial(decisions_a_second, *how, changes, buffers[side]) for side, how in SIDES.items()}
-    compare(title, rivals, {})
+    compare(title, rivals)
 
 
 def speed() -> None:

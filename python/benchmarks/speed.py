@@ -7,12 +7,10 @@ from benchmarks import fast_paths, scaling, throughput, time_to_score, updates, 
 PARTS = {
     part.__name__: part
     for part in (
+        throughput.floor,
         throughput.bridge,
-        throughput.camera,
-        throughput.rays,
         zoo.zoo,
         fast_paths.fast_paths,
-        throughput.recurrent,
         time_to_score.ball,
         updates.against_stock,
         updates.against_sb3,

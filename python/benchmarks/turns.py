@@ -31,14 +31,10 @@ def spreads(rivals: Mapping[Key, Rival], count: int = ROUNDS) -> dict[Key, np.nd
     }
 
 
-def compare(title: str, rivals: Mapping[str, Rival], limits: Mapping[str, float]) -> None:
-    """Prints each rival's steps a second beside the first one's, and the score if it gives one too.
-
-    `limits` has the most steps a second that arithmetic allows some of them.
-    """
+def compare(title: str, rivals: Mapping[str, Rival], second: str = "score") -> None:
+    """Prints each rival's steps a second beside the first one's, and its `second` figure if it gives one."""
     figures = {name: each.reshape(3, -1) for name, each in spreads(rivals).items()}
     peer = next(iter(figures.values()))[1, 0]
     for name, ((slowest, *_), (rate, *score), (fastest, *_)) in figures.items():
         line = f"{title}, {name}: {rate:,.0f} steps/s ({slowest:,.0f} to {fastest:,.0f}), {rate / peer:.2f}x"
-        line += f", {rate / limits[name]:.0%} of the arithmetic's limit" if name in limits else ""
-        print(line + (f", score {score[0]:.1f}" if score else ""), flush=True)
+        print(line + (f", {second} {score[0]:.4g}" if score else ""), flush=True)

@@ -1,5 +1,6 @@
-"""The time of one update, sampling included, against peers with the same batch and network size."""
+"""The CPU time of one update, sampling included, against peers with the same batch and network size."""
 
+import os
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -13,10 +14,12 @@ from stable_baselines3 import DQN, SAC
 
 from benchmarks.runs import train
 from benchmarks.turns import Key, medians
+from dojo_trainers.algorithms.auto import Auto
 from dojo_trainers.algorithms.off_policy import OffPolicyLearner
 from dojo_trainers.config.behavior import parse_behavior
 from dojo_trainers.core.spec import BehaviorSpec, Sensor
-from dojo_trainers.experience import Experience, Rows
+from dojo_trainers.experience import NO_GROUP, Experience, Rows, membership
+from dojo_trainers.networks.dense import Linear
 from dojo_trainers.run.start import Launch, build_learner
 
 VECTOR = BehaviorSpec((Sensor("Vector", (8,)),), continuous_size=2)
@@ -28,26 +31,28 @@ SHORT_TURNS = 15
 
 def _milliseconds(update: Callable[[int], object], count: int, _seed: int) -> float:
     torch.set_num_threads(1)
-    update(max(count // 10, 1))
-    started = time.perf_counter()
+    update(count)  # to fill the caches; JAX also compiles anew for each count
+    started = time.process_time()
     update(count)
-    return 1e3 * (time.perf_counter() - started) / count
+    return 1e3 * (time.process_time() - started) / count
 
 
-def _in_turns(rivals: Mapping[Key, Callable[[int], None]], count: int) -> dict[Key, np.ndarray]:
+def _in_turns(rivals: Mapping[Key, Callable[[int], object]], count: int) -> dict[Key, np.ndarray]:
     timed = {name: partial(_milliseconds, update, count) for name, update in rivals.items()}
     return medians(timed, SHORT_TURNS)
 
 
 def _ours(
     trainer: str, spec: BehaviorSpec, steps: int, network: dict[str, Any], **given: Any
-) -> Callable[[int], None]:
+) -> Callable[[int], object]:
     """Updates of a learner whose replay holds `steps` random steps."""
     given = {"buffer_size": steps + 1, "buffer_init_steps": 0, "activation": "relu", **given}
-    settings = parse_behavior(
-        trainer, {"trainer_type": trainer, "hyperparameters": given, "network_settings": network}
-    )
-    learner = build_learner(spec, settings, Launch())
+    entry = {"trainer_type": trainer, "hyperparameters": given, "network_settings": network}
+    return partial(_filled(entry, spec, steps).make_updates, step=0)
+
+
+def _filled(entry: dict[str, Any], spec: BehaviorSpec, steps: int) -> OffPolicyLearner:
+    learner = build_learner(spec, parse_behavior("Test", entry), Launch())
     assert isinstance(learner, OffPolicyLearner)
     random, (sensor,) = np.random.default_rng(0), spec.sensors
     observations: np.ndarray
@@ -59,14 +64,11 @@ def _ours(
     rows = Rows.without_actions(
         spec, [observations], np.zeros((steps + 1, 0)), random.random(steps + 1, np.float32)
     )
-    learner.replay.add(Experience(rows, np.array([steps]), np.zeros(1, np.int8), np.zeros(1, np.int64)))
-
-    def update(count: int) -> None:
-        for batch in learner.sampler.batches(count, learner.settings.batch_size):
-            learner.updates += 1
-            learner.update(batch, 0)
-
-    return update
+    rows = rows._replace(membership=membership(steps + 1, NO_GROUP, 0, np.arange(steps + 1), 0))
+    one = np.zeros(1, np.int64)
+    learner.steps_per_update = steps
+    learner.learn(Experience(rows, one + steps, one.astype(np.int8), one, one.astype(bool)), 0)
+    return learner
 
 
 class _Noise(gymnasium.Env):
@@ -80,13 +82,13 @@ class _Noise(gymnasium.Env):
         return self.observation_space.sample(), self.np_random.random(), False, False, {}
 
 
-def _theirs(model: DQN | SAC) -> Callable[[int], None]:
+def _theirs(model: DQN | SAC) -> Callable[[int], object]:
     model.learn(model.learning_starts)
     return lambda count: model.train(count, model.batch_size)
 
 
 def _against_sb3(
-    name: str, theirs: Callable[[int], None], ours: Callable[..., Callable[[int], None]], count: int
+    name: str, theirs: Callable[[int], object], ours: Callable[..., Callable[[int], object]], count: int
 ) -> None:
     rivals = {"Stable-Baselines3": theirs, "ours": ours(), "ours in float32": ours(bfloat16=False)}
     times = _in_turns(rivals, count)
@@ -138,6 +140,29 @@ def against_sb3() -> None:
     )
 
 
+def auto_against_peers() -> None:
+    """Their SAC gets the batch and the layer sizes that `auto` chooses, but no layer norm. Needs sbx-rl."""
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # JAX has no other way to keep to one thread
+    import sbx
+
+    for observed, actions in (17, 2), (105, 8):
+        spec = BehaviorSpec((Sensor("Vector", (observed,)),), actions)
+        auto = _filled({"trainer_type": "auto"}, spec, 2000)
+        assert isinstance(auto, Auto)
+        critics = [layer.weight.shape[1] for layer in auto.critics.dense.layers if isinstance(layer, Linear)]
+        sizes, batch = {"pi": list(auto.task.network.dense_sizes), "qf": critics}, auto.settings.batch_size
+        game = _Noise(Box(-1, 1, (observed,)), Box(-1, 1, (actions,)))
+        keys: dict[str, Any] = {"buffer_size": 2000, "learning_starts": 2000, "batch_size": batch}
+        rivals = {
+            name: _theirs(peer("MlpPolicy", game, policy_kwargs={"net_arch": sizes}, **keys))
+            for name, peer in (("Stable-Baselines3", SAC), ("SBX", sbx.SAC))
+        }
+        rivals["auto"] = partial(auto.make_updates, step=0)
+        times = _in_turns(rivals, auto.steps_wanted)
+        listed = "; ".join(f"{name} {spent:.2f} ms" for name, spent in times.items())
+        print(f"{observed} values, {actions} actions, {sizes}, batch {batch}: {listed}")
+
+
 def replay_growth() -> None:
     for prioritised in (False, True):
         updates = {
@@ -149,3 +174,7 @@ def replay_growth() -> None:
             f"dqn, prioritised {prioritised}: "
             + "; ".join(f"{spent:.3f} ms at {steps:,} steps" for steps, spent in times.items())
         )
+
+
+if __name__ == "__main__":
+    auto_against_peers()

@@ -10,7 +10,6 @@ from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
-from benchmarks.arithmetic import most_steps_a_second
 from benchmarks.runs import train
 from benchmarks.turns import compare
 from dojo_bridge.judging import play_sim
@@ -134,4 +133,4 @@ def zoo(algorithms: Iterable[str] = TASKS) -> None:
     for algorithm in algorithms:
         task = TASKS[algorithm]
         rivals = {"Stable-Baselines3": partial(theirs, algorithm), "ours": partial(ours, algorithm)}
-        compare(f"{task}, {algorithm}", rivals, {"ours": most_steps_a_second(OURS[algorithm], f"gym:{task}")})
+        compare(f"{task}, {algorithm}", rivals)

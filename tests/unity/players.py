@@ -22,6 +22,7 @@ PROBES = {
     "Line": (2, {"m_NumContinuousActions": "1", "BranchSizes": ""}, 5),
     "Choice": (4, {"m_NumContinuousActions": "0", "BranchSizes": "04000000"}, 1),
     "Lamp": (0, {"m_NumContinuousActions": "0", "BranchSizes": "03000000"}, 1),
+    "Timed": (17, {"m_NumContinuousActions": "2", "BranchSizes": ""}, 1),  # of python/benchmarks
     "Relay": (2, {"m_NumContinuousActions": "0", "BranchSizes": "02000000"}, 2),
 }
 

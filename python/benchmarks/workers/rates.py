@@ -10,14 +10,14 @@ from unittest.mock import patch
 import psutil
 
 import mlagents_dojo as dojo
-from benchmarks.runs import RESULTS, SCRIPTS
-from benchmarks.throughput import BALL, CAMERA, CAMERA_GAME
+from benchmarks.runs import RESULTS, SCRIPTS, example
 from dojo_bridge.training.workers import messages, pool
 from dojo_trainers.algorithms.learner import Statistics
 from dojo_trainers.algorithms.ppo import Ppo
 from dojo_trainers.experience import Experience
 from dojo_trainers.logs.logger import Summary
 
+BALL = example("ppo", "3DBall")["behaviors"]["3DBall"]
 WAITING_BALL = "benchmarks.workers.games:WaitingBall"
 WARM_UP_SECONDS, TIMED_SECONDS = 2.0, 6.0
 
@@ -121,10 +121,10 @@ def cores() -> None:
 
 def intake() -> None:
     """By the learner's CPU time, so the figures hold for a learner with a core of its own."""
-    camera = CAMERA | {"hyperparameters": {"batch_size": 128, "buffer_size": 2048}}
+    camera = {"hyperparameters": {"batch_size": 128, "buffer_size": 2048}}
     rows = [
         ("Vectors", "3DBall", BALL, "ball", 4, 128),
-        ("Cameras", "CameraRace", camera, CAMERA_GAME, 2, 16),
+        ("Cameras", "CameraRace", camera, "benchmarks.games:CameraRace", 2, 16),
     ]
     for title, behavior, entry, sim, workers, agents in rows:
         for work, trainer in ("receiving alone", f"{__name__}:IdlePpo"), ("with fast_ppo", "fast_ppo"):
