@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dojo_trainers.storage.groups import NOBODY
+from dojo_trainers.storage.groups import NOBODY, Carry, Groups, credit
 from tests.groups.scripts import Says, Scene, Step, random_messages, take_steps
 
 
@@ -118,3 +118,17 @@ def test_mates_and_rewards_agree_with_a_plain_loop(tmp_path, seed):
     assert {sees: steps[sees].reward for sees in rewards} == rewards
     assert all(step.members == members[sees] for sees, step in steps.items())
     assert np.count_nonzero(groups.members[:, 2] != NOBODY) > 10
+
+
+def test_agents_without_a_group_are_credited_alike_by_the_short_way(tmp_path):
+    scene, carry = Scene(tmp_path), Carry()
+    messages = [[says._replace(group=0) for says in message] for message in random_messages(0)]
+    for half in messages[:30], messages[30:]:
+        experience = scene.play(*half).run.recorder.take()
+        groups = Groups(experience, carry)
+        credited, episode_rewards, carry = credit(experience, carry, 1.0)
+        np.testing.assert_allclose(credited.step_rewards, groups.rewards, atol=1e-5)
+        np.testing.assert_allclose(episode_rewards, groups.episode_rewards, atol=1e-5)
+        np.testing.assert_allclose(carry, groups.carry, atol=1e-5)
+        assert credited.endings.tolist() == groups.credited().endings.tolist()
+        assert len(episode_rewards)

@@ -25,7 +25,7 @@ from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
 from dojo_trainers.networks.critics import TwinQ, policy_at
 from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.storage.budget import observation_bytes
-from dojo_trainers.storage.groups import Carry, Groups
+from dojo_trainers.storage.groups import Carry, credit
 from dojo_trainers.storage.sampler import Batch
 from dojo_trainers.tape import CALLS_BEFORE_TAPING, repeated, taped
 from dojo_trainers.tape.picks import joined
@@ -157,8 +157,8 @@ class Auto(OffPolicyLearner):
     _taped_whole_update = taped(_whole_update)
 
     def _learn(self, experience: Experience, step: int) -> Statistics:
-        groups = Groups(experience, self._carry, self.task.signals.extrinsic.strength)
-        experience, self._carry = groups.credited(), groups.carry
+        strength = self.task.signals.extrinsic.strength
+        experience, episode_rewards, self._carry = credit(experience, self._carry, strength)
         self._events += count_events(experience.step_rewards, experience.step_endings)
         age, gamma, recipe = self.replay.steps_added, self.task.signals.extrinsic.gamma, self.recipe
         self.sampler.gamma = np.float32(
@@ -177,8 +177,8 @@ class Auto(OffPolicyLearner):
         )
         self._rates = _Rates(*(torch.scalar_tensor(rate, device="cpu") for rate in rates))
         statistics = {**super()._learn(experience, step), "Policy/Epsilon": self.epsilon(step)}
-        if self.task.signals.uses_extrinsic and len(groups.episode_rewards):
-            statistics[EXTRINSIC_REWARD] = groups.episode_rewards.mean()
+        if self.task.signals.uses_extrinsic and len(episode_rewards):
+            statistics[EXTRINSIC_REWARD] = episode_rewards.mean()
         return statistics
 
     @taped

@@ -39,7 +39,7 @@ class Groups:
         self._experience, self._under_way = experience, experience.under_way
         self._group_rewards = (reward_strength * membership["group_reward"]).astype(np.float64)
         self._stretches = np.repeat(np.arange(len(last_rows)), experience.lengths + 1)
-        _, carried, in_carry = np.intersect1d(experience.episodes, carry.episodes, return_indices=True)
+        carried, in_carry = _carried(experience, carry)
 
         # Rows that were carried over count as simultaneous, since the rows between them are gone.
         self._ticks = membership["tick"] - membership["tick"].min() + 1
@@ -61,11 +61,7 @@ class Groups:
         self.successors = np.searchsorted(steps, self.next_rows)
         self.successors[np.isin(self.next_rows, last_rows)] = NOBODY
 
-        totals = np.bincount(self._stretches[steps], self.rewards, len(last_rows))
-        totals[carried] += carry.totals[in_carry]
-        self.episode_rewards = totals[experience.endings != Ending.OPEN]
-        columns = experience.episodes, earned[last_rows], totals
-        self.carry = Carry(*(column[self._under_way] for column in columns))
+        self.episode_rewards, self.carry = _totals(experience, carry, self.rewards, earned[last_rows])
 
     def credited(self) -> Experience:
         """For a learner of single agents, with these rewards. It writes to the rows that it was given.
@@ -148,6 +144,32 @@ class Groups:
         firsts = np.searchsorted(line, self._stretches[rows] * self._span + ticks, side="right")
         sums = np.append(0, np.cumsum(self._group_rewards))
         return sums[rows + 1] - sums[firsts]
+
+
+def credit(experience: Experience, carry: Carry, strength: float) -> tuple[Experience, np.ndarray, Carry]:
+    """What `Groups` gives as `credited`, `episode_rewards` and `carry`, sparing its work if all are alone."""
+    membership = experience.rows.membership
+    assert membership is not None
+    if (membership["group"] != NO_GROUP).any():
+        groups = Groups(experience, carry, strength)
+        return groups.credited(), groups.episode_rewards, groups.carry
+    return experience, *_totals(experience, carry, experience.step_rewards, np.zeros(len(experience.lengths)))
+
+
+def _carried(experience: Experience, carry: Carry) -> tuple[np.ndarray, ...]:
+    """The places of the episodes that go on from the carry, in the experience and in the carry."""
+    return np.intersect1d(experience.episodes, carry.episodes, assume_unique=True, return_indices=True)[1:]
+
+
+def _totals(
+    experience: Experience, carry: Carry, step_rewards: np.ndarray, unheard: np.ndarray
+) -> tuple[np.ndarray, Carry]:
+    """The rewards of the episodes that have ended, and the next carry, of which `unheard` are the rewards."""
+    count, (carried, in_carry) = len(experience.lengths), _carried(experience, carry)
+    totals = np.bincount(np.repeat(np.arange(count), experience.lengths), step_rewards, count)
+    totals[carried] += carry.totals[in_carry]
+    columns = (column[experience.under_way] for column in (experience.episodes, unheard, totals))
+    return totals[experience.endings != Ending.OPEN], Carry(*columns)
 
 
 def _count_up(counts: np.ndarray) -> np.ndarray:
