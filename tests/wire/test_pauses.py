@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -119,6 +120,28 @@ def test_a_run_is_saved_when_the_editor_dies_and_goes_on_at_the_next_play(tmp_pa
             press_ctrl_c(second.pid)
             assert "The Editor stopped playing" in command.succeeds()
     assert results.checkpoint.step >= reported + 160
+
+
+def test_work_after_a_reply_holds_up_only_the_next_answer_and_its_error_ends_the_play():
+    port, controller, replied, seen = free_port(), Recorder(10**9), threading.Event(), []
+
+    def after_reply():
+        if controller.messages:
+            assert replied.wait(60)
+            seen.append(len(controller.messages))
+        if len(seen) == 2:
+            raise ZeroDivisionError
+
+    scene = editor(port)
+    scene.after_reply = after_reply
+    with ThreadPoolExecutor(1) as pool, closing(Client(port)) as client:
+        playing = pool.submit(scene.play, controller)
+        client.shake_hands()
+        assert not client.send(report()).closing
+        replied.set()
+        assert [client.send(report()).closing for _ in range(2)] == [False, True]
+        assert isinstance(playing.exception(), ZeroDivisionError)
+    assert seen == [1, 2]
 
 
 def test_each_silence_is_reported_once():

@@ -51,6 +51,8 @@ class Environment(ABC):
         self.interrupted = False  # a signal ended the last `play`
         # Called in `play`, between two answers, when all players have been silent for some seconds.
         self.on_silence: Callable[[], None] = lambda: None
+        # Called in `play` with Unity, between two answers, once a reply has been sent. It may be left out.
+        self.after_reply: Callable[[], None] = lambda: None
         self._commands = PendingCommands()
         self._unanswered: list[Message] = []
         self._custom_channels: frozenset[bytes] = frozenset()

@@ -67,6 +67,11 @@ class BaseDriver:
             for run in self.runs:
                 saves.callback(run.close)
 
+    @property
+    def _steers_scene(self) -> bool:
+        """Whether `_advance` may reset the scene or set its parameters, which must go with the actions."""
+        return bool(self.self_play.pools) or self._curricula.lessons != self._curricula.last_lessons
+
     def _admit(self, spec: GameSpec) -> Run:
         """Starts the behavior's run, or checks that a further team or player fits it."""
         name = spec.behavior

@@ -1,6 +1,6 @@
 """One behavior's agents, of all players and teams, as its run sees them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,6 +14,12 @@ from dojo_trainers.run.acting_run import ActingRun
 from dojo_trainers.storage.pictures import concatenate
 
 PLAYER_NUMBERS = 1 << 16
+
+Postpone = Callable[[Callable[[], None]], None]
+
+
+def at_once(work: Callable[[], None]) -> None:
+    work()
 
 
 class Request(NamedTuple):
@@ -56,9 +62,11 @@ def split_actions(actions: Actions | Acted, requests: Sequence[Request]) -> list
 
 
 class Behavior:
-    def __init__(self, run: ActingRun, spec: GameSpec) -> None:
+    def __init__(self, run: ActingRun, spec: GameSpec, postpone: Postpone = at_once) -> None:
+        """`postpone` gets the work that no action depends on. That must be done before the next call."""
         self.run = run
         self.spec = spec
+        self._postpone = postpone
         self._tick = 0
 
     def forget(self, player: int) -> None:
@@ -107,13 +115,17 @@ class Behavior:
         acted, memories = act_and_remember(
             run.actor, preprocessed, masks, run.slots, slots, run.device, run.epsilon
         )
-        # A reward before the first decision is no action's.
-        has_acted = run.slots.episodes[slots] < begun
-        rows = acted.rows(preprocessed, masks, memories, rewards * has_acted)
-        if members is not None:
-            members["group_reward"] *= has_acted
-            rows = rows._replace(membership=members)
-        run.record(slots, rows)
+
+        def record() -> None:
+            # A reward before the first decision is no action's.
+            has_acted = run.slots.episodes[slots] < begun
+            rows = acted.rows(preprocessed, masks, memories, rewards * has_acted)
+            if members is not None:
+                members["group_reward"] *= has_acted
+                rows = rows._replace(membership=members)
+            run.record(slots, rows)
+
+        self._postpone(record)
         return acted
 
     def _membership(self, reports: Sequence[tuple[int, int, Decisions | Endings]]) -> np.ndarray | None:

@@ -1,7 +1,8 @@
 """What an environment talks to during training: it answers each message, and lets the runs learn."""
 
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 
 from dojo_bridge.envs.exchanges import exchange_of
 from dojo_bridge.envs.interface import Environment, Message
@@ -26,12 +27,16 @@ class Driver(BaseDriver):
         outputs: Sequence[LogOutput],
     ) -> None:
         super().__init__(environment, config, launch, folder, outputs)
-        self._responder = Responder()
+        self.replies_early = False  # leaves recording and learning to `catch_up`, while the game steps
+        self._postponed: deque[Callable[[], None]] = deque()
+        self._uncounted_seconds: float | None = None  # of the latest answer, until it is caught up with
+        self._responder = Responder(self._postponed.append)
         self.behaviors = self._responder.behaviors
         self._was_silent = False
         environment.on_silence = self._save_progress
 
     def answer(self, messages: Sequence[Message]) -> list[list[Actions]]:
+        self.catch_up()
         if self._was_silent and any(message.fresh for message in messages):
             for run in self.runs:
                 run.meet_new_play()
@@ -51,9 +56,26 @@ class Driver(BaseDriver):
         for message in messages:
             self._add_stats(message.stats, message.player == 0)
         replies = self._responder.answer(messages, lineup)
+        self._uncounted_seconds = time.perf_counter() - started
+        if not self.replies_early or self._steers_scene:
+            self.catch_up()
+        return replies
+
+    def catch_up(self) -> None:
+        """Records the latest answer and advances the runs, unless that is done."""
+        if self._uncounted_seconds is None:
+            return
+        started, self._uncounted_seconds = time.perf_counter() - self._uncounted_seconds, None
+        while self._postponed:
+            self._postponed.popleft()()
         self._advance(self.runs)
         self._count_time(started)
-        return replies
+
+    def close(self) -> None:
+        try:
+            self.catch_up()
+        finally:
+            super().close()
 
     def _save_progress(self) -> None:
         """While the Editor is paused or gone, no answer comes to write the checkpoint that is due."""

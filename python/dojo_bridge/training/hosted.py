@@ -1,7 +1,8 @@
 """A driver inside a program that has its own random numbers, callbacks and perhaps other runs."""
 
+from collections.abc import Callable
 from contextlib import closing
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import torch
 
@@ -10,6 +11,7 @@ from dojo_bridge.training.random_stream import RandomStream
 
 Asked = TypeVar("Asked", contravariant=True)
 Answer = TypeVar("Answer", covariant=True)
+Result = TypeVar("Result")
 
 
 class Answering(Protocol[Asked, Answer]):
@@ -34,12 +36,16 @@ class HostedDriver(Generic[Asked, Answer]):
         return self._callbacks.ask_to_stop or self._driver.finished
 
     def answer(self, messages: Asked) -> Answer:
+        return self.call(self._driver.answer, messages)
+
+    def call(self, method: Callable[..., Result], *arguments: Any) -> Result:
+        """Calls a method of the driver with the run's random numbers, and then the callbacks."""
         with self._random:
-            replies = self._driver.answer(messages)
+            result = method(*arguments)
         if self._callbacks.waiting:
             self._random.close()  # so that a callback's draws leave the run as it would be without them
             self._callbacks.deliver()
-        return replies
+        return result
 
     def close(self) -> None:
         with closing(self._random), self._random:

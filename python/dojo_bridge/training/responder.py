@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from dojo_bridge.envs.interface import Message
-from dojo_bridge.training.behavior import Behavior, Request, no_actions
+from dojo_bridge.training.behavior import Behavior, Postpone, Request, at_once, no_actions
 from dojo_bridge.training.opponents import Opponent
 from dojo_sims.game import Actions, GameSpec
 from dojo_trainers.run.acting_run import ActingRun
@@ -13,12 +13,13 @@ from dojo_trainers.self_play.lineup import Lineup
 
 
 class Responder:
-    def __init__(self) -> None:
+    def __init__(self, postpone: Postpone = at_once) -> None:
+        self._postpone = postpone
         self.behaviors: dict[str, Behavior] = {}
         self._opponents: dict[Side, Opponent] = {}
 
     def add_behavior(self, run: ActingRun, spec: GameSpec) -> None:
-        self.behaviors[spec.behavior] = Behavior(run, spec)
+        self.behaviors[spec.behavior] = Behavior(run, spec, self._postpone)
 
     def answer(self, messages: Sequence[Message], lineup: Lineup | None) -> list[list[Actions]]:
         """Each behavior, and each side of the `lineup` of self-play, gets one forward pass."""

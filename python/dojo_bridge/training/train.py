@@ -81,9 +81,10 @@ def train(
             driver = Driver(environment, config, launch, folder, outputs)
         else:
             driver = WorkerDriver(workers, config, launch, folder, outputs)
-        if not scene.sim and workers is None:  # a game in this process has no flag that makes it faster
-            driver.bottleneck = BottleneckWatch(scene, driver.runs)
         hosted = HostedDriver(driver, asked, launch.seed)
+        if not scene.sim and workers is None:  # the game has a process of its own, and flags for its speed
+            driver.bottleneck = BottleneckWatch(scene, driver.runs)
+            driver.replies_early, environment.after_reply = True, partial(hosted.call, driver.catch_up)
         # The environment hears the first Ctrl+C. This keeps a hasty second one from the saving.
         with stop_on_signals(lambda: None), closing(hosted), showing_progress(driver, progress) as pace:
             environment.play(hosted)

@@ -4,6 +4,7 @@ Actions that change at every decision cancel out, so an agent that trembles on t
 """
 
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from dojo_trainers.core.spec import BehaviorSpec
 
 _LENGTHS = np.arange(1, 51)  # in decisions
 _CHANCES = 1 / _LENGTHS**2 / (1 / _LENGTHS**2).sum()
+_SUMMED_CHANCES = _CHANCES.cumsum()
 _MEAN_LENGTH = float(_CHANCES @ _LENGTHS)
 
 
@@ -24,11 +26,11 @@ class Hold:
     @classmethod
     def random(cls, spec: BehaviorSpec) -> "Hold":
         numbers = torch.rand(1 + spec.continuous_size + sum(spec.branches), device="cpu").numpy()
-        length, continuous, *preferences = np.split(
-            numbers, np.cumsum([1, spec.continuous_size, *spec.branches])
+        ends = accumulate([1, spec.continuous_size, *spec.branches])
+        continuous, *preferences = (numbers[start:end] for start, end in pairwise(ends))
+        return cls(
+            int(_SUMMED_CHANCES.searchsorted(numbers[0])) + 1, 0.999 * (2 * continuous - 1), preferences
         )
-        decisions = int(_CHANCES.cumsum().searchsorted(length[0])) + 1
-        return cls(decisions, 0.999 * (2 * continuous - 1), preferences[:-1])
 
     def discrete(self, mask: np.ndarray) -> list[int]:
         chosen, start = [], 0

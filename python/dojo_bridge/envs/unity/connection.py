@@ -82,7 +82,7 @@ class PlayerConnection:
         self._decoder: Decoder | None = None
         self._sent: PendingCommands | None = None
         self._fresh = True
-        self._server = ExchangeServer(self._exchange, hosts, port)
+        self._server = ExchangeServer(self._exchange, session.dispatcher.follow_up, hosts, port)
 
     def silent_seconds(self) -> float:
         """Until an agent decides they add up, as a scene may send nothing but endings for ever."""

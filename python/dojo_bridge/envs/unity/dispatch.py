@@ -32,6 +32,9 @@ class Dispatcher(ABC):
     def close(self) -> None:
         """Returns when no answer is in progress."""
 
+    def follow_up(self) -> None:  # noqa: B027
+        """Called by the handler's thread once its reply has been sent."""
+
     def fail(self, error: BaseException) -> None:
         """Ends the run, keeping its first error."""
         self.error = self.error or error
@@ -41,9 +44,9 @@ class Dispatcher(ABC):
 class RequestBatcher(Dispatcher):
     """For `play`. The thread that finds the controller idle answers for all who wait, with no handover."""
 
-    def __init__(self, controller: Controller) -> None:
+    def __init__(self, controller: Controller, after_reply: Callable[[], None] = lambda: None) -> None:
         super().__init__()
-        self._controller = controller
+        self._controller, self._after_reply = controller, after_reply
         self._turn = threading.Condition()
         self._waiting: list[_Question] = []
         self._busy = False
@@ -58,19 +61,15 @@ class RequestBatcher(Dispatcher):
             if question.actions is not None or self.closed:
                 return question.actions
             questions, self._waiting, self._busy = self._waiting, [], True
-        try:
-            answers = self._controller.answer([each.message for each in questions])
-            for each, actions in zip(questions, answers, strict=True):
-                each.actions = actions
-            self.answered = True
-            if self._controller.finished:
-                self.closed = True
-        except BaseException as error:
-            self.fail(error)
-        with self._turn:
-            self._busy, self._silent_since = False, time.monotonic()
-            self._turn.notify_all()
+        self._use_turn(self._answer, questions)
         return question.actions
+
+    def follow_up(self) -> None:
+        with self._turn:
+            if self._busy or self.closed:
+                return
+            self._busy = True
+        self._use_turn(self._after_reply)
 
     def report_silence(self, seconds: float, report: Callable[[], None]) -> None:
         """Calls `report` between two answers, once, if no player has asked for that long."""
@@ -84,6 +83,24 @@ class RequestBatcher(Dispatcher):
         with self._turn:
             self.closed = True
             self._turn.wait_for(lambda: not self._busy)
+
+    def _answer(self, questions: list[_Question]) -> None:
+        answers = self._controller.answer([each.message for each in questions])
+        for each, actions in zip(questions, answers, strict=True):
+            each.actions = actions
+        self.answered = True
+
+    def _use_turn(self, work: Callable[..., None], *arguments: object) -> None:
+        """Call it after setting `_busy`, which it clears."""
+        try:
+            work(*arguments)
+            if self._controller.finished:
+                self.closed = True
+        except BaseException as error:
+            self.fail(error)
+        with self._turn:
+            self._busy, self._silent_since = False, time.monotonic()
+            self._turn.notify_all()
 
 
 class Lockstep(Dispatcher):

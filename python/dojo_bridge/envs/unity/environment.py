@@ -75,7 +75,7 @@ class UnityEnvironment(Environment):
                 return messages
 
     def _play(self, controller: Controller) -> None:
-        batcher = RequestBatcher(controller)
+        batcher = RequestBatcher(controller, self.after_reply)
         session = self._new_session(batcher)
 
         def interrupt() -> None:

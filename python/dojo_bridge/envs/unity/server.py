@@ -32,13 +32,17 @@ def is_connected(peer: str, port: int) -> bool:
 
 class ExchangeServer:
     def __init__(
-        self, exchange: Callable[[bytes, grpc.ServicerContext], bytes], hosts: list[str], port: int
+        self,
+        exchange: Callable[[bytes, grpc.ServicerContext], bytes],
+        after_reply: Callable[[], None],
+        hosts: list[str],
+        port: int,
     ) -> None:
         for host in hosts:
             addresses.check_free(host, port)
         methods = {messages.METHOD: grpc.unary_unary_rpc_method_handler(exchange)}
         handler = grpc.method_handlers_generic_handler(messages.SERVICE, methods)
-        self._executor = _DaemonExecutor(f"player-{port}")
+        self._executor = _DaemonExecutor(f"player-{port}", after_reply)
         self._server = grpc.server(self._executor, [handler], options=_OPTIONS)
         for host in hosts:
             try:
@@ -56,7 +60,8 @@ class ExchangeServer:
 class _DaemonExecutor:
     """Python waits for a `ThreadPoolExecutor` before it exits, and a handler may wait for `step` for ever."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, after_call: Callable[[], None]) -> None:
+        self._after_call = after_call
         self.calls: SimpleQueue[tuple[Future, Callable[[], Any]] | None] = SimpleQueue()
         self.thread = threading.Thread(target=self._work, name=name, daemon=True)
 
@@ -68,3 +73,4 @@ class _DaemonExecutor:
     def _work(self) -> None:
         for future, call in iter(self.calls.get, None):
             future.set_result(call())
+            self._after_call()
