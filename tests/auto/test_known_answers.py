@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from dojo_bridge.judging import Model
+from dojo_sims.game import GameSpec, Sensor
 from dojo_trainers.config.auto import without_tuning
 from tests import tasks
 from tests.defaults import BEST, TOLERANCE
@@ -59,6 +60,25 @@ def test_an_agent_with_many_joints_looks_far_ahead_from_the_start_and_moves_each
     run = trained(SixJoints, tmp_path, max_steps=2000)
     assert (run.learner.settings.n_step, run.learner.sampler.gamma) == (5, pytest.approx(0.99))
     assert score(run.folder.model, SixJoints) > 1 - TOLERANCE
+
+
+class ManyMoves(tasks.Task):
+    """The move that a cue names pays 1, and only the state can tell which that is."""
+
+    kind_count = 4
+    spec = GameSpec("ManyMoves", (Sensor("cue", (4,)),), branches=(32,))
+
+    def observe(self):
+        return [tasks.one_hot(self.kinds, 4)]
+
+    def play(self, actions):
+        return actions.discrete[:, 0] == 8 * self.kinds, True, False
+
+
+def test_critics_that_share_no_step_still_find_the_move_for_each_state(tmp_path):
+    run = trained(ManyMoves, tmp_path, max_steps=2000)
+    assert run.learner.recipe.cross_fits
+    assert score(run.folder.model, ManyMoves) == 1
 
 
 class FarCue(Cue):

@@ -13,7 +13,7 @@ from dojo_trainers.algorithms.auto import count_events
 from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.experience import Ending
 from dojo_trainers.maths.novelty import novelty
-from dojo_trainers.maths.returns import allowed_advantages, in_own_units
+from dojo_trainers.maths.returns import allowed_advantages, in_own_units, trusted_values
 from dojo_trainers.storage.replay import Replay
 from tests.networks.actors import CPU, VECTOR, new_actor, random_experience, random_masks
 
@@ -32,6 +32,14 @@ def test_advantages_are_divided_by_the_mean_of_their_own_size_and_the_usual_one(
     scaled = in_own_units(unit * torch.tensor([[1.0, -7], [1, -1], [0, 0]]), 0.5)
     assert scaled.numpy() == pytest.approx(np.array([[1 / 3.5, -2], [1 / 1.5, -1 / 1.5], [0, 0]]), rel=1e-4)
     assert not in_own_units(torch.zeros(2, 3), 0.5).any()
+
+
+@pytest.mark.parametrize(("second", "added"), [(1, 1), (0, 0), (-2, 0), (0.5, 0.75 * 8 / 9)])
+def test_what_a_state_adds_counts_as_far_as_the_critics_agree(second, added):
+    """At 0.5 they agree by 0.5 / 0.625 = 0.8, which makes their mean worth 1.6 / 1.8."""
+    usual, pattern = torch.tensor([3.0, 5]), torch.tensor([[1.0, -1], [-1, 1]])
+    values = usual + torch.stack([pattern, second * pattern])
+    assert trusted_values(values, torch.ones(2, 2).bool()).numpy() == pytest.approx(usual + added * pattern)
 
 
 def decisions(share, agents, ticks):

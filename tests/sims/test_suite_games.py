@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.suite.battleship import HIT, Battleship
 from benchmarks.suite.courier import Courier
 from benchmarks.suite.golf import Golf
 from benchmarks.suite.jumper import Jumper
@@ -128,6 +129,14 @@ def chip(asking):
     return acting((seen[4:6] - seen[:2]) / 12, [1 + 0 * seen[0]])
 
 
+def hunt(asking):
+    """Fires beside a hit, and else at every second cell."""
+    hits = np.pad(asking.observations[0].reshape(-1, 8, 8) == HIT, [(0, 0), (1, 1), (1, 1)])
+    beside = hits[:, :-2, 1:-1] | hits[:, 2:, 1:-1] | hits[:, 1:-1, :-2] | hits[:, 1:-1, 2:]
+    wishes = 1 + 2 * beside + np.indices((8, 8)).sum(axis=0) % 2
+    return acting(discrete=[(wishes.reshape(-1, 64) * asking.masks).argmax(axis=1)])
+
+
 # The scripted player, a score that random play stays under, and one that the script passes.
 PLAYERS = {
     Roller: (roll, 0.6, 0.99),
@@ -139,6 +148,7 @@ PLAYERS = {
     Kart: (race, 0, 25),
     Courier: (deliver, 100, 450),
     Golf: (chip, 0.15, 0.95),
+    Battleship: (hunt, 3, 5),
 }
 
 
@@ -286,3 +296,13 @@ def test_a_golf_ball_rebounds_and_asks_later_after_a_long_stroke():
     assert (first.agents.tolist(), first.observations[0][0, 0]) == ([1], 0.5)
     second = game.step(acting([[0], [0]], [[0]])).deciding
     assert second.observations[0][:, [0, 6]].tolist() == [[3, 1], [0.5, 2]]
+
+
+def test_battleship_masks_each_shot_and_ends_with_the_fleets_last_cell():
+    game = started(Battleship)
+    fleet, water = np.flatnonzero(game.ships[0]), np.flatnonzero(~game.ships[0])
+    ticks = [game.step(acting(discrete=[cell])) for cell in [water[0], *fleet]]
+    assert [tick.deciding.rewards[0] for tick in ticks[:-1]] == pytest.approx([-0.2] + [1] * 11)
+    assert np.flatnonzero(~ticks[1].deciding.masks).tolist() == sorted([water[0], fleet[0]])
+    assert ticks[-1].ended.rewards.tolist() == [1]
+    assert ticks[-1].deciding.masks.all()

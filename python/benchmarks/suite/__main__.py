@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from benchmarks.suite.ablation import ablate
 from benchmarks.suite.games import GAMES, HALVES, tuned_config
 from benchmarks.suite.over_grpc import minutes, stand_in
 from benchmarks.suite.records import record_path
@@ -59,10 +60,11 @@ def main() -> None:
     commands.add_parser("marks", help="show each game's mark")
     timing = commands.add_parser("minutes", help="time auto and stock over gRPC, at 1.1 ms a step")
     stock = commands.add_parser("stand-in", help="compare the steps of stock ppo with those of fast_ppo")
+    ablation = commands.add_parser("ablate", help="train auto without each part of its recipe")
     training.add_argument("contestant", choices=FIRST_SCORED)
     for each in commands.choices.values():
         each.add_argument("games", nargs="+", choices=[*HALVES, *GAMES], help="games, or a half of them")
-    for each in training, timing, stock:
+    for each in training, timing, stock, ablation:
         each.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     for each in training, timing:
         each.add_argument("--set", action="append", default=[], help="such as hyperparameters.batch_size=64")
@@ -86,6 +88,8 @@ def main() -> None:
             minutes(games, arguments.agents, arguments.seeds, changes_of(arguments.set))
         case "stand-in":
             stand_in(games, arguments.seeds)
+        case "ablate":
+            ablate(games, arguments.seeds)
 
 
 if __name__ == "__main__":

@@ -10,10 +10,10 @@ from dojo_bridge.model_check.model import Model
 
 HALVES = {
     "tuning": (
-        *("push_block", "food_collector", "reacher", "wall_jump", "ball_hard", "bouncer"),
+        *("push_block", "food_collector", "reacher", "wall_jump", "ball_hard", "bouncer", "match3"),
         *("roller", "jumper", "tiles", "parking", "pong", "shooter"),
     ),
-    "reporting": ("basic", "vector_grid", "match3", "kart", "courier", "golf"),
+    "reporting": ("basic", "vector_grid", "battleship", "kart", "courier", "golf"),
 }
 PUBLISHED_MARKS = {"hallway": 0.7}  # in neither half: it needs memory, which the defaults lack
 GAMES = (*HALVES["tuning"], *HALVES["reporting"], *PUBLISHED_MARKS)
@@ -27,6 +27,7 @@ OWN_EPISODES = {
     "vector_grid": 512,
     "courier": 256,
     "golf": 512,
+    "battleship": 512,
 }
 SCORING_SEED = 1000  # which no training uses
 

@@ -20,7 +20,7 @@ from dojo_trainers.core.statistics import ENTROPY, EXTRINSIC_REWARD
 from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.maths import discrete, gaussian
 from dojo_trainers.maths.novelty import novelty
-from dojo_trainers.maths.returns import allowed_advantages, in_own_units
+from dojo_trainers.maths.returns import allowed_advantages, in_own_units, trusted_values
 from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
 from dojo_trainers.networks.critics import TwinQ, policy_at
 from dojo_trainers.networks.heads import ActionDistribution
@@ -94,7 +94,7 @@ class Auto(OffPolicyLearner):
 
     def _fit_settings(self) -> None:
         settings, sensors = self.settings, self.actor.stored_sensors
-        self.recipe = recipe_for(sensors, self.task.spec.continuous_size)
+        self.recipe = recipe_for(sensors, self.task.spec)
         if self.recipe is not VECTORS:
             keys = self.recipe.open_keys(settings, self.actor.memory_size > 0)
             listed = "".join(f", {key}={value}" for key, value in keys.items())
@@ -151,7 +151,7 @@ class Auto(OffPolicyLearner):
         if seeks_novelty:
             rewards = self._with_novelty(rewards, batch.later, rates.novelty)
         return self._update(
-            batch.now, batch.continuous, batch.discrete, rewards, discounts, batch.later, rates
+            batch.now, batch.continuous, batch.discrete, rewards, discounts, batch.later, batch.folds, rates
         )
 
     _taped_whole_update = taped(_whole_update)
@@ -190,6 +190,7 @@ class Auto(OffPolicyLearner):
         rewards: Tensor,
         discounts: Tensor,
         later: Inputs,
+        folds: Tensor,
         rates: _Rates,
     ) -> dict[str, Tensor]:
         spec, recipe = self.task.spec, self.recipe
@@ -208,7 +209,8 @@ class Auto(OffPolicyLearner):
         states = self.critics.states(self.policy, self._blurred(now, later, rates.blur))
         values = self.critics.forward(states, continuous.tanh())
         taken = (discrete.scores_of(values, chosen, spec.branches) if spec.branches else values).mean(-1)
-        value_loss = 0.5 * (taken - targets).square().mean()
+        shares = torch.stack([folds, 1 - folds]).unsqueeze(1) if recipe.cross_fits else 0.5
+        value_loss = (shares * (taken - targets).square()).mean()
 
         # The policy climbs the critics' slopes and advantages, whose size says nothing of their worth.
         policy, gains, entropies = policy_at(self.policy, now, states), [], []
@@ -224,11 +226,11 @@ class Auto(OffPolicyLearner):
                 gaussian.log_tanh_slope(unsquashed) - gaussian.log_density(noise, policy.log_std)
             )
         if spec.branches:
-            branches = (
-                discrete.split(each, spec.branches) for each in (values.detach().sum((0, 1)), now.masks)
-            )
-            allowed = (allowed_advantages(*each) for each in zip(*branches, strict=True))
-            advantages = [in_own_units(each, recipe.own_share) for each in allowed]
+            branches = (discrete.split(each, spec.branches) for each in (values.detach().sum(1), now.masks))
+            advantages = []
+            for twins, masks in zip(*branches, strict=True):
+                worth = trusted_values(twins, masks) if recipe.cross_fits else twins.sum(0)
+                advantages.append(in_own_units(allowed_advantages(worth, masks), recipe.own_share))
             gains.append(policy.scores.exp() * discrete.join(advantages))
             entropies.append(discrete.entropies(policy.scores, spec.branches))
         entropy = discrete.join(entropies).sum(-1).mean()

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dojo_trainers.algorithms.settings import Hyperparameters
-from dojo_trainers.core.spec import Sensor
+from dojo_trainers.core.spec import BehaviorSpec, Sensor
 
 FEWEST_JOINTS = 6  # continuous actions, from which an agent is taken for a ragdoll
+FEWEST_MOVES = 32  # in one branch, from which a game is taken for one on a board
 
 
 class Recipe(NamedTuple):
@@ -15,7 +16,7 @@ class Recipe(NamedTuple):
     name: str = "vectors"
     keys: Mapping[str, Any] = {}  # in the place of the defaults of `AutoSettings`
     fewest_updates: float = 0.0  # for each step
-    exploration_steps: int = 1000  # after the random ones, by which the share of random actions has halved
+    exploration_steps: int = 1000  # are all random. After as many more, half are.
     first_horizon: int = 20  # in decisions
     favours_recent: bool = True
     most_blur: float = 0.4
@@ -26,6 +27,7 @@ class Recipe(NamedTuple):
     heat: float = 1.0  # times the temperature
     averaged_share: float = 0.03  # of all updates, over which the actor averages the policy
     targets_from_actor: bool = True  # and else from the policy
+    cross_fits: bool = False  # each critic learns from its own half of the steps: see `trusted_values`
 
     def open_keys(self, settings: Hyperparameters, has_memory: bool) -> dict[str, Any]:
         """Those of `keys` that the user has left open. A memory's batch must still hold whole sequences."""
@@ -49,7 +51,7 @@ IMAGES = Recipe(
 RAGDOLLS = Recipe(
     "ragdolls",
     {"n_step": 5, "weight_decay": 0.1},
-    exploration_steps=10,
+    exploration_steps=1,
     first_horizon=100,
     favours_recent=False,
     most_blur=0.0,
@@ -60,9 +62,13 @@ RAGDOLLS = Recipe(
     averaged_share=0.0,
     targets_from_actor=False,
 )
+# Each move is tried so seldom that the critics learn its luck by heart.
+BOARDS = Recipe("many moves", cross_fits=True)
 
 
-def recipe_for(sensors: Sequence[Sensor], continuous_size: int) -> Recipe:
+def recipe_for(sensors: Sequence[Sensor], spec: BehaviorSpec) -> Recipe:
     if any(sensor.visual for sensor in sensors):
         return IMAGES
-    return RAGDOLLS if continuous_size >= FEWEST_JOINTS else VECTORS
+    if spec.continuous_size >= FEWEST_JOINTS:
+        return RAGDOLLS
+    return BOARDS if max(spec.branches, default=0) >= FEWEST_MOVES else VECTORS

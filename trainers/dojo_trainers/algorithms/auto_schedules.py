@@ -3,7 +3,6 @@
 An `age` counts the steps in the replay, so a game whose rewards have changed is met as a new one.
 """
 
-RANDOM_STEPS = 1000
 TRAINED_EPSILON = 0.1  # while a trained policy waits for its critic
 OPPOSED_TEMPERATURE = 0.25  # at least, as self-play learns only the moves that it tries (arXiv:2502.08938)
 _EXPLORATION_EVENTS = 3  # by which the share of random actions has halved at the earliest
@@ -19,7 +18,7 @@ _STEPS_PER_HORIZON = 600
 def epsilon(age: int, events: float, exploration_steps: int) -> float:
     """The share of random actions. `events` counts the endings and unusual rewards that have been seen."""
     unguided = min(_halving(events, _EXPLORATION_EVENTS), _MOST_UNGUIDED)
-    return max(_halving(max(age - RANDOM_STEPS, 0), exploration_steps), unguided)
+    return max(_halving(max(age - exploration_steps, 0), exploration_steps), unguided)
 
 
 def novelty(events: float, gamma: float) -> float:

@@ -90,6 +90,18 @@ def allowed_advantages(values: Tensor, masks: Tensor) -> Tensor:
     return (values - mean) * allowed
 
 
+def trusted_values(values: Tensor, masks: Tensor) -> Tensor:
+    """[batch, actions of one branch], from the values [2, batch, actions] of critics that share no step.
+
+    Each action keeps its usual worth. What a state adds to that counts as far as the two agree on it, by
+    the Spearman-Brown formula, as the rest is luck that one of them has learned by heart.
+    """
+    usual = values.mean(1, keepdim=True)
+    added = allowed_advantages(values - usual, masks)
+    agreement = ((added[0] * added[1]).mean() / (added.square().mean() + 1e-12)).clamp(min=0)
+    return (usual + 2 * agreement / (1 + agreement) * added).mean(0)
+
+
 def in_own_units(advantages: Tensor, own_share: float) -> Tensor:
     """[batch, actions], divided by their usual size, blended by `own_share` with that in their state.
 

@@ -22,6 +22,8 @@ from dojo_trainers.tape.picks import Picks
 from dojo_trainers.tape.recording import with_tensors
 
 _NO_SLOTS: Any = None
+# Not by odd and even slots, which two players may take in turns.
+_FOLDS = np.random.default_rng(0).permutation(np.arange(1021, dtype=np.float32) % 2)
 _BYTES_AT_ONCE = 1 << 20  # small batches are gathered together, up to about what a core's cache holds
 
 
@@ -35,6 +37,7 @@ class Batch(NamedTuple):
     slots: np.ndarray  # for each step, the drawn slot at which its sequence starts
     steps: np.ndarray | None = None  # for each step, its own slot
     following: Inputs | None = None  # the next decision of the episode, or the same if there is none
+    folds: Tensor | None = None  # 0 or 1, and always the same for one step
 
 
 class Paths(NamedTuple):
@@ -205,7 +208,8 @@ class ReplaySampler:
         starts: np.ndarray,
     ) -> Batch:
         returns = to_device(rewards, self._device), to_device(discounts, self._device)
-        return Batch(now, later, *self._actions(slots), *returns, starts, slots)
+        folds = to_device(_FOLDS[slots % len(_FOLDS)], self._device)
+        return Batch(now, later, *self._actions(slots), *returns, starts, slots, folds=folds)
 
 
 def _split(batch: Batch, size: int) -> Iterator[Batch]:
@@ -219,4 +223,6 @@ def _split(batch: Batch, size: int) -> Iterator[Batch]:
     )
     slots = batch.slots.reshape(-1, size)
     following = repeat(None) if batch.following is None else split_inputs(batch.following)
-    return map(Batch, split_inputs(batch.now), split_inputs(batch.later), *columns, slots, slots, following)
+    folds = repeat(None) if batch.folds is None else batch.folds.split(size)
+    inputs = split_inputs(batch.now), split_inputs(batch.later)
+    return map(Batch, *inputs, *columns, slots, slots, following, folds)
