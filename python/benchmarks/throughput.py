@@ -3,6 +3,7 @@
 The player is that of `tests/unity`, so run it from the repository's root, with the variables of those tests.
 """
 
+import gc
 import os
 import subprocess
 from collections.abc import Sequence
@@ -79,6 +80,7 @@ def fixed_reply(scene: Scene, _seed: int) -> float:
 
 def direct(scene: Scene, config: dict[str, Any], seed: int) -> tuple[float, float]:
     """Steps a second, and the updates for each step of the whole run."""
+    gc.freeze()  # as the command does, or a collection would scan PyTorch while the player is timed
     flags: dict[str, Any] = {"run_id": "throughput", "results_dir": RESULTS, "force": True, "seed": seed}
     result = mlagents_dojo.train(config, env=scene.player(), base_port=free_port(), verbose=False, **flags)
     last = Checkpoint.read(result.checkpoints["Timed"])
