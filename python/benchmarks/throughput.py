@@ -30,13 +30,13 @@ RATE = RESULTS / "throughput-rate"  # which the player writes
 
 class Scene(NamedTuple):
     agents: int
-    first_step: int  # from which it is timed
+    first_step: int  # from which it is timed, after most of our compiling
     steps: int
     step_ms: float = 0.0
     camera: bool = False
 
     def __str__(self) -> str:
-        return f"{self.agents} agents, {self.step_ms} ms a step" + ", a camera" * self.camera
+        return f"Agents: {self.agents}, {self.step_ms} ms a step" + ", a camera" * self.camera
 
     def player(self) -> Path:
         last_step = self.first_step + self.steps
@@ -60,9 +60,9 @@ class Scene(NamedTuple):
         return {"behaviors": {"Timed": entry | keys}}
 
 
-ONE, TWELVE, MANY = Scene(1, 1024, 2048), Scene(12, 5120, 10_240), Scene(128, 5120, 10_240)
+ONE, TWELVE, MANY = Scene(1, 1024, 2048), Scene(12, 21_504, 8192), Scene(128, 21_504, 8192)
 CAMERA = Scene(16, 1280, 1024, camera=True)
-PACED = Scene(1, 640, 1536, step_ms=1.1), Scene(12, 640, 1536, step_ms=1.1)
+PACED = Scene(1, 640, 1536, step_ms=1.1), Scene(12, 1536, 1200, step_ms=1.1)
 
 
 def fixed_reply(scene: Scene, _seed: int) -> float:
@@ -106,8 +106,9 @@ def floor(scenes: Sequence[Scene] = (ONE, TWELVE, *PACED)) -> None:
 def bridge(scenes: Sequence[Scene] = (ONE, TWELVE, MANY, CAMERA)) -> None:
     """Stock runs without `threaded`, with which it is slower."""
     for scene in scenes:
+        sooner = scene._replace(first_step=min(scene.first_step, 3072))  # as stock compiles nothing
         rivals: dict[str, Rival] = {
-            "stock": partial(learn, scene, scene.config("ppo")),
+            "stock": partial(learn, sooner, sooner.config("ppo")),
             "plugin": partial(learn, scene, scene.config("fast_ppo")),
             "direct": partial(direct, scene, scene.config("fast_ppo")),
         }
