@@ -4,6 +4,7 @@ import logging
 from contextlib import closing
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 
@@ -163,12 +164,28 @@ def test_a_game_of_turns_and_masks_is_solved_ends_by_itself_and_resumes(tmp_path
     [run] = driver_after(tmp_path, [Nim], updates_per_step=0.25).runs
     assert caplog.text.count("auto trains by self-play") == 1
     assert "its last two matches have shown no gain" in caplog.text
+    assert caplog.text.count("its settings for a game of turns") == 1
     assert plays_nim_perfectly(run.folder.best_checkpoint)
     caplog.clear()
     [resumed] = driver_after(tmp_path, [Nim], run.step + 400, resume=True).runs
     assert "auto trains by self-play" in caplog.text
     assert "scored" in caplog.text  # the champion was kept, or there would have been no match
     assert plays_nim_perfectly(resumed.folder.best_checkpoint)
+
+
+def test_a_game_of_turns_is_played_widely_and_exported_without_the_blunders(tmp_path):
+    [run] = driver_after(tmp_path, [Nim], 1600, updates_per_step=0.25).runs
+    seven, allowed = np.eye(8, dtype=np.float32)[[7] * 1000], np.ones((1000, 3), np.float32)
+    assert 0.5 < np.exp(run.learner.actor.inspect([seven])[1][0, 2]) < 0.98
+    model = onnxruntime.InferenceSession(run.folder.model)
+    [taken] = model.run(["discrete_actions"], {"obs_0": seven, "action_masks": allowed})
+    assert set(taken.flat) == {2}
+
+
+def test_teams_that_decide_together_keep_the_chances_that_they_learned(tmp_path):
+    [run] = driver_after(tmp_path, [Stalemate], 600).runs
+    assert run.learner.opposed
+    assert Checkpoint.read(run.folder.checkpoint).actor().config.export_sharpness == 1
 
 
 def test_the_best_model_stays_when_the_newest_has_got_worse(tmp_path):
@@ -215,6 +232,7 @@ def test_both_commands_find_a_late_team_and_a_group_over_grpc(tmp_path, driver):
         output = project.train(driver, config, games=[Nim, Relay], wire=True)
     assert "Nim: the scene has several teams" in output
     assert "Relay: the scene" not in output
+    assert output.count("its settings for a game of turns") == 1
     assert MATCH_SCORE in project.results(Nim).statistics()
     assert plays_nim_perfectly(project.results(Nim).best_checkpoint_file)
     assert score(project.results(Relay).model, Relay, episodes=400) > 0.45

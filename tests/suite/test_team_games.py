@@ -6,6 +6,7 @@ import pytest
 import mlagents_dojo as dojo
 from benchmarks.suite.twin import discrete
 from benchmarks.teams.boards import ConnectFour, Noughts, move_results
+from benchmarks.teams.exact import chance_of_loss, positions
 from benchmarks.teams.push_together import CUBE, HALVES, STRIDE, PushTogether
 
 
@@ -16,6 +17,15 @@ def test_the_boards_have_their_known_numbers_of_lines():
 def test_every_opening_draws_and_only_the_centre_answers_a_corner():
     assert move_results(0, 0) == (0,) * 9
     assert move_results(0, 1) == (-2, -1, -1, -1, 0, -1, -1, -1, -1)
+
+
+def test_the_tree_gives_the_losses_that_games_against_the_script_show():
+    results = np.array([move_results(*position) for position in positions()])
+    assert len(results) == 5478 - 958  # the known numbers of positions, and of those that end a game
+    assert chance_of_loss(np.eye(9)[results.argmax(axis=1)]) == 0
+    sim, free = "benchmarks.teams.boards:Noughts", results > -2
+    tally = dojo.evaluate(scripted=True, opponent="random", sim=sim, agents=400, episodes=800, seed=0).tally
+    assert chance_of_loss(free / free.sum(axis=1, keepdims=True)) == pytest.approx(tally.wins / 800, abs=0.04)
 
 
 @pytest.mark.parametrize(("game", "most_losses"), [("Noughts", 0), ("ConnectFour", 10)])

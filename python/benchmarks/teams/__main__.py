@@ -3,7 +3,8 @@
 python -m benchmarks.teams GAME [auto] [defaults] [--steps N] [--seed N] [--set KEY=VALUE ...]
 
 `defaults` is `fast_poca` or `fast_ppo` with stock's default settings, and a default `self_play` where there
-are teams. `auto` gets a fifth of its steps, and then meets the last model of `defaults`.
+are teams. `auto` gets a fifth of its steps, and then meets the last model of `defaults`, which is kept
+from an earlier call if only `auto` is named.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import yaml
 
 import mlagents_dojo as dojo
 from benchmarks.runs import RESULTS
+from benchmarks.teams.exact import chance_of_loss, move_chances
 from dojo_bridge.evaluation.standings import Standings
 from dojo_bridge.judging import play_sim
 
@@ -77,6 +79,12 @@ def match(game: str, model: Path, opponent: Path | str) -> str:
     return f"{result.tally.wins}-{result.tally.draws}-{result.tally.losses}"
 
 
+def exact_losses(model: Path) -> str:
+    chances = move_chances(model.with_suffix(".pt"))
+    sampled, best = (chance_of_loss(each) for each in (chances, np.eye(9)[chances.argmax(axis=1)]))
+    return f"the chance of a loss to perfect play is {sampled:.3%} sampled, and {best:.3%} deterministic"
+
+
 def group_score(game: str, model: Path) -> str:
     task = TASKS[game]
     score = play_sim(model, task.sim, episodes=task.episodes, agents=task.episodes, seed=SCORING_SEED)
@@ -108,6 +116,8 @@ def main() -> None:
         for step, model in list(models.items())[::-4][::-1]:
             played = ", ".join(f"{name} {match(game, model, each)}" for name, each in opponents.items())
             print(f"  {step:,}: wins-draws-losses against {played}", flush=True)
+        for step, model in models.items() if game == "noughts" else ():
+            print(f"  {step:,}: {exact_losses(model)}", flush=True)
 
 
 if __name__ == "__main__":

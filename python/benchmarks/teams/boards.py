@@ -84,7 +84,7 @@ class Noughts(InARow):
         return self._one_of_the_best(np.array([move_results(*each) for each in sides]))
 
 
-_LINE_BITS = (1 << Noughts.lines).sum(axis=1).tolist()
+LINE_BITS = (1 << Noughts.lines).sum(axis=1).tolist()
 
 
 @cache
@@ -92,7 +92,7 @@ def move_results(own: int, other: int) -> tuple[int, ...]:
     """For each cell, 1, 0 or -1 if both play perfectly from that move on, or -2 if it is taken."""
 
     def result(after: int) -> int:
-        if any(after & line == line for line in _LINE_BITS):
+        if any(after & line == line for line in LINE_BITS):
             return 1
         return 0 if (after | other).bit_count() == 9 else -max(move_results(other, after))
 

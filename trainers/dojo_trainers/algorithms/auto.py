@@ -116,17 +116,30 @@ class Auto(OffPolicyLearner):
         """The events that have been seen, unless the user's signals or demonstrations show the way."""
         return math.inf if self.signals.learned or self.cloning else self._events
 
+    @property
+    def in_turns(self) -> bool:
+        return self.actor.config.export_sharpness != 1
+
+    def take_turns(self) -> None:
+        """For opponents who move in turns. It then plays widely, and learns and exports the best moves."""
+        if not (self.in_turns or self.task.spec.continuous_size):
+            logger.info("auto takes its settings for a game of turns.")
+            self.recipe = self.recipe._replace(exploration_steps=5000, most_blur=0.0)
+            self.actor.config = self.actor.config.replace(export_sharpness=schedules.TURNS_SHARPNESS)
+
     def start_from(self, tensors: Mapping[str, Tensor]) -> None:
         super().start_from(tensors)
         self.policy.load_state_dict(self.actor.network.state_dict())
         self.target.network.load_state_dict(self.critics.state_dict())
 
     def progress(self) -> dict[str, Any]:
-        return super().progress() | {"events": self._events}
+        return super().progress() | {"events": self._events, "in_turns": self.in_turns}
 
     def restore_progress(self, progress: Mapping[str, Any]) -> None:
         super().restore_progress(progress)
         self._events = progress["events"]
+        if progress.get("in_turns"):
+            self.take_turns()
 
     def epsilon(self, step: int) -> float:
         if self.critic_warm_up_left:
@@ -134,7 +147,7 @@ class Auto(OffPolicyLearner):
         return schedules.epsilon(self.replay.steps_added, self._guidance, self.recipe.exploration_steps)
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
-        return self._whole_update(batch, self._rates, bool(self._rates.novelty))
+        return self._whole_update(batch, self._rates, bool(self._rates.novelty), self.in_turns)
 
     def make_updates(self, count: int, step: int) -> dict[str, Tensor]:
         """Where no update needs Python, one call of a tape makes many, and leaves the GIL to acting."""
@@ -142,17 +155,18 @@ class Auto(OffPolicyLearner):
         if self.sampler.batches_at_once(size) == 1 or self.signals.learned or self.cloning:
             return super().make_updates(count, step)
         self.updates += count
-        blocks = self.sampler.picked_batches(count, size)
-        statistics = [repeated(self._taped_whole_update, each, rates, bool(rates.novelty)) for each in blocks]
+        blocks, modes = self.sampler.picked_batches(count, size), (bool(rates.novelty), self.in_turns)
+        statistics = [repeated(self._taped_whole_update, each, rates, *modes) for each in blocks]
         return {name: values.mean() for name, values in joined(statistics).items()}
 
-    def _whole_update(self, batch: Batch, rates: _Rates, seeks_novelty: bool) -> dict[str, Tensor]:
+    def _whole_update(
+        self, batch: Batch, rates: _Rates, seeks_novelty: bool, in_turns: bool
+    ) -> dict[str, Tensor]:
         rewards, discounts = self.returns(batch)
         if seeks_novelty:
             rewards = self._with_novelty(rewards, batch.later, rates.novelty)
-        return self._update(
-            batch.now, batch.continuous, batch.discrete, rewards, discounts, batch.later, batch.folds, rates
-        )
+        steps = batch.now, batch.continuous, batch.discrete, rewards, discounts, batch.later, batch.folds
+        return self._update(*steps, rates, in_turns)
 
     _taped_whole_update = taped(_whole_update)
 
@@ -166,7 +180,10 @@ class Auto(OffPolicyLearner):
         )
         values = sum(moments.mean.numel() for moments in self.actor.normaliser.by_sensor.values())
         temperature = recipe.heat * schedules.temperature(age)
-        if self.opposed and not self.task.spec.continuous_size:
+        if self.in_turns:
+            temperature = schedules.TURNS_TEMPERATURE
+            experience.rows.exploratory[:] = True  # so no return runs through a move that was only tried
+        elif self.opposed and not self.task.spec.continuous_size:
             temperature = max(temperature, schedules.OPPOSED_TEMPERATURE)
         rates = (
             self.learning_rate(step),
@@ -192,6 +209,7 @@ class Auto(OffPolicyLearner):
         later: Inputs,
         folds: Tensor,
         rates: _Rates,
+        in_turns: bool,
     ) -> dict[str, Tensor]:
         spec, recipe = self.task.spec, self.recipe
         with torch.no_grad():
@@ -201,6 +219,9 @@ class Auto(OffPolicyLearner):
             states = self.target.network.states(network, later)
             policy = policy_at(network, later, states)
             values = self.target.network.forward(states, policy.sample().continuous.tanh())
+            if in_turns:  # the values are those of the exported model
+                sharp = discrete.log_softmax(schedules.TURNS_SHARPNESS * policy.scores, spec.branches)
+                policy = policy._replace(scores=sharp)
             # The lower critic alone would drown a far reward, and their mean would chase their errors.
             twins = _expected(values, policy)
             targets = rewards.addcmul(discounts, twins.amin(0).lerp(twins.mean(0), recipe.optimism))
@@ -234,7 +255,12 @@ class Auto(OffPolicyLearner):
             gains.append(policy.scores.exp() * discrete.join(advantages))
             entropies.append(discrete.entropies(policy.scores, spec.branches))
         entropy = discrete.join(entropies).sum(-1).mean()
-        policy_loss = -discrete.join(gains).sum(-1).mean() - rates.temperature * entropy
+        if in_turns:
+            # The same optimum by cross-entropy, whose gradient lasts where the policy is sure and wrong.
+            wanted = discrete.masked(discrete.join(advantages) / rates.temperature, now.masks)
+            policy_loss = -(discrete.log_softmax(wanted, spec.branches).exp() * policy.scores).sum(-1).mean()
+        else:
+            policy_loss = -discrete.join(gains).sum(-1).mean() - rates.temperature * entropy
 
         self.optimiser.minimise(value_loss + policy_loss, rates.learning)
         of_policy, of_critics = self.optimiser.weights.split(

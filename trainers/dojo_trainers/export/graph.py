@@ -76,6 +76,8 @@ class UnityGraph(ModelGraph):
         choices, memories = actor(actor.preprocessor(observations), masks, memories)
         if spec.continuous_size and actor.config.export_noise != 1:
             choices = choices._replace(log_std=choices.log_std + math.log(actor.config.export_noise))
+        if actor.config.export_sharpness != 1:
+            choices = choices._replace(scores=choices.scores * actor.config.export_sharpness)
         sampled, best = choices.sample(), choices.best()
 
         outputs = self.constant_outputs()

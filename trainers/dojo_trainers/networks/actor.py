@@ -30,6 +30,7 @@ class ActorConfig(Settings):
     head: HeadKind
     export_epsilon: float = 0.0
     export_noise: float = 1.0  # the share of its continuous actions' noise that the model keeps
+    export_sharpness: float = 1.0  # the power to which the model raises the chances of its discrete actions
     holds_random_actions: bool = False  # in training, each for a random number of decisions
 
     @property

@@ -11,6 +11,9 @@ from dojo_trainers.self_play.outcomes import GameEnd, Outcome, Referee
 from dojo_trainers.self_play.pairing import Pairing, TimedEnd
 from dojo_trainers.self_play.tally import Tally
 
+_FEWEST_GAPS = 200  # between two decisions of an agent, from which to tell a game of turns
+_WAITING_SHARE = 0.75  # of them, at least, as a move may earn another
+
 
 class Side(NamedTuple):
     """The agents of one behavior on one team, in all players."""
@@ -49,6 +52,7 @@ class _OngoingGame:
 class _Participant:
     game: _OngoingGame
     decisions: int = 0
+    last_round: int = 0  # in which it decided
     total: float = 0.0
     largest: float = 0.0  # of its rewards, in size
     next_largest: float = 0.0
@@ -64,6 +68,7 @@ class _SceneCopy:
     """What is going on in one player."""
 
     time: int = 0
+    rounds: int = 0  # the messages in which somebody decided
     games: dict[int, dict[Hashable, _OngoingGame]] = field(default_factory=dict)  # by team
     members: dict[tuple[Side, int], _Participant] = field(default_factory=dict)
     played: Counter[Hashable] = field(default_factory=Counter)
@@ -118,6 +123,7 @@ class GameTracker:
         self._max_steps = max_steps
         self._sizes: dict[int, _TeamSize] = defaultdict(_TeamSize)  # by team
         self._players: dict[int, _SceneCopy] = {}
+        self._gaps = self._waits = 0  # between two decisions of an agent, and those in which others decided
         self._unscored: Counter[int] = Counter()  # games that count, by player
 
     def count_anew(self, team: int, games: float = math.inf) -> None:
@@ -133,6 +139,11 @@ class GameTracker:
     def areas(self) -> int:
         """How many games the team is playing."""
         return len(self._under_way) // self.team_size
+
+    @property
+    def in_turns(self) -> bool:
+        """Whether agents have been seen to wait while others decide."""
+        return self._gaps >= _FEWEST_GAPS and self._waits >= _WAITING_SHARE * self._gaps
 
     @property
     def finished(self) -> bool:
@@ -160,6 +171,7 @@ class GameTracker:
             judged = self.referee.judge(pool, self._team)
             self._sizes[self._team].note_results(map(self.referee.result, judged))
             outcomes += [outcome for outcome in judged if outcome.behaviors]
+        player.rounds += any(report.deciding for report in reports)
         for report in reports:
             outcomes += self._decide(exchange.player, report)
         self._unscored[exchange.player] -= len(outcomes)
@@ -214,6 +226,7 @@ class GameTracker:
 
     def _decide(self, number: int, report: SideReport) -> list[Outcome]:
         side, members, outcomes = report.side, self._players[number].members, []
+        now = self._players[number].rounds
         for agent, reward, group in report.deciding:
             if (member := members.get((side, agent))) is None:
                 member = members[side, agent] = _Participant(self._join(number, side, agent, group))
@@ -221,7 +234,10 @@ class GameTracker:
                 if member.game.counts:
                     outcomes.append(Outcome([], interrupted=True, cut_off=True))
                 member.game.counts, member.game.cut_off = False, True
-            member.decisions += 1
+            if member.decisions:
+                self._gaps += 1
+                self._waits += now > member.last_round + 1
+            member.decisions, member.last_round = member.decisions + 1, now
             member.earn(reward)
             self.counted_decisions += member.game.counts
         return outcomes

@@ -7,6 +7,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
+from dojo_trainers.algorithms.auto import Auto
 from dojo_trainers.config.auto import AUTO
 from dojo_trainers.results.folder import RunFolder
 from dojo_trainers.run.run import Run
@@ -70,6 +71,9 @@ class JointPlay(SelfPlay):
     def _follow_training(self, exchange: Exchange) -> None:
         if outcomes := self._games.observe(exchange):
             self._played.update(dict.fromkeys(self.pools, len(outcomes)))
+        for pool in self.pools.values() if self._games.in_turns else ():
+            assert isinstance(pool.run.learner, Auto)
+            pool.run.learner.take_turns()
 
     def _advance_training(self) -> None:
         for team in self._teams:
