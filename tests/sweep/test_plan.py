@@ -6,10 +6,10 @@ from dojo_bridge.sweep.plan import read_plan
 from dojo_bridge.sweep.record import Span
 from dojo_trainers.core.errors import DojoError
 from tests.evaluation import models
-from tests.runs.commands import sim
+from tests.runs.commands import SCRIPTS, sim
 from tests.runs.games import Duel, Side
 from tests.runs.setups import config_of
-from tests.sweep.sweeps import MAZE, RATE, make_plan
+from tests.sweep.sweeps import MAZE, RATE, make_plan, write_sweep
 from tests.training import quick_entry
 
 UNIFORM = {"sampler_type": "uniform", "sampler_parameters": {"min_value": 0, "max_value": 1}}
@@ -151,6 +151,19 @@ def self_play_plan(folder, scene=None, **keys):
 def test_auto_is_scored_by_matches_if_the_game_has_teams(tmp_path, game, opponent):
     base = config_of({game: {"trainer_type": "auto", "max_steps": 1000}})
     assert make_plan(tmp_path, {"sim": sim(game)}, base=base).evaluation.opponent == opponent
+
+
+@pytest.mark.parametrize(
+    ("game", "behavior", "opponent"), [("soccer", "Soccer", "random"), ("maze", "Maze", None)]
+)
+def test_a_build_is_asked_for_its_teams_unless_it_is_on_a_cluster(
+    tmp_path, monkeypatch, game, behavior, opponent
+):
+    monkeypatch.setenv("GRPC_DNS_RESOLVER", "native")  # gRPC's own may ask a name server about localhost
+    file = write_sweep(tmp_path, {"behaviors": {behavior: {"trainer_type": "auto", "max_steps": 1000}}})
+    build = {"env_path": SCRIPTS / "mlagents-dojo-player", "env_args": ["--sim", game]}
+    assert read_plan(file, build).evaluation.opponent == opponent
+    assert read_plan(file, {"env_path": "elsewhere"}, on_cluster=True).evaluation.opponent is None
 
 
 def test_self_play_is_scored_against_random_play_or_a_file_whose_content_is_noted(tmp_path):

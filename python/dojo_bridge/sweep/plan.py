@@ -1,6 +1,7 @@
 """Reading a sweep file."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,9 +9,10 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from dojo_bridge.envs.options import STOCK_SETTINGS, SceneOptions
-from dojo_bridge.envs.ports import MOST_PLAYERS
+from dojo_bridge.envs.ports import MOST_PLAYERS, claimed_ports
 from dojo_bridge.envs.probing import parameters_read
 from dojo_bridge.evaluation.entrants import BASELINES, TRAINING_ONLY
+from dojo_bridge.evaluation.match import find_roster
 from dojo_bridge.evaluation.options import EvaluationOptions
 from dojo_bridge.model_check.fit import misfits
 from dojo_bridge.model_check.model import Model
@@ -48,7 +50,7 @@ class SweepFile(Settings):
     stop_early: EarlyStop | None = None
 
 
-def read_plan(path: Path, flags: Mapping[str, Any]) -> Plan:
+def read_plan(path: Path, flags: Mapping[str, Any], on_cluster: bool = False) -> Plan:
     """`flags` describe the scene, by the names of their settings. They win over the base config."""
     file = SweepFile.parse(read_yaml(path), path.stem)
     if len(set(file.seeds)) < len(file.seeds):
@@ -67,6 +69,8 @@ def read_plan(path: Path, flags: Mapping[str, Any]) -> Plan:
     self_play = settings.self_play is not None or any(key.startswith("self_play") for key in space)
     if settings.trainer_type == AUTO and scene.sim:  # which chooses self-play itself
         self_play |= _has_teams(_started_game(scene))
+    elif settings.trainer_type == AUTO and not (self_play or file.evaluation.opponent or on_cluster):
+        self_play = _build_has_teams(scene, behavior)
     if self_play and file.stop_early:
         raise DojoError("stop_early compares training rewards, which in self_play rank nothing. Remove it.")
     opponent = file.evaluation.opponent or ("random" if self_play else None)
@@ -123,6 +127,12 @@ def _started_game(scene: SceneOptions) -> Game:
 
 def _has_teams(game: Game) -> bool:
     return len(set(game.teams.tolist())) > 1
+
+
+def _build_has_teams(scene: SceneOptions, behavior: str) -> bool:
+    """Starts one player for a moment."""
+    with claimed_ports(1) as port, closing(scene.replace(num_envs=1, base_port=port).open()) as environment:
+        return bool(find_roster(environment, behavior, ()).opposing)
 
 
 def _checked_scene(flags: Mapping[str, Any], options: RunConfig) -> SceneOptions:

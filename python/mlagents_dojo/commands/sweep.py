@@ -39,7 +39,8 @@ def _sweep(arguments: argparse.Namespace) -> None:
 
     flags = vars(arguments)
     resources = Resources.parse({name: flags[name] for name in flags.keys() & Resources.model_fields}, "")
-    plan = read_plan(arguments.file, {name: flags[name] for name in flags.keys() & SceneOptions.model_fields})
+    scene = {name: flags[name] for name in flags.keys() & SceneOptions.model_fields}
+    plan = read_plan(arguments.file, scene, on_cluster=resources.address is not None)
     folder = SweepFolder(arguments.results_dir / (arguments.run_id or arguments.file.stem))
 
     with folder.opened(plan, arguments.resume) as sweep:
