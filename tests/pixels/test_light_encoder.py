@@ -10,10 +10,11 @@ from dojo_sims.catalog import make_game
 from dojo_trainers.acting.actions import preprocess
 from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.networks.actor import Actor, ActorConfig
-from dojo_trainers.networks.light_encoder import ContrastConvolution, SpatialSoftmax
+from dojo_trainers.networks.light_encoder import LightEncoder, profiles
+from dojo_trainers.networks.normaliser import PixelMoments
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.storage.pictures import shrunk
-from tests.networks.actors import new_learner
+from tests.networks.actors import new_learner, random_experience
 from tests.training import play, quick_entry, start
 
 CPU = torch.device("cpu")
@@ -57,22 +58,45 @@ def test_training_sees_as_bytes_what_the_model_sees(shape, stored, as_floats):
 def test_a_named_encoder_is_kept_and_sees_every_pixel(keys):
     light, plain = (actor_for(CAMERA, light_encoder=each, **keys) for each in (True, False))
     assert light.stored_sensors == (CAMERA,)
+    assert not light.normaliser.by_sensor
     assert light.state_dict().keys() == plain.state_dict().keys()
 
 
-def test_a_place_is_where_the_filter_responds():
-    maps = torch.zeros(1, 2, 3, 7)
-    maps[0, 0, 0, 4] = maps[0, 1, 2, 1] = 10
-    assert SpatialSoftmax(3, 7)(maps)[0].tolist() == pytest.approx([-3, 3, 1, -2])
+def test_profiles_tell_the_row_and_the_column_of_each_filters_response():
+    cells = torch.zeros(1, 2, 3, 2)
+    cells[0, 0, 2, 0], cells[0, 1, 0, 1], cells[0, 1, 2, 1] = 1, 2, 3
+    assert profiles(cells).view(5, 2).tolist() == [[1, 0], [0, 5], [0, 2], [0, 0], [1, 3]]
 
 
-def test_motion_is_amplified_and_brightness_is_not():
-    layer = ContrastConvolution(2, 1, 1, bias=False)
-    layer.frames, layer.weight.data = 2, torch.tensor([0.0, 1.0]).view(1, 2, 1, 1)
-    still, appears = torch.tensor([[255, 255], [0, 255]], dtype=torch.uint8).view(2, 1, 2, 1, 1)
-    assert layer(still).item() == pytest.approx(1)
-    assert layer(appears).item() == pytest.approx(1 + (3 + 8) / 2)
-    assert layer(appears / 255).item() == pytest.approx(layer(appears).item())
+def test_a_pattern_reads_the_same_in_another_place_and_the_layout_does_not():
+    pictures = torch.zeros(2, 1, 60, 60)
+    pictures[0, 0, 20:22, 20] = pictures[1, 0, 36:38, 36] = 3
+    here, there = LightEncoder(Sensor("camera", (1, 60, 60)), NetworkSettings())(pictures).detach()
+    assert here[:64].any()
+    assert here[:64].tolist() == pytest.approx(there[:64].tolist(), abs=1e-5)
+    assert (here[64:] - there[64:]).abs().max() > 0.01
+
+
+def test_the_background_is_taken_from_every_frame_and_black_ones_do_not_move_it():
+    moments = PixelMoments(Sensor("StackingSensor_size2_camera", (2, 1, 2)))
+    stacks = torch.zeros(10_000, 2, 1, 2, dtype=torch.uint8)
+    stacks[:, 1, 0, 0], stacks[::2, 1, 0, 1] = 200, 102
+    moments.update(stacks)
+    # The variances are 0 and 0.04, so with their mean the pixels are divided by the roots of 0.02 and 0.06.
+    seen = torch.tensor([[[[200, 102]], [[251, 0]]]], dtype=torch.uint8)
+    expected = [0, 0.2 / 0.06**0.5, 0.2 / 0.02**0.5, -0.2 / 0.06**0.5]
+    for form in seen, seen / 255:
+        assert moments(form).flatten().tolist() == pytest.approx(expected, abs=0.01)
+
+
+def test_replayed_images_lose_their_background_before_they_are_shifted():
+    learner = new_learner("dqn", BehaviorSpec((CAMERA,), branches=(3,)), preset="sample_efficient")
+    experience = random_experience(learner.actor, [3])
+    [pictures] = experience.rows.observations
+    pictures[:] = pictures[0]
+    learner.learn(experience, 3)
+    assert learner.sampler.shift_reaches == [1]
+    assert next(learner.sampler.batches(1, 20)).now.observations[0].abs().max() < 1e-4
 
 
 @pytest.mark.parametrize(
@@ -84,7 +108,7 @@ def test_any_image_is_read_to_its_corners_by_a_model_near_stocks_size(sides):
     stock = "simple" if min(sides) >= 20 else "match3" if min(sides) >= 5 else None
     light = actor_for(sensor, light_encoder=True)
     pictures = torch.rand(8, *light.stored_sensors[0].shape, requires_grad=True)
-    light.network.encoder([pictures])[:, 32:].square().sum().backward()
+    light.network.encoder([pictures])[:, 64:].square().sum().backward()
     assert pictures.grad.abs().sum((0, 1)).min() > 0
     if stock:
         ours, stocks = (

@@ -19,7 +19,7 @@ def test_a_twentieth_spares_grids_and_vectors(shape, pixels):
 def test_every_shift_comes_up_with_all_channels_together_and_repeated_edges():
     image = np.arange(2 * 3 * 4).reshape(2, 3, 4)
     rows, columns = [[0, 0, 1], [0, 1, 2], [1, 2, 2]], [[0, 0, 1, 2], [0, 1, 2, 3], [1, 2, 3, 3]]
-    moved = shifted(np.stack([image] * 200), 1, np.random.default_rng(0))
+    moved = shifted(torch.from_numpy(np.stack([image] * 200)), 1, np.random.default_rng(0)).numpy()
     assert {each.tobytes() for each in moved} == {
         image[:, down][:, :, across].tobytes() for down in rows for across in columns
     }

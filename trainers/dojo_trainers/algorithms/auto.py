@@ -178,7 +178,7 @@ class Auto(OffPolicyLearner):
         self.sampler.gamma = np.float32(
             schedules.discount(max(step, self.updates), recipe.first_horizon, gamma)
         )
-        values = sum(moments.mean.numel() for moments in self.actor.normaliser.by_sensor.values())
+        values = sum(self.actor.stored_sensors[index].size for index in self.actor.normaliser.vectors_at)
         temperature = recipe.heat * schedules.temperature(age)
         if self.in_turns:
             temperature = schedules.TURNS_TEMPERATURE
@@ -283,7 +283,7 @@ class Auto(OffPolicyLearner):
     def _blurred(self, now: Inputs, later: Inputs, blur: Tensor) -> Inputs:
         """Noise keeps a small replay from being learned by heart. Values that move smoothly get little."""
         observations = list(now.observations)
-        for index in self.actor.normaliser.by_sensor if now.sequences is None else ():
+        for index in self.actor.normaliser.vectors_at if now.sequences is None else ():
             change = (later.observations[index] - observations[index]).square().mean(0).sqrt()
             observations[index] = observations[index] + blur * change * torch.randn_like(observations[index])
         return now._replace(observations=observations)

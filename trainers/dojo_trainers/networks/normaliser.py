@@ -1,12 +1,13 @@
-"""Running standardisation of vector observations."""
+"""Running standardisation of observations."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from dojo_trainers.core.spec import Sensor
+from dojo_trainers.networks.visual import as_floats
 
 
 def _typical(values: Tensor) -> Tensor:
@@ -56,15 +57,40 @@ class RunningMoments(nn.Module):
         torch.rsqrt(self.variance, out=self.scale)
 
 
-class Normaliser(nn.Module):
-    """Leaves images and buffer sensors as they are, and everything when it is not `enabled`."""
+class PixelMoments(RunningMoments):
+    """Takes away an image's usual background, beside which a small moving thing is hard to notice."""
 
-    def __init__(self, sensors: Sequence[Sensor], enabled: bool) -> None:
+    def __init__(self, sensor: Sensor) -> None:
+        channels, height, width = sensor.shape
+        self._frames = sensor.stack_depth
+        super().__init__((1, channels // self._frames, height, width))
+
+    def forward(self, values: Tensor) -> Tensor:
+        mean, scale = (torch.cat([each] * self._frames, dim=1) for each in (self.mean, self.scale))
+        if values.dtype != torch.uint8:
+            return ((values - mean) * scale).clamp(-5, 5)
+        # In place, and in the order in which convolutions read it, as a batch is large.
+        mean, scale = (each.contiguous(memory_format=torch.channels_last) for each in (mean, scale))
+        return as_floats(values).sub_(mean).mul_(scale).clamp_(-5, 5)
+
+    def update(self, values: Tensor) -> None:
+        """From the newest frames alone, as a stack begins black."""
+        super().update(as_floats(values[:, -self.mean.shape[1] :]))
+        # By its own spread, a flicker in a still corner would outshine all else.
+        torch.rsqrt(self.variance + self.variance.mean(), out=self.scale)
+
+
+class Normaliser(nn.Module):
+    """Standardises the `images` at those places, and vectors if it is `enabled`."""
+
+    def __init__(self, sensors: Sequence[Sensor], enabled: bool, images: Collection[int] = ()) -> None:
         super().__init__()
+        self.vectors_at = [
+            index for index, sensor in enumerate(sensors) if enabled and not (sensor.visual or sensor.entities)
+        ]
         self.by_sensor = {
-            index: RunningMoments(sensor.shape)
-            for index, sensor in enumerate(sensors)
-            if enabled and not (sensor.visual or sensor.entities)
+            index: PixelMoments(sensors[index]) if index in images else RunningMoments(sensors[index].shape)
+            for index in sorted([*self.vectors_at, *images])
         }
         self.moments = nn.ModuleList(self.by_sensor.values())
 

@@ -62,12 +62,13 @@ class Preprocessor(nn.Module):
         self.requires_grad_(False)
         self.embedding_places = [self.stored_at.index(index) for index in self.embedded_at]
         taken = {*self._files, *(settings.custom_encoders or ())}
-        self.shrink_factors = {
-            index: factor
+        light_at = [
+            index
             for index in self.stored_at
-            if settings.has_light_encoder and sensors[index].name not in taken
-            if (factor := shrink_factor(sensors[index])) > 1
-        }
+            if settings.has_light_encoder and sensors[index].visual and sensors[index].name not in taken
+        ]
+        self.light_places = [self.stored_at.index(index) for index in light_at]
+        self.shrink_factors = {at: factor for at in light_at if (factor := shrink_factor(sensors[at])) > 1}
         shapes: dict[int, tuple[int, ...]] = dict.fromkeys(self.embedded_at, (EMBEDDING_SIZE,))
         for index, factor in self.shrink_factors.items():
             channels, height, width = sensors[index].shape

@@ -1,7 +1,8 @@
 """Shifting images at random, so that a network cannot learn them by heart (Kostrikov et al. 2020)."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+import torch
+from torch import Tensor, nn
 
 from dojo_trainers.core.spec import Sensor
 
@@ -11,10 +12,15 @@ def shift_reach(sensor: Sensor, share: float) -> int:
     return int(share * (min(sensor.shape[1:]) - 1)) if sensor.visual else 0
 
 
-def shifted(images: np.ndarray, reach: int, random: np.random.Generator) -> np.ndarray:
+def shifted(images: Tensor, reach: int, random: np.random.Generator) -> Tensor:
     """Moves each of [batch, channels, height, width] by up to `reach` along both axes. Edges repeat."""
     if not reach:
         return images
-    framed = np.pad(images, [(0, 0), (0, 0), (reach, reach), (reach, reach)], mode="edge")
-    top, left = random.integers(2 * reach + 1, size=(2, len(images)))
-    return sliding_window_view(framed, (1, *images.shape[1:]))[np.arange(len(images)), 0, top, left, 0]
+    count, _, height, width = images.shape
+    # Channels stay last, where PyTorch's own repeating of edges is slow.
+    framed = nn.functional.pad(images.permute(0, 2, 3, 1), [0, 0, reach, reach, reach, reach])
+    for lines in framed.transpose(0, 1), framed.transpose(0, 2):
+        lines[:reach], lines[-reach:] = lines[reach], lines[-reach - 1]
+    windows = framed.unfold(1, height, 1).unfold(2, width, 1)
+    top, left = torch.from_numpy(random.integers(2 * reach + 1, size=(2, count)))
+    return windows[torch.arange(count), top, left]

@@ -82,8 +82,8 @@ class ReplaySampler:
             yield from _split(block, size)
 
     def batches_at_once(self, size: int) -> int:
-        """How many are gathered together. Priorities change with every update, which allows only one."""
-        if self._replay.priorities is not None or self._replay.memories.shape[1]:
+        """How many are gathered together. Priorities change with every update, and images fill the cache."""
+        if self._replay.priorities is not None or self._replay.memories.shape[1] or any(self.shift_reaches):
             return 1
         return max(self._rows_at_once // size, 1)
 
@@ -191,12 +191,13 @@ class ReplaySampler:
     def _inputs(
         self, slots: np.ndarray, mask_slots: np.ndarray, sequences: Sequences | None = None
     ) -> Inputs:
-        observations = [
-            to_device(shifted(store.read(slots), reach, self._random), self._device)
-            for store, reach in zip(self._replay.stores, self.shift_reaches, strict=True)
+        stored = [to_device(store.read(slots), self._device) for store in self._replay.stores]
+        observations = [  # shifted last, as each pixel has its own usual value
+            shifted(each, reach, self._random)
+            for each, reach in zip(self._normaliser.forward(stored), self.shift_reaches, strict=True)
         ]
         masks = to_device(self._replay.masks.take(mask_slots, axis=0), self._device)
-        return Inputs(self._normaliser.forward(observations), masks, sequences)
+        return Inputs(observations, masks, sequences)
 
     def _batch(
         self,
