@@ -29,8 +29,8 @@ class Task(NamedTuple):
 TASKS = {
     "grid_world": Task("benchmarks.suite.grid_world:GridWorld", 9, 200, -0.21, 0.8),
     "arcade": Task("arcade", 16, 20, 0.9, 43.0),
-    "pong": Task("gym:ALE/Pong-v5", 4, 3, -20.7, 14.6),
-    "breakout": Task("gym:ALE/Breakout-v5", 4, 5, 1.7, 30.5),
+    "pong": Task("gym:ALE/Pong-v5", 4, 5, -20.7, 14.6),
+    "breakout": Task("gym:ALE/Breakout-v5", 4, 10, 1.7, 30.5),
     "freeway": Task("gym:ALE/Freeway-v5", 4, 3, 0.0, 29.6),
     "ant": Task("gym:Ant-v4", 4, 8, 0.0, 3881.0),
     "hopper": Task("gym:Hopper-v4", 4, 8, 0.0, 2821.0),
@@ -68,6 +68,8 @@ def main() -> None:
     changes = {key: yaml.safe_load(value) for key, value in (each.split("=") for each in given.set)}
     behavior = make_game(task.sim, 1, 0).spec.behavior
     config = overridden({"behaviors": {behavior: entry}}, behavior, changes)
+    if task.sim.startswith("gym:ALE/"):  # as in the Atari 100k benchmark. Scores are of whole games.
+        config["environment_parameters"] = {"life_ends_episode": 1}
     options = {"driver": given.driver, "agents": task.agents, "seed": given.seed, "flags": ["--threads", "1"]}
     result = runs.train(f"{given.game}-{given.trainer}", config, task.sim, **options)
     print(f"{result.seconds:.0f} s, with {result.cpu_seconds:.0f} s of CPU time")

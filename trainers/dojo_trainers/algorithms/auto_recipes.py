@@ -43,10 +43,12 @@ IMAGES = Recipe(
     "images",
     {"batch_size": 32, "buffer_size": 100_000, "learning_rate": 1.5e-3, "weight_decay": 0.1},
     fewest_updates=0.5,  # as the batches are small
-    advantage_share=0.25,
+    advantage_share=0.5,
     heat=4.0,
     targets_from_actor=False,  # the critics know only the policy's features
 )
+# Frames are stacked where things move, and there a reward comes long after its cause.
+MOTION = IMAGES._replace(name="stacked frames", keys={**IMAGES.keys, "n_step": 8})
 # A held random action makes it fall, and a fall has its cause far back and in a few states.
 RAGDOLLS = Recipe(
     "ragdolls",
@@ -67,8 +69,8 @@ BOARDS = Recipe("many moves", cross_fits=True)
 
 
 def recipe_for(sensors: Sequence[Sensor], spec: BehaviorSpec) -> Recipe:
-    if any(sensor.visual for sensor in sensors):
-        return IMAGES
+    if images := [sensor for sensor in sensors if sensor.visual]:
+        return MOTION if any(image.stack_depth > 1 for image in images) else IMAGES
     if spec.continuous_size >= FEWEST_JOINTS:
         return RAGDOLLS
     return BOARDS if max(spec.branches, default=0) >= FEWEST_MOVES else VECTORS
