@@ -69,9 +69,9 @@ def test_profiles_tell_the_row_and_the_column_of_each_filters_response():
 
 
 def test_a_pattern_reads_the_same_in_another_place_and_the_layout_does_not():
-    pictures = torch.zeros(2, 1, 60, 60)
-    pictures[0, 0, 20:22, 20] = pictures[1, 0, 36:38, 36] = 3
-    here, there = LightEncoder(Sensor("camera", (1, 60, 60)), NetworkSettings())(pictures).detach()
+    pictures = torch.zeros(2, 1, 46, 46)
+    pictures[0, 0, 16:18, 16] = pictures[1, 0, 24:26, 24] = 3
+    here, there = LightEncoder(Sensor("camera", (1, 46, 46)), NetworkSettings())(pictures).detach()
     assert here[:64].any()
     assert here[:64].tolist() == pytest.approx(there[:64].tolist(), abs=1e-5)
     assert (here[64:] - there[64:]).abs().max() > 0.01
@@ -131,6 +131,11 @@ def test_auto_chooses_for_images_alone_and_keeps_the_users_keys():
         [0, 0],
         4,
     )
+
+
+def test_auto_looks_further_ahead_where_frames_are_stacked():
+    spec = BehaviorSpec((Sensor("StackingSensor_size2_camera", (2, 20, 20)),), branches=(3,))
+    assert new_learner("auto", spec).settings.n_step == 8
 
 
 @pytest.mark.parametrize("was_light", [False, True])

@@ -88,7 +88,9 @@ class Actor(nn.Module, Generic[Options]):
         self.memory_size = config.network.memory_size
         self.perception = Preprocessor(self.spec.sensors, config.network)
         self.stored_sensors = self.preprocessor.stored_sensors  # what rows hold, and critics and signals read
-        self.normaliser = Normaliser(self.stored_sensors, config.network.normalize, self.perception.light_places)
+        self.normaliser = Normaliser(
+            self.stored_sensors, config.network.normalize, self.perception.light_places
+        )
         self.network: Network[Options] = Network(self.stored_sensors, config)
         self.eval()
 

@@ -52,7 +52,7 @@ class LightEncoder(nn.Module):
             if isinstance(layer, nn.Conv2d) and layer.bias is not None:
                 nn.init.kaiming_normal_(layer.weight)
                 nn.init.zeros_(layer.bias)
-        features = max(settings.hidden_units // 2, _FILTERS)
+        features = max(min(settings.hidden_units // 2, 2 * sum(sides)), _FILTERS)  # fewer for a small image
         self.layout = nn.Sequential(
             Linear(_FILTERS * (sides[0] * sides[1] if self.is_board else sum(sides)), features),
             nn.LayerNorm(features, elementwise_affine=False),

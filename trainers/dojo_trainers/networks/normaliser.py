@@ -86,7 +86,9 @@ class Normaliser(nn.Module):
     def __init__(self, sensors: Sequence[Sensor], enabled: bool, images: Collection[int] = ()) -> None:
         super().__init__()
         self.vectors_at = [
-            index for index, sensor in enumerate(sensors) if enabled and not (sensor.visual or sensor.entities)
+            index
+            for index, sensor in enumerate(sensors)
+            if enabled and not (sensor.visual or sensor.entities)
         ]
         self.by_sensor = {
             index: PixelMoments(sensors[index]) if index in images else RunningMoments(sensors[index].shape)
