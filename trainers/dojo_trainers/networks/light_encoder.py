@@ -44,8 +44,8 @@ class LightEncoder(nn.Module):
             self.patches, sides = _halving(channels, _FILTERS, sides)
             layers, left = [], sides
             while max(left) > 12:
-                layer, left = _halving(_FILTERS, _FILTERS, left)
-                layers += [layer, nn.ReLU()]
+                halving, left = _halving(_FILTERS, _FILTERS, left)
+                layers += [halving, nn.ReLU()]
             layers.append(_halving(_FILTERS, _PATTERNS, left)[0])
         self.patterns = nn.Sequential(*layers)
         for layer in self.modules():
