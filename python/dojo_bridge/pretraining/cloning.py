@@ -69,9 +69,9 @@ def clone_policy(
     cloning = Cloning(settings, Hyperparameters(learning_rate=LEARNING_RATE), actor)
     random, best, best_weights = np.random.default_rng(seed), _measure(actor, validating), None
     for epoch in range(epochs):
-        if actor.memory_size:
+        if actor.network.memory:
             _predict(actor, shown)
-        if actor.memory_size or not epoch:
+        if actor.network.memory or not epoch:
             cloning.imitate(shown, _CPU)
         (loss,) = cloning.update(epoch, random).values()
         if not loss.isfinite():
@@ -107,7 +107,7 @@ def _predict(actor: Actor, demos: Experience) -> tuple[np.ndarray, np.ndarray]:
     """The best actions at each step. Fills in the rows' memories, as the actor would have had them."""
     rows, steps = demos.rows, demos.step_rows
     continuous, discrete = np.zeros_like(rows.continuous), np.zeros_like(rows.discrete)
-    if actor.memory_size:
+    if actor.network.memory:
         groups = [demos.first_rows[demos.lengths > time] + time for time in range(demos.lengths.max())]
     else:
         groups = np.split(steps, range(_ROWS_AT_ONCE, len(steps), _ROWS_AT_ONCE))

@@ -96,12 +96,15 @@ class Auto(OffPolicyLearner):
         settings, sensors = self.settings, self.actor.stored_sensors
         self.recipe = recipe_for(sensors, self.task.spec)
         if self.recipe is not VECTORS:
-            keys = self.recipe.open_keys(settings, self.actor.memory_size > 0)
+            keys = self.recipe.open_keys(settings, self.actor.network.memory is not None)
             listed = "".join(f", {key}={value}" for key, value in keys.items())
             logger.info("auto takes its settings for %s%s.", self.recipe.name, listed)
             settings = settings.replace(**keys)
         fitting = max(int(REPLAY_BYTES / observation_bytes(sensors)), SMALLEST_REPLAY)
-        self.settings = settings.replace(buffer_size=min(settings.buffer_size, fitting))
+        batch_size = max(settings.batch_size, self.actor.config.network.sequence_length)
+        self.settings = settings.replace(
+            buffer_size=min(settings.buffer_size, fitting), batch_size=batch_size
+        )
 
     @property
     def trained_actor(self) -> Actor:
@@ -213,8 +216,8 @@ class Auto(OffPolicyLearner):
     ) -> dict[str, Tensor]:
         spec, recipe = self.task.spec, self.recipe
         with torch.no_grad():
-            # The critics know a memory by the policy's features, which the actor's lag far behind.
-            from_actor = recipe.targets_from_actor and not self.actor.memory_size
+            # The critics know an LSTM by the policy's features, which the actor's lag far behind.
+            from_actor = recipe.targets_from_actor and self.policy.memory is None
             network = self.actor.network if from_actor else self.policy
             states = self.target.network.states(network, later)
             policy = policy_at(network, later, states)

@@ -110,6 +110,8 @@ class Learner(nn.Module, ABC):
     def learn(self, experience: Experience, step: int) -> dict[str, float]:
         """Updates from an experience that ends at `step`, and returns statistics by their logged name."""
         experience.rows.rewards[:] *= self.task.signals.extrinsic.strength
+        if self.actor.traces:
+            experience = self.actor.traces.as_sensors(experience)
         # Adam's averages for dead units decay into denormal numbers, which are many times slower.
         torch.set_flush_denormal(True)
         try:

@@ -40,7 +40,7 @@ class OffPolicyLearner(Learner):
         self._fit_settings()
         settings = self.settings
         self.steps_wanted, self.steps_per_update = settings.steps_per_burst, settings.steps_per_update
-        network, sensors = task.network, self.actor.stored_sensors
+        network, sensors = self.actor.config.network, self.actor.stored_sensors
         self.replay = Replay(
             task.spec,
             sensors,

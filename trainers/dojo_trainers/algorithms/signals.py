@@ -52,7 +52,7 @@ class Signals(nn.Module):
 
     def __init__(self, settings: RewardSignals, actor: Actor, device: torch.device) -> None:
         super().__init__()
-        spec = replace(actor.spec, sensors=actor.stored_sensors)
+        spec = replace(actor.spec, sensors=actor.preprocessor.stored_sensors)
         self.learned: dict[str, LearnedReward] = {}
         for name, keys in settings.learned.items():
             self.learned[name] = LearnedReward(SIGNALS[name](spec, keys), keys, device)  # type: ignore[arg-type]

@@ -18,7 +18,7 @@ TUNING_KEYS = (
     *(key for key in STOCK_KEYS if key != "save_replay_buffer"),
 )
 AUTO_DEFAULTS = {"threaded": True, "summary_freq": 5000}  # a run may be over in 10,000 steps
-AUTO_LAYERS = {"layer_norm": True, "activation": "relu", "light_encoder": True}
+AUTO_LAYERS = {"layer_norm": True, "activation": "relu", "light_encoder": True, "memory_traces": True}
 
 
 def without_tuning(entry: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:

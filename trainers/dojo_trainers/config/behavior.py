@@ -105,9 +105,7 @@ def parse_behavior(name: str, entry: Mapping[str, Any]) -> BehaviorSettings:
     section = parse_section(trainer, given, f"{where}.hyperparameters")
     entry = merged({"network_settings": section.preset_keys("network_settings")}, entry)
     stock = StockNetworkSettings.parse(entry["network_settings"], f"{where}.network_settings")
-    values = section.fitted(given, stock.sequence_length)
-    if trainer == AUTO:
-        values["batch_size"] = max(values["batch_size"], stock.sequence_length)
+    values = section.fitted(given, stock.memory.sequence_length if stock.memory else 1)
     parts = {
         "hyperparameters": find_learner(trainer).Settings.picked(values),
         "network_settings": NetworkSettings.picked(values | dict(stock)),
@@ -173,7 +171,7 @@ def _check_memory(settings: BehaviorSettings) -> None:
     memory, batch_size = settings.network_settings.memory, settings.hyperparameters.batch_size
     if memory is not None and memory.memory_size % 2:
         raise DojoError(f"memory_size {memory.memory_size} should be even: an LSTM has two states.")
-    if memory is not None and memory.sequence_length > batch_size:
+    if memory is not None and memory.sequence_length > batch_size and settings.trainer_type != AUTO:
         raise DojoError(f"sequence_length {memory.sequence_length} is above batch_size {batch_size}.")
 
 

@@ -59,7 +59,7 @@ class Monitor:
         self.findings: dict[str, Finding] = {}  # those that hold now, by key
         self._name, self._settings, self._learning = name, settings, learning
         self._slots, self._curricula, self._statistics = slots, curricula, statistics
-        self._survey = Survey(replace(actor.spec, sensors=actor.stored_sensors))
+        self._survey = Survey(replace(actor.spec, sensors=actor.preprocessor.stored_sensors))
         self._history = RewardHistory()
         self._case = Circumstances(
             gamma=extrinsic.gamma,

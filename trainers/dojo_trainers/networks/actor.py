@@ -15,6 +15,7 @@ from dojo_trainers.networks.normaliser import Normaliser
 from dojo_trainers.networks.observation_encoder import ObservationEncoder
 from dojo_trainers.networks.preprocessor import Preprocessor
 from dojo_trainers.networks.settings import NetworkSettings
+from dojo_trainers.networks.traces import Traces
 from dojo_trainers.validation import Settings
 
 HeadKind = Literal[
@@ -43,7 +44,7 @@ class Inputs(NamedTuple):
 
     observations: list[Tensor]  # preprocessed and normalised
     masks: Tensor  # one row for each wanted output
-    sequences: Sequences | None = None  # only with memory
+    sequences: Sequences | None = None  # only with an LSTM
 
 
 class Network(nn.Module, Generic[Options]):
@@ -54,7 +55,7 @@ class Network(nn.Module, Generic[Options]):
         settings, spec = config.network, config.spec
         self.senses = ObservationEncoder(sensors, settings)
         self.dense = Dense(self.encoder.size, self.encoder.goal_size, settings)
-        self.memory = Memory(self.dense.size, settings.memory_size) if settings.memory else None
+        self.memory = Memory(self.dense.size, settings.memory_size) if settings.memory_size else None
         self.size = self.dense.size if self.memory is None else self.memory.size
         table = not list(self.parameters())
         if config.gives_values:
@@ -80,14 +81,24 @@ class Network(nn.Module, Generic[Options]):
         return self.head.forward(self.hidden(inputs), inputs.masks)
 
 
+def _traces(preprocessor: Preprocessor, settings: NetworkSettings) -> Traces | None:
+    """Images and entities mean little before a trained encoder has read them, so they need the LSTM."""
+    sensors = preprocessor.stored_sensors
+    places = [preprocessor.stored_at.index(index) for index in preprocessor.policy_at]
+    vectors = not any(sensors[place].visual or sensors[place].entities for place in places)
+    return Traces(sensors, places) if settings.memory and settings.memory_traces and vectors else None
+
+
 class Actor(nn.Module, Generic[Options]):
     def __init__(self, config: ActorConfig) -> None:
         super().__init__()
-        self.config = config
         self.spec = config.spec
-        self.memory_size = config.network.memory_size
         self.perception = Preprocessor(self.spec.sensors, config.network)
-        self.stored_sensors = self.preprocessor.stored_sensors  # what rows hold, and critics and signals read
+        self.traces = _traces(self.preprocessor, config.network)
+        self.config = config = config.replace(network=config.network.replace(memory_traces=bool(self.traces)))
+        self.memory_size = self.traces.size if self.traces else config.network.memory_size
+        # What a learner's rows hold, and its critics read.
+        self.stored_sensors = self.preprocessor.stored_sensors + (self.traces.sensors if self.traces else ())
         self.normaliser = Normaliser(
             self.stored_sensors, config.network.normalize, self.perception.light_places
         )
@@ -101,6 +112,9 @@ class Actor(nn.Module, Generic[Options]):
     def remember(self, preprocessed: Sequence[Tensor], memories: Tensor) -> tuple[Tensor, Tensor]:
         """The last hidden layer at one decision, and the memories for the next."""
         network = self.network
+        if self.traces and len(preprocessed) < len(self.stored_sensors):  # a learner's rows have their traces
+            shown, memories = self.traces.step(preprocessed, memories)
+            preprocessed = [*preprocessed, *shown]
         hidden = network.dense.forward(network.encoder.forward(self.normaliser.forward(preprocessed)))
         return (hidden, memories) if network.memory is None else network.memory.step(hidden, memories)
 

@@ -1,4 +1,4 @@
-"""Value networks. None has a memory of its own: each reads the actor's."""
+"""Value networks. None has a memory of its own: each reads the actor's LSTM or traces."""
 
 from collections.abc import Callable, Sequence
 

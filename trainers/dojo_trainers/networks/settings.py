@@ -34,14 +34,6 @@ class StockNetworkSettings(Settings):
     goal_conditioning_type: Literal["hyper", "none"] = "hyper"
     deterministic: bool = False
 
-    @property
-    def memory_size(self) -> int:
-        return self.memory.memory_size if self.memory else 0
-
-    @property
-    def sequence_length(self) -> int:
-        return self.memory.sequence_length if self.memory else 1
-
 
 class CustomNetworkSettings(Settings):
     """Our own keys, which go under `hyperparameters` because mlagents drops them anywhere else."""
@@ -51,6 +43,7 @@ class CustomNetworkSettings(Settings):
     layer_norm: bool = False
     stock_layers: bool = False
     light_encoder: bool = False
+    memory_traces: bool = False
     custom_encoders: dict[str, str] | None = None
     pretrained_encoders: dict[str, str] | None = None
     hidden_sensors: list[str] | None = None
@@ -58,6 +51,15 @@ class CustomNetworkSettings(Settings):
 
 
 class NetworkSettings(StockNetworkSettings, CustomNetworkSettings):
+    @property
+    def memory_size(self) -> int:
+        """That of the LSTM, if there is one."""
+        return self.memory.memory_size if self.memory and not self.memory_traces else 0
+
+    @property
+    def sequence_length(self) -> int:
+        return self.memory.sequence_length if self.memory and not self.memory_traces else 1
+
     @property
     def has_light_encoder(self) -> bool:
         """It takes the place of `simple` alone, so that a config which names another encoder keeps that."""

@@ -47,7 +47,8 @@ def as_the_policy_sees(demonstrations: Experience, actor: Actor, device: torch.d
         for at in range(0, demonstrations.row_count, _ROWS_AT_ONCE)
     ]
     observations = [concatenate(sensor) for sensor in zip(*parts, strict=True)]
-    return replace(demonstrations, rows=rows._replace(observations=observations))
+    seen = replace(demonstrations, rows=rows._replace(observations=observations))
+    return actor.traces.as_sensors(actor.traces.recall(seen)) if actor.traces else seen
 
 
 def _load(path: str, learner: Learner) -> Experience:

@@ -36,7 +36,7 @@ class Rollout:
         observations = [to_device(sensor, device) for sensor in rows.observations]
         self._observations = actor.normaliser(observations) if normalise else observations
         self._masks = to_device(rows.masks, device)
-        self._memories = to_device(rows.memories, device) if actor.memory_size else None
+        self._memories = to_device(rows.memories, device) if actor.network.memory else None
         self._step_rows = to_device(steps, device)
 
         self.step_count = len(steps)

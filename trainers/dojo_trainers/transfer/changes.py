@@ -26,7 +26,7 @@ class Encoded(NamedTuple):
 
 
 class Changes:
-    """Sensors are counted as they are stored, without the hidden ones."""
+    """Sensors are counted as they are stored, without the hidden ones and with a memory's traces last."""
 
     def __init__(self, old: Actor, new: Actor) -> None:
         self.old, self.new = old, new
@@ -71,7 +71,7 @@ class Changes:
         """What is kept, what is new, and what is lost."""
         kept, new, lost = [], [], []
         before = _stored(self.old)
-        for place, (sensor, source) in enumerate(zip(_stored(self.new), self.sources, strict=True)):
+        for place, (sensor, source) in enumerate(zip(_stored(self.new), self.sources, strict=False)):
             if source is None:
                 shifts = place in self.policy.now.buffers_at and self.policy.keeps_attention
                 new.append(f"sensor {sensor}" + ", whose entities change the old skill at once" * shifts)
@@ -87,6 +87,8 @@ class Changes:
                 new += [f"{size - same} of the values of '{sensor.name}'"] * (same < size)
                 lost += [f"{old_size - same} of the values of '{was.name}'"] * (same < old_size)
         lost += [f"sensor {sensor}" for place, sensor in enumerate(before) if place not in self.sources]
+        if self.old.traces or self.new.traces:
+            (lost if not self.new.traces else kept if self.old.traces else new).append("the memory")
 
         old_spec, spec = self.old.spec, self.new.spec
         groups = [("continuous actions", old_spec.continuous_size, spec.continuous_size)]
@@ -123,7 +125,16 @@ class Changes:
                 pair = old.spec.sensors[match], new.spec.sensors[place]
                 fits = not may_be_rays(*pair) or kept_rays(*pair) is not None
             sources.append(stored.index(match) if fits and match is not None else None)
-        return sources
+        return sources + self._trace_sources(sources)
+
+    def _trace_sources(self, sources: list[int | None]) -> list[int | None]:
+        """For the clock, and for the traces of each sensor."""
+        old, new = self.old.traces, self.new.traces
+        if new is None or old is None:
+            return [None] * len(new.sensors) if new else []
+        clock = len(self.old.preprocessor.stored_at)
+        traced: dict[int | None, int] = {place: at for at, place in enumerate(old.places, clock + 1)}
+        return [clock, *(traced.get(sources[place]) for place in new.places)]
 
 
 def moved(places: np.ndarray, offset: int) -> np.ndarray:

@@ -43,6 +43,8 @@ def with_inherited_layers(
         own = own.replace(light_encoder=saved.light_encoder) if path == folder.checkpoint else own
     elif own.light_encoder != saved.light_encoder:
         inherited["light_encoder"] = saved.light_encoder
+    if own.memory and saved.memory and own.memory_traces != saved.memory_traces:
+        inherited["memory_traces"] = saved.memory_traces
     if settings.trainer_type == AUTO:
         usual = NetworkSettings().replace(normalize=True, **AUTO_LAYERS)
         for key in (*LAYER_KEYS, "vis_encode_type"):
@@ -107,11 +109,13 @@ def _transfer(checkpoint: Checkpoint, learner: Learner, path: Path) -> None:
     learner.start_from(carry_actor(changes, checkpoint.tensors, own) | critic)
     stored = actor.preprocessor.stored_at
     actor.preprocessor.load_encoders(
-        [place for place, source in zip(stored, changes.sources, strict=True) if source is None]
+        [place for place, source in zip(stored, changes.sources, strict=False) if source is None]
     )
 
     kept, new, lost = changes.describe()
-    kept += ["the normaliser"] * bool(actor.normaliser.by_sensor) + ["the memory"] * bool(actor.memory_size)
+    kept += ["the normaliser"] * bool(actor.normaliser.by_sensor) + ["the memory"] * bool(
+        actor.network.memory
+    )
     critic_names = {name for name in own if name.startswith(("critic.", "critics.", "baseline."))}
     fresh_critic = critic_names - critic.keys()
     if critic:

@@ -93,7 +93,7 @@ def _carry(changes: Changes, name: str, saved: _Tensors, own: _Tensors) -> Tenso
         return rewire(name, tensor, inputs, new.network.dense.size)
     is_output = bool(".head." in name or _VALUE_HEAD.match(name))
     if not any(each.startswith(owner) and _FIRST_LAYER in each for each in own):  # no hidden layer
-        if owner == "actor" and new.memory_size:
+        if owner == "actor" and new.network.memory:
             reads_inputs = name.endswith("weight_ih_l0")
         else:
             reads_inputs = is_output and name.endswith("weight") and own[name].shape[-1] == len(inputs)
@@ -105,7 +105,7 @@ def _inputs(changes: Changes, owner: str) -> np.ndarray:
     """The old places of a network's inputs. A critic adds the memory, its own sensors and any action."""
     if owner == "actor":
         return changes.policy.features
-    start, size = changes.policy.before.size, changes.new.memory_size // 2
+    start, size = changes.policy.before.size, changes.new.config.network.memory_size // 2
     parts = [
         changes.policy.features,
         start + np.arange(size),
