@@ -44,9 +44,11 @@ def test_a_picture_and_a_vector_are_learned_for_two_branches(tmp_path):
     assert score(run.folder.model, tasks.Mixed) == 1
 
 
-def test_a_memory_keeps_the_cue(tmp_path):
+@pytest.mark.parametrize("traces", [True, False], ids=["traces", "lstm"])
+def test_a_memory_keeps_the_cue(tmp_path, traces):
     network = {"hidden_units": 32, "memory": {"memory_size": 16, "sequence_length": 4}}
-    assert score(trained(Recall, tmp_path, network_settings=network).folder.model, Recall) == 1
+    keys = {"network_settings": network, "hyperparameters": QUICK["auto"] | {"memory_traces": traces}}
+    assert score(trained(Recall, tmp_path, **keys).folder.model, Recall) == 1
 
 
 class SixJoints(tasks.Aim):

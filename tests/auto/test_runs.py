@@ -18,7 +18,7 @@ from tests.rewards.demos import record, small
 from tests.runs.commands import DIRECT, LEARN, Project, sim
 from tests.runs.games import Duel, Side
 from tests.runs.setups import config_of, curriculum, side_config
-from tests.tasks import AimAndPick
+from tests.tasks import AimAndPick, Recall
 from tests.training import play, quick_entry, score, start, train
 
 SET_ASIDE = re.compile("|".join([*TUNING_KEYS, "normalize"]))
@@ -42,6 +42,14 @@ def test_the_defaults_learn_over_grpc(tmp_path, driver):
     with closing(Project(tmp_path)) as project:
         project.train(driver, config, games=[AimAndPick], agents=64, wire=True)
     assert score(project.results(AimAndPick).model, AimAndPick) > 0.85  # random play earns 0.35
+
+
+@pytest.mark.plugin
+def test_its_memory_learns_under_mlagents_learn(tmp_path):
+    config = config_of({Recall: quick_entry("auto", network={"memory": {}})})
+    with closing(Project(tmp_path)) as project:
+        project.train(LEARN, config, games=[Recall], agents=32, wire=True)
+    assert score(project.results(Recall).model, Recall) == 1
 
 
 def test_the_chosen_pace_is_logged_and_recorded_and_a_repeat_keeps_it(run, monkeypatch, caplog):

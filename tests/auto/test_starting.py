@@ -14,8 +14,8 @@ from dojo_trainers.core.errors import DojoError
 from dojo_trainers.export.model import export_model
 from dojo_trainers.results.checkpoint import Checkpoint
 from tests.networks.actors import decide, random_masks, random_observations
-from tests.rewards.demos import record
-from tests.tasks import AimAndPick, one_hot
+from tests.rewards.demos import record, small
+from tests.tasks import AimAndPick, Recall, one_hot
 from tests.training import play, quick_entry, score, start, train
 from tests.transfer.starting import started
 from tests.transfer.stock_runs import FOLDER, STORED
@@ -35,7 +35,7 @@ def test_a_stock_policy_keeps_its_layers_and_nearly_its_actions(name):
     ours = started(path, "auto", case.spec, network=USUAL | memory).actor
     twin = started(path, f"fast_{case.trainer}", case.spec, network=case.network_settings).actor
     idle = not any(sensor.visual for sensor in case.spec.sensors)  # without images, the key does nothing
-    assert ours.config.network == twin.config.network.replace(light_encoder=idle)
+    assert ours.config.network == twin.config.network.replace(light_encoder=idle)  # and so any LSTM
 
     random = np.random.default_rng(0)
     seen, masks = random_observations(case.spec, 2000, random), random_masks(case.spec, 2000, random)
@@ -120,3 +120,20 @@ def test_it_plays_on_from_a_clone(tmp_path, config):
     game = AimAndPick(32, 1)
     run = start(game, auto(init_path=str(cloned.checkpoint), max_steps=960), tmp_path / "new")
     assert_never_plays_worse(run, game, score(cloned.model, AimAndPick), tmp_path)
+
+
+def test_a_clone_remembers_and_is_trained_on_with_its_demonstrations(tmp_path):
+    demos, network = record(Recall, tmp_path), USUAL | {"memory": {}}
+    config = {"default_settings": {"trainer_type": "auto", "network_settings": network}}
+    cloned = dojo.clone(demos, tmp_path / "clone.onnx", config=config, epochs=20, threads=1)
+    assert score(cloned.model, Recall) == 1
+
+    keys = {
+        "behavioral_cloning": {"demo_path": demos},
+        "reward_signals": {"extrinsic": {}, "gail": small(demo_path=demos), "curiosity": small(strength=0.01)},
+    }
+    entry = quick_entry("auto", network=network, init_path=str(cloned.checkpoint), max_steps=384, **keys)
+    first = train(Recall, entry, tmp_path / "new")
+    assert score(first.folder.model, Recall) == 1
+    resumed = start(Recall(32, 1), entry | {"max_steps": 500}, tmp_path / "new", resume=True)
+    assert resumed.learner.replay.written == first.learner.replay.written > 0

@@ -41,6 +41,10 @@ SMALL = "tests.networks.encoders:Small"
 FEATURES = {
     "normalised": ([VECTOR, GRID], {"network": {"normalize": True}}),
     "memory": ([VECTOR], {"network": MEMORY}),
+    "traces": (
+        [GOAL, GRID, Sensor("StackingSensor_size2_speed", (6,))],
+        {"network": {"normalize": True, **MEMORY}, "memory_traces": True},
+    ),
     "only entities": ([ENTITIES], {}),
     "goal hyper": ([VECTOR, GOAL], {"network": {"num_layers": 2}}),
     "goal none": ([VECTOR, GOAL], {"network": {"goal_conditioning_type": "none"}}),

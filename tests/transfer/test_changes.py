@@ -121,6 +121,18 @@ def test_new_inputs_change_no_action_and_no_value(tmp_path, change, trainer_type
         torch.testing.assert_close(values(new, seen), values(old, old_view(*seen)), atol=1e-5, rtol=0)
 
 
+@pytest.mark.parametrize("change", [*(name for name in SENSOR_CHANGES if "kind" not in name), "memory"])
+def test_traces_follow_their_sensors_and_may_be_added(tmp_path, change):
+    before, now, old_view = SENSOR_CHANGES.get(change, (OLD.sensors, OLD.sensors, lambda *seen: seen))
+    network = {} if change == "memory" else MEMORY
+    keys = {"memory_traces": True}
+    old, path = trained(tmp_path, "fast_sac", replace(OLD, sensors=before), network=network, **keys)
+    new = started(path, "fast_sac", replace(OLD, sensors=now), network=MEMORY, **keys)
+    seen = random_observations(new.actor.spec, 16, np.random.default_rng(0))
+    torch.testing.assert_close(outputs(new, seen)[:3], outputs(old, old_view(*seen))[:3], atol=1e-5, rtol=0)
+    assert new.critic_warm_up_left == 0
+
+
 def kept_values(tmp_path, before, now):
     """The old place of each value, by the weights of the first layer, or -1 where these are 0."""
     old, path = trained(tmp_path, "fast_ppo", replace(OLD, sensors=(before, VECTOR)))
