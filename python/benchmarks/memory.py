@@ -113,7 +113,7 @@ class Patrol(Twin):
         return [np.eye(9, dtype=np.float32)[self.rooms]]
 
 
-TASKS = {"cue": Cue, "glide": Glide, "count": Count, "patrol": Patrol, "order": Order}
+TASKS: dict[str, Any] = {"cue": Cue, "glide": Glide, "count": Count, "patrol": Patrol, "order": Order}
 MEMORIES: dict[str, dict[str, Any] | None] = {"none": None, "traces": {}, "lstm": {"sequence_length": 16}}
 
 
@@ -128,9 +128,9 @@ def trial(task: str, memory: str, seed: int, steps: int) -> float:
         "network_settings": {"memory": MEMORIES[memory]},
     }
     with TemporaryDirectory() as folder:
-        sim, options = f"benchmarks.memory:{game.__name__}", {"results_dir": folder, "verbose": False}
+        scene: dict[str, Any] = {"sim": f"benchmarks.memory:{game.__name__}", "agents": AGENTS, "seed": seed}
         result = dojo.train(
-            {"default_settings": entry}, sim=sim, agents=AGENTS, seed=seed, threads=1, **options
+            {"default_settings": entry}, results_dir=folder, threads=1, verbose=False, **scene
         )
         policy = ModelPolicy(Model(result.models[game.spec.behavior], SCORING_SEED), False)
         return play_game(policy, game(EPISODES, SCORING_SEED), episodes=EPISODES).mean

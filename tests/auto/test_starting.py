@@ -130,7 +130,11 @@ def test_a_clone_remembers_and_is_trained_on_with_its_demonstrations(tmp_path):
 
     keys = {
         "behavioral_cloning": {"demo_path": demos},
-        "reward_signals": {"extrinsic": {}, "gail": small(demo_path=demos), "curiosity": small(strength=0.01)},
+        "reward_signals": {
+            "extrinsic": {},
+            "gail": small(demo_path=demos),
+            "curiosity": small(strength=0.01),
+        },
     }
     entry = quick_entry("auto", network=network, init_path=str(cloned.checkpoint), max_steps=384, **keys)
     first = train(Recall, entry, tmp_path / "new")

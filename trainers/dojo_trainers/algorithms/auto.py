@@ -165,6 +165,7 @@ class Auto(OffPolicyLearner):
     def _whole_update(
         self, batch: Batch, rates: _Rates, seeks_novelty: bool, in_turns: bool
     ) -> dict[str, Tensor]:
+        assert batch.folds is not None
         rewards, discounts = self.returns(batch)
         if seeks_novelty:
             rewards = self._with_novelty(rewards, batch.later, rates.novelty)

@@ -113,6 +113,7 @@ class Actor(nn.Module, Generic[Options]):
         """The last hidden layer at one decision, and the memories for the next."""
         network = self.network
         if self.traces and len(preprocessed) < len(self.stored_sensors):  # a learner's rows have their traces
+            shown: list[Tensor]
             shown, memories = self.traces.step(preprocessed, memories)
             preprocessed = [*preprocessed, *shown]
         hidden = network.dense.forward(network.encoder.forward(self.normaliser.forward(preprocessed)))
