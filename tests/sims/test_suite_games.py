@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from benchmarks.suite.battleship import HIT, Battleship
+from benchmarks.suite.blocks import Blocks
 from benchmarks.suite.courier import Courier
 from benchmarks.suite.golf import Golf
 from benchmarks.suite.jumper import Jumper
 from benchmarks.suite.kart import FORWARDS, GATES, Kart
+from benchmarks.suite.knight import Knight
 from benchmarks.suite.parking import Parking
 from benchmarks.suite.pong import Pong
 from benchmarks.suite.roller import Roller
@@ -137,6 +139,22 @@ def hunt(asking):
     return acting(discrete=[(wishes.reshape(-1, 64) * asking.masks).argmax(axis=1)])
 
 
+def leap(asking):
+    """Jumps to the square that is the fewest jumps from the mark."""
+    rows, columns = np.divmod(np.arange(36), 6)
+    jumps = np.abs((rows[:, None] - rows) * (columns[:, None] - columns)) == 2
+    nearness = sum(np.linalg.matrix_power(jumps + np.eye(36), count) > 0 for count in range(6))
+    marks = (asking.observations[0][:, 2:] @ [1, 6]).astype(int)
+    return acting(discrete=[(nearness[marks] * asking.masks).argmax(axis=1)])
+
+
+def stack(asking):
+    """Drops each piece unturned where the two columns at its left are lowest."""
+    heights = asking.observations[0][:, :10]
+    wishes = 20 - np.maximum(heights, np.roll(heights, -1, axis=1))
+    return acting(discrete=[(wishes * asking.masks[:, :10]).argmax(axis=1)])
+
+
 # The scripted player, a score that random play stays under, and one that the script passes.
 PLAYERS = {
     Roller: (roll, 0.6, 0.99),
@@ -149,6 +167,8 @@ PLAYERS = {
     Courier: (deliver, 100, 450),
     Golf: (chip, 0.15, 0.95),
     Battleship: (hunt, 3, 5),
+    Knight: (leap, 0.3, 0.99),
+    Blocks: (stack, 13, 15),
 }
 
 
@@ -306,3 +326,22 @@ def test_battleship_masks_each_shot_and_ends_with_the_fleets_last_cell():
     assert np.flatnonzero(~ticks[1].deciding.masks).tolist() == sorted([water[0], fleet[0]])
     assert ticks[-1].ended.rewards.tolist() == [1]
     assert ticks[-1].deciding.masks.all()
+
+
+def test_a_knight_in_a_corner_has_two_jumps_and_is_paid_on_the_mark():
+    game = started(Knight, square=8, goal=13)
+    cornered, arrived = (game.step(acting(discrete=[square])) for square in (0, 13))
+    assert np.flatnonzero(cornered.deciding.masks).tolist() == [8, 13]
+    assert (cornered.deciding.rewards[0], arrived.ended.rewards[0]) == (0, 1)
+
+
+def test_five_squares_clear_two_rows_and_the_seventh_on_a_pile_ends_the_game():
+    def drop(game, column):
+        game.piece[:] = 1
+        return game.step(acting(discrete=[column]))
+
+    game = started(Blocks)
+    ticks = [drop(game, column) for column in (0, 0, 2, 4, 6, 8)]
+    assert [tick.deciding.rewards[0] for tick in ticks] == [1, 1, 1, 1, 1, 21]
+    assert ticks[-1].deciding.observations[0][0, :10].tolist() == [2, 2] + [0] * 8
+    assert [drop(game, 0).ended is not None for _ in range(6)] == [False] * 5 + [True]

@@ -37,18 +37,15 @@ class Battleship(Scene):
         self.ships = np.zeros((agents, SIDE * SIDE), dtype=bool)
         self.chart = np.zeros((agents, SIDE * SIDE), dtype=np.float32)
 
-    def reset(self) -> Tick:
-        return self._masked(super().reset())
-
     def step(self, actions: Actions) -> Tick:
         targets = self.agents, actions.discrete[:, 0]
         hits = self.ships[targets] & (self.chart[targets] == UNKNOWN)
         self.chart[targets] = np.where(self.ships[targets], HIT, MISS)
         sunk = (self.chart == HIT).sum(axis=1) == sum(FLEET)
-        return self._masked(self._report(np.where(hits, HIT_REWARD, MISS_REWARD), sunk))
+        return self._report(np.where(hits, HIT_REWARD, MISS_REWARD), sunk)
 
-    def _masked(self, tick: Tick) -> Tick:
-        return tick._replace(deciding=tick.deciding._replace(masks=self.chart == UNKNOWN))
+    def _masks(self) -> np.ndarray:
+        return self.chart == UNKNOWN
 
     def _begin(self, agents: np.ndarray) -> None:
         self.ships[agents] = self.chart[agents] = 0

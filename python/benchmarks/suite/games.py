@@ -11,9 +11,9 @@ from dojo_bridge.model_check.model import Model
 HALVES = {
     "tuning": (
         *("push_block", "food_collector", "reacher", "wall_jump", "ball_hard", "bouncer", "match3"),
-        *("roller", "jumper", "tiles", "parking", "pong", "shooter"),
+        *("roller", "jumper", "tiles", "parking", "pong", "shooter", "battleship", "knight"),
     ),
-    "reporting": ("basic", "vector_grid", "battleship", "kart", "courier", "golf"),
+    "reporting": ("basic", "vector_grid", "blocks", "kart", "courier", "golf"),
 }
 PUBLISHED_MARKS = {"hallway": 0.7}  # in neither half: it needs memory, which the defaults lack
 GAMES = (*HALVES["tuning"], *HALVES["reporting"], *PUBLISHED_MARKS)
@@ -28,6 +28,7 @@ OWN_EPISODES = {
     "courier": 256,
     "golf": 512,
     "battleship": 512,
+    "knight": 512,
 }
 SCORING_SEED = 1000  # which no training uses
 

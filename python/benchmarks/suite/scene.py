@@ -30,7 +30,8 @@ class Scene(Game):
 
     def reset(self) -> Tick:
         self._begin(self.agents)
-        return Tick(Decisions(self.agents, self._observe(), np.zeros(len(self.agents), dtype=np.float32)))
+        rewards = np.zeros(len(self.agents), dtype=np.float32)
+        return Tick(Decisions(self.agents, self._observe(), rewards, self._masks()))
 
     @abstractmethod
     def _begin(self, agents: np.ndarray) -> None:
@@ -40,6 +41,10 @@ class Scene(Game):
     def _observe(self, agents: np.ndarray | slice = slice(None)) -> list[np.ndarray]:
         """CollectObservations and the other sensors."""
 
+    def _masks(self) -> np.ndarray | None:
+        """WriteDiscreteActionMask, if the game has masks."""
+        return None
+
     def _report(self, rewards: np.ndarray, over: np.ndarray) -> Tick:
         """Ends the episodes that are over, and asks every agent for a decision."""
         rewards, ended = rewards.astype(np.float32), None
@@ -47,4 +52,4 @@ class Scene(Game):
             ended = Endings(done, self._observe(done), rewards[done], np.zeros(len(done), dtype=bool))
             rewards[done] = 0
             self._begin(done)
-        return Tick(Decisions(self.agents, self._observe(), rewards), ended)
+        return Tick(Decisions(self.agents, self._observe(), rewards, self._masks()), ended)

@@ -57,7 +57,7 @@ class Tiles(Scene):
 
     def reset(self) -> Tick:
         self._begin(self.agents)
-        return Tick(self._ask(self.agents, self._allowed(self.board)))
+        return Tick(self._ask(self.agents, self._movable(self.board)))
 
     def step(self, actions: Actions) -> Tick:
         movers, cells = self.asking, _LINES[actions.discrete[:, 0]]
@@ -67,11 +67,11 @@ class Tiles(Scene):
         self.unreported[movers] = self.points[lines].sum(axis=1)
         self._spawn(movers[self.moves[lines].any(axis=1)])
 
-        allowed, ended = self._allowed(self.board), None
+        allowed, ended = self._movable(self.board), None
         if len(done := (~allowed.any(axis=1)).nonzero()[0]):
             ended = Endings(done, self._observe(done), self.unreported[done], np.zeros(len(done), dtype=bool))
             self._begin(done)
-            allowed[done] = self._allowed(self.board[done])
+            allowed[done] = self._movable(self.board[done])
         ready = np.ones(len(self.agents), dtype=bool)
         ready[movers] = self.unreported[movers] == 0
         # Unity sends nothing while every board is busy.
@@ -81,7 +81,7 @@ class Tiles(Scene):
         self.asking = agents
         return Decisions(agents, self._observe(agents), self.unreported[agents], allowed[agents])
 
-    def _allowed(self, boards: np.ndarray) -> np.ndarray:
+    def _movable(self, boards: np.ndarray) -> np.ndarray:
         return self.moves[boards[:, _LINES] @ _DIGITS].any(axis=2)
 
     def _spawn(self, agents: np.ndarray) -> None:
