@@ -13,7 +13,7 @@ from dojo_trainers.algorithms.auto import count_events
 from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.experience import Ending
 from dojo_trainers.maths.novelty import novelty
-from dojo_trainers.maths.returns import allowed_advantages, in_own_units, trusted_values
+from dojo_trainers.maths.returns import allowed_advantages, in_own_units, in_usual_sizes, trusted_values
 from dojo_trainers.storage.replay import Replay
 from tests.networks.actors import CPU, VECTOR, new_actor, random_experience, random_masks
 
@@ -39,7 +39,21 @@ def test_what_a_state_adds_counts_as_far_as_the_critics_agree(second, added):
     """At 0.5 they agree by 0.5 / 0.625 = 0.8, which makes their mean worth 1.6 / 1.8."""
     usual, pattern = torch.tensor([3.0, 5]), torch.tensor([[1.0, -1], [-1, 1]])
     values = usual + torch.stack([pattern, second * pattern])
-    assert trusted_values(values, torch.ones(2, 2).bool()).numpy() == pytest.approx(usual + added * pattern)
+    worth = trusted_values(values, torch.zeros(2, 2, 2), torch.ones(2, 2).bool(), [2])
+    assert worth.numpy() == pytest.approx(usual + added * pattern)
+
+
+@pytest.mark.parametrize(("second", "counted"), [(1, 4), (-1, 0)])
+def test_what_comes_later_counts_only_if_the_critics_agree_on_it(second, counted):
+    """Both see that the first move pays 1, and one of them that the second is worth 8 more afterwards."""
+    paid, later = torch.tensor([1.0, 0]).expand(2, 3, 2), torch.tensor([[[0.0, 8]], [[0, 8 * second]]])
+    worth = trusted_values(paid, later.expand(2, 3, 2), torch.ones(3, 2).bool(), [2])
+    assert worth.tolist() == [[1 - counted, counted]] * 3
+
+
+def test_each_column_is_measured_by_its_own_size():
+    scaled = in_usual_sizes(torch.tensor([[1.0, 700, 0], [-7, 100, 0]]))
+    assert scaled.numpy() == pytest.approx(np.array([[0.2, 1.4, 0], [-1.4, 0.2, 0]]), rel=1e-3)
 
 
 def decisions(share, agents, ticks):

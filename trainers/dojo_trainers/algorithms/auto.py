@@ -2,13 +2,13 @@
 
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from dojo_trainers.algorithms import auto_schedules as schedules
 from dojo_trainers.algorithms.auto_recipes import VECTORS, recipe_for
@@ -20,9 +20,10 @@ from dojo_trainers.core.statistics import ENTROPY, EXTRINSIC_REWARD
 from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.maths import discrete, gaussian
 from dojo_trainers.maths.novelty import novelty
-from dojo_trainers.maths.returns import allowed_advantages, in_own_units, trusted_values
+from dojo_trainers.maths.returns import allowed_advantages, in_own_units, in_usual_sizes, trusted_values
 from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
 from dojo_trainers.networks.critics import TwinQ, policy_at
+from dojo_trainers.networks.dense import Linear
 from dojo_trainers.networks.heads import ActionDistribution
 from dojo_trainers.storage.budget import observation_bytes
 from dojo_trainers.storage.groups import Carry, credit
@@ -35,6 +36,7 @@ logger = logging.getLogger(__name__)
 
 CRITIC_LAYERS = [128, 128]
 LARGEST_VALUE = 27.0  # in usual returns
+REWARD_WEIGHT = 5.0  # of its forecast, which is small beside a value
 USUAL_STEPS = 100_000
 REPLAY_BYTES = 1e9  # fixed, so that a saved replay fits on any machine
 SMALLEST_REPLAY = 20_000
@@ -79,13 +81,20 @@ class Auto(OffPolicyLearner):
         self.critics = TwinQ(self.actor, self.signals.names, CRITIC_LAYERS, layer_norm=True)
         self.critics.advantage_share = self.recipe.advantage_share
         self.fewest_updates = self.recipe.fewest_updates
+        # Further heads of the critics: for each action's own reward, and for the change of the state.
+        sizes = {
+            "reward": sum(task.spec.branches) * self.recipe.cross_fits,
+            "change": self.critics.state_size * bool(self.recipe.forecast_weight),
+        }
+        self.forecasts = nn.ModuleDict(
+            {name: Linear(self.critics.dense.size, size, 0.1, 2) for name, size in sizes.items() if size}
+        )
         self._place()
         shared = {id(part): part for part in (self.actor.preprocessor, self.actor.normaliser)}
         vars(self)["_trained_actor"] = trained = deepcopy(self.actor, shared)
         self.policy, self.target = trained.network, Target(self.critics)
-        self.optimiser = Optimiser(
-            trainable(self.policy) + trainable(self.critics), "adam", settings.max_grad_norm
-        )
+        weights = trainable(self.policy) + trainable(self.critics) + trainable(self.forecasts)
+        self.optimiser = Optimiser(weights, "adam", settings.max_grad_norm)
         self.optimiser.decay(len(self.optimiser.weights), settings.weight_decay)
         self._actor_weights = flatten(trainable(self.actor))
         self._events, self._carry = 0, Carry()
@@ -183,14 +192,15 @@ class Auto(OffPolicyLearner):
             schedules.discount(max(step, self.updates), recipe.first_horizon, gamma)
         )
         values = sum(self.actor.stored_sensors[index].size for index in self.actor.normaliser.vectors_at)
-        temperature = recipe.heat * schedules.temperature(age)
+        if self.in_turns or age < recipe.single_steps:
+            experience.rows.exploratory[:] = True  # so no return runs through a move that was only tried
+        temperature = schedules.temperature(age, *recipe.temperatures)
         if self.in_turns:
             temperature = schedules.TURNS_TEMPERATURE
-            experience.rows.exploratory[:] = True  # so no return runs through a move that was only tried
         elif self.opposed and not self.task.spec.continuous_size:
             temperature = max(temperature, schedules.OPPOSED_TEMPERATURE)
         rates = (
-            self.learning_rate(step),
+            self.learning_rate(step) * schedules.rate_share(age, recipe.lowest_rate),
             temperature,
             recipe.most_blur * schedules.blur(age, values),
             schedules.actor_tau(self.updates, recipe.averaged_share),
@@ -215,27 +225,36 @@ class Auto(OffPolicyLearner):
         rates: _Rates,
         in_turns: bool,
     ) -> dict[str, Tensor]:
-        spec, recipe = self.task.spec, self.recipe
+        spec, recipe, critics = self.task.spec, self.recipe, self.critics
         with torch.no_grad():
             # The critics know an LSTM by the policy's features, which the actor's lag far behind.
             from_actor = recipe.targets_from_actor and self.policy.memory is None
             network = self.actor.network if from_actor else self.policy
-            states = self.target.network.states(network, later)
-            policy = policy_at(network, later, states)
-            values = self.target.network.forward(states, policy.sample().continuous.tanh())
+            later_states = self.target.network.states(network, later)
+            policy = policy_at(network, later, later_states)
+            values = self.target.network.forward(later_states, policy.sample().continuous.tanh())
             if in_turns:  # the values are those of the exported model
                 sharp = discrete.log_softmax(schedules.TURNS_SHARPNESS * policy.scores, spec.branches)
                 policy = policy._replace(scores=sharp)
-            # The lower critic alone would drown a far reward, and their mean would chase their errors.
             twins = _expected(values, policy)
-            targets = rewards.addcmul(discounts, twins.amin(0).lerp(twins.mean(0), recipe.optimism))
-            targets = targets.clamp(-LARGEST_VALUE, LARGEST_VALUE)
+            if not recipe.cross_fits:  # where a shared target would make them agree on its errors
+                # The lower critic alone would drown a far reward, and their mean would chase their errors.
+                twins = twins.amin(0, keepdim=True).lerp(twins.mean(0, keepdim=True), recipe.optimism)
+            targets = rewards.addcmul(discounts, twins).clamp(-LARGEST_VALUE, LARGEST_VALUE)
 
-        states = self.critics.states(self.policy, self._blurred(now, later, rates.blur))
-        values = self.critics.forward(states, continuous.tanh())
-        taken = (discrete.scores_of(values, chosen, spec.branches) if spec.branches else values).mean(-1)
-        shares = torch.stack([folds, 1 - folds]).unsqueeze(1) if recipe.cross_fits else 0.5
-        value_loss = (shares * (taken - targets).square()).mean()
+        states = critics.states(self.policy, self._blurred(now, later, rates.blur))
+        hidden = critics.hidden(states, continuous.tanh())
+        values = critics.dueling(critics.action_values(hidden))
+        errors = (_taken(values, chosen, spec.branches) - targets).square()
+        if recipe.cross_fits:
+            paid = critics.dueling(self.forecasts["reward"].forward(hidden))
+            misses = _taken(paid, chosen, spec.branches) - rewards.reshape(-1, len(folds)).sum(0)
+            errors = 2 * torch.stack([folds, 1 - folds]) * (errors.mean(1) + REWARD_WEIGHT * misses.square())
+        value_loss = 0.5 * errors.mean()
+        if recipe.forecast_weight:  # it shows what each joint does, where a reward is one number for all
+            changes = in_usual_sizes(later_states - states.detach())
+            misses = self.forecasts["change"].forward(hidden) - changes
+            value_loss = value_loss + recipe.forecast_weight * misses.square().mean()
 
         # The policy climbs the critics' slopes and advantages, whose size says nothing of their worth.
         policy, gains, entropies = policy_at(self.policy, now, states), [], []
@@ -244,18 +263,20 @@ class Auto(OffPolicyLearner):
             unsquashed = policy.mean.addcmul(noise, policy.log_std.exp())
             actions = unsquashed.tanh()
             tried = actions.detach().requires_grad_()
-            values = self.critics.forward(states.detach(), tried)
+            values = critics.forward(states.detach(), tried)
             (slopes,) = torch.autograd.grad(_expected(values, policy).sum(), tried)
             gains.append(in_own_units(slopes, recipe.own_share) * actions)
             entropies.append(
                 gaussian.log_tanh_slope(unsquashed) - gaussian.log_density(noise, policy.log_std)
             )
         if spec.branches:
-            branches = (discrete.split(each, spec.branches) for each in (values.detach().sum(1), now.masks))
-            advantages = []
-            for twins, masks in zip(*branches, strict=True):
-                worth = trusted_values(twins, masks) if recipe.cross_fits else twins.sum(0)
-                advantages.append(in_own_units(allowed_advantages(worth, masks), recipe.own_share))
+            twins = values.detach().sum(1)
+            if recipe.cross_fits:
+                worth = trusted_values(paid.detach(), twins - paid.detach(), now.masks, spec.branches)
+            else:
+                worth = twins.sum(0)
+            branches = zip(*(discrete.split(each, spec.branches) for each in (worth, now.masks)), strict=True)
+            advantages = [in_own_units(allowed_advantages(*each), recipe.own_share) for each in branches]
             gains.append(policy.scores.exp() * discrete.join(advantages))
             entropies.append(discrete.entropies(policy.scores, spec.branches))
         entropy = discrete.join(entropies).sum(-1).mean()
@@ -267,16 +288,15 @@ class Auto(OffPolicyLearner):
             policy_loss = -discrete.join(gains).sum(-1).mean() - rates.temperature * entropy
 
         self.optimiser.minimise(value_loss + policy_loss, rates.learning)
-        of_policy, of_critics = self.optimiser.weights.split(
-            [len(self._actor_weights), len(self.target.weights)]
-        )
+        sizes = [len(self._actor_weights), len(self.target.weights)]
+        of_policy, of_critics = self.optimiser.weights[: sum(sizes)].split(sizes)
         self._actor_weights.lerp_(of_policy, rates.actor_tau)
         self.target.follow(of_critics, recipe.critic_tau)
         return {
             "Losses/Policy Loss": policy_loss.detach(),
             "Losses/Value Loss": value_loss.detach(),
             ENTROPY: entropy.detach(),
-            **self.signals.value_statistics(targets.T),
+            **self.signals.value_statistics(targets[0].T),
         }
 
     @taped
@@ -300,6 +320,11 @@ def count_events(rewards: np.ndarray, endings: np.ndarray) -> int:
     usual = np.median(rewards)
     unusual = ~np.isclose(rewards, usual, rtol=1e-3, atol=0)
     return int(np.count_nonzero(unusual | ((endings == Ending.TERMINAL) & (usual != 0))))
+
+
+def _taken(values: Tensor, chosen: Tensor, branches: Sequence[int]) -> Tensor:
+    """The mean over branches of what the chosen discrete actions are worth."""
+    return (discrete.scores_of(values, chosen, branches) if branches else values).mean(-1)
 
 
 def _expected(values: Tensor, policy: ActionDistribution) -> Tensor:

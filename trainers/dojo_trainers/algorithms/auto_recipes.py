@@ -24,10 +24,13 @@ class Recipe(NamedTuple):
     optimism: float = 0.5  # a target lies this far from the lower critic towards the mean of both
     advantage_share: float = 1.0  # see `TwinQ`
     own_share: float = 0.5  # see `in_own_units`
-    heat: float = 1.0  # times the temperature
+    temperatures: tuple[float, float] = (0.1, 0.03)  # the first and the last
+    lowest_rate: float = 1.0  # the share to which the learning rate falls
+    single_steps: int = 0  # the first ones, which are played so badly that no return runs through them
     averaged_share: float = 0.03  # of all updates, over which the actor averages the policy
     targets_from_actor: bool = True  # and else from the policy
     cross_fits: bool = False  # each critic learns from its own half of the steps: see `trusted_values`
+    forecast_weight: float = 0.0  # of the critics' loss for how the state will change
 
     def open_keys(self, settings: Hyperparameters, has_memory: bool) -> dict[str, Any]:
         """Those of `keys` that the user has left open. A memory's batch must still hold whole sequences."""
@@ -44,28 +47,32 @@ IMAGES = Recipe(
     {"batch_size": 32, "buffer_size": 100_000, "learning_rate": 1.5e-3, "weight_decay": 0.1},
     fewest_updates=0.5,  # as the batches are small
     advantage_share=0.5,
-    heat=4.0,
+    temperatures=(0.4, 0.12),
     targets_from_actor=False,  # the critics know only the policy's features
 )
 # Frames are stacked where things move, and there a reward comes long after its cause.
 MOTION = IMAGES._replace(name="stacked frames", keys={**IMAGES.keys, "n_step": 8})
-# A held random action makes it fall, and a fall has its cause far back and in a few states.
+# A held random action makes it fall, and the first gait that it finds is seldom the best.
 RAGDOLLS = Recipe(
     "ragdolls",
-    {"n_step": 5, "weight_decay": 0.1},
+    {"buffer_init_steps": 5000, "weight_decay": 0.1},
+    fewest_updates=2.0,
     exploration_steps=1,
     first_horizon=100,
     favours_recent=False,
     most_blur=0.0,
-    critic_tau=0.05,
+    critic_tau=0.1,
     optimism=0.0,
     own_share=0.0,
-    heat=1.5,
-    averaged_share=0.0,
+    temperatures=(0.3, 0.035),
+    lowest_rate=0.1,
+    single_steps=15_000,
+    averaged_share=0.02,
     targets_from_actor=False,
+    forecast_weight=0.03,
 )
 # Each move is tried so seldom that the critics learn its luck by heart.
-BOARDS = Recipe("many moves", cross_fits=True)
+BOARDS = Recipe("many moves", {"n_step": 1}, advantage_share=0.2, cross_fits=True)
 
 
 def recipe_for(sensors: Sequence[Sensor], spec: BehaviorSpec) -> Recipe:

@@ -11,7 +11,6 @@ _EXPLORATION_EVENTS = 3  # by which the share of random actions has halved at th
 _MOST_UNGUIDED = 0.3  # that share before any event, which leaves most play to the search for novelty
 _LAST_NOVEL_EVENT = 150
 _SETTLING_STEPS = 10_000
-_FIRST_TEMPERATURE, _LAST_TEMPERATURE = 0.1, 0.03
 _BLURRED_VALUES = 50  # observed ones, from which a new replay has the most blur
 _FEWEST_AVERAGED, _MOST_AVERAGED = 50, 2000  # updates
 _STEPS_PER_HORIZON = 600
@@ -28,9 +27,14 @@ def novelty(events: float, gamma: float) -> float:
     return (1 - gamma) * _halving(events, _EXPLORATION_EVENTS) if events < _LAST_NOVEL_EVENT else 0.0
 
 
-def temperature(age: int) -> float:
+def temperature(age: int, first: float, last: float) -> float:
     """The worth of a nat of entropy, where the usual advantage is 1."""
-    return _LAST_TEMPERATURE + (_FIRST_TEMPERATURE - _LAST_TEMPERATURE) * _halving(age, _SETTLING_STEPS)
+    return last + (first - last) * _halving(age, _SETTLING_STEPS)
+
+
+def rate_share(age: int, lowest: float) -> float:
+    """Of the learning rate. Large steps find a gait, and only small ones keep it."""
+    return max(_halving(age, 2 * _SETTLING_STEPS), lowest)
 
 
 def blur(age: int, values: int) -> float:

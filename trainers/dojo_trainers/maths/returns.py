@@ -90,16 +90,31 @@ def allowed_advantages(values: Tensor, masks: Tensor) -> Tensor:
     return (values - mean) * allowed
 
 
-def trusted_values(values: Tensor, masks: Tensor) -> Tensor:
-    """[batch, actions of one branch], from the values [2, batch, actions] of critics that share no step.
+def trusted_values(paid: Tensor, later: Tensor, masks: Tensor, branches: Sequence[int]) -> Tensor:
+    """[batch, actions], from two critics that share no step.
 
-    Each action keeps its usual worth. What a state adds to that counts as far as the two agree on it, by
-    the Spearman-Brown formula, as the rest is luck that one of them has learned by heart.
+    `paid` and `later` are [2, batch, actions]: each action's own reward, and the rest of its value. Each has
+    a usual worth and what a state adds to that. The usual reward is known best, and counts in full.
     """
-    usual = values.mean(1, keepdim=True)
-    added = allowed_advantages(values - usual, masks)
-    agreement = ((added[0] * added[1]).mean() / (added.square().mean() + 1e-12)).clamp(min=0)
-    return (usual + 2 * agreement / (1 + agreement) * added).mean(0)
+    worths = []
+    for now, rest, mask in zip(
+        *(discrete.split(each, branches) for each in (paid, later, masks)), strict=True
+    ):
+        usual, usual_rest = now.mean(1, keepdim=True), rest.mean(1, keepdim=True)
+        doubted = now - usual, usual_rest, rest - usual_rest
+        worths.append(sum((_agreed(allowed_advantages(each, mask)) for each in doubted), usual.mean(0)))
+    return discrete.join(worths)
+
+
+def _agreed(twins: Tensor) -> Tensor:
+    """The mean of two estimates, as far as they agree (Spearman-Brown). The rest is memorised luck."""
+    agreement = ((twins[0] * twins[1]).mean() / (twins.square().mean() + 1e-12)).clamp(min=0)
+    return 2 * agreement / (1 + agreement) * twins.mean(0)
+
+
+def in_usual_sizes(values: Tensor) -> Tensor:
+    """[batch, columns], with each column divided by its root mean square."""
+    return values / (values.square().mean(0).sqrt() + 1e-3)
 
 
 def in_own_units(advantages: Tensor, own_share: float) -> Tensor:

@@ -111,7 +111,7 @@ class TwinQ(ValueHeads):
         super().__init__()
         settings, encoder = actor.config.network, actor.network.encoder
         self.privileged = PrivilegedEncoder(actor)
-        inputs = encoder.size + settings.memory_size // 2 + self.privileged.size + actor.spec.continuous_size
+        self.state_size = encoder.size + settings.memory_size // 2 + self.privileged.size
         if layer_sizes is not None:
             settings = settings.replace(layer_sizes=layer_sizes)
         elif actor.spec.continuous_size and not settings.dense_sizes:
@@ -119,7 +119,9 @@ class TwinQ(ValueHeads):
             settings = settings.replace(layer_sizes=[settings.hidden_units], layer_norm=False)
         if layer_norm:
             settings = settings.replace(layer_norm=True)
-        self.dense = Dense(inputs, encoder.goal_size, settings, copies=2)
+        self.dense = Dense(
+            self.state_size + actor.spec.continuous_size, encoder.goal_size, settings, copies=2
+        )
         outputs = max(sum(actor.spec.branches), 1)
         self.add_heads(signals, lambda: Linear(self.dense.size, outputs, gain=0.1, copies=2))
 
@@ -129,8 +131,12 @@ class TwinQ(ValueHeads):
 
     def forward(self, states: Tensor, continuous: Tensor) -> Tensor:
         """[2, signals, batch, sum of branches]: a value for each discrete action, or one without any."""
-        features = torch.cat([states, continuous], dim=-1).expand(2, -1, -1)
-        values = self.action_values(self.dense.forward(features))
+        return self.dueling(self.action_values(self.hidden(states, continuous)))
+
+    def hidden(self, states: Tensor, continuous: Tensor) -> Tensor:
+        return self.dense.forward(torch.cat([states, continuous], dim=-1).expand(2, -1, -1))
+
+    def dueling(self, values: Tensor) -> Tensor:
         if self.advantage_share == 1:
             return values
         return values.mean(-1, keepdim=True).lerp(values, self.advantage_share)

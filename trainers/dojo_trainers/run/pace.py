@@ -9,7 +9,7 @@ from dojo_trainers.experience import Experience
 from dojo_trainers.run.learning import Learning
 
 FEWEST_UPDATES = 1 / 8  # for each step. A quicker game waits for them.
-MOST_UPDATES = 1.0  # more have not been seen to save steps
+MOST_UPDATES = 1.0  # more have saved steps only where a learner asks for them
 MOST_WAITING_STEPS = 2048  # which last an ordinary game while the update is compiled
 ROUNDS_TO_CHOOSE = 32
 _FEWEST_IN_A_ROUND = 16  # updates, as a round has a cost of its own
@@ -32,7 +32,8 @@ class Pace:
         self._began, self._updates = time.perf_counter(), learner.updates
         self._due_steps = 0
         self._fewest = max(FEWEST_UPDATES, learner.fewest_updates)
-        self._pace = given or 1 / learner.steps_per_update
+        self._most = max(MOST_UPDATES, self._fewest)
+        self._pace = given or max(1 / learner.steps_per_update, self._fewest)
 
     def __str__(self) -> str:
         step, update = (1000 * median(each) for each in (self._step_seconds, self._update_seconds))
@@ -44,7 +45,7 @@ class Pace:
     @property
     def fills_the_time(self) -> bool:
         """Whether the learner works for as long as the game does."""
-        return not self.given and self._pace < MOST_UPDATES
+        return not self.given and self._pace < self._most
 
     @property
     def _measured(self) -> bool:
@@ -67,7 +68,7 @@ class Pace:
             self._update_seconds.append(self._learning.round_seconds / (learner.updates - self._updates))
         if self._measured and not self.given:
             affordable = median(self._step_seconds) / median(self._update_seconds)
-            self._pace = min(max(affordable, self._fewest), MOST_UPDATES)
+            self._pace = min(max(affordable, self._fewest), self._most)
         pace = self._pace * self._due_steps / steps
         learner.steps_per_update, self._updates, self._due_steps = 1 / pace, learner.updates, 0
         self._learning.start(experience, step)
