@@ -71,6 +71,7 @@ class Auto(OffPolicyLearner):
     policy_head: ClassVar[HeadKind] = "squashed_policy"
     settings: AutoSettings
     actor: Actor[ActionDistribution]
+    usual_slope: Tensor  # of the critics, by the continuous actions
     takes_signals = takes_cloning = takes_critic_sensors = holds_random_actions = uses_groups = True
     takes_tuning = False
     usual_critic_warm_up = 5000
@@ -89,6 +90,7 @@ class Auto(OffPolicyLearner):
         self.forecasts = nn.ModuleDict(
             {name: Linear(self.critics.dense.size, size, 0.1, 2) for name, size in sizes.items() if size}
         )
+        self.register_buffer("usual_slope", torch.zeros(()), persistent=self.recipe.soft_values)
         self._place()
         shared = {id(part): part for part in (self.actor.preprocessor, self.actor.normaliser)}
         vars(self)["_trained_actor"] = trained = deepcopy(self.actor, shared)
@@ -232,11 +234,17 @@ class Auto(OffPolicyLearner):
             network = self.actor.network if from_actor else self.policy
             later_states = self.target.network.states(network, later)
             policy = policy_at(network, later, later_states)
-            values = self.target.network.forward(later_states, policy.sample().continuous.tanh())
+            drawn = policy.sample()
+            values = self.target.network.forward(later_states, drawn.continuous.tanh())
             if in_turns:  # the values are those of the exported model
                 sharp = discrete.log_softmax(schedules.TURNS_SHARPNESS * policy.scores, spec.branches)
                 policy = policy._replace(scores=sharp)
             twins = _expected(values, policy)
+            if recipe.soft_values:
+                surprises = (
+                    gaussian.log_tanh_slope(drawn.continuous) - drawn.log_probs[:, : spec.continuous_size]
+                )
+                twins = twins + rates.temperature * self.usual_slope * surprises.sum(-1)
             if not recipe.cross_fits:  # where a shared target would make them agree on its errors
                 # The lower critic alone would drown a far reward, and their mean would chase their errors.
                 twins = twins.amin(0, keepdim=True).lerp(twins.mean(0, keepdim=True), recipe.optimism)
@@ -265,6 +273,8 @@ class Auto(OffPolicyLearner):
             tried = actions.detach().requires_grad_()
             values = critics.forward(states.detach(), tried)
             (slopes,) = torch.autograd.grad(_expected(values, policy).sum(), tried)
+            if recipe.soft_values:
+                self.usual_slope.lerp_(slopes.square().mean(-1).sqrt().mean() / 2, 0.01)  # of one critic
             gains.append(in_own_units(slopes, recipe.own_share) * actions)
             entropies.append(
                 gaussian.log_tanh_slope(unsquashed) - gaussian.log_density(noise, policy.log_std)

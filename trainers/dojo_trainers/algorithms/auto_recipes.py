@@ -30,6 +30,7 @@ class Recipe(NamedTuple):
     averaged_share: float = 0.03  # of all updates, over which the actor averages the policy
     targets_from_actor: bool = True  # and else from the policy
     cross_fits: bool = False  # each critic learns from its own half of the steps: see `trusted_values`
+    soft_values: bool = False  # which count the entropy of continuous actions, as SAC's do
     forecast_weight: float = 0.0  # of the critics' loss for how the state will change
 
     def open_keys(self, settings: Hyperparameters, has_memory: bool) -> dict[str, Any]:
@@ -69,10 +70,11 @@ RAGDOLLS = Recipe(
     single_steps=15_000,
     averaged_share=0.02,
     targets_from_actor=False,
+    soft_values=True,
     forecast_weight=0.03,
 )
 # Each move is tried so seldom that the critics learn its luck by heart.
-BOARDS = Recipe("many moves", {"n_step": 1}, advantage_share=0.2, cross_fits=True)
+BOARDS = Recipe("many moves", {"n_step": 1}, advantage_share=0.5, cross_fits=True)
 
 
 def recipe_for(sensors: Sequence[Sensor], spec: BehaviorSpec) -> Recipe:
