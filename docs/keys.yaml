@@ -35,6 +35,7 @@ hyperparameters:
   activation: If unset, it is the same as stock's.
   layer_norm: Normalises each hidden layer.
   light_encoder: Reads images with a small, quick network in place of `simple`.
+  memory_traces: With `memory`, remembers [traces of the observations](../guides/networks.md#memory) in place of an LSTM, unless there are images or buffer sensors.
   stock_layers: Builds `resnet`, attention and goal layers exactly as stock does. A stock checkpoint turns it on.
   custom_encoders: "[Your own encoders](../guides/networks.md#your-own-encoder), as `{SensorName: package.module:Class}`."
   pretrained_encoders: "[Pretrained encoders](../guides/cameras.md#a-pretrained-encoder), as `{SensorName: file}`."
