@@ -59,7 +59,9 @@ def declared(python, extras):
     ],
 )
 def test_every_imported_package_is_declared(folder, extras):
-    assert imported(folder) - declared("3.10", extras) - {"tomllib"} == set()  # standard from 3.11
+    elsewhere = {"tomllib"}  # standard from 3.11
+    elsewhere |= {"sbx"} if folder == "python/benchmarks" else set()  # in the group `peers`
+    assert imported(folder) - declared("3.10", extras) - elsewhere == set()
 
 
 @pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14"])

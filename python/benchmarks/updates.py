@@ -141,7 +141,7 @@ def against_sb3() -> None:
 
 
 def auto_against_peers() -> None:
-    """Their SAC gets the batch and the layer sizes that `auto` chooses, but no layer norm. Needs sbx-rl."""
+    """Their SAC gets the batch and the layer sizes that `auto` chooses, but no layer norm."""
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # JAX has no other way to keep to one thread
     import sbx
 

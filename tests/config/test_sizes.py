@@ -22,7 +22,10 @@ TOO_LARGE = {
     "deep": {"network_settings": {"num_layers": 10**10}},
     "both": {"network_settings": {"num_layers": 1000, "hidden_units": 1000}},
     "layer_sizes": {"hyperparameters": {"layer_sizes": [10**10]}},
-    "memory": {"network_settings": {"memory": {"memory_size": 10**6}}},
+    "memory": {
+        "network_settings": {"memory": {"memory_size": 10**6}},
+        "hyperparameters": {"memory_traces": False},
+    },
     "signal": {"reward_signals": {"rnd": {"encoding_size": 10**5}}},
     "batch": {"hyperparameters": {"batch_size": 10**6, "buffer_size": 10**6}},
 }

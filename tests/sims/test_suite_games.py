@@ -10,6 +10,7 @@ from benchmarks.suite.golf import Golf
 from benchmarks.suite.jumper import Jumper
 from benchmarks.suite.kart import FORWARDS, GATES, Kart
 from benchmarks.suite.knight import Knight
+from benchmarks.suite.mines import Mines
 from benchmarks.suite.parking import Parking
 from benchmarks.suite.pong import Pong
 from benchmarks.suite.roller import Roller
@@ -155,6 +156,13 @@ def stack(asking):
     return acting(discrete=[(wishes * asking.masks[:, :10]).argmax(axis=1)])
 
 
+def sweep(asking):
+    """Opens the closed cell with the smallest numbers around it."""
+    numbers = np.pad(asking.observations[0].reshape(-1, 6, 6).clip(0), [(0, 0), (1, 1), (1, 1)])
+    around = np.lib.stride_tricks.sliding_window_view(numbers, (3, 3), (1, 2)).sum((-2, -1))
+    return acting(discrete=[((99 - around.reshape(-1, 36)) * asking.masks).argmax(axis=1)])
+
+
 # The scripted player, a score that random play stays under, and one that the script passes.
 PLAYERS = {
     Roller: (roll, 0.6, 0.99),
@@ -169,6 +177,7 @@ PLAYERS = {
     Battleship: (hunt, 3, 5),
     Knight: (leap, 0.3, 0.99),
     Blocks: (stack, 13, 15),
+    Mines: (sweep, -0.5, -0.4),
 }
 
 
@@ -345,3 +354,12 @@ def test_five_squares_clear_two_rows_and_the_seventh_on_a_pile_ends_the_game():
     assert [tick.deciding.rewards[0] for tick in ticks] == [1, 1, 1, 1, 1, 21]
     assert ticks[-1].deciding.observations[0][0, :10].tolist() == [2, 2] + [0] * 8
     assert [drop(game, 0).ended is not None for _ in range(6)] == [False] * 5 + [True]
+
+
+def test_a_zero_opens_the_cells_around_it_and_the_last_safe_cell_wins():
+    game = started(Mines, mines=np.isin(np.arange(36), [1, 6, 7]))
+    flooded, won = (game.step(acting(discrete=[cell])) for cell in (35, 0))
+    assert np.flatnonzero(flooded.deciding.masks).tolist() == [0, 1, 6, 7]
+    assert flooded.deciding.observations[0][0, :4].tolist() == [-1, -1, 2, 0]
+    assert (flooded.deciding.rewards[0], won.ended.rewards[0]) == (pytest.approx(0.1), 1)
+    assert started(Mines, mines=True).step(acting(discrete=[0])).ended.rewards[0] == -1

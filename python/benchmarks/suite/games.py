@@ -11,9 +11,9 @@ from dojo_bridge.model_check.model import Model
 HALVES = {
     "tuning": (
         *("push_block", "food_collector", "reacher", "wall_jump", "ball_hard", "bouncer", "match3"),
-        *("roller", "jumper", "tiles", "parking", "pong", "shooter", "battleship", "knight"),
+        *("roller", "jumper", "tiles", "parking", "pong", "shooter", "battleship", "knight", "blocks"),
     ),
-    "reporting": ("basic", "vector_grid", "blocks", "kart", "courier", "golf"),
+    "reporting": ("basic", "vector_grid", "mines", "kart", "courier", "golf"),
 }
 PUBLISHED_MARKS = {"hallway": 0.7}  # in neither half: it needs memory, which the defaults lack
 GAMES = (*HALVES["tuning"], *HALVES["reporting"], *PUBLISHED_MARKS)
@@ -29,6 +29,7 @@ OWN_EPISODES = {
     "golf": 512,
     "battleship": 512,
     "knight": 512,
+    "mines": 2048,
 }
 SCORING_SEED = 1000  # which no training uses
 

@@ -79,6 +79,11 @@ class Auto(OffPolicyLearner):
     def __init__(self, settings: AutoSettings, task: Task) -> None:
         super().__init__(settings, task, self.policy_head)
         settings = self.settings
+        noise, sharpness = (
+            self.actor.config.export_noise * self.recipe.export_noise,
+            self.recipe.export_sharpness,
+        )
+        self.actor.config = self.actor.config.replace(export_noise=noise, export_sharpness=sharpness)
         self.critics = TwinQ(self.actor, self.signals.names, CRITIC_LAYERS, layer_norm=True)
         self.critics.advantage_share = self.recipe.advantage_share
         self.fewest_updates = self.recipe.fewest_updates
@@ -111,6 +116,8 @@ class Auto(OffPolicyLearner):
             listed = "".join(f", {key}={value}" for key, value in keys.items())
             logger.info("auto takes its settings for %s%s.", self.recipe.name, listed)
             settings = settings.replace(**keys)
+        if self.actor.traces:
+            logger.info("auto remembers by traces of what it saw. For an LSTM, set memory_traces: false.")
         fitting = max(int(REPLAY_BYTES / observation_bytes(sensors)), SMALLEST_REPLAY)
         batch_size = max(settings.batch_size, self.actor.config.network.sequence_length)
         self.settings = settings.replace(
@@ -132,7 +139,7 @@ class Auto(OffPolicyLearner):
 
     @property
     def in_turns(self) -> bool:
-        return self.actor.config.export_sharpness != 1
+        return self.actor.config.export_sharpness == schedules.TURNS_SHARPNESS
 
     def take_turns(self) -> None:
         """For opponents who move in turns. It then plays widely, and learns and exports the best moves."""
@@ -275,10 +282,10 @@ class Auto(OffPolicyLearner):
             (slopes,) = torch.autograd.grad(_expected(values, policy).sum(), tried)
             if recipe.soft_values:
                 self.usual_slope.lerp_(slopes.square().mean(-1).sqrt().mean() / 2, 0.01)  # of one critic
-            gains.append(in_own_units(slopes, recipe.own_share) * actions)
             entropies.append(
                 gaussian.log_tanh_slope(unsquashed) - gaussian.log_density(noise, policy.log_std)
             )
+            gains.append(in_own_units(slopes, recipe.own_share) * actions + rates.temperature * entropies[-1])
         if spec.branches:
             twins = values.detach().sum(1)
             if recipe.cross_fits:
@@ -287,15 +294,14 @@ class Auto(OffPolicyLearner):
                 worth = twins.sum(0)
             branches = zip(*(discrete.split(each, spec.branches) for each in (worth, now.masks)), strict=True)
             advantages = [in_own_units(allowed_advantages(*each), recipe.own_share) for each in branches]
-            gains.append(policy.scores.exp() * discrete.join(advantages))
             entropies.append(discrete.entropies(policy.scores, spec.branches))
-        entropy = discrete.join(entropies).sum(-1).mean()
-        if in_turns:
-            # The same optimum by cross-entropy, whose gradient lasts where the policy is sure and wrong.
-            wanted = discrete.masked(discrete.join(advantages) / rates.temperature, now.masks)
-            policy_loss = -(discrete.log_softmax(wanted, spec.branches).exp() * policy.scores).sum(-1).mean()
-        else:
-            policy_loss = -discrete.join(gains).sum(-1).mean() - rates.temperature * entropy
+            if in_turns or recipe.cross_fits:
+                # The same optimum by cross-entropy, whose gradient lasts where the policy is sure and wrong.
+                wanted = discrete.masked(discrete.join(advantages) / rates.temperature, now.masks)
+                gains.append(discrete.log_softmax(wanted, spec.branches).exp() * policy.scores)
+            else:
+                gains += [policy.scores.exp() * discrete.join(advantages), rates.temperature * entropies[-1]]
+        policy_loss = -discrete.join(gains).sum(-1).mean()
 
         self.optimiser.minimise(value_loss + policy_loss, rates.learning)
         sizes = [len(self._actor_weights), len(self.target.weights)]
@@ -305,7 +311,7 @@ class Auto(OffPolicyLearner):
         return {
             "Losses/Policy Loss": policy_loss.detach(),
             "Losses/Value Loss": value_loss.detach(),
-            ENTROPY: entropy.detach(),
+            ENTROPY: discrete.join(entropies).detach().sum(-1).mean(),
             **self.signals.value_statistics(targets[0].T),
         }
 

@@ -94,21 +94,22 @@ def trusted_values(paid: Tensor, later: Tensor, masks: Tensor, branches: Sequenc
     """[batch, actions], from two critics that share no step.
 
     `paid` and `later` are [2, batch, actions]: each action's own reward, and the rest of its value. Each has
-    a usual worth and what a state adds to that. The usual reward is known best, and counts in full.
+    a usual worth, and what a state adds to that. All four are learned at different speeds.
     """
-    worths = []
-    for now, rest, mask in zip(
-        *(discrete.split(each, branches) for each in (paid, later, masks)), strict=True
-    ):
-        usual, usual_rest = now.mean(1, keepdim=True), rest.mean(1, keepdim=True)
-        doubted = now - usual, usual_rest, rest - usual_rest
-        worths.append(sum((_agreed(allowed_advantages(each, mask)) for each in doubted), usual.mean(0)))
-    return discrete.join(worths)
+    usuals = [each.mean(1, keepdim=True) for each in (paid, later)]
+    parts = torch.stack(
+        [paid - usuals[0], later - usuals[1], *(each.expand_as(paid) for each in usuals)], dim=1
+    )
+    pairs = zip(discrete.split(parts, branches), discrete.split(masks, branches), strict=True)
+    return discrete.join([_agreed(allowed_advantages(*pair)).sum(0) for pair in pairs])
 
 
 def _agreed(twins: Tensor) -> Tensor:
     """The mean of two estimates, as far as they agree (Spearman-Brown). The rest is memorised luck."""
-    agreement = ((twins[0] * twins[1]).mean() / (twins.square().mean() + 1e-12)).clamp(min=0)
+    shared, whole = (
+        each.mean((-2, -1), keepdim=True) for each in (twins[0] * twins[1], twins.square().mean(0))
+    )
+    agreement = (shared / (whole + 1e-12)).clamp(min=0)
     return 2 * agreement / (1 + agreement) * twins.mean(0)
 
 

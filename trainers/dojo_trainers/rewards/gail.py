@@ -88,8 +88,8 @@ class Gail(RewardSignal):
         return loss + information_loss, statistics | more
 
     def _inputs(self, steps: Transitions) -> list[Tensor]:
-        """Each sensor, and with `use_actions` then the actions and whether the episode ended."""
-        inputs = [as_floats(observation) for observation in steps.observations]
+        """Each sensor but a memory's traces, and with `use_actions` the actions and whether it ended."""
+        inputs = [as_floats(observation) for observation in steps.observations[: self._sensor_count]]
         if self._use_actions:
             inputs.append(torch.cat([self.actions(steps), steps.ended.float().unsqueeze(-1)], dim=-1))
         return inputs

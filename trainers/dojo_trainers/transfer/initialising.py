@@ -113,9 +113,8 @@ def _transfer(checkpoint: Checkpoint, learner: Learner, path: Path) -> None:
     )
 
     kept, new, lost = changes.describe()
-    kept += ["the normaliser"] * bool(actor.normaliser.by_sensor) + ["the memory"] * bool(
-        actor.network.memory
-    )
+    kept += ["the normaliser"] * bool(actor.normaliser.by_sensor)
+    kept += ["the memory"] * bool(actor.network.memory)
     critic_names = {name for name in own if name.startswith(("critic.", "critics.", "baseline."))}
     fresh_critic = critic_names - critic.keys()
     if critic:
