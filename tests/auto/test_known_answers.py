@@ -60,7 +60,7 @@ class SixJoints(tasks.Aim):
 
 def test_an_agent_with_many_joints_looks_far_ahead_from_the_start_and_moves_each(tmp_path):
     run = trained(SixJoints, tmp_path, max_steps=7000)
-    assert (list(run.learner.forecasts), run.learner.sampler.gamma) == (["change"], pytest.approx(0.99))
+    assert (run.learner.recipe.name, run.learner.sampler.gamma) == ("ragdolls", pytest.approx(0.99))
     assert score(run.folder.model, SixJoints) > 1 - TOLERANCE
 
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from dojo_trainers.algorithms import auto_schedules as schedules
 from dojo_trainers.algorithms.auto_recipes import VECTORS, recipe_for
@@ -79,28 +79,21 @@ class Auto(OffPolicyLearner):
     def __init__(self, settings: AutoSettings, task: Task) -> None:
         super().__init__(settings, task, self.policy_head)
         settings = self.settings
-        noise, sharpness = (
-            self.actor.config.export_noise * self.recipe.export_noise,
-            self.recipe.export_sharpness,
-        )
-        self.actor.config = self.actor.config.replace(export_noise=noise, export_sharpness=sharpness)
-        self.critics = TwinQ(self.actor, self.signals.names, CRITIC_LAYERS, layer_norm=True)
+        config = self.actor.config
+        self.actor.config = config.replace(export_noise=config.export_noise * self.recipe.export_noise)
+        self.critics = TwinQ(self.actor, self.signals.names, CRITIC_LAYERS, True, self.recipe.cross_fits)
         self.critics.advantage_share = self.recipe.advantage_share
         self.fewest_updates = self.recipe.fewest_updates
-        # Further heads of the critics: for each action's own reward, and for the change of the state.
-        sizes = {
-            "reward": sum(task.spec.branches) * self.recipe.cross_fits,
-            "change": self.critics.state_size * bool(self.recipe.forecast_weight),
-        }
-        self.forecasts = nn.ModuleDict(
-            {name: Linear(self.critics.dense.size, size, 0.1, 2) for name, size in sizes.items() if size}
-        )
+        forecast = self.critics.dense.size, self.critics.state_size
+        self.forecast = Linear(*forecast, gain=0.1, copies=2) if self.recipe.forecast_weight else None
         self.register_buffer("usual_slope", torch.zeros(()), persistent=self.recipe.soft_values)
         self._place()
         shared = {id(part): part for part in (self.actor.preprocessor, self.actor.normaliser)}
         vars(self)["_trained_actor"] = trained = deepcopy(self.actor, shared)
         self.policy, self.target = trained.network, Target(self.critics)
-        weights = trainable(self.policy) + trainable(self.critics) + trainable(self.forecasts)
+        weights = [
+            each for part in (self.policy, self.critics, self.forecast) if part for each in trainable(part)
+        ]
         self.optimiser = Optimiser(weights, "adam", settings.max_grad_norm)
         self.optimiser.decay(len(self.optimiser.weights), settings.weight_decay)
         self._actor_weights = flatten(trainable(self.actor))
@@ -139,7 +132,7 @@ class Auto(OffPolicyLearner):
 
     @property
     def in_turns(self) -> bool:
-        return self.actor.config.export_sharpness == schedules.TURNS_SHARPNESS
+        return self.actor.config.export_sharpness != 1
 
     def take_turns(self) -> None:
         """For opponents who move in turns. It then plays widely, and learns and exports the best moves."""
@@ -259,16 +252,16 @@ class Auto(OffPolicyLearner):
 
         states = critics.states(self.policy, self._blurred(now, later, rates.blur))
         hidden = critics.hidden(states, continuous.tanh())
-        values = critics.dueling(critics.action_values(hidden))
+        values = critics.of_hidden(hidden)
         errors = (_taken(values, chosen, spec.branches) - targets).square()
         if recipe.cross_fits:
-            paid = critics.dueling(self.forecasts["reward"].forward(hidden))
+            paid = critics.paid(hidden)
             misses = _taken(paid, chosen, spec.branches) - rewards.reshape(-1, len(folds)).sum(0)
             errors = 2 * torch.stack([folds, 1 - folds]) * (errors.mean(1) + REWARD_WEIGHT * misses.square())
         value_loss = 0.5 * errors.mean()
-        if recipe.forecast_weight:  # it shows what each joint does, where a reward is one number for all
+        if self.forecast:  # it shows what each joint does, where a reward is one number for all
             changes = in_usual_sizes(later_states - states.detach())
-            misses = self.forecasts["change"].forward(hidden) - changes
+            misses = self.forecast.forward(hidden) - changes
             value_loss = value_loss + recipe.forecast_weight * misses.square().mean()
 
         # The policy climbs the critics' slopes and advantages, whose size says nothing of their worth.
@@ -295,7 +288,7 @@ class Auto(OffPolicyLearner):
             branches = zip(*(discrete.split(each, spec.branches) for each in (worth, now.masks)), strict=True)
             advantages = [in_own_units(allowed_advantages(*each), recipe.own_share) for each in branches]
             entropies.append(discrete.entropies(policy.scores, spec.branches))
-            if in_turns or recipe.cross_fits:
+            if in_turns:
                 # The same optimum by cross-entropy, whose gradient lasts where the policy is sure and wrong.
                 wanted = discrete.masked(discrete.join(advantages) / rates.temperature, now.masks)
                 gains.append(discrete.log_softmax(wanted, spec.branches).exp() * policy.scores)

@@ -32,8 +32,7 @@ class Recipe(NamedTuple):
     cross_fits: bool = False  # each critic learns from its own half of the steps: see `trusted_values`
     soft_values: bool = False  # which count the entropy of continuous actions, as SAC's do
     forecast_weight: float = 0.0  # of the critics' loss for how the state will change
-    export_noise: float = 1.0  # these two make the model surer than training is: see `ActorConfig`
-    export_sharpness: float = 1.0
+    export_noise: float = 1.0  # see `ActorConfig`
 
     def open_keys(self, settings: Hyperparameters, has_memory: bool) -> dict[str, Any]:
         """Those of `keys` that the user has left open. A memory's batch must still hold whole sequences."""
@@ -77,7 +76,7 @@ RAGDOLLS = Recipe(
     export_noise=0.2,
 )
 # Each move is tried so seldom that the critics learn its luck by heart.
-BOARDS = Recipe("many moves", {"n_step": 1}, advantage_share=0.5, cross_fits=True, export_sharpness=4.0)
+BOARDS = Recipe("many moves", {"n_step": 1}, advantage_share=0.3, cross_fits=True)
 
 
 def recipe_for(sensors: Sequence[Sensor], spec: BehaviorSpec) -> Recipe:

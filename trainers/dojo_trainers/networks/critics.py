@@ -105,9 +105,17 @@ class TwinQ(ValueHeads):
     advantage_share = 1.0  # below 1, what one discrete action earns moves all of them, as in a dueling head
 
     def __init__(
-        self, actor: Actor, signals: Sequence[str], layer_sizes: list[int] | None, layer_norm: bool
+        self,
+        actor: Actor,
+        signals: Sequence[str],
+        layer_sizes: list[int] | None,
+        layer_norm: bool,
+        splits: bool = False,
     ) -> None:
-        """The layers are like the actor's, but for `layer_sizes`. Either's `layer_norm` normalises them."""
+        """The layers are like the actor's, but for `layer_sizes`. Either's `layer_norm` normalises them.
+
+        If it `splits`, each action's own reward has a head, and the signals' heads add the rest.
+        """
         super().__init__()
         settings, encoder = actor.config.network, actor.network.encoder
         self.privileged = PrivilegedEncoder(actor)
@@ -124,6 +132,7 @@ class TwinQ(ValueHeads):
         )
         outputs = max(sum(actor.spec.branches), 1)
         self.add_heads(signals, lambda: Linear(self.dense.size, outputs, gain=0.1, copies=2))
+        self.paid_output = Linear(self.dense.size, outputs, gain=0.1, copies=2) if splits else None
 
     def states(self, network: Network, inputs: Inputs) -> Tensor:
         """What `forward` reads: the `policy_states`, and then the `critic_sensors`."""
@@ -131,12 +140,23 @@ class TwinQ(ValueHeads):
 
     def forward(self, states: Tensor, continuous: Tensor) -> Tensor:
         """[2, signals, batch, sum of branches]: a value for each discrete action, or one without any."""
-        return self.dueling(self.action_values(self.hidden(states, continuous)))
+        return self.of_hidden(self.hidden(states, continuous))
 
     def hidden(self, states: Tensor, continuous: Tensor) -> Tensor:
         return self.dense.forward(torch.cat([states, continuous], dim=-1).expand(2, -1, -1))
 
-    def dueling(self, values: Tensor) -> Tensor:
+    def of_hidden(self, hidden: Tensor) -> Tensor:
+        values = self._dueling(self.action_values(hidden))
+        if self.paid_output is None:
+            return values
+        return values + self.paid(hidden).detach().unsqueeze(1) / len(self._heads)
+
+    def paid(self, hidden: Tensor) -> Tensor:
+        """[2, batch, sum of branches]: each action's own reward, from all signals."""
+        assert self.paid_output is not None
+        return self._dueling(self.paid_output.forward(hidden))
+
+    def _dueling(self, values: Tensor) -> Tensor:
         if self.advantage_share == 1:
             return values
         return values.mean(-1, keepdim=True).lerp(values, self.advantage_share)
