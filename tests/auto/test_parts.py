@@ -40,7 +40,7 @@ def test_what_a_state_adds_counts_as_far_as_the_critics_agree(second, added):
     usual, pattern = torch.tensor([3.0, 5]), torch.tensor([[1.0, -1], [-1, 1]])
     values = usual + torch.stack([pattern, second * pattern])
     worth = trusted_values(values, torch.zeros(2, 2, 2), torch.ones(2, 2).bool(), [2])
-    assert worth.numpy() == pytest.approx(usual - 4 + added * pattern)
+    assert worth.numpy() == pytest.approx(usual + added * pattern)
 
 
 @pytest.mark.parametrize(("second", "counted"), [(1, 4), (-1, 0)])
@@ -48,7 +48,7 @@ def test_what_comes_later_counts_only_if_the_critics_agree_on_it(second, counted
     """Both see that the first move pays 1, and one of them that the second is worth 8 more afterwards."""
     paid, later = torch.tensor([1.0, 0]).expand(2, 3, 2), torch.tensor([[[0.0, 8]], [[0, 8 * second]]])
     worth = trusted_values(paid, later.expand(2, 3, 2), torch.ones(3, 2).bool(), [2])
-    assert worth.tolist() == [[0.5 - counted, counted - 0.5]] * 3
+    assert worth.tolist() == [[1 - counted, counted]] * 3
 
 
 def test_each_column_is_measured_by_its_own_size():

@@ -76,7 +76,7 @@ RAGDOLLS = Recipe(
     export_noise=0.2,
 )
 # Each move is tried so seldom that the critics learn its luck by heart.
-BOARDS = Recipe("many moves", {"n_step": 1}, advantage_share=0.3, cross_fits=True)
+BOARDS = Recipe("many moves", {"n_step": 1}, advantage_share=0.2, cross_fits=True)
 
 
 def recipe_for(sensors: Sequence[Sensor], spec: BehaviorSpec) -> Recipe:

@@ -94,14 +94,12 @@ def trusted_values(paid: Tensor, later: Tensor, masks: Tensor, branches: Sequenc
     """[batch, actions], from two critics that share no step.
 
     `paid` and `later` are [2, batch, actions]: each action's own reward, and the rest of its value. Each has
-    a usual worth, and what a state adds to that. All four are learned at different speeds.
+    a usual worth, and what a state adds to that. The usual reward is known best, and counts in full.
     """
-    usuals = [each.mean(1, keepdim=True) for each in (paid, later)]
-    parts = torch.stack(
-        [paid - usuals[0], later - usuals[1], *(each.expand_as(paid) for each in usuals)], dim=1
-    )
-    pairs = zip(discrete.split(parts, branches), discrete.split(masks, branches), strict=True)
-    return discrete.join([_agreed(allowed_advantages(*pair)).sum(0) for pair in pairs])
+    usual, usual_later = paid.mean(1, keepdim=True), later.mean(1, keepdim=True)
+    doubted = torch.stack([paid - usual, later - usual_later, usual_later.expand_as(later)], dim=1)
+    pairs = zip(discrete.split(doubted, branches), discrete.split(masks, branches), strict=True)
+    return usual.mean(0) + discrete.join([_agreed(allowed_advantages(*pair)).sum(0) for pair in pairs])
 
 
 def _agreed(twins: Tensor) -> Tensor:
