@@ -155,6 +155,10 @@ class Auto(OffPolicyLearner):
         if progress.get("in_turns"):
             self.take_turns()
 
+    def learning_rate(self, step: int) -> float:
+        share = schedules.rate_share(self.replay.steps_added, self.recipe.lowest_rate)
+        return share * super().learning_rate(step)
+
     def epsilon(self, step: int) -> float:
         if self.critic_warm_up_left:
             return schedules.TRAINED_EPSILON
@@ -202,7 +206,7 @@ class Auto(OffPolicyLearner):
         elif self.opposed and not self.task.spec.continuous_size:
             temperature = max(temperature, schedules.OPPOSED_TEMPERATURE)
         rates = (
-            self.learning_rate(step) * schedules.rate_share(age, recipe.lowest_rate),
+            self.learning_rate(step),
             temperature,
             recipe.most_blur * schedules.blur(age, values),
             schedules.actor_tau(self.updates, recipe.averaged_share),
@@ -245,7 +249,7 @@ class Auto(OffPolicyLearner):
                     gaussian.log_tanh_slope(drawn.continuous) - drawn.log_probs[:, : spec.continuous_size]
                 )
                 twins = twins + rates.temperature * self.usual_slope * surprises.sum(-1)
-            if not recipe.cross_fits:  # where a shared target would make them agree on its errors
+            if not recipe.cross_fits:  # else each keeps its own target, or they would agree on its errors
                 # The lower critic alone would drown a far reward, and their mean would chase their errors.
                 twins = twins.amin(0, keepdim=True).lerp(twins.mean(0, keepdim=True), recipe.optimism)
             targets = rewards.addcmul(discounts, twins).clamp(-LARGEST_VALUE, LARGEST_VALUE)
