@@ -12,7 +12,7 @@ from dojo_trainers.config.auto import without_tuning
 from tests import tasks
 from tests.defaults import BEST, TOLERANCE
 from tests.tasks import AimAndPick, Cue, Doors, Recall
-from tests.training import QUICK, score, train
+from tests.training import QUICK, score, start, train
 
 
 def trained(game, folder, agents=32, **keys):
@@ -62,6 +62,7 @@ def test_an_agent_with_many_joints_looks_far_ahead_from_the_start_and_moves_each
     run = trained(SixJoints, tmp_path, max_steps=7000)
     assert (run.learner.recipe.name, run.learner.sampler.gamma) == ("ragdolls", pytest.approx(0.99))
     assert score(run.folder.model, SixJoints) > 1 - TOLERANCE
+    assert score(run.folder.model, SixJoints, deterministic=False) > 1 - TOLERANCE
 
 
 class ManyMoves(tasks.Task):
@@ -81,6 +82,28 @@ def test_critics_that_share_no_step_still_find_the_move_for_each_state(tmp_path)
     run = trained(ManyMoves, tmp_path, max_steps=2000)
     assert run.learner.recipe.cross_fits
     assert score(run.folder.model, ManyMoves) == 1
+
+
+class MoreMoves(ManyMoves):
+    spec = replace(ManyMoves.spec, branches=(40,))
+
+
+class SevenJoints(SixJoints):
+    spec = replace(SixJoints.spec, continuous_size=7)
+
+
+@pytest.mark.parametrize(
+    ("game", "grown", "steps"), [(ManyMoves, MoreMoves, 600), (SixJoints, SevenJoints, 5200)]
+)
+def test_the_further_heads_of_a_recipe_are_resumed_and_meet_a_grown_agent(tmp_path, game, grown, steps):
+    first = trained(game, tmp_path / "first", max_steps=steps)
+    entry = {"trainer_type": "auto", "hyperparameters": QUICK["auto"], "max_steps": 2 * steps}
+    resumed = start(game(32, 1), without_tuning(entry)[0], tmp_path / "first", resume=True)
+    assert resumed.learner.actor.config == first.learner.actor.config
+    torch.testing.assert_close(resumed.learner.state_dict(), first.learner.state_dict())
+
+    second = trained(grown, tmp_path / "second", max_steps=steps, init_path=str(first.folder.checkpoint))
+    assert second.learner.updates > first.learner.updates > 0
 
 
 class FarCue(Cue):

@@ -57,7 +57,7 @@ def test_updates_fill_the_games_time_and_it_never_waits(monkeypatch, seconds, ch
     assert f"takes {1000 * seconds:.2g} ms and an update 2 ms" in str(timeline.pace)
 
 
-@pytest.mark.parametrize(("own", "fewest"), [(0, FEWEST_UPDATES), (0.5, 0.5)])
+@pytest.mark.parametrize(("own", "fewest"), [(0, FEWEST_UPDATES), (0.5, 0.5), (2, 2)])
 def test_a_quick_game_waits_for_the_fewest_updates(monkeypatch, own, fewest):
     timeline = Timeline(monkeypatch, fewest=own)
     timeline.play(20_000, 1e-5)
