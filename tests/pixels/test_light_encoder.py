@@ -10,7 +10,7 @@ from dojo_sims.catalog import make_game
 from dojo_trainers.acting.actions import preprocess
 from dojo_trainers.core.spec import BehaviorSpec, Sensor
 from dojo_trainers.networks.actor import Actor, ActorConfig
-from dojo_trainers.networks.light_encoder import LightEncoder, profiles
+from dojo_trainers.networks.light_encoder import LightEncoder, SpatialSoftmax, profiles
 from dojo_trainers.networks.normaliser import PixelMoments
 from dojo_trainers.networks.settings import NetworkSettings
 from dojo_trainers.storage.pictures import shrunk
@@ -68,13 +68,19 @@ def test_profiles_tell_the_row_and_the_column_of_each_filters_response():
     assert profiles(cells).view(5, 2).tolist() == [[1, 0], [0, 5], [0, 2], [0, 0], [1, 3]]
 
 
+def test_a_place_is_where_the_filter_responds_and_the_middle_if_it_does_not():
+    cells = torch.zeros(1, 3, 5, 3)
+    cells[0, 0, 3, 0] = cells[0, 2, 0, 1] = 100
+    assert SpatialSoftmax(3, 5)(cells)[0].tolist() == pytest.approx([-1, 1, 0, 0.5, -1, 0], abs=1e-6)
+
+
 def test_a_pattern_reads_the_same_in_another_place_and_the_layout_does_not():
     pictures = torch.zeros(2, 1, 46, 46)
     pictures[0, 0, 16:18, 16] = pictures[1, 0, 24:26, 24] = 3
     here, there = LightEncoder(Sensor("camera", (1, 46, 46)), NetworkSettings())(pictures).detach()
     assert here[:64].any()
     assert here[:64].tolist() == pytest.approx(there[:64].tolist(), abs=1e-5)
-    assert (here[64:] - there[64:]).abs().max() > 0.01
+    assert (here[64:-32] - there[64:-32]).abs().max() > 0.01
 
 
 def test_the_background_is_taken_from_every_frame_and_black_ones_do_not_move_it():
@@ -108,7 +114,7 @@ def test_any_image_is_read_to_its_corners_by_a_model_near_stocks_size(sides):
     stock = "simple" if min(sides) >= 20 else "match3" if min(sides) >= 5 else None
     light = actor_for(sensor, light_encoder=True)
     pictures = torch.rand(8, *light.stored_sensors[0].shape, requires_grad=True)
-    light.network.encoder([pictures])[:, 64:].square().sum().backward()
+    light.network.encoder([pictures])[:, 64:-32].square().sum().backward()
     assert pictures.grad.abs().sum((0, 1)).min() > 0
     if stock:
         ours, stocks = (

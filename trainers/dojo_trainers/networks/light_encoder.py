@@ -14,6 +14,7 @@ _PATTERNS = 64  # the filters of the last layer
 # At full size, the many outputs would drown a few values beside them: a vector, a goal or an action.
 _PATTERN_SCALE = 0.25
 _LAYOUT_SCALE = 0.1  # less still, as a critic learns episodes by heart from where things are
+_PLACE_SCALE = 0.45  # an image's edge lies this far from its middle
 
 
 def shrink_factor(sensor: Sensor) -> int:
@@ -27,10 +28,30 @@ def profiles(cells: Tensor) -> Tensor:
     return torch.cat([cells.sum(axis, keepdim=True).flatten(1) for axis in (2, 1)], dim=1)
 
 
-class LightEncoder(nn.Module):
-    """Reads a standardised image. Gives the patterns that it shows anywhere, and then its layout.
+class SpatialSoftmax(nn.Module):
+    """Where each filter responds most (Levine et al. 2016), from -1 to 1: all rows, and then all columns."""
 
-    A pattern, such as a ball beside a paddle, is learned once for all places.
+    rows: Tensor
+    columns: Tensor
+
+    def __init__(self, height: int, width: int) -> None:
+        super().__init__()
+        for name, shape in ("rows", (1, height, 1, 1)), ("columns", (1, 1, width, 1)):
+            self.register_buffer(name, torch.linspace(-1, 1, max(shape)).view(shape), persistent=False)
+
+    def forward(self, cells: Tensor) -> Tensor:
+        weights = (cells - cells.detach().amax((1, 2), keepdim=True)).exp()
+        by_row, by_column = weights.sum(2, keepdim=True), weights.sum(1, keepdim=True)
+        moments = (by_row * self.rows).sum(1, keepdim=True), (by_column * self.columns).sum(2, keepdim=True)
+        total = by_row.sum(1, keepdim=True)
+        return torch.cat([(moment / total).flatten(1) for moment in moments], dim=1)
+
+
+class LightEncoder(nn.Module):
+    """Reads a standardised image. Gives the patterns that it shows anywhere, its layout, and places.
+
+    A pattern, such as a ball beside a paddle, is learned once for all places. Of two places, a linear layer
+    can tell which lies to the left.
     """
 
     def __init__(self, sensor: Sensor, settings: NetworkSettings) -> None:
@@ -58,7 +79,8 @@ class LightEncoder(nn.Module):
             nn.LayerNorm(features, elementwise_affine=False),
             nn.Tanh(),
         )
-        self.size = _PATTERNS + features
+        self.places = SpatialSoftmax(*sides)
+        self.size = _PATTERNS + features + 2 * _FILTERS
 
     def forward(self, pictures: Tensor) -> Tensor:
         maps = self.patches(pictures.contiguous(memory_format=torch.channels_last)).relu()
@@ -66,7 +88,8 @@ class LightEncoder(nn.Module):
         cells, matches = (each.permute(0, 2, 3, 1) for each in (maps, self.patterns(maps)))
         patterns = nn.functional.layer_norm(matches.amax((1, 2), keepdim=True).flatten(1).relu(), [_PATTERNS])
         layout = self.layout(cells.flatten(1) if self.is_board else profiles(cells))
-        return torch.cat([_PATTERN_SCALE * patterns, _LAYOUT_SCALE * layout], dim=1)
+        places = self.places(cells)
+        return torch.cat([_PATTERN_SCALE * patterns, _LAYOUT_SCALE * layout, _PLACE_SCALE * places], dim=1)
 
 
 def _halving(channels: int, filters: int, sides: list[int]) -> tuple[nn.Conv2d, list[int]]:
