@@ -107,7 +107,7 @@ def test_replayed_images_lose_their_background_before_they_are_shifted():
 
 @pytest.mark.parametrize(
     "sides",
-    [(1, 1), (3, 90), (5, 5), (6, 7), (8, 8), (19, 19), (20, 20), (27, 27), (40, 40), (64, 84), (191, 191)],
+    [(3, 90), (6, 7), (27, 43), (64, 84), *((side, side) for side in (1, 5, 8, 19, 20, 27, 35, 40, 191))],
 )
 def test_any_image_is_read_to_its_corners_by_a_model_near_stocks_size(sides):
     sensor = Sensor("image", (3, *sides))

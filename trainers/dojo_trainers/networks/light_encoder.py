@@ -61,6 +61,7 @@ class LightEncoder(nn.Module):
         if self.is_board:
             self.patches = nn.Conv2d(channels, _FILTERS, 3, padding=1)
             layers: list[nn.Module] = [nn.Conv2d(_FILTERS, _PATTERNS, 3, padding=1)]
+            spots, most_features = sides[0] * sides[1], 2 * sum(sides)
         else:
             self.patches, sides = _halving(channels, _FILTERS, sides)
             layers, left = [], sides
@@ -68,14 +69,15 @@ class LightEncoder(nn.Module):
                 halving, left = _halving(_FILTERS, _FILTERS, left)
                 layers += [halving, nn.ReLU()]
             layers.append(_halving(_FILTERS, _PATTERNS, left)[0])
+            spots, most_features = sum(sides), 4 * min(sides) - 8  # or a narrow image's model is too large
         self.patterns = nn.Sequential(*layers)
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d) and layer.bias is not None:
                 nn.init.kaiming_normal_(layer.weight)
                 nn.init.zeros_(layer.bias)
-        features = max(min(settings.hidden_units // 2, 2 * sum(sides)), _FILTERS)  # fewer for a small image
+        features = max(min(settings.hidden_units // 2, most_features), _FILTERS)
         self.layout = nn.Sequential(
-            Linear(_FILTERS * (sides[0] * sides[1] if self.is_board else sum(sides)), features),
+            Linear(_FILTERS * spots, features),
             nn.LayerNorm(features, elementwise_affine=False),
             nn.Tanh(),
         )
