@@ -32,6 +32,7 @@ NODE_LOST = "Ray has stopped on this machine, or has lost its head. Add --resume
 _FIRST_WITH_TOKENS = (2, 52)
 # Or Ray kills our watchdogs before they have ended the players and removed their folders.
 _SPARE_CHILDREN = {"RAY_kill_child_processes_on_worker_exit": "false"}
+_FEW_TRIES = {"RAY_NUM_REDIS_GET_RETRIES": "3"}  # or Ray offers a wrong token for 20 seconds
 
 
 class ActorLostError(Exception):
@@ -155,7 +156,7 @@ def relay_to(address: str | None, cpus: int | None = None) -> Iterator[Relay]:
         else:
             check_address(address)
             local = address.rpartition(":")[0] in (LOOPBACK, "localhost", "[::1]")
-            relay = held.enter_context(closing(Relay(STAY_ON_LOOPBACK if local else {}, {})))
+            relay = held.enter_context(closing(Relay(_FEW_TRIES | (STAY_ON_LOOPBACK if local else {}), {})))
             runtime = {"env_vars": _SPARE_CHILDREN}
         script = getattr(sys.modules["__main__"], "__file__", None)
         relay.ask("join", address, sys.path, script, runtime).result()
