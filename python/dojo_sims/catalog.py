@@ -125,6 +125,10 @@ def _game_class(location: str) -> type[Game]:
 def _gym_game(environment_id: str, agents: int, seed: int) -> Game:
     try:
         from dojo_sims.gym import make_gym_game
+
+        return make_gym_game(environment_id, agents, seed)
     except ModuleNotFoundError as error:
-        raise GameError(f"gym:{environment_id} needs Gymnasium: install mlagents-dojo[gym].") from error
-    return make_gym_game(environment_id, agents, seed)
+        advice = " Install mlagents-dojo[gym]." if error.name == "gymnasium" else ""
+        if environment_id.startswith(("ALE/", "MinAtar/")):
+            advice = " Install mlagents-dojo[atari]."
+        raise GameError(f"Cannot make {GYM_PREFIX}{environment_id}: {error}.{advice}") from error

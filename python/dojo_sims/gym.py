@@ -140,10 +140,6 @@ def make_gym_game(environment_id: str, agents: int, seed: int) -> Game:
 
             minatar.gym.register_envs()
         return GymGame(environment_id, agents, seed)
-    except ModuleNotFoundError as error:
-        is_atari = environment_id.startswith(("ALE/", "MinAtar/"))
-        advice = " Install mlagents-dojo[atari]." if is_atari else ""
-        raise GameError(f"Cannot make gym:{environment_id}: {error}.{advice}") from error
     except gymnasium.error.Error as error:
         raise GameError(f"Cannot make gym:{environment_id}: {error}") from error
 

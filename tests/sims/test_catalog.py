@@ -58,11 +58,15 @@ def test_no_agents_is_refused():
 
 @pytest.mark.parametrize(
     ("name", "module", "extra"),
-    [("gym:CartPole-v1", "gymnasium", "gym"), ("gym:ALE/Pong-v5", "ale_py", "atari")],
+    [
+        ("gym:CartPole-v1", "gymnasium", "gym"),
+        ("gym:ALE/Pong-v5", "gymnasium", "atari"),
+        ("gym:ALE/Pong-v5", "ale_py", "atari"),
+    ],
 )
 def test_a_missing_package_names_its_extra(monkeypatch, name, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    if extra == "gym":
+    if module == "gymnasium":
         monkeypatch.delitem(sys.modules, "dojo_sims.gym", raising=False)
     with pytest.raises(GameError, match=rf"mlagents-dojo\[{extra}\]"):
         make_game(name)
