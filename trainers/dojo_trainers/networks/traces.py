@@ -14,8 +14,8 @@ from torch import Tensor
 from dojo_trainers.core.spec import Sensor
 from dojo_trainers.experience import Experience
 
-_SPANS = (16.0,)  # in decisions, of the averages
-_KINDS = 3 + len(_SPANS)  # after the latest change, the highest value and the lowest
+_SPAN = 16.0  # in decisions, of the average
+_KINDS = 4  # the latest change, the highest value, the lowest and the average
 _CLOCK_SPAN = 32  # the decisions after which the clock is halfway from 0 to 1
 
 
@@ -41,10 +41,9 @@ class Traces:
         for place, frame, traces in zip(self.places, self._frames, kept, strict=True):
             now = observations[place].flatten(1)[:, -frame:]  # the newest of a stack
             # An episode's memory starts at zero, and its traces at the first observation.
-            last, highest, lowest, *averages = (each + first * now for each in traces.split(frame, dim=-1))
-            lasting = [torch.maximum(highest, now), torch.minimum(lowest, now)]
-            for average, span in zip(averages, _SPANS, strict=True):
-                lasting.append(average + (now - average) / count.clamp(1, span))
+            last, highest, lowest, average = (each + first * now for each in traces.split(frame, dim=-1))
+            average = average + (now - average) / count.clamp(1, _SPAN)
+            lasting = [torch.maximum(highest, now), torch.minimum(lowest, now), average]
             shown.append(torch.cat([now - last, *lasting], dim=-1))
             remembered += [now, *lasting]
         return shown, torch.cat(remembered, dim=-1)
