@@ -50,6 +50,8 @@ IMAGES = Recipe(
     fewest_updates=0.5,  # as the batches are small
     advantage_share=0.5,
     temperatures=(0.4, 0.12),
+    lowest_rate=0.2,  # without this and the next, the score swings by half from one model to the next
+    averaged_share=0.1,
     targets_from_actor=False,  # the critics know only the policy's features
 )
 # Frames are stacked where things move, and there a reward comes long after its cause.

@@ -33,7 +33,7 @@ def temperature(age: int, first: float, last: float) -> float:
 
 
 def rate_share(age: int, lowest: float) -> float:
-    """Of the learning rate. Large steps find a gait, and only small ones keep it."""
+    """Of the learning rate. Large steps find a skill, and only small ones keep it."""
     return max(_halving(age, 2 * _SETTLING_STEPS), lowest)
 
 
