@@ -6,15 +6,19 @@ import pytest
 from benchmarks.suite.battleship import HIT, Battleship
 from benchmarks.suite.blocks import Blocks
 from benchmarks.suite.courier import Courier
+from benchmarks.suite.crossing import Crossing
 from benchmarks.suite.golf import Golf
 from benchmarks.suite.jumper import Jumper
 from benchmarks.suite.kart import FORWARDS, GATES, Kart
 from benchmarks.suite.knight import Knight
+from benchmarks.suite.lander import Lander
 from benchmarks.suite.mines import Mines
 from benchmarks.suite.parking import Parking
+from benchmarks.suite.pellets import Pellets
 from benchmarks.suite.pong import Pong
 from benchmarks.suite.roller import Roller
 from benchmarks.suite.shooter import Shooter
+from benchmarks.suite.snake import Snake
 from benchmarks.suite.tiles import Tiles
 from dojo_sims.game import Actions
 
@@ -163,6 +167,36 @@ def sweep(asking):
     return acting(discrete=[((99 - around.reshape(-1, 36)) * asking.masks).argmax(axis=1)])
 
 
+def land(asking):
+    x, height, speed_x, speed_y, degrees, spin = asking.observations[0].T
+    wanted = np.clip(0.04 * x + 0.1 * speed_x, -0.4, 0.4)
+    return acting([0.1 - (speed_y + 1 + 0.15 * height), 6 * (wanted - np.radians(degrees)) - 2 * spin])
+
+
+def slither(asking):
+    seen = asking.observations[0]
+    way, heading = seen[:, 2] + 1j * seen[:, 3], seen[:, 4] + 1j * seen[:, 5]
+    distances = abs(way[:, None] - heading[:, None] * [1, 1j, -1j])
+    return acting(discrete=[(distances + 99 * seen[:, 6:]).argmin(axis=1)])
+
+
+def cross(asking):
+    """Waits between two lanes while a car is near in the next."""
+    rays, z = asking.observations[0][:, 33:].reshape(-1, 11, 3), asking.observations[1][:, 1]
+    degrees = np.array([0, *(side * 24 * step for step in range(1, 6) for side in (1, -1))])
+    hits = 12 * rays[..., 2] * np.exp(1j * np.radians(degrees))
+    near = (rays[..., 0] == 1) & (hits.real > 0.2) & (hits.real < 1.7) & (abs(hits.imag) < 3.5)
+    return acting(discrete=[~(near.any(axis=1) & (z % 2 == 1))])
+
+
+def collect(asking):
+    """Turns to the nearest pellet in sight, or on the spot."""
+    rays = asking.observations[0].reshape(-1, 7, 4)
+    ranges = np.where(rays[..., 0] == 1, rays[..., 3], 9)
+    ray, seen = ranges.argmin(axis=1), ranges.min(axis=1) < 9
+    return acting([np.where(seen, np.where(ray % 2, 0.5, -0.5) * ((ray + 1) // 2), 0.8), seen])
+
+
 # The scripted player, a score that random play stays under, and one that the script passes.
 PLAYERS = {
     Roller: (roll, 0.6, 0.99),
@@ -178,6 +212,10 @@ PLAYERS = {
     Knight: (leap, 0.3, 0.99),
     Blocks: (stack, 13, 15),
     Mines: (sweep, -0.5, -0.4),
+    Lander: (land, -40, 100),
+    Snake: (slither, 0, 120),
+    Crossing: (cross, 0.05, 0.6),
+    Pellets: (collect, -5, 28),
 }
 
 

@@ -10,9 +10,11 @@ from benchmarks.suite.food_collector import FoodCollector
 from benchmarks.suite.games import score
 from benchmarks.suite.hallway import Hallway
 from benchmarks.suite.match3 import SWAPS, Match3, lined_up, matching_swaps
+from benchmarks.suite.penguin import Penguin
 from benchmarks.suite.push_block import PushBlock
 from benchmarks.suite.rays import Rays, Stack, to_boxes, to_discs, to_rounded_boxes, to_segments, to_walls
 from benchmarks.suite.reacher import Reacher
+from benchmarks.suite.tennis import Court, Tennis
 from benchmarks.suite.vector_grid import VectorGrid
 from benchmarks.suite.wall_jump import Area, WallJump
 from dojo_sims.game import Actions
@@ -26,6 +28,8 @@ PUBLISHED = {
     BallHard: ([45], 2, (), 100),
     Bouncer: ([18], 3, (), 10),
     Hallway: ([105, 3], 0, (5,), 0.7),
+    Tennis: ([24], 2, (), 2.5),
+    Penguin: ([25, 8], 0, (2, 3), 7),
 }
 each_twin = pytest.mark.parametrize("twin", PUBLISHED)
 
@@ -108,6 +112,7 @@ def first_episodes_score(twin, scripted):
 @each_twin
 @pytest.mark.parametrize("agents", [1, 7, 1000])
 def test_a_twin_has_its_models_spec_and_repeats_itself_from_a_seed(twin, agents):
+    agents += agents % 2 if twin is Tennis else 0
     sizes, continuous_size, branches, _ = PUBLISHED[twin]
     assert [sensor.size for sensor in twin.spec.sensors] == sizes
     assert (twin.spec.continuous_size, twin.spec.branches) == (continuous_size, branches)
@@ -311,3 +316,26 @@ def test_match3_pays_by_special_type_and_drops_the_pieces_above(monkeypatch):
 
 def test_random_swaps_score_what_unity_publishes_for_them():
     assert score("match3", None) == pytest.approx(34.2, abs=0.4)
+
+
+def test_tennis_pays_the_hitter_over_the_net_and_charges_for_a_fault():
+    def court(ball, velocity):
+        return Court(ball, [-10 - 1.85j] * 2, [0j] * 2, velocity, last_hitter=0)
+
+    still = [[0, 0]] * 2
+    assert court(3j, 9).play(still) == ([0.1, 0], False)
+    assert court(-1 - 1j, 9).play(still) == ([-0.01, 0], True)  # the net
+    assert court(5 - 2.5j, -9j).play(still) == ([0, -0.01], True)  # the other's floor
+    served = court(-10 - 0.5j, -9j)
+    assert served.play(still) == ([0, 0], False)
+    assert served.ball_velocity.real > 5
+    assert served.ball_velocity.imag > 0
+
+
+def test_a_penguin_carries_one_fish_at_a_time_to_its_baby():
+    game, rest = started(Penguin), act(discrete=[[0, 0]])
+    game.place[:], game.baby[:], game.fish[:], game.fish_strides[:] = -5j, 5j, -5j, 0.05
+    assert [game.step(rest).deciding.rewards[0] for _ in range(2)] == pytest.approx([0.999, -0.001])
+    assert game.swimming.sum() == 3
+    game.place[:], game.swimming[:] = 5j, False
+    assert game.step(rest).ended.rewards == pytest.approx([0.999])

@@ -12,8 +12,9 @@ HALVES = {
     "tuning": (
         *("push_block", "food_collector", "reacher", "wall_jump", "ball_hard", "bouncer", "match3"),
         *("roller", "jumper", "tiles", "parking", "pong", "shooter", "battleship", "knight", "blocks"),
+        *("basic", "vector_grid", "mines", "kart", "courier", "golf"),
     ),
-    "reporting": ("basic", "vector_grid", "mines", "kart", "courier", "golf"),
+    "reporting": ("tennis", "penguin", "lander", "snake", "crossing", "pellets"),
 }
 PUBLISHED_MARKS = {"hallway": 0.7}  # in neither half: it needs memory, which the defaults lack
 GAMES = (*HALVES["tuning"], *HALVES["reporting"], *PUBLISHED_MARKS)
@@ -30,6 +31,10 @@ OWN_EPISODES = {
     "battleship": 512,
     "knight": 512,
     "mines": 2048,
+    "penguin": 64,
+    "lander": 256,
+    "crossing": 512,
+    "pellets": 256,
 }
 SCORING_SEED = 1000  # which no training uses
 
