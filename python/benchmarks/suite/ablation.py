@@ -24,8 +24,8 @@ WITHOUT: Mapping[str, Mapping[str, Any]] = {
     "growing-horizon": {"first_horizon": 1000},
     "blur": {"most_blur": 0.0},
     "recency": {"favours_recent": False},
+    "early-steps": {"favours_early": False},
     "averaged-actor": {"averaged_share": 0.0, "targets_from_actor": False},
-    "own-units": {"own_share": 0.0},
 }
 
 

@@ -22,7 +22,7 @@ from dojo_trainers.run.run import Run
 FIRST_SCORED = {"defaults": 10_000, "tuned": 1000, "auto": 500}  # the contestants, each with a step
 MODELS_PER_DECADE = 8
 DEFAULTS_STEPS = 1_000_000
-LONGER = {"jumper": 3_000_000}  # where the defaults have learned nothing by then
+LONGER = {"jumper": 3_000_000, "tennis": 3_000_000}  # where the defaults have learned nothing by then
 TUNED_STEPS = 2_000_000  # at which it is given up. Its schedules still span the config's `max_steps`.
 
 

@@ -20,7 +20,12 @@ from dojo_trainers.core.statistics import ENTROPY, EXTRINSIC_REWARD
 from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.maths import discrete, gaussian
 from dojo_trainers.maths.novelty import novelty
-from dojo_trainers.maths.returns import allowed_advantages, in_own_units, in_usual_sizes, trusted_values
+from dojo_trainers.maths.returns import (
+    allowed_advantages,
+    in_usual_advantages,
+    in_usual_sizes,
+    trusted_values,
+)
 from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
 from dojo_trainers.networks.critics import TwinQ, policy_at
 from dojo_trainers.networks.dense import Linear
@@ -99,6 +104,7 @@ class Auto(OffPolicyLearner):
         self._actor_weights = flatten(trainable(self.actor))
         self._events, self._carry = 0, Carry()
         self.replay.favours_recent = self.recipe.favours_recent
+        self.replay.favours_early = self.recipe.favours_early
         self._updates_owed = CALLS_BEFORE_TAPING  # so that the update is compiled during the random steps
 
     def _fit_settings(self) -> None:
@@ -282,7 +288,7 @@ class Auto(OffPolicyLearner):
             entropies.append(
                 gaussian.log_tanh_slope(unsquashed) - gaussian.log_density(noise, policy.log_std)
             )
-            gains.append(in_own_units(slopes, recipe.own_share) * actions + rates.temperature * entropies[-1])
+            gains.append(in_usual_advantages(slopes) * actions + rates.temperature * entropies[-1])
         if spec.branches:
             twins = values.detach().sum(1)
             if recipe.cross_fits:
@@ -290,7 +296,7 @@ class Auto(OffPolicyLearner):
             else:
                 worth = twins.sum(0)
             branches = zip(*(discrete.split(each, spec.branches) for each in (worth, now.masks)), strict=True)
-            advantages = [in_own_units(allowed_advantages(*each), recipe.own_share) for each in branches]
+            advantages = [in_usual_advantages(allowed_advantages(*each)) for each in branches]
             entropies.append(discrete.entropies(policy.scores, spec.branches))
             if in_turns:
                 # The same optimum by cross-entropy, whose gradient lasts where the policy is sure and wrong.

@@ -12,6 +12,8 @@ from dojo_trainers.storage.observations import observation_store, stored_bytes
 from dojo_trainers.storage.priorities import Priorities
 
 _NONE = -1
+_EARLY_STEPS = 100  # of an episode, after which a step's chance has halved
+_LEAST_CHANCE = 0.1  # of a late step, against a first one's
 
 
 class Replay:
@@ -51,7 +53,7 @@ class Replay:
         self.rewards = np.zeros(capacity, dtype=np.float32)
         self.successors = np.zeros(capacity, dtype=np.int64)
         self.endings = np.zeros(capacity, dtype=np.int8)
-        self.positions = np.zeros(capacity, dtype=np.int32)  # within the slot's sequence
+        self.positions = np.zeros(capacity, dtype=np.int32)  # within the slot's episode
         self.intact = np.zeros(capacity, dtype=bool)  # none of its frames was overwritten
         self.ready = np.zeros(capacity, dtype=bool)  # holds a step that can be learned from
         self.starts = np.zeros(capacity, dtype=bool)  # ready, and first in its sequence
@@ -62,6 +64,7 @@ class Replay:
         self.start_count = 0
         self.masks_seen = False
         self.favours_recent = False  # a step's chance falls evenly with its age, to 0 for the oldest
+        self.favours_early = False  # it also falls with its position in its episode
         # The open episodes, and the numbers of the rows at which they wait for their next step.
         self._open_episodes = self._open_rows = np.empty(0, dtype=np.int64)
 
@@ -91,7 +94,7 @@ class Replay:
         self._set_ready(fresh, False)
         self.written += count
         self.masks[fresh], self.memories[fresh] = rows.masks[new], rows.memories[new]
-        self.positions[fresh] = positions[new] % self.sequence_length
+        self.positions[fresh] = positions[new]
         self.intact[fresh] = True
         for store, observations in zip(self.stores, rows.observations, strict=True):
             lost = store.write(observations, slots, new, experience.positions > 0)
@@ -134,17 +137,20 @@ class Replay:
         return self._draw_from(self.starts, count, random)
 
     def draw_steps(self, count: int, random: np.random.Generator) -> np.ndarray:
-        """Slots of single steps, all equally likely."""
+        """Slots of single steps, whatever their priorities."""
         return self._draw_from(self.ready, count, random)
 
     def _draw_from(self, allowed: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
         drawn = np.empty(0, dtype=np.int64)
         while len(drawn) < count:
-            size = (count + 8) * self.filled // self.start_count
+            size = (2 if self.favours_early else 1) * (count + 8) * self.filled // self.start_count
             tries = random.integers(self.filled, size=size)
             if self.favours_recent:
                 ages = np.minimum(tries, random.integers(self.filled, size=size))
                 tries = (self.written - 1 - ages) % self.capacity
+            if self.favours_early:
+                chances = np.maximum(_EARLY_STEPS / (_EARLY_STEPS + self.positions[tries]), _LEAST_CHANCE)
+                tries = tries[random.random(size) < chances]
             drawn = np.concatenate([drawn, tries[allowed[tries]]])
         return drawn[:count]
 
@@ -170,7 +176,7 @@ class Replay:
         return np.where(same & lasts & self.intact[rows % self.capacity], rows, _NONE)
 
     def _set_ready(self, slots: np.ndarray, ready: bool) -> None:
-        starts = ready & (self.positions[slots] == 0)
+        starts = ready & (self.positions[slots] % self.sequence_length == 0)
         self.start_count += int(np.count_nonzero(starts) - np.count_nonzero(self.starts[slots]))
         self.ready[slots], self.starts[slots] = ready, starts
         if self.priorities is not None:
