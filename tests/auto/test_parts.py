@@ -21,7 +21,7 @@ from dojo_trainers.maths.returns import (
     trusted_values,
 )
 from dojo_trainers.storage.replay import Replay
-from tests.networks.actors import CPU, VECTOR, new_actor, random_experience, random_masks
+from tests.networks.actors import CPU, VECTOR, new_actor, new_learner, random_experience, random_masks
 
 SPEC = BehaviorSpec((VECTOR,), 2, (4, 1, 3))
 
@@ -114,8 +114,9 @@ def test_a_steps_chance_falls_evenly_with_its_age_also_in_a_ring_that_has_wrappe
 
 
 def test_a_steps_chance_falls_to_a_tenth_along_an_episode_that_came_in_parts():
-    actor, replay = new_actor("auto", SPEC), Replay(SPEC, SPEC.sensors, 2000)
-    replay.favours_early = True
+    learner = new_learner("auto", SPEC)
+    actor, replay = learner.actor, learner.replay
+    replay.favours_recent = False
     for _ in range(3):
         replay.add(replace(random_experience(actor, [500]), endings=np.array([Ending.OPEN])))
     counts = np.bincount(replay.draw(2_000_000, np.random.default_rng(0)))

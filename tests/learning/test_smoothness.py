@@ -90,15 +90,15 @@ def test_a_flicker_that_pays_little_is_not_followed(tmp_path, caplog, trainer_ty
     assert untaped <= {"Poca.update runs as machine code, except for eye."}  # as without smoothness
 
 
-@pytest.mark.parametrize("trainer_type", ["auto", "fast_ppo"])
-def test_the_model_keeps_half_of_its_noise_at_a_fifth(tmp_path, trainer_type):
+@pytest.mark.parametrize(("trainer_type", "usual"), [("auto", 0.05), ("fast_ppo", 0.1)])
+def test_the_model_keeps_half_of_its_noise_at_a_fifth(tmp_path, trainer_type, usual):
     spreads = []
     for smoothness in 0, 0.2:
         actor = new_learner(trainer_type, BehaviorSpec((VECTOR,), 1), smoothness=smoothness).actor
         actor.network.head.set_spread(torch.tensor([0.1]))
         (path := tmp_path / f"{smoothness}.onnx").write_bytes(export_model(actor))
         spreads.append(Model(path).act([np.zeros((4000, 5), np.float32)]).continuous.std())
-    assert spreads == pytest.approx([0.1, 0.05], rel=0.1)
+    assert spreads == pytest.approx([usual, usual / 2], rel=0.1)
 
 
 def test_without_smoothness_the_flicker_is_followed(tmp_path):

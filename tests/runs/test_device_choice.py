@@ -66,6 +66,8 @@ def test_the_multiplications_of_a_decision(sensor, count):
         (Sensor("grid", (4, 20, 20)), {}, True, "cpu"),
         (CAMERA, {}, True, "cuda"),
         (CAMERA, {"trainer_type": "dqn"}, True, "cuda"),
+        (CAMERA, {"trainer_type": "auto"}, True, "cpu"),
+        (Sensor("camera", (3, 128, 128), picture=True), {"trainer_type": "auto"}, True, "cuda"),
         (CAMERA, {"pretrained_encoders": {"camera": "encoder.pt"}}, True, "cpu"),
         (CAMERA, {}, False, "cpu"),
     ],

@@ -32,7 +32,7 @@ class Recipe(NamedTuple):
     cross_fits: bool = False  # each critic learns from its own half of the steps: see `trusted_values`
     soft_values: bool = False  # which count the entropy of continuous actions, as SAC's do
     forecast_weight: float = 0.0  # of the critics' loss for how the state will change
-    export_noise: float = 1.0  # see `ActorConfig`
+    export_noise: float = 0.5  # see `ActorConfig`. Play needs less noise than learning does
 
     def open_keys(self, settings: Hyperparameters, has_memory: bool) -> dict[str, Any]:
         """Those of `keys` that the user has left open. A memory's batch must still hold whole sequences."""

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
+from dojo_trainers.algorithms.auto_recipes import recipe_for
 from dojo_trainers.algorithms.proximal import ProximalSettings
 from dojo_trainers.algorithms.settings import Hyperparameters, OffPolicyHyperparameters
 from dojo_trainers.config.behavior import BehaviorSettings
@@ -32,7 +33,7 @@ def quickest_device(spec: BehaviorSpec, settings: BehaviorSettings, training: bo
         return "cpu"
     frozen, learned = multiplications(spec, settings)
     updates = _updates_a_step(settings.hyperparameters) if training else 0.0
-    passes = 1 + _PASSES_TO_LEARN * updates * settings.hyperparameters.batch_size
+    passes = 1 + _PASSES_TO_LEARN * updates * _batch_size(spec, settings)
     on_cpu = (frozen + passes * learned) / _CPU_MULTIPLICATIONS_A_SECOND
     if on_cpu <= _GPU_SECONDS_A_DECISION + updates * _GPU_SECONDS_AN_UPDATE:
         logger.info(
@@ -75,6 +76,14 @@ class _Multiplications(TorchFunctionMode):
         if func in (torch.conv2d, torch.nn.functional.linear) and len(args) > 1:
             self.count += (result.numel() // len(args[1]) - 1) * args[1].numel()
         return result
+
+
+def _batch_size(spec: BehaviorSpec, settings: BehaviorSettings) -> int:
+    given, has_memory = settings.hyperparameters, settings.network_settings.memory is not None
+    chosen = (
+        recipe_for(spec.sensors, spec).open_keys(given, has_memory) if settings.trainer_type == "auto" else {}
+    )
+    return chosen.get("batch_size", given.batch_size)
 
 
 def _updates_a_step(settings: Hyperparameters) -> float:
