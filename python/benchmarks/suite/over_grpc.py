@@ -107,12 +107,11 @@ def minutes(games: Sequence[str], counts: Sequence[int], seeds: Sequence[int], c
         "| Game | Agents | Minutes (each seed) | Stock's steps/s | Stock's minutes, derived | Times sooner |"
     )
     print("|---" * 6 + "|")
-    speeds = {agents: stock_speed(games[0], agents) for agents in counts}  # every game costs the same
     for game in games:
         settings = merged(settings_of(game, "auto"), changes)
         for agents in counts:
+            speed = stock_speed(game, agents)  # which depends on the game's branches
             ours = [minutes_to_mark(game, settings, agents, seed) for seed in seeds]
-            speed = speeds[agents]
             stock = baseline(game).steps / speed / 60
             of_seeds = "; ".join(shown(each, 2) for each in ours)
             print(
