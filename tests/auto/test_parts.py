@@ -12,14 +12,9 @@ from dojo_trainers.acting.exploration import Hold
 from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.algorithms.auto import count_events
 from dojo_trainers.core.spec import BehaviorSpec
-from dojo_trainers.experience import Ending
+from dojo_trainers.experience import NO_GROUP, Ending, membership
 from dojo_trainers.maths.novelty import novelty
-from dojo_trainers.maths.returns import (
-    allowed_advantages,
-    in_usual_advantages,
-    in_usual_sizes,
-    trusted_values,
-)
+from dojo_trainers.maths.returns import allowed_advantages, in_own_units, in_usual_sizes, trusted_values
 from dojo_trainers.storage.replay import Replay
 from tests.networks.actors import CPU, VECTOR, new_actor, new_learner, random_experience, random_masks
 
@@ -33,11 +28,13 @@ def test_an_advantage_is_measured_among_the_allowed_actions():
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
-def test_advantages_are_divided_by_their_usual_size(unit):
+def test_advantages_are_divided_by_a_blend_of_their_own_size_and_the_usual_one(unit):
     """The sizes are 5, 1 and 0, and so the usual one is 2."""
-    scaled = in_usual_advantages(unit * torch.tensor([[1.0, -7], [1, -1], [0, 0]]))
+    advantages = unit * torch.tensor([[1.0, -7], [1, -1], [0, 0]])
+    scaled, blended = (in_own_units(advantages, own_share) for own_share in (0, 0.5))
+    assert blended.numpy() == pytest.approx(np.array([[1 / 3.5, -2], [1 / 1.5, -1 / 1.5], [0, 0]]), rel=1e-4)
     assert scaled.numpy() == pytest.approx(np.array([[0.5, -3.5], [0.5, -0.5], [0, 0]]), rel=1e-4)
-    assert not in_usual_advantages(torch.zeros(2, 3)).any()
+    assert not in_own_units(torch.zeros(2, 3), 0.5).any()
 
 
 @pytest.mark.parametrize(("second", "added"), [(1, 1), (0, 0), (-2, 0), (0.5, 0.75 * 8 / 9)])
@@ -114,15 +111,23 @@ def test_a_steps_chance_falls_evenly_with_its_age_also_in_a_ring_that_has_wrappe
 
 
 def test_a_steps_chance_falls_to_a_tenth_along_an_episode_that_came_in_parts():
-    learner = new_learner("auto", SPEC)
-    actor, replay = learner.actor, learner.replay
-    replay.favours_recent = False
+    actor, replay = new_actor("auto", SPEC), Replay(SPEC, SPEC.sensors, 2000)
+    replay.favours_early = True
     for _ in range(3):
         replay.add(replace(random_experience(actor, [500]), endings=np.array([Ending.OPEN])))
     counts = np.bincount(replay.draw(2_000_000, np.random.default_rng(0)))
     assert counts[[100, 300, 700, 900, 1499]] / counts[0] == pytest.approx(
         [0.5, 0.25, 0.125, 0.1, 0.1], rel=0.12
     )
+
+
+@pytest.mark.parametrize("opposed", [False, True])
+def test_early_steps_are_favoured_except_in_self_play(opposed):
+    learner = new_learner("auto", SPEC)
+    learner.opposed, experience = opposed, random_experience(learner.actor, [3])
+    members = membership(experience.row_count, NO_GROUP, 0, experience.positions, 0)
+    learner.learn(replace(experience, rows=experience.rows._replace(membership=members)), 3)
+    assert learner.replay.favours_early is not opposed
 
 
 def test_the_odd_state_out_is_the_novel_one_at_any_scale_and_offset():

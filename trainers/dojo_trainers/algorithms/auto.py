@@ -20,12 +20,7 @@ from dojo_trainers.core.statistics import ENTROPY, EXTRINSIC_REWARD
 from dojo_trainers.experience import Ending, Experience
 from dojo_trainers.maths import discrete, gaussian
 from dojo_trainers.maths.novelty import novelty
-from dojo_trainers.maths.returns import (
-    allowed_advantages,
-    in_usual_advantages,
-    in_usual_sizes,
-    trusted_values,
-)
+from dojo_trainers.maths.returns import allowed_advantages, in_own_units, in_usual_sizes, trusted_values
 from dojo_trainers.networks.actor import Actor, HeadKind, Inputs
 from dojo_trainers.networks.critics import TwinQ, policy_at
 from dojo_trainers.networks.dense import Linear
@@ -53,6 +48,7 @@ class _Rates(NamedTuple):
     blur: Tensor
     actor_tau: Tensor
     novelty: Tensor
+    own_share: Tensor
 
 
 class AutoSettings(OffPolicyHyperparameters, SmoothnessSettings):
@@ -104,7 +100,6 @@ class Auto(OffPolicyLearner):
         self._actor_weights = flatten(trainable(self.actor))
         self._events, self._carry = 0, Carry()
         self.replay.favours_recent = self.recipe.favours_recent
-        self.replay.favours_early = self.recipe.favours_early
         self._updates_owed = CALLS_BEFORE_TAPING  # so that the update is compiled during the random steps
 
     def _fit_settings(self) -> None:
@@ -217,7 +212,9 @@ class Auto(OffPolicyLearner):
             recipe.most_blur * schedules.blur(age, values),
             schedules.actor_tau(self.updates, recipe.averaged_share),
             schedules.novelty(self._guidance, float(self.sampler.gamma)),
+            schedules.OPPOSED_OWN_SHARE if self.opposed else recipe.own_share,
         )
+        self.replay.favours_early = recipe.favours_early and not self.opposed
         self._rates = _Rates(*(torch.scalar_tensor(rate, device="cpu") for rate in rates))
         statistics = {**super()._learn(experience, step), "Policy/Epsilon": self.epsilon(step)}
         if self.task.signals.uses_extrinsic and len(episode_rewards):
@@ -288,7 +285,7 @@ class Auto(OffPolicyLearner):
             entropies.append(
                 gaussian.log_tanh_slope(unsquashed) - gaussian.log_density(noise, policy.log_std)
             )
-            gains.append(in_usual_advantages(slopes) * actions + rates.temperature * entropies[-1])
+            gains.append(in_own_units(slopes, rates.own_share) * actions + rates.temperature * entropies[-1])
         if spec.branches:
             twins = values.detach().sum(1)
             if recipe.cross_fits:
@@ -296,7 +293,7 @@ class Auto(OffPolicyLearner):
             else:
                 worth = twins.sum(0)
             branches = zip(*(discrete.split(each, spec.branches) for each in (worth, now.masks)), strict=True)
-            advantages = [in_usual_advantages(allowed_advantages(*each)) for each in branches]
+            advantages = [in_own_units(allowed_advantages(*each), rates.own_share) for each in branches]
             entropies.append(discrete.entropies(policy.scores, spec.branches))
             if in_turns:
                 # The same optimum by cross-entropy, whose gradient lasts where the policy is sure and wrong.

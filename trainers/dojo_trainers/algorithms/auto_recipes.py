@@ -24,6 +24,7 @@ class Recipe(NamedTuple):
     critic_tau: float = 0.15
     optimism: float = 0.5  # a target lies this far from the lower critic towards the mean of both
     advantage_share: float = 1.0  # see `TwinQ`
+    own_share: float = 0.0  # see `in_own_units`
     temperatures: tuple[float, float] = (0.1, 0.03)  # the first and the last
     lowest_rate: float = 1.0  # the share to which the learning rate falls
     single_steps: int = 0  # the first ones, which are played so badly that no return runs through them
@@ -48,7 +49,9 @@ IMAGES = Recipe(
     "images",
     {"batch_size": 32, "buffer_size": 100_000, "learning_rate": 1.5e-3, "weight_decay": 0.1},
     fewest_updates=0.5,  # as the batches are small
+    favours_early=False,
     advantage_share=0.5,
+    own_share=0.5,
     temperatures=(0.4, 0.12),
     lowest_rate=0.2,  # without this and the next, the score swings by half from one model to the next
     averaged_share=0.1,

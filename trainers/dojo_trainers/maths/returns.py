@@ -116,6 +116,10 @@ def in_usual_sizes(values: Tensor) -> Tensor:
     return values / (values.square().mean(0).sqrt() + 1e-3)
 
 
-def in_usual_advantages(advantages: Tensor) -> Tensor:
-    """[batch, actions], divided by the mean over states of their root mean square."""
-    return advantages / (advantages.square().mean(-1).sqrt().mean() + 1e-12)
+def in_own_units(advantages: Tensor, own_share: Tensor | float) -> Tensor:
+    """[batch, actions], divided by their usual size, blended by `own_share` with that in their state.
+
+    So a state far from any reward still has a best action, and one where nothing matters has none.
+    """
+    sizes = advantages.square().mean(-1, keepdim=True).sqrt()
+    return advantages / (own_share * sizes + (1 - own_share) * sizes.mean() + 1e-12)
