@@ -51,17 +51,27 @@ def _replayed(batch_size: int, steps_per_update: int) -> dict[str, Any]:
     return {"batch_size": batch_size, "steps_per_update": steps_per_update, "buffer_init_steps": 500}
 
 
-CAMERA, RAYS = "benchmarks.games:CameraRace", "benchmarks.games:Rays"
+CAMERA, RAYS, ENTITIES = (f"benchmarks.games:{name}" for name in ("CameraRace", "Rays", "Entities"))
+_PACE = {"updates_per_step": 0.5}
 CASES = {
     "ppo-2x128": Case("ball", 12, "fast_ppo", 2, 128, 24_000, _ppo(64, 3000)),
     "ppo-2x256": Case("ball", 12, "fast_ppo", 2, 256, 24_000, _ppo(512, 3000)),
     "ppo-2x512": Case("ball", 12, "fast_ppo", 2, 512, 24_576, _ppo(1024, 3072)),
     "ppo-3x512": Case(RAYS, 64, "fast_ppo", 3, 512, 49_152, _ppo(2048, 6144)),
+    "ppo-3x512-alone": Case("ball", 1, "fast_ppo", 3, 512, 8192, _ppo(512, 1024)),
+    "ppo-3x1024": Case(RAYS, 64, "fast_ppo", 3, 1024, 24_576, _ppo(1024, 3072)),
+    "ppo-entities": Case(ENTITIES, 16, "fast_ppo", 2, 128, 16_384, _ppo(512, 2048)),
     "ppo-camera": Case(CAMERA, 16, "fast_ppo", 2, 128, 8192, _ppo(128, 1024)),
+    "ppo-camera-alone": Case(CAMERA, 1, "fast_ppo", 2, 128, 4096, _ppo(128, 512)),
     "sac-2x64": Case("ball", 12, "fast_sac", 2, 64, 9600, _replayed(64, 10)),
     "sac-2x128": Case("ball", 12, "fast_sac", 2, 128, 9600, _replayed(128, 10)),
     "sac-2x256": Case("ball", 12, "fast_sac", 2, 256, 6400, _replayed(256, 10)),
+    "sac-3x512": Case("ball", 12, "fast_sac", 3, 512, 3200, _replayed(256, 10)),
     "dqn-camera": Case("arcade", 16, "dqn", 1, 256, 4096, _replayed(32, 4)),
+    "auto-2x128": Case("ball", 12, "auto", 2, 128, 2400, _PACE),
+    "auto-3x512": Case(RAYS, 12, "auto", 3, 512, 2400, _PACE),
+    "auto-camera": Case(CAMERA, 12, "auto", 2, 128, 2400, _PACE),
+    "auto-frames": Case("arcade", 12, "auto", 2, 128, 2400, _PACE),
 }
 
 

@@ -72,3 +72,20 @@ class Rays(Game):
 
     def _observe(self, agents: np.ndarray) -> list[np.ndarray]:
         return list(self._seen[:, agents].reshape(_SENSORS, len(agents), *self.spec.sensors[0].shape))
+
+
+class Entities(Game):
+    """A buffer sensor of 20 entities. It pays for naming the sign of the first one's first value."""
+
+    spec = GameSpec("Entities", (Sensor("BufferSensor", (20, 6), entities=True),), branches=(2,))
+
+    def reset(self) -> Tick:
+        return self._ask(np.zeros(len(self.agents), np.float32))
+
+    def step(self, actions: Actions) -> Tick:
+        return self._ask((actions.discrete[:, 0] == (self._seen[:, 0, 0] > 0)) / np.float32(_EPISODE))
+
+    def _ask(self, rewards: np.ndarray) -> Tick:
+        self._seen = self.random.standard_normal((len(self.agents), 20, 6), np.float32)
+        self._seen[:, :, -1] = np.arange(20) == 0
+        return Tick(Decisions(self.agents, [self._seen], rewards.astype(np.float32)))
