@@ -20,6 +20,7 @@ from benchmarks.suite.wall_jump import Area, WallJump
 from dojo_sims.game import Actions
 
 # The sensors' sizes, the continuous actions, the branches, and the score that Unity publishes.
+# That of Penguin is ours: nearly all of its eight rewards.
 PUBLISHED = {
     PushBlock: ([105, 105], 0, (7,), 4.5),
     FoodCollector: ([49, 4], 3, (2,), 10),

@@ -2,7 +2,8 @@
 
 It keeps the 8 mirrored numbers stacked 3 deep, the 2 actions, the rewards (0.1 for a ball over the net, -0.01
 for a fault), Max Step 5000, the decision period of 5, and the scene's sizes, masses and speeds. It departs in
-ending both episodes at the decision after a fault. Places are complex numbers, x + iy.
+ending both episodes at the decision after a fault, and in remembering the last hitter once the ball is over
+the net. Places are complex numbers, x + iy.
 """
 
 import cmath
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.suite.rays import stacked
-from benchmarks.suite.twin import GRAVITY, TICK_SECONDS, Twin, continuous
+from benchmarks.suite.twin import GRAVITY, TICK_SECONDS, Twin, continuous, within
 from dojo_sims.game import Actions, GameSpec, Tick
 
 DECISION_PERIOD = 5
@@ -115,7 +116,7 @@ class Tennis(Twin):
             )
 
     def play(self, actions: Actions) -> tuple[np.ndarray, np.ndarray]:
-        pairs = actions.continuous.clip(-1, 1).reshape(-1, 2, 2).tolist()
+        pairs = within(actions.continuous, 1).reshape(-1, 2, 2).tolist()
         rewards, faults = zip(*map(Court.play, self.courts, pairs), strict=True)
         return np.ravel(rewards), np.repeat(faults, 2)
 
