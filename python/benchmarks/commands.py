@@ -102,7 +102,7 @@ def measure(words: str) -> str:
     process = psutil.Popen(command, cwd=FOLDER, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     with ThreadPoolExecutor(1) as reader:
         lines = reader.submit(list, (f"{time.perf_counter() - started:6.2f} {x}" for x in process.stdout))
-        while wait([lines], 0.3).not_done:  # the system adds the time of Ray's processes to no parent
+        while wait([lines], 0.3).not_done:  # the system adds the time of a worker's players to no parent
             with suppress(psutil.Error):
                 sampled |= {x.pid: sum(x.cpu_times()[:2]) for x in (process, *process.children(True))}
     code, seconds = process.wait(), time.perf_counter() - started

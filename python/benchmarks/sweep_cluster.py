@@ -16,9 +16,8 @@ from unittest.mock import patch
 import psutil
 import yaml
 
-from benchmarks.nodes import is_alive, node_command, require
+from benchmarks.nodes import LOOPBACK, head_command, is_alive, new_token, node_command, require, running_node
 from benchmarks.runs import RESULTS, SCRIPTS, example, train
-from dojo_bridge.cluster.connection import LOOPBACK, head_command, new_token, running_node
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_trainers.config.yaml_file import read_yaml
 

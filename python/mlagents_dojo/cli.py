@@ -23,7 +23,7 @@ COMMANDS = {
     "report": "Write one HTML page about runs or a sweep.",
     "clone": "Train a policy on demonstrations alone.",
     "pretrain": "Teach an encoder to read features from a picture.",
-    "sweep": "Search settings and seeds on Ray.",
+    "sweep": "Search settings and seeds, in parallel.",
     "configs": "Copy the example configs into a folder.",
 }
 

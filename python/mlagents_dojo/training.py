@@ -63,7 +63,7 @@ def train(
         loggers: Further places for the statistics: each a `LogOutput`, or "package.module:Class" for one.
         verbose: Print the log and the progress. Otherwise the log goes to `logging` alone.
         threads: PyTorch's threads during the run. The default is half the cores, at most 4.
-        workers: Play in this many processes on Ray, each with `num_envs` players or a `sim` of its own.
+        workers: Play in this many processes, each with `num_envs` players or a `sim` of its own.
         address: "HOST:PORT" of a Ray cluster for the workers, or "auto". The default is this machine alone.
         **flags: Any other flag of the command, such as `sim`, `env`, `num_envs`, `run_id`, `seed` or
             `resume`. They win over the config. None leaves a setting to the config.

@@ -1,11 +1,11 @@
-"""Which trials run when, with threads for Ray's actors and made-up progress for training."""
+"""Which trials run when, with threads for actors and made-up progress for training."""
 
 import time
 
 import pytest
 
 from dojo_bridge.cluster.files import FilePiece
-from dojo_bridge.cluster.relay import ActorLostError
+from dojo_bridge.cluster.interface import ActorLostError
 from dojo_bridge.sweep.folder import SweepFolder
 from dojo_bridge.sweep.record import Sweep, Trial
 from dojo_bridge.sweep.resources import Resources
@@ -25,7 +25,7 @@ def scores_one(job, node):
 @pytest.fixture
 def schedule(tmp_path, monkeypatch):
     def schedule(trial=scores_one, cluster=None, resources=None, **keys):
-        monkeypatch.setattr("dojo_bridge.sweep.scheduler.relay_to", cluster or Cluster())
+        monkeypatch.setattr("dojo_bridge.sweep.scheduler.open_cluster", cluster or Cluster())
         monkeypatch.setattr("dojo_bridge.sweep.trial.run_trial", trial)
         folder = SweepFolder(tmp_path / "results")
         Scheduler(Search(Sweep(plan=make_plan(tmp_path, **keys))), folder, resources or Resources()).run()
@@ -47,6 +47,11 @@ def test_as_many_trials_run_at_once_as_fit(schedule, resources, most):
     cluster = Cluster(cpus=4, gpus=1)
     assert schedule(scores_one, cluster, resources, seeds=list(range(6))).finished
     assert len(cluster.actors) == most
+
+
+@pytest.mark.parametrize(("share", "fit"), [(0.6, 2), (0.5, 4), (0.2, 10), (0.1, 20), (1, 2)])
+def test_no_trial_spans_two_gpus(share, fit):
+    assert Resources(gpus=share).trials_in(cpus=64, gpus=2) == fit
 
 
 @pytest.mark.parametrize(("address", "processes"), [(None, 2), ("head:1", 4)])
@@ -84,7 +89,7 @@ def test_a_lost_trial_starts_again_three_times(schedule):
     assert starts == [4, 4]
     assert candidate.trials == {
         0: Trial(score=1),
-        1: Trial(error="Ray could not run it in 4 tries: Its node is gone."),
+        1: Trial(error="It was lost 4 times: Its node is gone."),
     }
 
 

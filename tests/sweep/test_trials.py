@@ -1,4 +1,4 @@
-"""Real processes. Ray is only ever imported by the command itself, which keeps it on loopback."""
+"""Trials that really train, and sweeps of real processes."""
 
 import json
 import re
@@ -70,7 +70,7 @@ def watch(command, folder):
                 for link in psutil.net_connections()
                 if link.pid in ours and link.status == "LISTEN"
             }
-            time.sleep(2)
+            time.sleep(0.2)
     finally:
         if sweep.poll() is None:
             sweep.kill()
@@ -175,12 +175,8 @@ def test_a_trial_that_gets_sigterm_is_not_scored_but_goes_on_from_its_checkpoint
     monkeypatch.setenv("GRPC_DNS_RESOLVER", "native")
     base = side_config("fast_ppo", max_steps=10**8, checkpoint_interval=500)
     run = RunLayout(tmp_path / "results/sweep/candidate1-seed0")
-    for _ in range(3):  # Ray gives its node a fixed time to start, which a loaded machine can miss
-        sweep = project.run(DIRECT, "sweep", write_sweep(tmp_path, base, seeds=[0]), f"--sim={sim(Side)}")
-        with suppress(AssertionError):
-            sweep.wait_until(run.behavior("Side").checkpoint.exists)
-        if "Ray did not start" not in sweep.output:
-            break
+    sweep = project.run(DIRECT, "sweep", write_sweep(tmp_path, base, seeds=[0]), f"--sim={sim(Side)}")
+    sweep.wait_until(run.behavior("Side").checkpoint.exists)
     started = psutil.Process(sweep.pid).children(recursive=True)
     [trial] = (each for each in started if holds_open(each, run.trial_log))
     trial.terminate()
@@ -200,10 +196,7 @@ def test_a_sweep_on_a_built_player_outlives_a_failed_trial(tmp_path, monkeypatch
     file = write_sweep(tmp_path, search=search, seeds=[3], evaluation={"episodes": 2, "max_steps": 5})
     command = [SCRIPTS / "mlagents-dojo", "sweep", file, "--parallel", "1"]
     command += ["--env", SCRIPTS / "mlagents-dojo-player", "--env-args", "--sim", "maze"]
-    for _ in range(3):  # Ray gives its node a fixed time to start, which a loaded machine can miss
-        code, printed, started, listening = watch(command, tmp_path)
-        if "Ray did not start" not in printed:
-            break
+    code, printed, started, listening = watch(command, tmp_path)
     assert code == 0, printed
     assert not living(started)
     assert set() < listening <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}

@@ -10,7 +10,7 @@ from tests.workers.threads import Cluster
 
 @pytest.fixture
 def cluster(monkeypatch):
-    monkeypatch.setattr("dojo_bridge.training.workers.pool.relay_to", cluster := Cluster())
+    monkeypatch.setattr("dojo_bridge.training.workers.pool.open_cluster", cluster := Cluster())
     monkeypatch.setattr(RolloutWorker, "_adopt_process", lambda worker: None)  # its log is the test's
     return cluster
 

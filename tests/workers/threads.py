@@ -1,10 +1,9 @@
-"""Threads of the test's own process, in the place of Ray's actors."""
+"""Threads of the test's own process, in the place of actors."""
 
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 
-from dojo_bridge.cluster.relay import ActorLostError, ClusterNode
+from dojo_bridge.cluster.interface import ActorLostError, ClusterNode
 
 
 class ThreadActor:
@@ -30,20 +29,19 @@ class ThreadActor:
 
 
 class Cluster:
-    """Stands in for `relay_to`, and for the relay."""
+    """Stands in for `open_cluster`, and for what it opens."""
 
     def __init__(self, cpus=8, gpus=0):
         self.actors = []
         self._node = ClusterNode("id", "thread", cpus, gpus)
 
-    @contextmanager
-    def __call__(self, address, cpus=None):
-        first = len(self.actors)
-        try:
-            yield self
-        finally:
-            for actor in self.actors[first:]:
-                actor.kill()
+    def __call__(self, address):
+        self._first = len(self.actors)
+        return self
+
+    def close(self):
+        for actor in self.actors[self._first :]:
+            actor.kill()
         for thread in threading.enumerate():
             if thread.name == "environment":
                 thread.join()

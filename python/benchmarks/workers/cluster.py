@@ -12,11 +12,10 @@ from unittest.mock import patch
 
 import psutil
 
-from benchmarks.nodes import is_alive, node_command, require
+from benchmarks.nodes import head_command, is_alive, new_token, node_command, require, running_node
 from benchmarks.runs import RESULTS, command, example
 from benchmarks.workers.network import Host, hosts
 from benchmarks.workers.rates import WAITING_BALL
-from dojo_bridge.cluster.connection import head_command, new_token, running_node
 from dojo_bridge.judging import play_sim
 
 DELAY_SECONDS = 0.02

@@ -25,7 +25,7 @@ WARM_UP_SECONDS, TIMED_SECONDS = 2.0, 6.0
 class Reading(NamedTuple):
     steps: int
     seconds: float
-    cpu_seconds: float  # of the learner's process, with Ray's threads
+    cpu_seconds: float  # of the learner's process
     nbytes: int  # as they came from the workers
     memory: int  # the learner's
 

@@ -9,7 +9,7 @@ Result = TypeVar("Result")
 
 
 def in_background(work: Callable[[], Result], name: str) -> Future[Result]:
-    """On a daemon thread. That of an executor would keep the process alive after Ray has given it up."""
+    """On a daemon thread. That of an executor would keep alive a process that has been given up."""
     done: Future[Result] = Future()
 
     def run() -> None:

@@ -17,5 +17,5 @@ class Resources(Settings):
     parallel: Annotated[PositiveCount | None, Flag("trials at once (default: all that fit)")] = None
 
     def trials_in(self, cpus: float, gpus: float) -> int:
-        """How many fit on a node that has these."""
-        return int(min(cpus / self.cpus, gpus / self.gpus if self.gpus else cpus))
+        """How many fit on a node that has these. No trial spans two GPUs."""
+        return int(min(cpus / self.cpus, gpus * int(1 / self.gpus) if self.gpus else cpus))

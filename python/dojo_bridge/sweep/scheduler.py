@@ -1,11 +1,13 @@
-"""Running the trials in Ray's actors, and starting again those that are lost."""
+"""Running the trials in a cluster's actors, and starting again those that are lost."""
 
 from collections import Counter
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
-from dojo_bridge.cluster.relay import ActorLostError, ClusterNode, Relay, RemoteObject, relay_to
+from dojo_bridge.cluster import open_cluster
+from dojo_bridge.cluster.interface import ActorLostError, Cluster, ClusterNode, RemoteObject
 from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.envs.unity.launcher import find_player
 from dojo_bridge.sweep.folder import SweepFolder
@@ -19,7 +21,7 @@ from dojo_trainers.results.layout import RunLayout
 
 MOST_RESTARTS = 3
 _WATCH_SECONDS = 0.1
-_NO_GPU = {"CUDA_VISIBLE_DEVICES": "-1"}  # Ray hides no GPU from an actor that asked for none
+_NO_GPU = {"CUDA_VISIBLE_DEVICES": "-1"}  # an actor that asked for none would see all
 
 
 @dataclass
@@ -44,14 +46,14 @@ class Scheduler:
 
     def run(self) -> None:
         """Until all trials have ended, or the user stops it."""
-        with relay_to(self._resources.address) as relay, stop_on_signals(self._interrupt):
-            room, plan = self._check_nodes(relay), self._plan
+        with closing(open_cluster(self._resources.address)) as cluster, stop_on_signals(self._interrupt):
+            room, plan = self._check_nodes(cluster), self._plan
             self._folder.write(self._search.sweep)
             counts = f"Candidates: {plan.candidates}. Seeds: {len(plan.seeds)}."
             print(f"{counts} Results: {self._folder.path}", flush=True)
             while not self._interrupted:
                 while self._may_launch(room) and (upcoming := self._search.next_trial()):
-                    self._launch(relay, *upcoming)
+                    self._launch(cluster, *upcoming)
                 while self._idle:
                     self._idle.pop().kill()
                 if not self._calls:
@@ -63,10 +65,10 @@ class Scheduler:
     def _interrupt(self) -> None:
         self._interrupted = True
 
-    def _check_nodes(self, relay: Relay) -> int:
+    def _check_nodes(self, cluster: Cluster) -> int:
         """Gives the number of trials that fit at once."""
         resources = self._resources
-        room = {node: fit for node in relay.nodes() if (fit := resources.trials_in(node.cpus, node.gpus))}
+        room = {node: fit for node in cluster.nodes() if (fit := resources.trials_in(node.cpus, node.gpus))}
         if not room:
             shortage = (
                 f"No node has room for a trial of --cpus {resources.cpus} and --gpus {resources.gpus:g}."
@@ -75,7 +77,7 @@ class Scheduler:
                 raise DojoError(shortage)
             print(f"{shortage} Waiting for one to join.", flush=True)
         if (player := self._plan.scene.env_path) is not None:
-            _require_player(player, relay, list(room))
+            _require_player(player, cluster, list(room))
         return sum(room.values())
 
     def _may_launch(self, room: int) -> bool:
@@ -85,14 +87,13 @@ class Scheduler:
         all_started = all(trial.started for trial in self._calls.values())
         return len(self._calls) < room or (all_started and self._resources.address is not None)
 
-    def _launch(self, relay: Relay, candidate: Candidate, seed: int) -> None:
+    def _launch(self, cluster: Cluster, candidate: Candidate, seed: int) -> None:
         cpus, gpus = self._resources.cpus, self._resources.gpus
         results_dir = self._folder.path if self._resources.address is None else None
         job = Job(self._plan, candidate.values, seed, candidate.run_id(seed), cpus, results_dir)
         self._folder.write(self._search.sweep)  # or a resume could give its folder to other values
-        actor = (
-            self._idle.pop() if self._idle else relay.start(TrialRunner, cpus, gpus, {} if gpus else _NO_GPU)
-        )
+        variables = {} if gpus else _NO_GPU
+        actor = self._idle.pop() if self._idle else cluster.start(TrialRunner, cpus, gpus, variables)
         self._calls[actor.call("begin", job)] = _LaunchedTrial(candidate, job, actor)
 
     def _receive(self, call: Future[TrialProgress]) -> None:
@@ -119,7 +120,7 @@ class Scheduler:
     def _restart(self, trial: _LaunchedTrial, cause: str) -> None:
         self._losses[trial.job.run_id] += 1
         if self._losses[trial.job.run_id] > MOST_RESTARTS:
-            self._end(trial, Trial(error=f"Ray could not run it in {MOST_RESTARTS + 1} tries: {cause}"))
+            self._end(trial, Trial(error=f"It was lost {MOST_RESTARTS + 1} times: {cause}"))
         else:
             trial.actor.kill()
             trial.say("lost its worker, and will start again")
@@ -145,8 +146,8 @@ class Scheduler:
                 clear_up(trial.job, RunLayout(self._folder.path / trial.job.run_id))
 
 
-def _require_player(player: str, relay: Relay, nodes: list[ClusterNode]) -> None:
-    looks = {node.name: relay.run_on(node, partial(find_player, player)) for node in nodes}
+def _require_player(player: str, cluster: Cluster, nodes: list[ClusterNode]) -> None:
+    looks = {node.name: cluster.run_on(node, partial(find_player, player)) for node in nodes}
     try:
         missing = [name for name, found in looks.items() if found.result() is None]
     except (ActorLostError, RuntimeError) as error:

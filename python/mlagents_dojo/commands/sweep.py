@@ -1,4 +1,4 @@
-"""`mlagents-dojo sweep`: many settings and seeds at once, on Ray."""
+"""`mlagents-dojo sweep`: many settings and seeds at once."""
 
 import argparse
 from importlib.util import find_spec
@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if not all(map(find_spec, ("ray", "optuna"))):
-        raise DojoError("sweep needs Ray and Optuna: install mlagents-dojo[sweep].")
+    if not all(map(find_spec, ("joblib", "optuna"))):
+        raise DojoError("sweep needs Optuna and joblib: install mlagents-dojo[sweep].")
     try:
         _sweep(arguments)
     except KeyboardInterrupt:

@@ -32,7 +32,7 @@ from dojo_trainers.selection.evaluation import Evaluation
 from dojo_trainers.self_play.games import Exchange, Side
 from dojo_trainers.self_play.lineup import Weights
 
-# A burst of 32 steps would spend more time in Ray than in the game.
+# A burst of 32 steps would spend more time on its way than in the game.
 SMALLEST_OFF_POLICY_ALLOWANCE = 256
 
 

@@ -2,9 +2,8 @@
 
 import logging
 from collections.abc import Iterator
-from importlib.util import find_spec
 
-from dojo_bridge.cluster.connection import check_address
+from dojo_bridge.cluster.relay import check_cluster
 from dojo_bridge.envs.addresses import LOOPBACK
 from dojo_bridge.envs.options import SceneOptions
 from dojo_bridge.envs.ports import MOST_PLAYERS
@@ -16,7 +15,7 @@ MOST_WORKERS = 512
 
 
 def assignment_for(workers: int, address: str | None, config: RunConfig, scene: SceneOptions) -> Assignment:
-    """Checks what can be checked before Ray starts."""
+    """Checks what can be checked before a worker starts."""
     if type(workers) is not int or not 1 <= workers <= MOST_WORKERS:
         raise DojoError(f"--workers takes a whole number from 1 to {MOST_WORKERS}, not {workers!r}.")
     if scene.in_editor:
@@ -28,10 +27,8 @@ def assignment_for(workers: int, address: str | None, config: RunConfig, scene: 
     for name in (*scene.sims, *_custom_encoders(config)):
         if str(name).startswith("__main__:"):
             raise DojoError(f"Workers cannot import {name} from a script or notebook. Move it to a module.")
-    if find_spec("ray") is None:
-        raise DojoError("--workers needs Ray: install mlagents-dojo[sweep].")
     if address is not None:
-        check_address(address)
+        check_cluster(address)
     return Assignment(scene, logging.getLogger(__name__).getEffectiveLevel())
 
 

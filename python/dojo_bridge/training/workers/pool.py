@@ -12,7 +12,8 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from dojo_bridge.cluster.relay import ActorLostError, RemoteObject, relay_to
+from dojo_bridge.cluster import open_cluster
+from dojo_bridge.cluster.interface import ActorLostError, RemoteObject
 from dojo_bridge.envs.signals import stop_on_signals
 from dojo_bridge.training.hosted import Answering
 from dojo_bridge.training.workers.driver import WorkerEvent
@@ -66,9 +67,10 @@ class WorkerPool:
     def play(self, driver: Answering[WorkerEvent | None, Any]) -> None:
         """Until the driver is finished or the user stops it. The workers last until `close`."""
         with stop_on_signals(self._interrupt):
-            self._driver, self._relay = driver, self._held.enter_context(relay_to(self._address, self._size))
+            self._driver, self._cluster = driver, open_cluster(self._address)
+            self._held.callback(self._cluster.close)
             self._held.callback(self._dismiss_all)
-            if (cpus := sum(node.cpus for node in self._relay.nodes())) < self._size:
+            if self._address and (cpus := sum(node.cpus for node in self._cluster.nodes())) < self._size:
                 log.warning(
                     "The cluster has CPUs for %d of %d workers. The rest wait for a node.", cpus, self._size
                 )
@@ -90,7 +92,7 @@ class WorkerPool:
 
     def _launch(self, index: int, restarts: int) -> None:
         launch = next(self._launches)
-        actor = self._relay.start(
+        actor = self._cluster.start(
             partial(RolloutWorker, replace(self._assignment, index=index, launch=launch))
         )
         folder = self._log_folder

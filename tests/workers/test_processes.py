@@ -1,19 +1,18 @@
-"""The real command on a Ray of its own. This process never imports Ray."""
+"""The real command with real workers, here and on a Ray cluster. This process never imports Ray."""
 
 import os
 import re
-import shutil
+import sys
 import tempfile
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from unittest.mock import MagicMock
 
 import psutil
 import pytest
 
-from dojo_bridge.cluster.connection import LOOPBACK, head_command, new_token, running_node
-from dojo_bridge.cluster.relay import relay_to
+from benchmarks.nodes import LOOPBACK, head_command, new_token, running_node
+from dojo_bridge.cluster import open_cluster
 from dojo_trainers.core.errors import DojoError
 from tests.runs.commands import DIRECT, ROOT
 from tests.runs.games import Side
@@ -29,10 +28,9 @@ VARIABLES = {
 
 
 @pytest.fixture
-def temporary():
-    """Short, for Ray's sockets."""
-    yield (folder := Path(tempfile.mkdtemp()))
-    shutil.rmtree(folder)
+def temporary(tmp_path):
+    (folder := tmp_path / "temporary").mkdir()
+    return folder
 
 
 def prepare(temporary, variables):
@@ -41,15 +39,8 @@ def prepare(temporary, variables):
 
 
 def start(project, temporary, *flags, variables=VARIABLES):
-    """Ray gives its node a fixed time to start, which a loaded machine can miss."""
-    for _ in range(3):
-        options = {"games": [Side], "wire": True, "prepare": partial(prepare, temporary, variables)}
-        command = project.start(DIRECT, CONFIG, *flags, **options)
-        with suppress(AssertionError):
-            command.wait_for("Step: ")
-        if "Ray did not start" not in command.output:
-            break
-    assert "Step: " in command.output, command.output
+    options = {"games": [Side], "wire": True, "prepare": partial(prepare, temporary, variables)}
+    (command := project.start(DIRECT, CONFIG, *flags, **options)).wait_for("Step: ")
     return command
 
 
@@ -86,7 +77,6 @@ def test_a_run_outlives_a_player_and_a_worker_then_saves_at_ctrl_c_and_leaves_no
     addresses = {address.ip for link in links for address in (link.laddr, link.raddr) if address}
     assert set() < addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     assert {path.stat().st_mode & 0o777 for path in temporary.iterdir()} == {0o700}
-    assert list(temporary.glob("ray*/*/session_latest/sockets/raylet"))
 
     first, second = players(command)
     first.kill()
@@ -100,7 +90,7 @@ def test_a_run_outlives_a_player_and_a_worker_then_saves_at_ctrl_c_and_leaves_no
     wait_for_steps(command)
     started += processes(command)
     command.press_ctrl_c()
-    assert re.search(r"Worker \d on 127.0.0.1 \(node \w+\) was lost: .* Replacing it", command.succeeds())
+    assert re.search(r"Worker \d on this machine was lost: .* code -9. Replacing it", command.succeeds())
     assert not living(started)
     assert not list(temporary.iterdir())
 
@@ -120,50 +110,56 @@ def test_a_run_outlives_a_player_and_a_worker_then_saves_at_ctrl_c_and_leaves_no
     assert not list(temporary.iterdir())
 
 
-def test_a_killed_command_leaves_no_player_or_folder_on_a_cluster(project, temporary):
+def test_on_a_cluster_a_killed_command_leaves_nothing_and_a_run_saves_when_its_node_is_killed(
+    project, temporary
+):
     variables = VARIABLES | new_token()
     head = ["env", *map("=".join, variables.items()), *head_command(LOOPBACK, 1)]
     with running_node(head) as (address, pid):
         flags = "--workers=1", f"--address={address}"
-        for access in {"RAY_AUTH_TOKEN": "wrong"}, {"RAY_AUTH_MODE": "disabled"}:
-            wrong = partial(prepare, temporary, variables | access)
-            refused = project.start(DIRECT, CONFIG, *flags, games=[Side], prepare=wrong)
+        wrong = {"token": {"RAY_AUTH_TOKEN": "wrong"}, "none": {"RAY_AUTH_MODE": "disabled"}}
+        refusals = [
+            project.start(
+                DIRECT,
+                CONFIG,
+                *flags,
+                games=[Side],
+                run_id=name,
+                prepare=partial(prepare, temporary, variables | access),
+            )
+            for name, access in wrong.items()
+        ]
+        for refused in refusals:
             assert re.fullmatch(r"Cannot join the Ray cluster at .*token.*\n", refused.refuses())
             assert len(refused.output.splitlines()) < 5
 
         command = start(project, temporary, *flags, variables=variables)
+        assert re.search(r"Worker 0 on 127.0.0.1 \(node \w+\) has started", command.output)
         node = psutil.Process(pid)
         [player] = players(node)
-        started = [player.parent(), *player.parent().children()]
+        started = [*processes(command), player.parent(), *player.parent().children()]
         [logs] = Path(node.environ()["TMPDIR"]).glob("mlagents-dojo-*")
         command.kill()
         assert not living(started)
         assert not logs.exists()
 
-
-def test_a_run_saves_and_says_why_it_ends_when_its_own_node_is_killed(project, temporary):
-    command = start(project, temporary, "--workers=1")
-    started, reached = processes(command), int(re.findall(r"Step: (\d+)", command.output)[-1])
-    [node] = (process for process in started if process.name() == "raylet")
-    node.kill()
-    assert command.refuses().startswith("Ray has stopped on this machine")
-    assert project.results(Side).checkpoint.step >= reached
-    assert not living(started, patience_seconds=10)
-    assert not list(temporary.iterdir())
+        command = start(project, temporary, *flags, "--force", variables=variables)
+        started, reached = processes(command), int(re.findall(r"Step: (\d+)", command.output)[-1])
+        [raylet] = (process for process in processes(node) if process.name() == "raylet")
+        raylet.kill()
+        assert command.refuses().startswith("Ray has stopped on this machine")
+        assert project.results(Side).checkpoint.step >= reached
+        assert not living(started, patience_seconds=10)
 
 
-def test_joining_changes_no_variable_and_those_that_others_set_meanwhile_stay(monkeypatch):
-    monkeypatch.setattr(os, "environ", {"THEIRS": "before", "REMOVED": "before"})
-    monkeypatch.setattr("dojo_bridge.cluster.relay.Relay", MagicMock())
-    monkeypatch.setattr("dojo_bridge.cluster.relay.running_node", lambda *_: nullcontext(("head:1", 0)))
-    with relay_to(None):
-        assert os.environ == {"THEIRS": "before", "REMOVED": "before"}
-        os.environ.update(THEIRS="changed", ADDED="new")
-        del os.environ["REMOVED"]
-    assert os.environ == {"THEIRS": "changed", "ADDED": "new"}
+def test_only_a_cluster_needs_ray(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    open_cluster(None).close()
+    with pytest.raises(DojoError, match=r"--address needs Ray: install mlagents-dojo\[sweep\]"):
+        open_cluster("auto")
 
 
 def test_a_ray_that_ignores_tokens_is_refused(monkeypatch):
     monkeypatch.setattr("dojo_bridge.cluster.relay.version", lambda _: "2.51.1")
-    with pytest.raises(DojoError, match=r"Ray 2\.51\.1 would let anyone join"), relay_to(None):
-        pass
+    with pytest.raises(DojoError, match=r"Ray 2\.51\.1 would let anyone join"):
+        open_cluster("auto")
