@@ -11,6 +11,7 @@ from dojo_trainers.acting.actions import act_and_remember
 from dojo_trainers.acting.exploration import Hold
 from dojo_trainers.acting.slots import AgentSlots
 from dojo_trainers.algorithms.auto import count_events
+from dojo_trainers.algorithms.auto_recipes import VECTORS
 from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.experience import NO_GROUP, Ending, membership
 from dojo_trainers.maths.novelty import novelty
@@ -124,10 +125,20 @@ def test_a_steps_chance_falls_to_a_tenth_along_an_episode_that_came_in_parts():
 @pytest.mark.parametrize("opposed", [False, True])
 def test_early_steps_are_favoured_except_in_self_play(opposed):
     learner = new_learner("auto", SPEC)
-    learner.opposed, experience = opposed, random_experience(learner.actor, [3])
+    if opposed:
+        learner.meet_opponents()
+    experience = random_experience(learner.actor, [3])
     members = membership(experience.row_count, NO_GROUP, 0, experience.positions, 0)
     learner.learn(replace(experience, rows=experience.rows._replace(membership=members)), 3)
     assert learner.replay.favours_early is not opposed
+
+
+@pytest.mark.parametrize(("continuous", "opposed", "in_turns"), [(0, 0.25, 0.6), (1, 0.0, 0.6)])
+def test_opponents_and_turns_keep_the_temperature_up_in_either_order(continuous, opposed, in_turns):
+    spec = replace(SPEC, continuous_size=continuous)
+    assert VECTORS.against_opponents(spec).least_temperature == opposed
+    assert VECTORS.against_opponents(spec).in_turns() == VECTORS.in_turns().against_opponents(spec)
+    assert VECTORS.in_turns().least_temperature == in_turns
 
 
 def test_the_odd_state_out_is_the_novel_one_at_any_scale_and_offset():

@@ -80,6 +80,19 @@ def test_only_a_large_network_gets_the_gpu(sensor, keys, training, quickest, mon
     assert torch.get_rng_state().equal(random_state)
 
 
+@pytest.mark.parametrize(
+    ("keys", "size"),
+    [
+        ({}, 32),
+        ({"batch_size": 64}, 64),
+        ({"hidden_sensors": ["camera"]}, 128),
+        ({"pretrained_encoders": {"camera": "encoder.pt"}}, 128),
+    ],
+)
+def test_the_estimate_has_the_batch_that_auto_takes_for_what_it_stores(keys, size):
+    assert device._batch_size(BehaviorSpec((CAMERA, VECTOR), 2), settings_of("auto", **keys)) == size
+
+
 def test_a_card_that_holds_tensors_but_has_no_kernels_is_found_out():
     class NoKernels(TorchDispatchMode):
         def __torch_dispatch__(self, operation, types, args=(), kwargs=None):

@@ -40,6 +40,7 @@ REWARD_WEIGHT = 5.0  # of its forecast, which is small beside a value
 USUAL_STEPS = 100_000
 REPLAY_BYTES = 1e9  # fixed, so that a saved replay fits on any machine
 SMALLEST_REPLAY = 20_000
+TURNS_SHARPNESS = 30.0  # of the exported model, which would otherwise blunder as often as training does
 
 
 class _Rates(NamedTuple):
@@ -99,7 +100,6 @@ class Auto(OffPolicyLearner):
         self.optimiser.decay(len(self.optimiser.weights), settings.weight_decay)
         self._actor_weights = flatten(trainable(self.actor))
         self._events, self._carry = 0, Carry()
-        self.replay.favours_recent = self.recipe.favours_recent
         self._updates_owed = CALLS_BEFORE_TAPING  # so that the update is compiled during the random steps
 
     def _fit_settings(self) -> None:
@@ -135,12 +135,16 @@ class Auto(OffPolicyLearner):
     def in_turns(self) -> bool:
         return self.actor.config.export_sharpness != 1
 
+    def meet_opponents(self) -> None:
+        super().meet_opponents()
+        self.recipe = self.recipe.against_opponents(self.task.spec)
+
     def take_turns(self) -> None:
         """For opponents who move in turns. It then plays widely, and learns and exports the best moves."""
         if not (self.in_turns or self.task.spec.continuous_size):
             logger.info("auto takes its settings for a game of turns.")
-            self.recipe = self.recipe._replace(exploration_steps=5000, most_blur=0.0)
-            self.actor.config = self.actor.config.replace(export_sharpness=schedules.TURNS_SHARPNESS)
+            self.recipe = self.recipe.in_turns()
+            self.actor.config = self.actor.config.replace(export_sharpness=TURNS_SHARPNESS)
 
     def start_from(self, tensors: Mapping[str, Tensor]) -> None:
         super().start_from(tensors)
@@ -199,22 +203,17 @@ class Auto(OffPolicyLearner):
             schedules.discount(max(step, self.updates), recipe.first_horizon, gamma)
         )
         values = sum(self.actor.stored_sensors[index].size for index in self.actor.normaliser.vectors_at)
-        if self.in_turns or age < recipe.single_steps:
+        if age < recipe.single_steps:
             experience.rows.exploratory[:] = True  # so no return runs through a move that was only tried
-        temperature = schedules.temperature(age, *recipe.temperatures)
-        if self.in_turns:
-            temperature = schedules.TURNS_TEMPERATURE
-        elif self.opposed and not self.task.spec.continuous_size:
-            temperature = max(temperature, schedules.OPPOSED_TEMPERATURE)
         rates = (
             self.learning_rate(step),
-            temperature,
+            max(schedules.temperature(age, *recipe.temperatures), recipe.least_temperature),
             recipe.most_blur * schedules.blur(age, values),
             schedules.actor_tau(self.updates, recipe.averaged_share),
             schedules.novelty(self._guidance, float(self.sampler.gamma)),
-            schedules.OPPOSED_OWN_SHARE if self.opposed else recipe.own_share,
+            recipe.own_share,
         )
-        self.replay.favours_early = recipe.favours_early and not self.opposed
+        self.replay.favours_recent, self.replay.favours_early = recipe.favours_recent, recipe.favours_early
         self._rates = _Rates(*(torch.scalar_tensor(rate, device="cpu") for rate in rates))
         statistics = {**super()._learn(experience, step), "Policy/Epsilon": self.epsilon(step)}
         if self.task.signals.uses_extrinsic and len(episode_rewards):
@@ -244,7 +243,7 @@ class Auto(OffPolicyLearner):
             drawn = policy.sample()
             values = self.target.network.forward(later_states, drawn.continuous.tanh())
             if in_turns:  # the values are those of the exported model
-                sharp = discrete.log_softmax(schedules.TURNS_SHARPNESS * policy.scores, spec.branches)
+                sharp = discrete.log_softmax(TURNS_SHARPNESS * policy.scores, spec.branches)
                 policy = policy._replace(scores=sharp)
             twins = _expected(values, policy)
             if recipe.soft_values:

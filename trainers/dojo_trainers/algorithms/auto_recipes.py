@@ -1,5 +1,6 @@
 """What `auto` chooses by the kind of scene."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -26,8 +27,9 @@ class Recipe(NamedTuple):
     advantage_share: float = 1.0  # see `TwinQ`
     own_share: float = 0.0  # see `in_own_units`
     temperatures: tuple[float, float] = (0.1, 0.03)  # the first and the last
+    least_temperature: float = 0.0  # whatever those say
     lowest_rate: float = 1.0  # the share to which the learning rate falls
-    single_steps: int = 0  # the first ones, which are played so badly that no return runs through them
+    single_steps: float = 0  # the first ones, which are played so badly that no return runs through them
     averaged_share: float = 0.03  # of all updates, over which the actor averages the policy
     targets_from_actor: bool = True  # and else from the policy
     cross_fits: bool = False  # each critic learns from its own half of the steps: see `trusted_values`
@@ -41,6 +43,17 @@ class Recipe(NamedTuple):
         return {
             key: at for key, at in self.keys.items() if not (key in kept or settings.is_users_choice(key))
         }
+
+    def against_opponents(self, spec: BehaviorSpec) -> "Recipe":
+        """Self-play learns only the moves that it tries (arXiv:2502.08938)."""
+        least = max(self.least_temperature, 0.0 if spec.continuous_size else 0.25)
+        return self._replace(favours_early=False, own_share=0.5, least_temperature=least)
+
+    def in_turns(self) -> "Recipe":
+        """A line that is good but unusual is found only by playing it to its end."""
+        return self._replace(
+            exploration_steps=5000, most_blur=0.0, least_temperature=0.6, single_steps=math.inf
+        )
 
 
 VECTORS = Recipe()

@@ -4,10 +4,6 @@ An `age` counts the steps in the replay, so a game whose rewards have changed is
 """
 
 TRAINED_EPSILON = 0.1  # while a trained policy waits for its critic
-OPPOSED_TEMPERATURE = 0.25  # at least, as self-play learns only the moves that it tries (arXiv:2502.08938)
-OPPOSED_OWN_SHARE = 0.5  # see `in_own_units`
-TURNS_TEMPERATURE = 0.6  # as a line that is good but unusual is found only by playing it to its end
-TURNS_SHARPNESS = 30.0  # of the exported model, which would otherwise blunder as often as training does
 _EXPLORATION_EVENTS = 3  # by which the share of random actions has halved at the earliest
 _MOST_UNGUIDED = 0.3  # that share before any event, which leaves most play to the search for novelty
 _LAST_NOVEL_EVENT = 150

@@ -146,6 +146,9 @@ class Learner(nn.Module, ABC):
         if steps:
             self.optimiser.hold(sum(weights.numel() for weights in trainable(self.actor)))
 
+    def meet_opponents(self) -> None:
+        self.opposed = True
+
     def start_from(self, tensors: Mapping[str, Tensor]) -> None:
         """Takes the actor's tensors and any of the critic's from another run."""
         self.load_state_dict({**self.state_dict(), **tensors})

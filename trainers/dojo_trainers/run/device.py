@@ -10,10 +10,12 @@ from torch.overrides import TorchFunctionMode
 from dojo_trainers.algorithms.auto_recipes import recipe_for
 from dojo_trainers.algorithms.proximal import ProximalSettings
 from dojo_trainers.algorithms.settings import Hyperparameters, OffPolicyHyperparameters
+from dojo_trainers.config.auto import AUTO
 from dojo_trainers.config.behavior import BehaviorSettings
 from dojo_trainers.core.errors import DojoError
 from dojo_trainers.core.spec import BehaviorSpec
 from dojo_trainers.networks.actor import Actor, ActorConfig
+from dojo_trainers.networks.preprocessor import Preprocessor
 from dojo_trainers.storage.network_budget import TO_EXPORT, WeightBudget
 
 logger = logging.getLogger(__name__)
@@ -80,10 +82,11 @@ class _Multiplications(TorchFunctionMode):
 
 def _batch_size(spec: BehaviorSpec, settings: BehaviorSettings) -> int:
     given, has_memory = settings.hyperparameters, settings.network_settings.memory is not None
-    chosen = (
-        recipe_for(spec.sensors, spec).open_keys(given, has_memory) if settings.trainer_type == "auto" else {}
-    )
-    return chosen.get("batch_size", given.batch_size)
+    if settings.trainer_type != AUTO:
+        return given.batch_size
+    with torch.device("meta"):
+        sensors = Preprocessor(spec.sensors, settings.network_settings).stored_sensors
+    return recipe_for(sensors, spec).open_keys(given, has_memory).get("batch_size", given.batch_size)
 
 
 def _updates_a_step(settings: Hyperparameters) -> float:

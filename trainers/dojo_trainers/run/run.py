@@ -131,7 +131,7 @@ class Run(ActingRun):
 
     def meet_opponents(self) -> None:
         """Rewards now say more of the opponent than of the model, so self-play judges it from here on."""
-        self.learner.opposed = True
+        self.learner.meet_opponents()
         self.selection, self._plateau = ModelSelection(), None
 
     def save_progress(self) -> None:
