@@ -12,7 +12,7 @@ DOJO := $(BIN)/mlagents-dojo
 INSTALL := $(UV) pip install --python $(VENV) $(if $(filter 1,$(CPU)),--torch-backend cpu)
 MODELS := unity_project/Assets/Dojo
 # Files, processes, signals, the console, the tape, and training over gRPC.
-WINDOWS_TESTS := tests/windows tests/tape tests/runs/test_files.py \
+WINDOWS_TESTS := tests/windows tests/tape tests/runs/test_files.py tests/workers/test_actors.py \
 	tests/wire/test_built_players.py tests/wire/test_player.py \
 	tests/runs/test_replacing.py::test_a_kill_at_any_moment_leaves_the_earlier_run_or_the_new_one \
 	tests/runs/test_resuming.py::test_ctrl_c_saves_the_model_and_exits_0 \
