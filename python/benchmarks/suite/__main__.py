@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from benchmarks.suite.ablation import ablate
+from benchmarks.suite.ablation import WITHOUT, ablate
 from benchmarks.suite.games import GAMES, HALVES, tuned_config
 from benchmarks.suite.over_grpc import minutes, stand_in
 from benchmarks.suite.records import record_path
@@ -72,6 +72,7 @@ def main() -> None:
     training.add_argument("--agents", type=int, help="default: the game's own number")
     training.add_argument("--to-mark", action="store_true", help="end each run once it has reached the mark")
     training.add_argument("--again", action="store_true", help="replace the records that exist")
+    ablation.add_argument("--parts", nargs="+", choices=WITHOUT, default=list(WITHOUT))
     table.add_argument("--label", default="auto")
     timing.add_argument("--agents", type=int, nargs="+", default=[1, 12])
 
@@ -89,7 +90,7 @@ def main() -> None:
         case "stand-in":
             stand_in(games, arguments.seeds)
         case "ablate":
-            ablate(games, arguments.seeds)
+            ablate(games, arguments.seeds, arguments.parts)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from unittest.mock import patch
 from benchmarks.suite.records import baseline, record_path, records
 from benchmarks.suite.training import train
 from dojo_trainers.algorithms import auto, auto_schedules
-from dojo_trainers.algorithms.auto_recipes import VECTORS
+from dojo_trainers.algorithms.auto_recipes import Recipe, recipe_for
 
 MOST_STEPS = 42_000  # a run that is not at the mark by then counts as this many
 SETTINGS = {"max_steps": MOST_STEPS, "threaded": False, "hyperparameters": {"updates_per_step": 0.5}}
@@ -17,7 +17,7 @@ SETTINGS = {"max_steps": MOST_STEPS, "threaded": False, "hyperparameters": {"upd
 # What takes each part out of the recipe.
 WITHOUT: Mapping[str, Mapping[str, Any]] = {
     "nothing": {},
-    "random-actions": {"exploration_steps": 1},
+    "random-start": {"exploration_steps": 1},
     "novelty": {},
     "three-steps": {"keys": {"n_step": 1}},
     "optimism": {"optimism": 0.0},
@@ -30,8 +30,11 @@ WITHOUT: Mapping[str, Mapping[str, Any]] = {
 
 
 def _train_without(part: str, game: str, seed: int) -> None:
+    def lesser_recipe(*scene: Any) -> Recipe:
+        return recipe_for(*scene)._replace(**WITHOUT[part])
+
     with ExitStack() as patches:
-        patches.enter_context(patch.object(auto, "recipe_for", lambda *_: VECTORS._replace(**WITHOUT[part])))
+        patches.enter_context(patch.object(auto, "recipe_for", lesser_recipe))
         if part == "novelty":
             patches.enter_context(patch.object(auto_schedules, "novelty", lambda *_: 0.0))
         train(game, "auto", seed, SETTINGS, to_mark=True).save(record_path(game, f"without-{part}", seed))
@@ -42,9 +45,9 @@ def _steps(part: str, game: str) -> float:
     return geometric_mean(min(run.steps_to(mark), MOST_STEPS) for run in records(game, f"without-{part}"))
 
 
-def ablate(games: Sequence[str], seeds: Sequence[int]) -> None:
+def ablate(games: Sequence[str], seeds: Sequence[int], parts: Sequence[str]) -> None:
     print("| Without |", " | ".join(games), "| Geometric mean |")
-    for part in WITHOUT:
+    for part in dict.fromkeys(["nothing", *parts]):
         for game in games:
             for seed in seeds:
                 if not record_path(game, f"without-{part}", seed).exists():
