@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import fast_paths, scaling, throughput, time_to_score, updates, vector_env, zoo
+from benchmarks import fast_paths, scaling, throughput, updates, vector_env, zoo
 
 PARTS = {
     part.__name__: part
@@ -11,7 +11,6 @@ PARTS = {
         throughput.bridge,
         zoo.zoo,
         fast_paths.fast_paths,
-        time_to_score.ball,
         updates.against_stock,
         updates.against_sb3,
         updates.replay_growth,

@@ -35,7 +35,7 @@ def main() -> None:
     shutil.rmtree(FOLDER.path, ignore_errors=True)
     RESULTS.mkdir(parents=True, exist_ok=True)
     (RESULTS / "sweep_cluster_base.yaml").write_text(
-        yaml.safe_dump(example("reinforce", "Maze", max_steps=12_000))
+        yaml.safe_dump(example("reinforce", "Maze", max_steps=48_000))
     )
     (RESULTS / "sweep_cluster.yaml").write_text(yaml.safe_dump(SWEEP))
 

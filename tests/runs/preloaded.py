@@ -17,7 +17,7 @@ from tests.training import play, quick_entry, start
 
 def compile_the_usual_kernels():
     """A process compiles each of the tape's kernels once, which is half of what a short run costs."""
-    for trainer in "dqn", "fast_ppo", "fast_sac":
+    for trainer in "dqn", "fast_ppo", "fast_sac", "auto":
         with TemporaryDirectory() as folder:
             play(start(game := Side(32, seed=0), quick_entry(trainer), Path(folder)), game)
 

@@ -77,6 +77,13 @@ def test_all_calls_to_an_actor_that_has_ended_fail(machine, held, end, code):
             ask(actor, call)
 
 
+def test_a_python_that_prints_as_it_starts_is_lost_and_not_waited_for(machine, held, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('cheers\\nall', flush=True)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with pytest.raises(ActorLostError):
+        ask(machine.start(held.Held), "1")
+
+
 @pytest.mark.posix
 def test_an_actors_end_is_noticed_while_its_forked_child_lives(machine, held):
     actor = machine.start(held.Held)

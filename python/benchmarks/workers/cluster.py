@@ -89,7 +89,7 @@ def lose_a_node() -> None:
 
 def _watch(training: Training, machines: list[Host], victim: psutil.Process) -> None:
     training.wait_for_starts(2)
-    require(all(f" on {host.ip} has" in training.said for host in machines), "each node has a worker")
+    require(all(f" on {host.ip} (node" in training.said for host in machines), "each node has a worker")
     print(f"Two nodes: {training.rate():,.0f} decisions/s", flush=True)
 
     machines[1].unplug()  # first, so that the others hear nothing of it

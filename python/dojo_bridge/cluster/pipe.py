@@ -65,7 +65,7 @@ class Pipe:
 
     def _read(self) -> None:
         assert self._process.stdout is not None
-        with suppress(EOFError, pickle.UnpicklingError):
+        with suppress(Exception):  # bytes that are no pickle may raise anything
             while True:
                 number, result = pickle.load(self._process.stdout)
                 if isinstance(result, Exception):

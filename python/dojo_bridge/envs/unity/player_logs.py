@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
+from dojo_bridge.envs.watchdog import TEMPORARY_PREFIX
 from dojo_trainers.core.files import is_held, remove_if_possible
 from dojo_trainers.results.layout import PlayerLogLayout
 from dojo_trainers.results.staging import Stash, remove_empty
 
 _QUOTED_LINES = 20
-TEMPORARY_PREFIX = "mlagents-dojo-"
 
 
 class PlayerLogs:
