@@ -4,15 +4,18 @@ import os
 import re
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import psutil
 import pytest
 
 from benchmarks.nodes import LOOPBACK, head_command, new_token, running_node
 from dojo_bridge.cluster import open_cluster
+from dojo_bridge.cluster.interface import ActorLostError
+from dojo_bridge.cluster.pipe import Pipe
 from dojo_trainers.core.errors import DojoError
 from tests.runs.commands import DIRECT, ROOT
 from tests.runs.games import Side
@@ -150,6 +153,22 @@ def test_on_a_cluster_a_killed_command_leaves_nothing_and_a_run_saves_when_its_n
         assert command.refuses().startswith("Ray has stopped on this machine")
         assert project.results(Side).checkpoint.step >= reached
         assert not living(started, patience_seconds=10)
+
+
+def test_joining_changes_no_variable_and_those_that_others_set_meanwhile_stay(monkeypatch):
+    monkeypatch.setattr(os, "environ", {"THEIRS": "before", "REMOVED": "before"})
+    monkeypatch.setattr("dojo_bridge.cluster.relay.Pipe", MagicMock())
+    with closing(open_cluster("auto")):
+        assert os.environ == {"THEIRS": "before", "REMOVED": "before"}
+        os.environ.update(THEIRS="changed", ADDED="new")
+        del os.environ["REMOVED"]
+    assert os.environ == {"THEIRS": "changed", "ADDED": "new"}
+
+
+def test_an_unexpected_error_in_the_relay_is_one_line():
+    with closing(Pipe("relay_process.py", {}, ActorLostError)) as relay:  # which has joined nothing
+        error = relay.ask("kill", 7).exception(60)
+    assert (type(error), str(error)) == (DojoError, "Ray failed with KeyError(7)")
 
 
 def test_only_a_cluster_needs_ray(monkeypatch):

@@ -4,11 +4,17 @@ import gc
 import os
 import pickle
 import sys
-from collections.abc import Mapping
+import traceback
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from dojo_bridge.cluster.pipe import serve
+
+
+def to_hold(build: Callable[[str], object], variables: Mapping[str, str]) -> tuple[Any, ...]:
+    """The arguments of `Holder.hold` that follow the node's name, taken from this process."""
+    return pickle.dumps(build), Path.cwd(), dict(variables), sys.path
 
 
 class Holder:
@@ -38,4 +44,4 @@ class Holder:
 
 if __name__ == "__main__":
     del sys.path[0]  # our neighbours would hide the user's modules
-    serve(Holder())
+    serve(Holder(), lambda error: RuntimeError("".join(traceback.format_exception(error))))

@@ -2,13 +2,12 @@
 
 import os
 import pickle
-import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from pathlib import Path
 from typing import Any
 
 from dojo_bridge.cluster.background import in_background
+from dojo_bridge.cluster.holder import to_hold
 from dojo_bridge.cluster.interface import ActorLostError, ClusterNode
 from dojo_bridge.cluster.pipe import Pipe
 
@@ -55,7 +54,7 @@ class ThisMachine:
             visible = os.environ.get(_VISIBLE_GPUS)
             own[_VISIBLE_GPUS] = visible.split(",")[gpu] if visible else str(gpu)
         pipe = Pipe("holder.py", own, lambda code: ActorLostError(f"Its process ended with code {code}."))
-        pipe.ask("hold", NAME, pickle.dumps(build), Path.cwd(), dict(variables), sys.path)
+        pipe.ask("hold", NAME, *to_hold(build, variables))
         self._children.append(_Child(pipe, gpu))
         return self._children[-1]
 

@@ -5,7 +5,6 @@ import pickle
 import subprocess
 import sys
 import threading
-import traceback
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -81,10 +80,11 @@ class Pipe:
             call.set_exception(self._lost(code))
 
 
-def serve(server: object) -> None:
+def serve(server: object, failed: Callable[[Exception], Exception]) -> None:
     """Answers a `Pipe` on this thread, and ends the process as soon as its starter is gone.
 
-    A method that takes long may return a `Future`.
+    A method that takes long may return a `Future`. An error other than a `DojoError` goes back as what
+    `failed` makes of it.
     """
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     _lead_nowhere(0, 1)  # a game may print, or read
@@ -111,7 +111,7 @@ def serve(server: object) -> None:
             try:
                 result = getattr(server, method)(*arguments)
             except Exception as error:
-                result = error if isinstance(error, DojoError) else RuntimeError(traceback.format_exc())
+                result = error if isinstance(error, DojoError) else failed(error)
             if not isinstance(call := result, Future):
                 (call := Future()).set_result(result)
             call.add_done_callback(partial(reply, number))

@@ -6,15 +6,14 @@ So the process that holds a run or a sweep never joins, and Ray changes none of 
 
 import pickle
 import socket
-import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from importlib.metadata import version
 from importlib.util import find_spec
 from itertools import count
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from dojo_bridge.cluster.holder import to_hold
 from dojo_bridge.cluster.interface import ClusterNode
 from dojo_bridge.cluster.pipe import Pipe
 from dojo_trainers.core.errors import DojoError
@@ -66,8 +65,7 @@ class Relay:
         gpus: float = 0,
         variables: Mapping[str, str] = {},
     ) -> _RayActor:
-        held = pickle.dumps(build), Path.cwd(), dict(variables), sys.path
-        self._pipe.ask("start", number := next(self._numbers), cpus, gpus, *held)
+        self._pipe.ask("start", number := next(self._numbers), cpus, gpus, *to_hold(build, variables))
         return _RayActor(self._pipe, number)
 
     def close(self) -> None:

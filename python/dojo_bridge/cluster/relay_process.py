@@ -113,4 +113,4 @@ def _last_line(error: BaseException) -> str:
 
 if __name__ == "__main__":
     del sys.path[0]  # our neighbours would hide other modules
-    serve(RelayServer())
+    serve(RelayServer(), lambda error: DojoError(f"Ray failed with {error!r}"))
